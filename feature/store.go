@@ -170,11 +170,7 @@ func (*Vocabulary) StoredType() string { return storedPrefix + "Vocabulary" }
 func (v *Vocabulary) Encode(e *marginal.Encoder) { marginal.PutStrings(e, "names", v.names...) }
 
 func decodeVocabulary(d *marginal.Decoder) (*Vocabulary, error) {
-	v := newVocabulary(marginal.GetStrings(d, "names"))
-	if v.Len() == 0 || v.Len() != len(v.columns) {
-		return nil, errInconsistent
-	}
-	return v, nil
+	return NewVocabulary(marginal.GetStrings(d, "names"))
 }
 
 // StoredType implements [marginal.Storable].
