@@ -36,9 +36,10 @@ const (
 // CSV says how to read a table of delimited text. The zero value reads every
 // column as a feature. Set at most one of Classes, Tags and Values.
 //
-// Blank rows, titles above the header, padding around cells, and a first column
-// without a name (the row index of pandas and R) are passed over. True and false
-// read as 1 and 0. A missing feature is an error.
+// Blank rows, comments, titles above the header, padding around cells, and a first
+// column without a name (the row index of pandas and R) are passed over. True and
+// false read as 1 and 0. A missing feature is an error, and so is a column of
+// integers that rounding to float32 would merge, as it does IDs and times.
 type CSV struct {
 	// Classes is one column of labels. A cell that is an integer gives an int, and
 	// any other a string, as does one with a leading zero such as 007.
@@ -62,7 +63,8 @@ type CSV struct {
 	// file has them. The file's other classes follow in ascending order.
 	Labels []marginal.Label
 
-	Header Header
+	Header   Header
+	Comments Comments
 	// Skip is the number of lines to pass over at the start.
 	Skip int
 	// Separator is one of , ; | tab and space, which stands for any run of spaces.
@@ -126,6 +128,8 @@ func (f CSV) validate() error {
 		return fmt.Errorf("%w: set only one of Classes, Tags and Values", marginal.ErrSetting)
 	case f.Header < CheckedHeader || f.Header > NoHeader:
 		return fmt.Errorf("%w: Header is %d", marginal.ErrSetting, f.Header)
+	case f.Comments < CheckedComments || f.Comments > NoComments:
+		return fmt.Errorf("%w: Comments is %d", marginal.ErrSetting, f.Comments)
 	case f.Skip < 0:
 		return fmt.Errorf("%w: Skip is %d", marginal.ErrSetting, f.Skip)
 	case f.Separator != 0 && !strings.ContainsRune(separators, f.Separator):

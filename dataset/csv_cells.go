@@ -62,7 +62,7 @@ func escape(text string) string {
 	if needsEscape(text) {
 		text = "'" + text
 	}
-	if strings.ContainsAny(text, separators+"\"\n\ufeff") || strings.TrimSpace(text) != text {
+	if strings.ContainsAny(text, separators+"\"\n\ufeff") || strings.TrimSpace(text) != text || strings.HasPrefix(text, "#") {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}
 	return text

@@ -44,6 +44,23 @@ func newHeading(row [][]byte) heading {
 	return h
 }
 
+// commentedHeading is newHeading for a row that starts with #, which NumPy and others put
+// before the names. The first column can be chosen with or without it.
+func commentedHeading(row [][]byte, separator byte) heading {
+	name := uncommented(row[0])
+	switch {
+	case len(name) == 0 && separator == ' ':
+		return newHeading(row[1:])
+	case len(name) == 0:
+		return newHeading(row)
+	}
+	h := newHeading(slices.Concat([][]byte{name}, row[1:]))
+	if _, taken := h.index[string(row[0])]; !taken {
+		h.index[string(row[0])] = 0
+	}
+	return h
+}
+
 func (h heading) unnamed(j int) bool { return j >= h.width || h.names != nil && h.names[j] == "" }
 
 func (h heading) describe(j int) string {

@@ -1,8 +1,11 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -16,6 +19,7 @@ type labelColumn struct {
 	byCell    map[string]int
 	spellings spellings
 	ids       []int
+	byGist    map[string]string // the names so far, if slips are watched for
 
 	word   sighting // the last new cell of plain text that the caller did not list
 	wordID int
@@ -63,7 +67,33 @@ func (c *labelColumn) label(cell string) (marginal.Label, error) {
 	if err := checkUTF8(cell); err != nil {
 		return label, err
 	}
-	return label, c.spellings.add(label.String())
+	return label, cmp.Or(c.spellings.add(label.String()), c.checkSlip(label.String()))
+}
+
+// watchSlips makes it an error to meet a name like an earlier one but for its case, the
+// width of its letters or a full stop. That suits classes, and not groups, which may be codes.
+func (c *labelColumn) watchSlips() {
+	c.byGist = map[string]string{}
+	for _, label := range c.set.Labels() {
+		c.byGist[gist(label.String())] = label.String()
+	}
+}
+
+func (c *labelColumn) checkSlip(name string) error {
+	const shortest = 3 // a and A, or Co and CO, are often two classes
+	key := gist(name)
+	if c.byGist == nil || utf8.RuneCountInString(key) < shortest {
+		return nil
+	}
+	if other, seen := c.byGist[key]; seen && other != name {
+		return fmt.Errorf("%w: %.40q and %.40q may be one class or two; spell them alike, or list both in Labels", marginal.ErrValue, other, name)
+	}
+	c.byGist[key] = name
+	return nil
+}
+
+func gist(name string) string {
+	return strings.TrimSuffix(strings.ToLower(norm.NFKC.String(name)), ".")
 }
 
 // checkStray reports one word in a column of integers, which is more likely a slip than a class.

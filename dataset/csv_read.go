@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type csvReader struct {
 	heading   heading
 	plan      plan
 	numbers   numbers
+	comments  commentCheck
+	roundings roundings
 	firstLine int   // of the header, or else of the first row
 	fields    int   // in each row of data
 	unnamed   []int // columns that must be empty, lest data be lost
@@ -37,7 +40,7 @@ func (f CSV) read(r io.Reader) (Table, error) {
 		return Table{}, err
 	}
 	more := true
-	if f.Header != NoHeader {
+	if f.Header != NoHeader || c.hashed && c.isComment(bytes.Join(c.cells, []byte{c.separator})) {
 		more, err = c.next()
 	}
 	for ; more; more, err = c.next() {
@@ -62,27 +65,35 @@ func (f CSV) open(r io.Reader) (*csvReader, error) {
 	if err := cmp.Or(err, groupErr); err != nil {
 		return nil, err
 	}
+	classes.watchSlips()
 	text, err := parse.OpenLines(r)
 	if err != nil {
 		return nil, err
 	}
 	text.Skip(f.Skip)
 	c := &csvReader{records: newRecords(text, byte(f.Separator)), numbers: newNumbers(f.Decimal), classes: classes, groups: groups}
-	if f.Header != NoHeader {
-		c.skipTitles()
-	}
+	c.skipPreamble(f.Header, f.Comments)
 	if ok, err := c.next(); !ok {
 		return nil, cmp.Or(err, errNoRows)
 	}
-	c.firstLine, c.heading = c.line, f.heading(c.cells)
+	c.firstLine, c.heading = c.line, f.heading(c.records)
 	if c.plan, err = f.plan(c.heading); err != nil {
 		return nil, fmt.Errorf("line %d: %w", c.line, err)
 	}
+	numeric := slices.Concat(c.plan[featureRole], c.plan[tagRole], c.plan[valueRole], c.plan[weightRole])
+	c.comments, c.roundings = commentCheck{setting: f.Comments, textFirst: !slices.Contains(numeric, 0)}, roundings{}
+	c.records.isComment = c.isComment
 	return c, nil
 }
 
-func (f CSV) heading(first [][]byte) heading {
-	if f.Header != NoHeader {
+// heading returns the columns of the row that r has just read.
+func (f CSV) heading(r *records) heading {
+	first := r.cells
+	switch {
+	case f.Header == NoHeader:
+	case r.hashed && f.Comments == CheckedComments:
+		return commentedHeading(first, r.separator)
+	default:
 		return newHeading(first)
 	}
 	// Unless some column may be empty, separators at the end of a row open none.
@@ -98,6 +109,7 @@ func (c *csvReader) addRow() error {
 		return err
 	}
 	c.noteTotal()
+	c.comments.note(c.cells[0], c.line, c.hashed)
 	c.numbers.line = c.line
 	row := c.features.Extend(len(c.plan[featureRole]))
 	for i, j := range c.plan[featureRole] {
@@ -105,7 +117,9 @@ func (c *csvReader) addRow() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.heading.describe(j), err)
 		}
-		row[i] = float32(v)
+		if row[i] = float32(v); math.Abs(v) >= exactIntegers {
+			c.roundings.note(i, c.cells[j], v, c.line)
+		}
 	}
 	for role := range featureRole {
 		for _, j := range c.plan[role] {
@@ -197,7 +211,7 @@ func (c *csvReader) check() error {
 	case c.totalLine > 0:
 		return fmt.Errorf("line %d: %w: the last row looks like a total; remove it, or move it up if it is data", c.totalLine, marginal.ErrFormat)
 	}
-	return cmp.Or(c.numbers.check(c.separator), c.classes.checkStray())
+	return cmp.Or(c.comments.check(), c.numbers.check(c.separator), c.checkRounding(), c.classes.checkStray())
 }
 
 func (c *csvReader) table() Table {

@@ -17,9 +17,11 @@ import (
 type records struct {
 	text      *parse.Lines
 	separator byte
-	line      int      // on which the last row starts
-	cells     [][]byte // of the last row, valid until the next
-	unquoted  []byte   // holds the cells of a row that has quotes
+	line      int                    // on which the last row starts
+	cells     [][]byte               // of the last row, valid until the next
+	unquoted  []byte                 // holds the cells of a row that has quotes
+	hashed    bool                   // the last row starts with #
+	isComment func(line []byte) bool // of a line that starts with #; nil if none is
 }
 
 // sampleLines is how many lines decide the separator and whether there is a title.
@@ -34,8 +36,8 @@ func newRecords(text *parse.Lines, separator byte) *records {
 			text.Skip(1)
 		}
 	}
-	if separator == 0 {
-		separator = commonestSeparator(text.Peek(sampleLines))
+	if sample := plainSample(text); separator == 0 {
+		separator = commonestSeparator(sample)
 	}
 	return &records{text: text, separator: separator}
 }
@@ -72,6 +74,9 @@ func commonestSeparator(sample [][]byte) byte {
 // next reads the next row that is not blank, and reports whether there is one.
 func (r *records) next() (bool, error) {
 	for line, ok := r.text.Next(); ok; line, ok = r.text.Next() {
+		if r.hashed = hasHash(line); r.hashed && r.isComment != nil && r.isComment(line) {
+			continue
+		}
 		r.line, r.cells = r.text.Number(), r.cells[:0]
 		if r.separator != ' ' && bytes.IndexByte(line, '"') < 0 {
 			r.splitPlain(line)
@@ -158,19 +163,6 @@ func (r *records) unquote(line []byte) ([]byte, error) {
 				return nil, fmt.Errorf("line %d: %w: a quote is never closed", r.line, marginal.ErrFormat)
 			}
 			r.unquoted = append(r.unquoted, '\n')
-		}
-	}
-}
-
-// skipTitles passes over rows of one cell of text, if a row of names follows them.
-func (r *records) skipTitles() {
-	r.text.Peek(sampleLines)
-	// Read on in a copy that ends with the sample.
-	trial := records{text: r.text.Sample(), separator: r.separator}
-	for ok, _ := trial.next(); ok && !slices.ContainsFunc(trial.cells, isNumber); ok, _ = trial.next() {
-		if first := slices.IndexFunc(trial.cells, isFilled); slices.ContainsFunc(trial.cells[first+1:], isFilled) {
-			r.text.Skip(trial.line - 1)
-			return
 		}
 	}
 }

@@ -37,6 +37,12 @@ func TestCSVAsSaved(t *testing.T) {
 		"Pets of 2024\n\nweighed,,\na,b,kind\n1.125,1,café\n-0.5,0,dog\n",
 		"Pets, weighed\na;b;kind\n1,125;1;café\n-0,5;0;dog\n",
 		",a,b,kind\n0,1.125,1,café\n1,-0.5,0,dog\n",
+		"# Pets; weighed, in 2024\n#\n#5\" wide\na,b,kind\n# a, b, kind\n1.125,1,café\n#9,9,ant\n-0.5,0,dog\n#end\n",
+		"Pets\n# one, two, 3\na;b;kind\n1,125;1;café\n-0,5;0;dog\n",
+		strings.Repeat("# x,y,1\n", 100) + "a\tb\tkind\n1.125\t1\tcafé\n-0.5\t0\tdog\n",
+		"# by NumPy\n# a,b,kind\n1.125,1,café\n-0.5,0,dog\n",
+		"# a b kind\n1.125 1 café\n-0.5 0 dog\n",
+		"#a\tb\tkind\n1.125\t1\tcafé\n-0.5\t0\tdog\n",
 		"Unnamed: 0,a,b,kind\n0,1.125,1,café\n1,-0.5,0,dog\n",
 	} {
 		for _, form := range savedForms(t, text) {
@@ -120,6 +126,14 @@ func TestCSVNamesTheAmbiguity(t *testing.T) {
 		{first, "y,a,a\n1,2,3\n", "line 1: .*two columns"},
 		{first, ",y,a\n0,1,2\n", "line 1: .*unnamed first column"},
 		{first, "y,a\n", "no rows"},
+		{first, "y,a\ncat,1\n#dog,2\n", "line 3: .*comment or a row"},
+		{first, "y,a\ncat,1\n# dog,2\n", "line 3: .*comment or a row"},
+		{first, "y,a,b\n#f00,1,2\n#0f0,2\n", "line 3: .*2 fields"},
+		{dataset.CSV{}, "a,b\n1,2\n#DIV/0!,3\n", "line 3: .*not a number"},
+		{dataset.CSV{Header: dataset.NoHeader}, "#N/A,3\n1,2\n", "line 1: .*missing"},
+		{first, "y,time\n1,1700000001\n2,1700000002\n", `line 3: column "time": .*1700000001 and 1700000002`},
+		{first, "y,a\ndog,1\nDog,2\n", "line 3: .*one class or two"},
+		{dataset.CSV{Classes: dataset.At(0), Labels: marginal.NewLabels(">50K")}, "y,a\n>50K.,1\n", "line 2: .*one class or two"},
 		{tags, "a,sky\n1,-1\n", "line 2: .*unjudged"},
 		{dataset.CSV{Tags: dataset.Last(1), Header: dataset.NoHeader}, "1,1,\n2,0,\n", "add a header"},
 		{dataset.CSV{Decimal: '.'}, "a;b\n1,234;1\n", "line 2: .*not the Decimal"},
@@ -149,6 +163,32 @@ func TestCSVSettingsSettleIt(t *testing.T) {
 	}
 }
 
+func TestCSVRowsThatStartWithAHash(t *testing.T) {
+	first := dataset.At(0)
+	for _, c := range []struct {
+		format dataset.CSV
+		text   string
+		labels []string
+	}{
+		{dataset.CSV{Classes: first}, "y,a\n#f00,1\n# red, then green\n#0f0,2\n", []string{"#f00", "#0f0"}},
+		{dataset.CSV{Classes: dataset.Named("#rgb")}, "#rgb,a\n#f00,1\n#0f0,2\n", []string{"#f00", "#0f0"}},
+		{dataset.CSV{Classes: dataset.Named("#")}, "#,a\nx,1\nX,2\n", []string{"x", "X"}},
+		{dataset.CSV{Classes: first, Header: dataset.WithHeader}, "#,2024\nx,1\ny,2\n", []string{"x", "y"}},
+		{dataset.CSV{Classes: first, Header: dataset.NoHeader}, "# colours\n#f00,1\n#0f0,2\n", []string{"#f00", "#0f0"}},
+		{dataset.CSV{Classes: dataset.Last(1), Header: dataset.NoHeader}, "# a,y\n#0,w\n1,x\n2,y\n", []string{"x", "y"}},
+		{dataset.CSV{Classes: first, Comments: dataset.NoComments}, "y,a\n#go,1\nc,2\n", []string{"#go", "c"}},
+		{dataset.CSV{Classes: first, Comments: dataset.WithComments}, "#z,z\ny,a\nb,1\n#go,9\nc,2\n", []string{"b", "c"}},
+	} {
+		want := marginal.Dataset{X: marginal.Dense{Data: []float32{1, 2}, Dim: 1}, Y: marginal.NewClasses(c.labels)}
+		assert.Equal(t, want, readCSV(t, c.format, c.text).Dataset, c.text)
+	}
+}
+
+func TestCSVRoundsLargeCounts(t *testing.T) {
+	got := readCSV(t, dataset.CSV{}, "people\n331002651\n331002651\n83783942\n")
+	assert.Equal(t, marginal.Dense{Data: []float32{331002651, 331002651, 83783942}, Dim: 1}, got.X)
+}
+
 func TestCSVRoundTrip(t *testing.T) {
 	target := dataset.Named("target")
 	for i, format := range []dataset.CSV{{}, {Classes: target, Groups: dataset.Named("group")}, {Tags: dataset.Last(7)}, {Values: target}} {
@@ -165,7 +205,7 @@ func TestCSVRoundTrip(t *testing.T) {
 
 var awkwardText = []string{
 	"=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", " =1", "'=1", "''", "'tis", "7", "007", "1,5", "NA", "true",
-	"a;=1", `say "hi"`, "two\nlines", " padded ", "Unnamed: 0", "sep=;", "\ufeffmark", "#REF!", "猫",
+	"a;=1", `say "hi"`, "two\nlines", " padded ", "Unnamed: 0", "sep=;", "\ufeffmark", "#REF!", "# note", "猫",
 }
 
 func TestCSVTextStaysText(t *testing.T) {

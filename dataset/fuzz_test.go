@@ -49,6 +49,7 @@ func FuzzCSV(f *testing.F) {
 	f.Add("title\n,a,b,y\n0,1.5,2,\"c,d\"\n", uint8(0))
 	f.Add("a;sky;7\n1,5;1;\n", uint8(1))
 	f.Add("1 2\n3 4\n", uint8(2))
+	f.Add("# by me\n# a,y\n1,b\n#2,c\n", uint8(0))
 	f.Fuzz(func(t *testing.T, text string, kind uint8) {
 		formats := []dataset.CSV{{Classes: dataset.Last(1)}, {Tags: dataset.Last(2)}, {Values: dataset.At(0), Header: dataset.NoHeader}}
 		format := formats[int(kind)%len(formats)]
