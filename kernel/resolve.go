@@ -23,6 +23,19 @@ func Resolve(k Kernel, data marginal.Dataset) (Kernel, error) {
 	return k, named(err)
 }
 
+// Absolute is [Resolve] without data, for a kernel whose settings are all known.
+// One that would take its Gamma from the data is an error.
+func Absolute(k Kernel) (Kernel, error) {
+	k, err := byValue(k)
+	if err == nil && followsData(k) {
+		err = fmt.Errorf("%w: %T%+[2]v has no Gamma, and there are no data to take one from", marginal.ErrSetting, k)
+	}
+	if err = cmp.Or(err, checkSettings(k)); err != nil {
+		return nil, named(err)
+	}
+	return withSettings(k, gram.Of(k)), nil
+}
+
 func named(err error) error {
 	if err == nil {
 		return nil
@@ -52,17 +65,22 @@ func resolve(k Kernel, data marginal.Dataset) (Kernel, error) {
 				marginal.ErrValue, s, f.Gamma, minGamma, maxGamma)
 		}
 	}
+	return withSettings(k, f), nil
+}
+
+// withSettings returns the kernel of k's type that has the settings of f.
+func withSettings(k Kernel, f gram.Func) Kernel {
 	switch k.(type) {
 	case Polynomial:
-		return Polynomial{Degree: f.Degree, Gamma: f.Gamma, Offset: f.Offset}, nil
+		return Polynomial{Degree: f.Degree, Gamma: f.Gamma, Offset: f.Offset}
 	case RBF:
-		return RBF{Gamma: f.Gamma}, nil
+		return RBF{Gamma: f.Gamma}
 	case Sigmoid:
-		return Sigmoid{Gamma: f.Gamma, Offset: f.Offset}, nil
+		return Sigmoid{Gamma: f.Gamma, Offset: f.Offset}
 	case ChiSquared:
-		return ChiSquared{Gamma: f.Gamma}, nil
+		return ChiSquared{Gamma: f.Gamma}
 	}
-	return k, nil
+	return k
 }
 
 // byValue replaces nil by the default, and a pointer to a kernel of this package

@@ -54,6 +54,9 @@ func (l learner) fit(ctx context.Context, data marginal.Dataset) (*Model, error)
 	if err != nil {
 		return nil, named(err)
 	}
+	if _, ok := l.formulation.(novelty); ok && p.rule == valueRule {
+		m.svmType = oneClassType
+	}
 	return m, named(l.shortfall(m.head))
 }
 

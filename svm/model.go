@@ -23,7 +23,13 @@ type Model struct {
 	rows    []int // the training row of each vector
 	groups  []int // where runs of vectors end that serve the same machines
 	scorer  *scorer
+
+	svmType string    // in a LIBSVM file, where the rule does not tell it
+	odds    sigmoids  // optional
+	marks   []float64 // optional: the ascending scores that give a one-class machine probabilities
 }
+
+const oneClassType = "one_class"
 
 // none is the label of a side of a machine that has none.
 const none = -1
@@ -89,6 +95,7 @@ func (m *Model) SupportVectors() marginal.Input {
 }
 
 // SupportRows returns the number in the training data of each support vector.
+// A model that was trained elsewhere numbers them from 0.
 func (m *Model) SupportRows() []int { return slices.Clone(m.rows) }
 
 // Machines returns a copy of the decision functions. Pairs of classes come in the
@@ -108,11 +115,18 @@ func (m *Model) Converged() bool {
 
 // Predict implements [marginal.Predictor].
 func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
+	if m.hasPairProbabilities() {
+		return m.predictCoupled(ctx, x)
+	}
 	scores, err := m.mapRows(ctx, x, m.columns(), m.rule.score)
 	if err != nil {
 		return nil, named(err)
 	}
-	return m.rule.decide(m.labels, scores), nil
+	p := m.rule.decide(m.labels, scores)
+	if len(m.marks) > 0 {
+		p = withProbabilities(p, m.usualness)
+	}
+	return p, nil
 }
 
 // DecisionValues returns f of each of [Model.Machines] for row 0, then for row 1,
@@ -155,7 +169,7 @@ func (m *Model) mapRows(ctx context.Context, input marginal.Input, width int, sc
 		return nil, m.scorer.errDim(x.Dim())
 	}
 	out := make([]float64, x.Len()*width)
-	height := max(min(2*batchHeight, (1<<16)/len(m.machines)), 1)
+	height := max(min(2*batchHeight, (1<<16)/max(len(m.machines), 1)), 1)
 	if err := work.Ranges(ctx, x.Len(), height, func(lo, hi int) error {
 		return m.mapRange(ctx, out[lo*width:hi*width], x, lo, hi, score)
 	}); err != nil {
@@ -173,7 +187,7 @@ func (m *Model) mapRange(ctx context.Context, dst []float64, x gram.Rows, lo, hi
 		return err
 	}
 	n, width := len(m.machines), len(dst)/(hi-lo)
-	w.spare = grown(w.spare, width)
+	w.spare = grown(w.spare, width+2*len(m.odds.b)+len(m.labels))
 	for i := range hi - lo {
 		values := w.values[i*n:][:n]
 		if !finite(values...) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // A head is the part of a model that turns its machines' values into a prediction.
@@ -25,7 +26,7 @@ type rule struct {
 	decide func(labels []marginal.Label, scores []float64) *marginal.Prediction
 }
 
-// A scoring sets one row's scores from its machines' values. spare is as long as scores.
+// A scoring sets one row's scores from its machines' values. spare is at least as long as scores.
 type scoring func(h *head, scores, values, spare []float64)
 
 // rules holds every rule by its name.
@@ -38,6 +39,7 @@ func newRule(r rule) *rule {
 
 var (
 	pairRule = newRule(rule{"pairs", fitsPairs, scorePairs, marginal.DecideClasses})
+	voteRule = newRule(rule{"votes", hasAllPairs, scoreVotes, marginal.DecideClasses})
 	tagRule  = newRule(rule{"tags", fitsEachLabel, scoreDirectly, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
 		return marginal.DecideTags(labels, scores, 0)
 	}})
@@ -50,6 +52,23 @@ func fitsPairs(h *head) bool {
 	return len(h.machines) > 0 && !slices.ContainsFunc(h.machines, func(m Machine) bool {
 		return m.Negative < 0 || m.Positive <= m.Negative || m.Positive >= len(h.labels)
 	})
+}
+
+// hasAllPairs reports whether each pair of labels has its machine, in order.
+func hasAllPairs(h *head) bool {
+	return len(h.labels) > 0 && arePairsOf(h.machines, seq.Range[int](0, len(h.labels)))
+}
+
+func arePairsOf(machines []Machine, classes []int) bool {
+	for at, i := range classes {
+		for _, j := range classes[at+1:] {
+			if len(machines) == 0 || machines[0].Negative != i || machines[0].Positive != j {
+				return false
+			}
+			machines = machines[1:]
+		}
+	}
+	return len(machines) == 0
 }
 
 func fitsEachLabel(h *head) bool {
@@ -70,7 +89,19 @@ func scoreDirectly(_ *head, scores, values, _ []float64) { copy(scores, values) 
 // scorePairs gives a class that wins all its pairs its least margin, and any other the
 // sum of the margins by which it loses, so that losing to one look-alike ranks above
 // losing to many. It sees that the winner of the vote has the best score.
-func scorePairs(h *head, scores, values, votes []float64) {
+func scorePairs(h *head, scores, values, votes []float64) { countVotes(h, scores, values, votes, false) }
+
+// scoreVotes is scorePairs with LIBSVM's ties: a value of 0 is a vote for the later
+// class, and the first of the classes with most votes wins.
+func scoreVotes(h *head, scores, values, votes []float64) {
+	if len(values) == 0 { // a lone class
+		scores[0] = 0
+		return
+	}
+	countVotes(h, scores, values, votes, true)
+}
+
+func countVotes(h *head, scores, values, votes []float64, asLIBSVM bool) {
 	for j := range scores {
 		scores[j], votes[j] = math.Inf(1), 0
 	}
@@ -78,7 +109,7 @@ func scorePairs(h *head, scores, values, votes []float64) {
 		m := &h.machines[i]
 		scores[m.Positive], scores[m.Negative] = withMargin(scores[m.Positive], f), withMargin(scores[m.Negative], -f)
 		winner := m.Negative
-		if f > 0 {
+		if f > 0 || f == 0 && asLIBSVM {
 			winner = m.Positive
 		}
 		votes[winner]++
@@ -88,7 +119,7 @@ func scorePairs(h *head, scores, values, votes []float64) {
 		if math.IsInf(scores[j], 1) {
 			scores[j] = math.Inf(-1)
 		}
-		if votes[j] > votes[winner] || votes[j] == votes[winner] && scores[j] > scores[winner] {
+		if votes[j] > votes[winner] || !asLIBSVM && votes[j] == votes[winner] && scores[j] > scores[winner] {
 			winner = j
 		}
 		if scores[j] > scores[best] {

@@ -96,7 +96,7 @@ func collapse(vectors marginal.Input, machines []Machine, groups []int) (margina
 			}
 		}
 	}
-	if stored == 0 || dim > 32*stored/len(machines) {
+	if stored == 0 || len(machines) == 0 || dim > 32*stored/len(machines) {
 		return vectors, machines, groups
 	}
 	weights, sum := marginal.Dense{Data: make([]float32, 0, len(machines)*dim), Dim: dim}, make([]float64, dim)

@@ -10,6 +10,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
 	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/smo"
 	"github.com/marginal/marginal/internal/work"
 	"github.com/marginal/marginal/kernel"
@@ -29,6 +30,23 @@ func learnerOf(t marginal.Trainer) (learner, bool) {
 func isLearner(t marginal.Trainer) bool {
 	_, ok := learnerOf(t)
 	return ok
+}
+
+// Divide implements [marginal.Divider]. It makes a part for each Kernel.
+func (Classifier) Divide(trainers []marginal.Trainer) [][]int { return byKernel(trainers) }
+
+// Divide implements [marginal.Divider]. It makes a part for each Kernel.
+func (Regressor) Divide(trainers []marginal.Trainer) [][]int { return byKernel(trainers) }
+
+// Divide implements [marginal.Divider]. It makes a part for each Kernel.
+func (OneClass) Divide(trainers []marginal.Trainer) [][]int { return byKernel(trainers) }
+
+func byKernel(trainers []marginal.Trainer) [][]int {
+	learners := make([]learner, len(trainers))
+	for i, t := range trainers {
+		learners[i], _ = learnerOf(t)
+	}
+	return seq.GroupIndices(learners, func(a, b learner) bool { return reflect.DeepEqual(a.kernel, b.kernel) })
 }
 
 // A batch is jobs on one Dataset.
@@ -65,25 +83,12 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 	}); err != nil {
 		return err
 	}
-	for _, family := range groupBy(slices.Concat(paths...), func(p, q path) bool { return p.f.Base().Equal(q.f.Base()) }) {
+	for _, family := range seq.GroupBy(slices.Concat(paths...), func(p, q path) bool { return p.f.Base().Equal(q.f.Base()) }) {
 		if err := b.runFamily(ctx, family); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
-}
-
-// groupBy partitions items, keeping their order.
-func groupBy[T any](items []T, same func(a, b T) bool) [][]T {
-	var groups [][]T
-	for _, item := range items {
-		g := slices.IndexFunc(groups, func(group []T) bool { return same(group[0], item) })
-		if g < 0 {
-			g, groups = len(groups), append(groups, nil)
-		}
-		groups[g] = append(groups[g], item)
-	}
-	return groups
 }
 
 // paths sorts the jobs of one fold into paths, and reports those that cannot run.
@@ -100,7 +105,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 	slices.SortStableFunc(fold, func(i, j int) int { return cmp.Compare(b.learners[i].c, b.learners[j].c) })
 	var paths []path
 	// Kernels and class weights need not be comparable with ==.
-	for _, jobs := range groupBy(fold, func(i, j int) bool { return reflect.DeepEqual(b.learners[i].kernel, b.learners[j].kernel) }) {
+	for _, jobs := range seq.GroupBy(fold, func(i, j int) bool { return reflect.DeepEqual(b.learners[i].kernel, b.learners[j].kernel) }) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -109,7 +114,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 			b.fail(jobs, err)
 			continue
 		}
-		for _, jobs := range groupBy(jobs, func(i, j int) bool { return reflect.DeepEqual(b.learners[i].formulation, b.learners[j].formulation) }) {
+		for _, jobs := range seq.GroupBy(jobs, func(i, j int) bool { return reflect.DeepEqual(b.learners[i].formulation, b.learners[j].formulation) }) {
 			if p, err := b.learners[jobs[0]].formulation.plan(b.data, rows); err != nil {
 				b.fail(jobs, err)
 			} else {
@@ -133,7 +138,7 @@ func (b *batch) runFamily(ctx context.Context, paths []path) error {
 	if err != nil { // The row at fault may spare some of the jobs.
 		return b.runAlone(ctx, paths)
 	}
-	kernels := groupBy(paths, func(p, q path) bool { return p.f.Equal(q.f) })
+	kernels := seq.GroupBy(paths, func(p, q path) bool { return p.f.Equal(q.f) })
 	n, stride := x.Len(), smo.Stride(x.Len())
 	bytes := 4 * int64(n) * int64(stride)
 	reserve := func() *smo.Whole {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/kernel"
@@ -61,6 +62,30 @@ func (m *Model) Encode(e *marginal.Encoder) {
 		marginal.Put(e, c.name, *c.values...)
 	}
 	marginal.Put(e, "converged", t.converged...)
+	if m.svmType != "" {
+		marginal.PutStrings(e, "svmType", m.svmType)
+	}
+	for _, c := range m.optional() {
+		if len(*c.values) > 0 {
+			marginal.Put(e, c.name, *c.values...)
+		}
+	}
+}
+
+// optional lists the fields that are stored only if they hold something.
+func (m *Model) optional() []column[float64] {
+	return []column[float64]{{"probA", &m.odds.a}, {"probB", &m.odds.b}, {"marks", &m.marks}}
+}
+
+func (m *Model) decodeOptional(d *marginal.Decoder) {
+	if d.Has("svmType") {
+		m.svmType = strings.Join(marginal.GetStrings(d, "svmType"), " ")
+	}
+	for _, c := range m.optional() {
+		if d.Has(c.name) {
+			*c.values = marginal.GetSlice[float64](d, c.name)
+		}
+	}
 }
 
 func decodeModel(d *marginal.Decoder) (*Model, error) {
@@ -80,11 +105,12 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 	for _, c := range floats {
 		*c.values = marginal.GetSlice[float64](d, c.name)
 	}
+	m.decodeOptional(d)
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
 	m.machines = t.machines(len(m.rows))
-	if m.rule == nil || !m.rule.fits(&m.head) || m.vectors.Len() != len(m.rows) || !endsGroups(m.groups, len(m.rows)) {
+	if !m.fits() {
 		return nil, fmt.Errorf("svm: %w: the parts of the model do not fit together", marginal.ErrFormat)
 	}
 	err := marginal.Classes{Labels: m.labels}.Validate()
@@ -92,6 +118,11 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 		m.scorer, err = newScorer(context.Background(), m)
 	}
 	return m, named(err)
+}
+
+func (m *Model) fits() bool {
+	return m.rule != nil && m.machines != nil && m.rule.fits(&m.head) && m.fitsProbabilities() &&
+		m.vectors.Len() == len(m.rows) && endsGroups(m.groups, len(m.rows))
 }
 
 // machines returns nil unless the table describes machines over so many vectors.

@@ -39,6 +39,7 @@ const (
 	outputPair           // of two classes, one the negative of the other
 	outputClasses        // against the rest, or a softmax
 	outputRivals         // of classes learnt together, without probabilities
+	outputShares         // of classes set against the rest, whose probabilities are scaled to add up to 1
 )
 
 // Labels returns the label of each score, or nil for a regression.
@@ -115,8 +116,8 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		}
 		for i := lo; i < hi; i++ {
 			m.normalise(scores[i*k:][:k])
-			for j := i * k; j < (i+1)*k && m.logistic; j++ {
-				probabilities[j] = m.probability(scores[j])
+			if m.logistic {
+				m.setProbabilities(probabilities[i*k:][:k], scores[i*k:][:k])
 			}
 		}
 		return nil
@@ -148,9 +149,20 @@ func (m *Model) normalise(scores []float64) {
 	}
 }
 
-func (m *Model) probability(score float64) float64 {
-	if m.output == outputClasses {
-		return math.Exp(score)
+// setProbabilities sets those of one row from its normalised scores.
+func (m *Model) setProbabilities(p, scores []float64) {
+	if m.output == outputShares { // in logarithms, since every share may underflow
+		for j, z := range scores {
+			p[j] = min(z, 0) - math.Log1p(math.Exp(-math.Abs(z)))
+		}
+		rivals.LogSoftmax(p)
+		scores = p
 	}
-	return 1 / (1 + math.Exp(-score))
+	for j, score := range scores {
+		if m.output == outputClasses || m.output == outputShares {
+			p[j] = math.Exp(score)
+		} else {
+			p[j] = 1 / (1 + math.Exp(-score))
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -21,6 +22,26 @@ func as[L learner](t marginal.Trainer) (l L, ok bool) {
 		}
 	}
 	return l, false
+}
+
+// Divide implements [marginal.Divider]. It makes a part for each Loss and Penalty.
+func (Classifier) Divide(trainers []marginal.Trainer) [][]int { return byKind[Classifier](trainers) }
+
+// Divide implements [marginal.Divider], as [Classifier.Divide] does.
+func (Regressor) Divide(trainers []marginal.Trainer) [][]int { return byKind[Regressor](trainers) }
+
+func byKind[L learner](trainers []marginal.Trainer) [][]int {
+	all := make([]settings, len(trainers))
+	for i, t := range trainers {
+		l, _ := as[L](t)
+		all[i], _ = l.settings() // a bad setting fails its own job
+	}
+	return seq.GroupIndices(all, func(a, b settings) bool { return compareKinds(a, b) == 0 })
+}
+
+// compareKinds returns 0 if a fit with one of the settings may start from a model of the other.
+func compareKinds(a, b settings) int {
+	return cmp.Or(cmp.Compare(a.form, b.form), cmp.Compare(a.penalty, b.penalty))
 }
 
 func runFolds[L learner](ctx context.Context, data marginal.Dataset, jobs []marginal.Job, done marginal.JobDone) error {
@@ -52,7 +73,7 @@ func runFold(ctx context.Context, data marginal.Dataset, split marginal.Job, job
 	compare := func(i, j int) (kind, c int) {
 		a, _ := learners[i].settings() // a bad setting fails its own job
 		b, _ := learners[j].settings()
-		return cmp.Or(cmp.Compare(a.form, b.form), cmp.Compare(a.penalty, b.penalty)), cmp.Compare(a.c, b.c)
+		return compareKinds(a, b), cmp.Compare(a.c, b.c)
 	}
 	slices.SortStableFunc(jobs, func(i, j int) int { return cmp.Or(compare(i, j)) })
 	var model *Model

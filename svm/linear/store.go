@@ -59,7 +59,7 @@ func (m *Model) check() error {
 	case k != max(len(m.labels), 1) || m.dim < 0 || m.dim > len(m.weights) || len(m.weights) != k*m.dim:
 		return fmt.Errorf("linear: %w: %d weights and %d intercepts do not fit %d features and %d labels",
 			marginal.ErrFormat, len(m.weights), k, m.dim, len(m.labels))
-	case m.output < outputValue || m.output > outputRivals || (m.output == outputValue) != (len(m.labels) == 0):
+	case m.output < outputValue || m.output > outputShares || (m.output == outputValue) != (len(m.labels) == 0):
 		return fmt.Errorf("linear: %w: output %d does not fit %d labels", marginal.ErrFormat, m.output, len(m.labels))
 	case simd.FirstNonFinite(m.weights) >= 0 || !(math.Abs(slices.Max(m.intercepts)) <= math.MaxFloat64):
 		return fmt.Errorf("linear: %w: a weight or an intercept is not finite", marginal.ErrFormat)
