@@ -45,7 +45,7 @@ func (f *suiteFile) model() (*Model, error) {
 	names := columns{named: true}
 	if len(f.attributes) > 0 {
 		var err error
-		if names.names, err = feature.NewVocabulary(f.attributes); err != nil {
+		if names.names, err = (feature.VocabularyParameters{Names: f.attributes}).Vocabulary(); err != nil {
 			return nil, fmt.Errorf("%w: %w", marginal.ErrFormat, err)
 		}
 	}

@@ -15,7 +15,8 @@
 //
 // The input is [Graphs], in which a row is a node, and the target is
 // [marginal.Classes]. A node of weight 0 is unlabelled; the other nodes of a graph
-// must have one weight, which is the graph's. [CoNLL] and [ReadCRFsuite] read sequences.
+// must have one weight, which is the graph's. [CoNLL] and [ReadCRFsuite] read sequences,
+// and [ReadCRFsuiteModel] reads a model that CRFsuite trained.
 //
 // With [marginal.Tags] as the target, the input is plain rows. Each becomes a fully
 // connected graph over the tags, in which an unjudged tag is unlabelled.

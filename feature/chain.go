@@ -96,19 +96,26 @@ func (ts Transformers) Transform(ctx context.Context, x marginal.Input) (margina
 	return x, nil
 }
 
-// appendRowSteps flattens ts onto steps, and reports whether each takes single rows.
-func (ts Transformers) appendRowSteps(steps []RowTransformer) ([]RowTransformer, bool) {
+// appendFlat appends ts to flat, with the elements of nested lists in their place.
+func (ts Transformers) appendFlat(flat Transformers) Transformers {
 	for _, t := range ts {
-		ok := false
-		switch t := t.(type) {
-		case Transformers:
-			steps, ok = t.appendRowSteps(steps)
-		case RowTransformer:
-			steps, ok = append(steps, t), true
+		if nested, ok := t.(Transformers); ok {
+			flat = nested.appendFlat(flat)
+		} else {
+			flat = append(flat, t)
 		}
+	}
+	return flat
+}
+
+// rowSteps returns ts flattened, and reports whether each step takes single rows.
+func (ts Transformers) rowSteps() (steps []RowTransformer, ok bool) {
+	for _, t := range ts.appendFlat(nil) {
+		step, ok := t.(RowTransformer)
 		if !ok {
 			return nil, false
 		}
+		steps = append(steps, step)
 	}
 	return steps, true
 }

@@ -64,25 +64,10 @@ func (d Dictionary) Learn(ctx context.Context, data marginal.Dataset) (marginal.
 	return learnt(d.Fit(ctx, data))
 }
 
-// A Vocabulary is the names that a [Dictionary] kept, or that [NewVocabulary] was given.
+// A Vocabulary is the names that a [Dictionary] kept, or that [VocabularyParameters] gave.
 type Vocabulary struct {
 	names   []string
 	columns map[string]int32
-}
-
-// NewVocabulary returns the vocabulary in which names[j] has column j. There must be
-// at least one name, and none twice.
-func NewVocabulary(names []string) (*Vocabulary, error) {
-	if len(names) == 0 {
-		return nil, fmt.Errorf("feature: %w: a vocabulary has no names", marginal.ErrEmpty)
-	}
-	v := newVocabulary(slices.Clone(names))
-	for j := 0; len(v.columns) < len(names); j++ {
-		if int(v.columns[names[j]]) != j {
-			return nil, fmt.Errorf("feature: %w: the name %.40q is listed twice", marginal.ErrValue, names[j])
-		}
-	}
-	return v, nil
 }
 
 func newVocabulary(names []string) *Vocabulary {

@@ -16,6 +16,10 @@
 // A [Pipeline] joins steps to a trainer. Use one wherever settings are tuned: it
 // fits the steps inside each fold, so held-out rows never shape them.
 //
+// [ScalerParameters], [ProjectionParameters], [CodebookParameters] and
+// [VocabularyParameters] make transformers that were fitted elsewhere, and [Parameters]
+// joins them to a predictor.
+//
 // Sparse rows give the same values as their dense equals, up to rounding. A row of
 // weight 3 counts as three copies, so variances are divided by the total weight.
 // A [marginal.Structured] input keeps its graphs while its nodes are transformed.

@@ -105,3 +105,12 @@ func ExampleDictionary() {
 	// 1 true
 	// 0 false
 }
+
+func ExampleScalerParameters() {
+	scaler, err := feature.ScalerParameters{Centre: []float64{170, 70}, Scale: []float64{10, 20}}.Scaler()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(scaler.AppendRow(nil, []float32{180, 60}))
+	// Output: [1 -0.5] <nil>
+}

@@ -63,7 +63,7 @@ func (m KMeans) Learn(ctx context.Context, data marginal.Dataset) (marginal.Tran
 	return learnt(m.Fit(ctx, data))
 }
 
-// A Codebook is the centres that [KMeans] found.
+// A Codebook is the centres that [KMeans] found, or that [CodebookParameters] gave.
 type Codebook struct {
 	centres marginal.Dense
 	inertia float64

@@ -68,7 +68,7 @@ func weightedRows(data marginal.Dataset) int {
 	return n
 }
 
-// A Projection maps rows to the components that [PCA] found.
+// A Projection maps rows to the components that [PCA] found, or that [ProjectionParameters] gave.
 type Projection struct {
 	mean      []float64
 	axes      marginal.Dense
@@ -133,8 +133,8 @@ func (p *Projection) transpose() (byFeature marginal.Dense, origin []float64) {
 // Mean returns the mean of each feature.
 func (p *Projection) Mean() []float64 { return slices.Clone(p.mean) }
 
-// Axes returns the orthonormal axes, one a row, by descending variance. The
-// largest entry of each is positive.
+// Axes returns the orthonormal axes, one a row. [PCA] orders them by descending
+// variance, and makes the largest entry of each positive.
 func (p *Projection) Axes() marginal.Dense { return cloneDense(p.axes) }
 
 // Variances returns the variance of the training rows along each axis.

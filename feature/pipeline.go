@@ -60,7 +60,7 @@ func (p Pipeline) check() error {
 	return named(Chain(p.Steps).check())
 }
 
-// A Model is a fitted [Pipeline]. It can be saved if all its parts can.
+// A Model is a fitted [Pipeline], or is made from [Parameters]. It can be saved if all its parts can.
 type Model struct {
 	steps     Transformers
 	predictor marginal.Predictor
@@ -84,7 +84,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 // RowModel returns m as a [marginal.RowScorer]. It reports false unless every
 // step is a [RowTransformer] and the predictor is a RowScorer.
 func (m *Model) RowModel() (*RowModel, bool) {
-	steps, stepsOK := m.steps.appendRowSteps(nil)
+	steps, stepsOK := m.steps.rowSteps()
 	scorer, scorerOK := m.predictor.(marginal.RowScorer)
 	if !stepsOK || !scorerOK {
 		return nil, false

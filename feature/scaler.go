@@ -155,7 +155,8 @@ func eachWeighted(ctx context.Context, data marginal.Dataset, do func(i int)) er
 	return nil
 }
 
-// A Scaler shifts and scales each feature, as [Standard] or [MinMax] found.
+// A Scaler shifts and scales each feature, as [Standard] or [MinMax] found or
+// [ScalerParameters] gave.
 //
 // Sparse rows stay sparse if every feature's zero maps to zero, as it does under
 // KeepZeros. Otherwise the result is dense, and is [marginal.ErrTooLarge] if that

@@ -170,7 +170,7 @@ func (*Vocabulary) StoredType() string { return storedPrefix + "Vocabulary" }
 func (v *Vocabulary) Encode(e *marginal.Encoder) { marginal.PutStrings(e, "names", v.names...) }
 
 func decodeVocabulary(d *marginal.Decoder) (*Vocabulary, error) {
-	return NewVocabulary(marginal.GetStrings(d, "names"))
+	return VocabularyParameters{Names: marginal.GetStrings(d, "names")}.Vocabulary()
 }
 
 // StoredType implements [marginal.Storable].
