@@ -8,6 +8,7 @@
 //   - [Fusion] calibrates a learner on each of [marginal.Views] and combines their
 //     probabilities, with learnt, equal or given weights. A row may lack views.
 //   - [FitSigmoid], [FitIsotonic] and [ShiftPrior] work on plain numbers.
+//   - [Parameters] wraps a predictor in sigmoids that were fitted elsewhere.
 //
 // The trainers take classes or tags, and any input that their learners take.
 // Curves and weights are learnt from scores of held-out rows, in inner folds that

@@ -8,6 +8,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/calib"
 	"github.com/marginal/marginal/knn"
+	"github.com/marginal/marginal/svm/linear"
 )
 
 func ExamplePlatt() {
@@ -83,4 +84,21 @@ func ExampleShiftPrior() {
 	// Half the training rows were positive, and one in a hundred will be.
 	fmt.Printf("%.3f\n", calib.ShiftPrior(0.9, 0.5, 0.01))
 	// Output: 0.083
+}
+
+func ExampleParameters() {
+	base, err := linear.Parameters{Labels: marginal.NewLabels("ham", "spam"), Weights: marginal.Dense{Dim: 1, Data: []float32{1}}}.Model()
+	if err != nil {
+		log.Fatal(err)
+	}
+	model, err := calib.Parameters{Base: base, Sigmoids: []calib.Sigmoid{{A: -2}}}.Model()
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := model.Predict(context.Background(), marginal.Dense{Dim: 1, Data: []float32{1}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%v %.2f\n", p.Labels, p.Probabilities)
+	// Output: [ham spam] [0.12 0.88]
 }

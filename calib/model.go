@@ -1,6 +1,7 @@
 package calib
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,8 +11,9 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// A Model is a fitted [Platt], [Isotonic] or [Fusion]. Its scores are the log-odds
-// of its probabilities. It can be saved if the models of its learners can.
+// A Model is a fitted [Platt], [Isotonic] or [Fusion], or is made from [Parameters]. Its
+// scores are the log-odds of its probabilities. It can be saved if the models of its
+// learners can.
 type Model struct {
 	head
 	fused bool
@@ -49,27 +51,32 @@ func (m *Model) WithPrior(prior Prior) (*Model, error) {
 	if err := prior.check(m.labels, m.classes); err != nil {
 		return nil, err
 	}
+	if len(prior) > 0 && within(m.shares, 0, 0) {
+		return nil, fmt.Errorf("calib: %w: a prior needs the Shares of training, which the Parameters lacked", marginal.ErrUnsupported)
+	}
 	shifted := *m
 	shifted.shifts = prior.shifts(m.labels, m.classes, m.shares)
 	return &shifted, nil
 }
 
 // Predict implements [marginal.Predictor]. A fusion takes the views that it was
-// trained on, in their order; a view that has another name is an error.
+// trained on, in their order; a view that has another name is an error. If a learner's
+// prediction comes with [marginal.ErrNotConverged], so does the calibrated one.
 func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
 	sources, err := m.sources(x)
 	if err != nil {
 		return nil, err
 	}
-	tables := make([][]float64, len(sources))
+	tables, unconverged := make([][]float64, len(sources)), make([]error, len(sources))
 	err = work.For(ctx, len(sources), func(v int) (err error) {
-		tables[v], err = sources[v].score(ctx, m.members[v].Base, m.labels)
-		return sources[v].blame(err)
+		tables[v], unconverged[v], err = sources[v].score(ctx, m.members[v].Base, m.labels)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return m.predict(ctx, tables)
+	p, err := m.predict(ctx, tables)
+	return p, cmp.Or(err, cmp.Or(unconverged...))
 }
 
 func (m *Model) sources(x marginal.Input) ([]source, error) {
