@@ -90,7 +90,7 @@ func TestClaimsCostNoMemory(t *testing.T) {
 		{"npy", string(npyFile("<f4", "True", "1000000, 200", make([]byte, 99))), marginal.ErrFormat},
 		{"idx", "\x00\x00\x08\x01\x0f\xff\xff\xff123", marginal.ErrFormat},
 		{"fvecs", "\xff\xff\xff\x0f12345678", marginal.ErrFormat},
-		{"libsvm", "2000000000 2000000000:1", nil},
+		{"libsvm", "2000000000 2000000000:1", marginal.ErrTooLarge},
 	} {
 		for _, r := range sources([]byte(c.file)) {
 			var before, after runtime.MemStats

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -14,7 +15,7 @@ type purpose bool
 
 const (
 	asArray    purpose = false // it is an error
-	asFeatures purpose = true  // it is rounded to float32, and must then be finite
+	asFeatures purpose = true  // a float is rounded to float32, and must then be finite
 )
 
 // A decoder reads a file's elements as values of type T.
@@ -68,8 +69,16 @@ func (d *decoder[T]) read(n int) ([]T, error) {
 			return nil, err
 		}
 	}
-	values := make([]T, n)
+	values := makeValues[T](n)
 	return values, d.fill(values[copy(values, first):])
+}
+
+// makeValues is make, on huge pages where n is large: page faults cost more than reading does.
+func makeValues[T Number](n int) []T {
+	if n < chunkBytes {
+		return make([]T, n)
+	}
+	return view[T](huge.Make[byte](n * elementOf[T]().size))
 }
 
 func (d *decoder[T]) fill(dst []T) error {
@@ -98,8 +107,9 @@ func (d *decoder[T]) fillChunk(dst []T) error {
 	}
 	d.element.reorder(raw)
 	if d.convert != nil {
-		if i := d.convert(dst, raw, d.purpose == asArray); i >= 0 {
-			return fmt.Errorf("%w: %s is %v, which %T cannot hold exactly",
+		longInteger := d.element.kind != 'f' && d.element.size > 2 // perhaps an ID
+		if i := d.convert(dst, raw, d.purpose == asArray || longInteger); i >= 0 {
+			return fmt.Errorf("%w: %s is %v, which %T cannot hold exactly; read an Array of a type that can, or save floats to have them rounded",
 				marginal.ErrValue, d.place(d.done+i), d.quote(raw, i), dst[i])
 		}
 	}

@@ -116,6 +116,12 @@ func convert[From, To Number](dst []To, raw []byte, exact bool) int {
 
 func convertHalves[To Number](dst []To, raw []byte, exact bool) int {
 	table, src := halves(), view[uint16](raw)
+	if direct, ok := any(dst).([]float32); ok {
+		for i, half := range src[:len(direct)] {
+			direct[i] = table[half]
+		}
+		return -1
+	}
 	var wide [1024]float32
 	for lo := 0; lo < len(dst); lo += len(wide) {
 		hi := min(lo+len(wide), len(dst))
@@ -132,6 +138,9 @@ func convertHalves[To Number](dst []To, raw []byte, exact bool) int {
 // firstChanged returns the first index at which dst is not the number in src, or -1.
 func firstChanged[From, To Number](dst []To, src []From) int {
 	from, to := elementOf[From](), elementOf[To]()
+	if from.kind != 'f' && to.kind == 'f' && areSmall(src) {
+		return -1
+	}
 	// A float beyond an integer type converts as the CPU pleases, and one that
 	// saturates would bring 2⁶³ and 2⁶³-1 back as they were.
 	fromLimit, toLimit := from.limit(), to.limit()
@@ -146,6 +155,15 @@ func firstChanged[From, To Number](dst []To, src []From) int {
 		}
 	}
 	return -1
+}
+
+// areSmall reports whether the integers are so near 0 that a float32 holds them all.
+func areSmall[T Number](integers []T) bool {
+	var lo, hi T
+	for _, v := range integers {
+		lo, hi = min(lo, v), max(hi, v)
+	}
+	return float64(lo) >= -exactIntegers && float64(hi) <= exactIntegers
 }
 
 // limit returns one more than the largest value of an integer element.

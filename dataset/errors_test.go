@@ -46,6 +46,31 @@ func TestGzipIsNamed(t *testing.T) {
 	}
 }
 
+func TestOtherContainersAreNamed(t *testing.T) {
+	for start, says := range map[string]string{
+		"BZh91AY&SY": "bzip2.NewReader", "\xfd7zXZ\x00": "xz", "\x28\xb5\x2f\xfd": "zstd", "PK\x03\x04": ".npz", "\xd0\xcf\x11\xe0": ".xls",
+	} {
+		for name, read := range readers {
+			require.ErrorContains(t, read(strings.NewReader(start+"\x01\x02\x03\x04\x05\x06\x07\x08")), says, name)
+		}
+	}
+}
+
+// Text has no length of its own, so a cut must come through from the decompressor.
+func TestACutGzipFileIsAnError(t *testing.T) {
+	for name, text := range map[string]string{"csv": "a,b\n" + strings.Repeat("1,25\n", 50), "libsvm": strings.Repeat("1 1:25\n", 50)} {
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		_, err := io.WriteString(w, text)
+		require.NoError(t, errors.Join(err, w.Close()))
+		for n := range packed.Len() + 1 {
+			if r, err := gzip.NewReader(bytes.NewReader(packed.Bytes()[:n])); err == nil {
+				require.Equal(t, n == packed.Len(), readers[name](r) == nil, "%s cut at %d", name, n)
+			}
+		}
+	}
+}
+
 func TestNPYIsReadToTheEnd(t *testing.T) {
 	// The array fills the decompressor's window, so its last byte comes without the end of the stream.
 	var plain, packed bytes.Buffer

@@ -32,6 +32,7 @@ func FuzzBinary(f *testing.F) {
 
 func FuzzLIBSVM(f *testing.F) {
 	f.Add("1 qid:2 1:0.5 7:-1e3 # c\n-1 qid:2\n", uint8(dataset.AsClasses))
+	f.Add("cat 1:0,5\ncat\n", uint8(dataset.AsClasses))
 	f.Add("1,2 3:1 2:0\n \n 1:1\n", uint8(dataset.AsTags))
 	f.Fuzz(func(t *testing.T, text string, kind uint8) {
 		format := dataset.LIBSVM{Target: dataset.TargetKind(kind % 4)}
@@ -40,7 +41,11 @@ func FuzzLIBSVM(f *testing.F) {
 			return
 		}
 		var file strings.Builder
-		require.NoError(t, format.Write(&file, data))
+		if err := format.Write(&file, data); err != nil { // it reads names, and writes none
+			require.ErrorContains(t, err, "is a string")
+			return
+		}
+		format.Dim = data.X.(marginal.Sparse).Dim
 		require.Equal(t, data, readLIBSVM(t, format, file.String()))
 	})
 }

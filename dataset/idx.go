@@ -50,7 +50,8 @@ func readIDXHeader(r io.Reader) (layout, error) {
 	}
 	e, known := idxElements[magic[2]]
 	if magic[0] != 0 || magic[1] != 0 || !known {
-		return layout{}, cmp.Or(parse.Foreign(magic[:]), fmt.Errorf("%w: it starts with % x, not with two zeros and a type", marginal.ErrFormat, magic))
+		more, _ := io.ReadAll(io.LimitReader(r, int64(parse.SignatureBytes-len(magic)))) // only to explain the failure
+		return layout{}, cmp.Or(parse.Foreign(append(magic[:], more...)), fmt.Errorf("%w: it starts with % x, not with two zeros and a type", marginal.ErrFormat, magic))
 	}
 	lengths := make([]int32, magic[3])
 	if err := binary.Read(r, binary.BigEndian, lengths); err != nil {

@@ -107,7 +107,7 @@ func readAll[T Number](d *decoder[T], l layout) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := make([]T, rows*width)
+	data := makeValues[T](rows * width)
 	for first := 0; first < width && err == nil; first += step {
 		transpose(data, columns, first, l)
 		columns = columns[:rows*max(0, min(step, width-first-step))]

@@ -13,8 +13,8 @@ type TargetKind int
 
 // The kinds of target.
 const (
-	AsClasses TargetKind = iota // an integer, for [marginal.Classes]
-	AsTags                      // any number of integers joined by commas, for [marginal.Tags]
+	AsClasses TargetKind = iota // an integer or a name, for [marginal.Classes]
+	AsTags                      // any number of them joined by commas, for [marginal.Tags]
 	AsValues                    // a real number, for [marginal.Values]
 	NoTarget                    // a placeholder, or absent
 )
@@ -29,7 +29,8 @@ type LIBSVM struct {
 	// ZeroBased says that indices count from 0, as scikit-learn writes them by
 	// default. It is never guessed: without it, an index 0 is an error.
 	ZeroBased bool
-	// Dim is the number of features. If it is 0, the largest index decides.
+	// Dim is the number of features. If it is 0, the largest index decides, up
+	// to 2²⁴ or 16 for each value in the file; beyond both it is [marginal.ErrTooLarge].
 	Dim int
 	// Truncate drops the features beyond Dim, which are otherwise an error.
 	Truncate bool
@@ -73,7 +74,7 @@ func (f LIBSVM) Read(r io.Reader) (marginal.Dataset, error) {
 // Write writes data, whose X is a [marginal.Dense] or a [marginal.Sparse]. Of the
 // settings it uses only ZeroBased. Rows without a target get the placeholder 0.
 // What the format cannot hold is a [marginal.ErrUnsupported]: weights, unjudged
-// tags, and labels that are strings.
+// tags, and labels that are strings, which other programs would not read.
 func (f LIBSVM) Write(w io.Writer, data marginal.Dataset) error {
 	return prefixed("libsvm", f.write(w, data))
 }
@@ -85,7 +86,7 @@ func (f LIBSVM) validate() error {
 	case f.Dim < 0 || f.Dim > math.MaxInt32:
 		return fmt.Errorf("%w: Dim is %d, want 0 to %d", marginal.ErrSetting, f.Dim, math.MaxInt32)
 	}
-	return checkIntLabels(f.Labels)
+	return nil
 }
 
 func checkIntLabels(labels []marginal.Label) error {

@@ -15,6 +15,13 @@ import (
 // maxMarks bounds rows times tags, which can grow as the square of a file's size.
 const maxMarks = math.MaxInt32
 
+// Learners keep a weight or a mean for each feature, so an index is a claim on memory. Without
+// Dim, a file may have freeWidth features, or widthPerValue for each value that it holds.
+const (
+	freeWidth     = 1 << 24
+	widthPerValue = 16
+)
+
 type entry struct {
 	column int32
 	value  float32
@@ -25,6 +32,9 @@ type libsvmReader struct {
 	LIBSVM
 	row     []entry
 	width   int // that the indices so far need
+	widest  int // the line that set it
+	line    int
+	commas  decimalCommas
 	rows    int
 	offsets parse.Pile[int]
 	columns parse.Pile[int32]
@@ -52,12 +62,17 @@ func (f LIBSVM) read(r io.Reader) (marginal.Dataset, error) {
 	p := libsvmReader{LIBSVM: f, labels: labels}
 	p.offsets.Add(0)
 	for line, ok := text.Next(); ok; line, ok = text.Next() {
+		p.line = text.Number()
+		width := p.width
 		if err := p.addLine(line); err != nil {
-			return marginal.Dataset{}, fmt.Errorf("line %d: %w", text.Number(), err)
+			return marginal.Dataset{}, fmt.Errorf("line %d: %w", p.line, err)
+		}
+		if p.width > width {
+			p.widest = p.line
 		}
 	}
-	if text.Err() != nil {
-		return marginal.Dataset{}, text.Err()
+	if err := cmp.Or(text.Err(), p.commas.check(), p.checkWidth()); err != nil {
+		return marginal.Dataset{}, err
 	}
 	return p.dataset()
 }
@@ -86,6 +101,9 @@ func (p *libsvmReader) addLine(line []byte) error {
 	if bytes.IndexByte(target, ':') >= 0 {
 		target, rest = nil, line
 	}
+	if err := p.checkTitle(target, rest); err != nil {
+		return err
+	}
 	if err := p.addTarget(target); err != nil {
 		return err
 	}
@@ -94,6 +112,7 @@ func (p *libsvmReader) addLine(line []byte) error {
 		return err
 	}
 	p.rows++
+	p.commas.toPoints(rest, p.line)
 	return p.addFeatures(rest)
 }
 
@@ -106,6 +125,7 @@ func (p *libsvmReader) addTarget(field []byte) error {
 	case len(field) == 0:
 		return fmt.Errorf("%w: there is no target; set Target to AsTags or NoTarget if that is meant", marginal.ErrFormat)
 	case p.Target == AsValues:
+		p.commas.toPoints(field, p.line)
 		v, err := parse.Float(field, 64)
 		p.targets = append(p.targets, v)
 		return err
@@ -126,15 +146,6 @@ func (p *libsvmReader) addTags(field []byte) error {
 	if tags := len(p.labels.Labels()); tags > maxMarks/len(p.tagCounts) {
 		return fmt.Errorf("%w: %d rows times %d tags, and the limit is %d", marginal.ErrTooLarge, len(p.tagCounts), tags, maxMarks)
 	}
-	return nil
-}
-
-func (p *libsvmReader) addLabel(field []byte) error {
-	n, ok := parseInt(field)
-	if !ok || int64(int(n)) != n {
-		return fmt.Errorf("%w: the label %.40q is not an integer; set Target to AsValues for real numbers, or AsTags for lists such as 1,4", marginal.ErrFormat, field)
-	}
-	p.labelIDs = append(p.labelIDs, p.labels.ID(marginal.NewLabel(int(n))))
 	return nil
 }
 
@@ -222,6 +233,14 @@ func (p *libsvmReader) parseEntry(field []byte) (entry, error) {
 		return entry{}, fmt.Errorf("%w: index %d is beyond the %d features of Dim; read both files with a larger Dim, or set Truncate", marginal.ErrShape, index, p.Dim)
 	}
 	return entry{int32(column), float32(v)}, nil
+}
+
+func (p *libsvmReader) checkWidth() error {
+	if p.Dim > 0 || p.width <= freeWidth || p.width/widthPerValue <= p.values.Len() {
+		return nil
+	}
+	return fmt.Errorf("line %d: %w: an index claims %d features, in a file of %d values; the limit is %d, or %d for each value; set Dim if it is meant",
+		p.widest, marginal.ErrTooLarge, p.width, p.values.Len(), freeWidth, widthPerValue)
 }
 
 func (p *libsvmReader) dataset() (marginal.Dataset, error) {

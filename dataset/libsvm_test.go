@@ -110,6 +110,27 @@ func TestLIBSVMAsSaved(t *testing.T) {
 	}
 }
 
+func TestLIBSVMWithNamesAndDecimalCommas(t *testing.T) {
+	x := marginal.Dense{Data: []float32{1.125, 0, 0, -0.5, 0, 0}, Dim: 2}.Sparse()
+	for text, y := range map[string]marginal.Target{
+		"chat 1:1,125\nélan 2:-0,5\nchat\n":  marginal.NewClasses([]string{"chat", "élan", "chat"}),
+		"sea,sky 1:1.125\n2:-0.5\nsky,sea\n": marginal.NewTags([][]string{{"sea", "sky"}, {}, {"sea", "sky"}}),
+		"2,5 1:1,125\n3 2:-0,5\n0,001\n":     marginal.Values{2.5, 3, 0.001},
+	} {
+		want := marginal.Dataset{X: x, Y: y}
+		format := dataset.LIBSVM{Target: dataset.LIBSVM{}.Like(want).Target}
+		for _, form := range savedForms(t, text) {
+			assert.Equal(t, want, readLIBSVM(t, format, form))
+			assert.Equal(t, want, readLIBSVM(t, format.Like(want), form))
+		}
+	}
+}
+
+func TestLIBSVMIsAsWideAsDimAllows(t *testing.T) {
+	assert.Equal(t, 1<<24, readLIBSVM(t, dataset.LIBSVM{}, "1 16777216:1").X.(marginal.Sparse).Dim)
+	assert.Equal(t, []int32{2e9 - 1}, readLIBSVM(t, dataset.LIBSVM{Dim: 2e9}, "1 2000000000:1").X.(marginal.Sparse).Columns)
+}
+
 func TestLongLines(t *testing.T) {
 	x := counting(2, 40_000)
 	var libsvm, csv strings.Builder
@@ -128,7 +149,13 @@ func TestLIBSVMErrors(t *testing.T) {
 		"1 2:1 1:1 2:0":            {marginal.ErrFormat, "index 2 comes twice"},
 		"1 -2:1":                   {marginal.ErrFormat, "not index:value"},
 		"1 2":                      {marginal.ErrFormat, "not index:value"},
-		"1 2:0,5":                  {marginal.ErrFormat, "not a number"},
+		"1 2:1,500":                {marginal.ErrFormat, "fraction or thousands"},
+		"1 2:0,5 3:0.5":            {marginal.ErrFormat, "one decimal mark"},
+		"1 2:5, 3:5":               {marginal.ErrFormat, "not a number"},
+		"1 2000000000:1":           {marginal.ErrTooLarge, "set Dim"},
+		"l 1:1":                    {marginal.ErrValue, "only one is an integer"},
+		"NaN 1:1":                  {marginal.ErrFormat, "not an integer"},
+		"Results":                  {marginal.ErrFormat, "put # before a title"},
 		"1 2:nan":                  {marginal.ErrNotFinite, "index 2"},
 		"1 2:1e39":                 {marginal.ErrNotFinite, "overflows float32"},
 		"1 18446744073709551617:1": {marginal.ErrTooLarge, "limit"},

@@ -17,8 +17,9 @@ import (
 
 // ReadNPY reads a NumPy array of floats, integers or booleans as rows of
 // features. The first axis counts the rows and the others are flattened, so an
-// array with one axis has one feature. Values are rounded to float32 and must
-// then be finite. The array must be all that r holds.
+// array with one axis has one feature. Floats are rounded to float32 and must
+// then be finite; an integer that float32 cannot hold, such as a long ID, is a
+// [marginal.ErrValue]. The array must be all that r holds.
 func ReadNPY(r io.Reader) (marginal.Dense, error) {
 	a, err := readArray[float32](r, readNPYHeader, asFeatures)
 	return result("npy", denseOf(a), err)

@@ -73,6 +73,12 @@ func matchesNumPy[T dataset.Number](t *testing.T, name string, want dataset.Arra
 	assert.Equal(t, fixture(t, name), file.Bytes())
 }
 
+func TestNPYDoesNotRoundIntegers(t *testing.T) {
+	_, err := dataset.ReadNPY(bytes.NewReader(fixture(t, "labels.npy")))
+	require.ErrorIs(t, err, marginal.ErrValue)
+	require.ErrorContains(t, err, "row 2, column 0 of the shape [3] is 9007199254740993")
+}
+
 func TestNPYArraysMatchNumPy(t *testing.T) {
 	matchesNumPy(t, "labels.npy", dataset.Array[int64]{Data: []int64{3, -1, 1<<53 + 1}, Shape: []int{3}})
 	matchesNumPy(t, "codes.npy", dataset.Array[uint64]{Data: []uint64{math.MaxUint64, 1, 0, 1 << 63}, Shape: []int{2, 2}})

@@ -129,7 +129,7 @@ func (v *vecsReader[T]) begin() (bool, error) {
 // read returns the values of the next records, at most limit of them.
 func (v *vecsReader[T]) read(limit int) ([]T, error) {
 	var values parse.Pile[T]
-	values.Reserve(max(0, min(limit, v.present-v.done)) * v.dim)
+	values.Reserve(makeValues[T](max(0, min(limit, v.present-v.done)) * v.dim))
 	for range limit {
 		more, err := v.begin()
 		switch {

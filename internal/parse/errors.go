@@ -22,6 +22,7 @@ var signatures = []struct {
 	{0, "\x1f\x8b\x08", "it is compressed with gzip; read it through gzip.NewReader"},
 	{4, "1AY&SY", "it is compressed with bzip2; read it through bzip2.NewReader"},
 	{0, "\xfd7zXZ", "it is compressed with xz; decompress it first"},
+	{0, "\x28\xb5\x2f\xfd", "it is compressed with zstd; decompress it first"},
 	{0, "PK\x03\x04", "it is a zip archive; open an .npz with archive/zip, and save an .xlsx as CSV"},
 	{0, "\xd0\xcf\x11\xe0", "it is an .xls workbook; save it as CSV"},
 	{0, NPYMagic, "it is an .npy file; use dataset.ReadNPY"},

@@ -12,8 +12,8 @@ type Pile[T any] struct {
 
 const maxBlock = 1 << 18 // values
 
-// Reserve makes room for exactly n values in an empty pile.
-func (p *Pile[T]) Reserve(n int) { p.last = make([]T, 0, n) }
+// Reserve gives an empty pile the memory for its first values, which must be zeros.
+func (p *Pile[T]) Reserve(room []T) { p.last = room[:0] }
 
 // Extend adds n zero values and returns them.
 func (p *Pile[T]) Extend(n int) []T {

@@ -1,0 +1,60 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/marginal/marginal"
+)
+
+// isName reports whether a target is a word, as opposed to a number or a missing one.
+func isName(field []byte) bool {
+	first, _ := utf8.DecodeRune(field)
+	return (unicode.IsLetter(first) || first == '_') && !isMissing(field)
+}
+
+// checkTitle refuses a line of words alone, unless it starts with a known label.
+func (p *libsvmReader) checkTitle(target, rest []byte) error {
+	if !isName(target) || slices.Contains(rest, ':') {
+		return nil
+	}
+	name, _, _ := strings.Cut(string(target), ",")
+	if slices.Contains(p.labels.Labels(), marginal.NewLabel(name)) {
+		return nil
+	}
+	return fmt.Errorf("%w: %.40q has no index:value; put # before a title, or list it in Labels if it is one", marginal.ErrFormat, target)
+}
+
+func (p *libsvmReader) addLabel(field []byte) error {
+	label, err := p.parseLabel(field)
+	if err != nil {
+		return err
+	}
+	known := len(p.labels.Labels())
+	id := p.labels.ID(label)
+	p.labelIDs = append(p.labelIDs, id)
+	if id < known || id == 0 {
+		return nil
+	}
+	other := p.labels.Labels()[id-1]
+	_, isInt := label.Int()
+	if _, wasInt := other.Int(); isInt != wasInt {
+		return fmt.Errorf("%w: of the labels %.40q and %.40q only one is an integer; correct it, or list both in Labels", marginal.ErrValue, other, label)
+	}
+	return nil
+}
+
+func (p *libsvmReader) parseLabel(field []byte) (marginal.Label, error) {
+	if isName(field) && (p.Target == AsTags || !slices.Contains(field, ',')) {
+		name := string(field)
+		return marginal.NewLabel(name), checkUTF8(name)
+	}
+	n, ok := parseInt(field)
+	if !ok || int64(int(n)) != n {
+		return marginal.Label{}, fmt.Errorf("%w: the label %.40q is not an integer or a name; set Target to AsValues for real numbers, or AsTags for lists such as 1,4", marginal.ErrFormat, field)
+	}
+	return marginal.NewLabel(int(n)), nil
+}
