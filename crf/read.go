@@ -12,8 +12,8 @@ import (
 
 // A sequenceFormat reads a file with a line for each node and blank lines between chains.
 type sequenceFormat interface {
-	// readLine takes a line that is not blank, and may not keep it.
-	readLine(line []byte) error
+	// readLine takes a line that is not blank, with its number, and may not keep it.
+	readLine(line []byte, number int) error
 	endChain() error
 }
 
@@ -29,7 +29,7 @@ func readSequences(r io.Reader, format sequenceFormat) error {
 		case !utf8.Valid(line):
 			err = fmt.Errorf("%w: it is not UTF-8; save the text as that", marginal.ErrFormat)
 		default:
-			err = format.readLine(line)
+			err = format.readLine(line, text.Number())
 		}
 		if err != nil {
 			return fmt.Errorf("line %d: %w", text.Number(), err)
@@ -61,6 +61,7 @@ type chainBuilder struct {
 	first   int               // row of the chain under way
 	known   map[string]string // most names recur, so each is stored once
 	origin  *origin
+	doubts  doubts
 }
 
 func (b *chainBuilder) intern(text []byte) string {
@@ -73,6 +74,11 @@ func (b *chainBuilder) intern(text []byte) string {
 		b.known[name] = name
 	}
 	return name
+}
+
+// doubt notes that the line which is to get the next label may be no token.
+func (b *chainBuilder) doubt(line []byte, number int) {
+	b.doubts = append(b.doubts, doubt{len(b.labels), number, string(line)})
 }
 
 func (b *chainBuilder) addRow(names []string) { b.rows = append(b.rows, b.names.Keep(names)) }

@@ -20,7 +20,7 @@ import (
 //	reckons  VBZ  B-VP
 //
 // The lines -DOCSTART- of CoNLL-2003 are passed over, and so are the ranges and empty
-// nodes of CoNLL-U, whose IDs are like 1-2 and 1.1.
+// nodes of CoNLL-U, whose IDs are like 1-2 and 1.1, and a header such as "word pos label".
 type CoNLL struct {
 	// Templates make the features. The default is the [Window] of all columns but the label's.
 	Templates []Template
@@ -113,6 +113,9 @@ func (c *conllReader) read(r io.Reader) (Corpus, error) {
 	if err := readSequences(r, c); err != nil {
 		return Corpus{}, err
 	}
+	if err := c.doubts.check(c.labels, "set Comments if # starts a comment, or part the columns by tabs"); err != nil {
+		return Corpus{}, err
+	}
 	if c.templates != nil {
 		c.origin = c.templates.origin(c.tokens)
 	}
@@ -128,7 +131,7 @@ const conllUColumns, conllUHead = 10, 6
 
 var conllUNonWord = regexp.MustCompile(`^\d+[-.]\d+$`)
 
-func (c *conllReader) readLine(line []byte) error {
+func (c *conllReader) readLine(line []byte, number int) error {
 	if line = trimBlanks(line); c.format.Comments && line[0] == '#' {
 		return nil
 	}
@@ -137,6 +140,8 @@ func (c *conllReader) readLine(line []byte) error {
 	case c.token[0] == "-DOCSTART-":
 		return c.endChain()
 	case len(c.token) == conllUColumns && c.token[conllUHead] == "_" && conllUNonWord.MatchString(c.token[0]):
+		return nil
+	case c.templates == nil && isColumnNames(c.token):
 		return nil
 	case c.templates == nil:
 		if err := c.start(tabbed); err != nil {
@@ -148,11 +153,20 @@ func (c *conllReader) readLine(line []byte) error {
 		return c.withAdvice(fmt.Errorf("%w: %.40q has %d columns, and the first token, %.40q, has %d",
 			marginal.ErrFormat, line, len(c.token), c.tokens[0][0], len(c.tokens[0])))
 	}
+	// Comments come before a sentence, and have spaces. The word # may have the tag #.
+	if !tabbed && c.token[0] == "#" && c.token[len(c.token)-1] != "#" && c.startsSentence() {
+		c.doubt(line, number)
+	}
 	c.tokens = append(c.tokens, c.cells.Keep(c.token))
 	if c.label <= len(c.token) {
 		c.labels = append(c.labels, c.token[c.label-1])
 	}
 	return nil
+}
+
+// startsSentence reports whether no token beyond doubt has come since a blank line.
+func (c *conllReader) startsSentence() bool {
+	return len(c.tokens) == len(c.rows) || len(c.doubts) > 0 && c.doubts[len(c.doubts)-1].row == len(c.labels)-1
 }
 
 // start takes the layout of the file from its first token.

@@ -15,8 +15,9 @@ import (
 //
 // A line is a label and any number of attributes, parted by tabs, and a blank line ends a
 // sequence. An attribute is a name, or name:value to scale it. In labels and names, \:
-// stands for a colon and \\ for a backslash; spaces are part of a name. A line
-// @weight:value gives a weight to the sequence that it is in.
+// stands for a colon and \\ for a backslash; spaces are part of a name, but for padding
+// at the end of a line. A line @weight:value gives a weight to the sequence that it is in,
+// and one that starts with # and has spaces but no tab is a comment.
 //
 // Where CRFsuite would take a value that is not a number for 0, or an attribute for a
 // missing label, the result is an error that gives the line.
@@ -48,6 +49,9 @@ func (s *suiteReader) read(r io.Reader) (marginal.Dataset, error) {
 	if len(s.rows) > 0 && s.names.Len() == 0 {
 		return marginal.Dataset{}, fmt.Errorf("%w: no line has an attribute; tabs must part them from the label", marginal.ErrFormat)
 	}
+	if err := s.doubts.check(s.labels, `put "# " before a title or a comment, or end a token with a tab`); err != nil {
+		return marginal.Dataset{}, err
+	}
 	if s.values != nil {
 		s.padValues(len(s.rows))
 	}
@@ -62,19 +66,28 @@ func (s *suiteReader) padValues(rows int) {
 	s.values = append(s.values, make([][]float32, rows-len(s.values))...)
 }
 
-func (s *suiteReader) readLine(line []byte) error {
+func (s *suiteReader) readLine(line []byte, number int) error {
+	// Spaces at the end are padding, unless they are all that follows the = of a name.
+	if bare := bytes.TrimRight(line, " "); !bytes.HasSuffix(bare, []byte("=")) {
+		line = bare
+	}
 	field, rest, tabbed := bytes.Cut(line, []byte("\t"))
 	field = trimBlanks(field)
 	label, value, scaled := s.splitAttribute(field)
 	switch {
 	case len(field) == 0:
 		return fmt.Errorf("%w: it has no label before its first tab", marginal.ErrFormat)
+	case !tabbed && field[0] == '#' && bytes.IndexByte(field, ' ') >= 0: // a comment
+		return nil
 	case field[0] == '@':
 		return s.declare(label, value, rest)
 	case !tabbed && bytes.IndexByte(field, ' ') >= 0:
 		return fmt.Errorf("%w: %.40q has spaces, and tabs must part the fields", marginal.ErrFormat, field)
 	case scaled:
 		return fmt.Errorf(`%w: the label %.40q has a colon; write it as \:, and part the fields by tabs`, marginal.ErrFormat, field)
+	}
+	if !tabbed && (len(s.rows) == 0 || field[0] == '#') {
+		s.doubt(line, number)
 	}
 	s.labels = append(s.labels, s.intern(label))
 	return s.readAttributes(rest)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf"
@@ -54,6 +55,8 @@ func TestCoNLLReadsFilesAsTheyAreSaved(t *testing.T) {
 		"tabs":      strings.NewReplacer(" ", "\t", "\n\n", "\n\t\t\n").Replace(conllText),
 		"padded":    strings.NewReplacer(" ", "   ", "\n", " \t\n ").Replace(conllText),
 		"gaps":      "\n\n" + strings.TrimSpace(strings.ReplaceAll(conllText, "\n\n", "\n\n\n")),
+		"header":    "Word POS Tag\n" + conllText,
+		"old Mac":   strings.ReplaceAll(conllText, "\n", "\r"),
 		"documents": "-DOCSTART- -X- -X- O\n\n" + strings.ReplaceAll(conllText, "\n\n", "\n-DOCSTART-\n"),
 	} {
 		require.Equal(t, want, readCoNLL(t, crf.CoNLL{}, text), name)
@@ -105,6 +108,26 @@ C|x:1`, "|", "\t")))
 	}, marginal.Nodes(data.X))
 }
 
+func TestCRFsuiteReadsFilesAsTheyAreSaved(t *testing.T) {
+	const text = "A\tw=é\tn:2.5\n#\tw=#\n\nB\tw=a b\n"
+	wide, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
+	want, err := crf.ReadCRFsuite(strings.NewReader(text))
+	require.NoError(t, err)
+	forms := []string{wide, "\ufeff" + text, strings.TrimSpace(text), "# by me\n" + text + "# the end\n"}
+	for _, end := range []string{"\r\n", "\r", "  \n", "\t\n"} {
+		forms = append(forms, strings.ReplaceAll(text, "\n", end))
+	}
+	for _, form := range forms {
+		got, err := crf.ReadCRFsuite(strings.NewReader(form))
+		require.NoError(t, err)
+		require.Equal(t, want, got, "%q", form)
+	}
+	space, err := crf.ReadCRFsuite(strings.NewReader("A\tw= \n"))
+	require.NoError(t, err)
+	require.Equal(t, [][]string{{"w= "}}, readNames(space.X))
+}
+
 func TestReadersGiveTheLineAndTheCause(t *testing.T) {
 	conll := func(format crf.CoNLL) func(io.Reader) (marginal.Dataset, error) {
 		return func(r io.Reader) (marginal.Dataset, error) {
@@ -123,6 +146,8 @@ func TestReadersGiveTheLineAndTheCause(t *testing.T) {
 		{plain, "a DT O\n\nb O\n", "line 3: .*has 2 columns", marginal.ErrFormat},
 		{plain, "# sent_id = 1\na O\n", "line 2: .*set Comments", marginal.ErrFormat},
 		{plain, "# notes\na\tO\n", "line 2: .*set Comments", marginal.ErrFormat},
+		{plain, "# part one\n# by me\na DT O\n", "line 1: .*set Comments", marginal.ErrFormat},
+		{plain, "a DT O\n\n# part two\nb DT O\n", "line 3: .*set Comments", marginal.ErrFormat},
 		{plain, `"a" "O"`, "line 1: .*quotes", marginal.ErrFormat},
 		{plain, "a O\ncaf\xe9 O\n", "line 2: .*UTF-8", marginal.ErrFormat},
 		{plain, "\x1f\x8b\x08", "gzip", marginal.ErrFormat},
@@ -133,6 +158,8 @@ func TestReadersGiveTheLineAndTheCause(t *testing.T) {
 		{conll(crf.CoNLL{Templates: crf.Window(1, 1)}), "a O\n", "repeats", marginal.ErrSetting},
 		{suite, "", "no tokens", marginal.ErrEmpty},
 		{suite, "A\tx\nA x y\n", "line 2: .*tabs", marginal.ErrFormat},
+		{suite, "Addresses\n\nA\tx\n", "line 1: .*title", marginal.ErrFormat},
+		{suite, "A\tx\n#end\n", "line 2: .*comment", marginal.ErrFormat},
 		{suite, "A,x\n", "tabs", marginal.ErrFormat},
 		{suite, "A\tx\n\tx\n", "line 2: .*no label", marginal.ErrFormat},
 		{suite, "A:1\tx\n", "line 1: .*colon", marginal.ErrFormat},

@@ -1,0 +1,46 @@
+package crf
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/marginal/marginal"
+)
+
+// doubts are the rows that may be a comment or a title, which has as many fields as a
+// token by chance. Such a row is believed if a row beyond doubt has its label.
+type doubts []doubt
+
+type doubt struct {
+	row, line int
+	text      string
+}
+
+func (ds doubts) check(labels []string, advice string) error {
+	if len(ds) == 0 || labels == nil {
+		return nil
+	}
+	vouched, left := map[string]bool{}, ds
+	for row, label := range labels {
+		if len(left) > 0 && left[0].row == row {
+			left = left[1:]
+		} else {
+			vouched[label] = true
+		}
+	}
+	for _, d := range ds {
+		if !vouched[labels[d.row]] {
+			return fmt.Errorf("line %d: %w: %.40q may not be a token, as no other has its label; %s", d.line, marginal.ErrFormat, d.text, advice)
+		}
+	}
+	return nil
+}
+
+// isColumnNames reports whether a first line is the header that a spreadsheet or pandas adds.
+func isColumnNames(cells []string) bool {
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(cells, func(cell string) bool { return slices.Contains(names, strings.ToLower(cell)) })
+	}
+	return has("word", "words", "token", "tokens", "form") && has("label", "labels", "tag", "tags", "ner", "chunk", "pos", "upos")
+}
