@@ -11,7 +11,7 @@ import (
 // saveModel writes the model and, if the rows are dense, the first of them as a
 // request to the serve example.
 func saveModel(w io.Writer, folder string, model marginal.Predictor, x marginal.Input) error {
-	path, err := output.Write(folder, "model.mrgl", func(file io.Writer) error { return marginal.Save(file, model) })
+	path, err := output.SaveModel(folder, "model.mrgl", model)
 	dense, isDense := x.(marginal.Dense)
 	if err := printWritten(w, path, err); err != nil || !isDense {
 		return err

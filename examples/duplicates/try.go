@@ -133,7 +133,7 @@ func (g gallery) leave(w io.Writer, out string, sheet image.Image) error {
 	if err != nil {
 		return err
 	}
-	index, err := output.Write(out, "duplicates.mrgl", func(w io.Writer) error { return marginal.Save(w, g.index) })
+	index, err := output.SaveModel(out, "duplicates.mrgl", g.index)
 	if err != nil {
 		return err
 	}

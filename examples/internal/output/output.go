@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/marginal/marginal"
 )
 
 // Write creates a file in folder, fills it and returns its path. It never replaces
@@ -29,4 +31,17 @@ func Write(folder, name string, fill func(io.Writer) error) (string, error) {
 		}
 		return path, nil
 	}
+}
+
+// SaveModel is [Write] for a model or an index. It takes a free name and fills it in one
+// step, so a program that is killed leaves no half of a model.
+func SaveModel[M any](folder, name string, model M) (string, error) {
+	path, err := Write(folder, name, func(io.Writer) error { return nil })
+	if err != nil {
+		return "", err
+	}
+	if err := marginal.SaveFile(path, model); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
 }
