@@ -14,6 +14,7 @@ import (
 type Decoder struct {
 	storedType string
 	fields     map[string]container.Field
+	taken      []string // the parts that GetPart has decoded
 	err        error
 }
 
@@ -41,6 +42,16 @@ func (d *Decoder) Err() error { return d.err }
 func (d *Decoder) fail(name, cause string) {
 	if d.err == nil {
 		d.err = fmt.Errorf("%w: field %q of %s %s", ErrFormat, name, d.storedType, cause)
+	}
+}
+
+// checkUnread finds damage in the mapped fields that were not asked for, or only by Has.
+func (d *Decoder) checkUnread(r *container.Record) {
+	slices.Sort(d.taken)
+	for _, f := range r.Fields {
+		if _, taken := slices.BinarySearch(d.taken, f.Name); !taken && f.Check() != nil {
+			d.fail(f.Name, "is damaged")
+		}
 	}
 }
 
@@ -114,6 +125,7 @@ func GetPart[M any](d *Decoder, name string) M {
 		d.fail(name, "is absent or not a nested part")
 		return part
 	}
+	d.taken = append(d.taken, name)
 	part, err := decode[M](record)
 	if d.err == nil {
 		d.err = err

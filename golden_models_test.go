@@ -30,7 +30,7 @@ type goldenModel struct {
 }
 
 // goldenModels reaches every stored type of the learners. Its data must never change.
-func goldenModels(t *testing.T) map[string]goldenModel {
+func goldenModels(t testing.TB) map[string]goldenModel {
 	t.Helper()
 	const n, dim = 36, 4
 	x, words := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}, feature.Strings{Names: make([][]string, n)}
@@ -72,6 +72,7 @@ func goldenModels(t *testing.T) map[string]goldenModel {
 		"dictionary":       {after(feature.Dictionary{}), classes(words)},
 		"views":            {after(feature.OnView{Step: feature.MinMax{}}, feature.SelectView{}), views},
 		"search":           {cv.Search{Candidates: cv.List(knn.Classifier{K: 1}, knn.Classifier{K: 3})}, dense},
+		"search-strings":   {cv.Search{Candidates: cv.List(after(feature.Dictionary{}))}, classes(words)},
 		"platt":            {calib.Platt{Base: linear.Classifier{}}, dense},
 		"isotonic":         {calib.Isotonic{Base: linear.Classifier{}}, tags},
 		"fusion":           {calib.Fusion{Learners: []marginal.Trainer{linear.Classifier{}, knn.Classifier{}}}, views},

@@ -115,6 +115,9 @@ func decode[M any](record *container.Record) (M, error) {
 	}
 	d := newDecoder(record)
 	s, err := r.run(d)
+	if err == nil {
+		d.checkUnread(record)
+	}
 	if d.err != nil { // the cause of whatever was made of a zero value
 		return none, d.err
 	}

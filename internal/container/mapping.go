@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 )
@@ -27,9 +28,10 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	starts := make([]int64, len(arrays))
+	starts, pads := make([]int64, len(arrays)), make([]int, len(arrays))
 	for i, a := range arrays {
-		if starts[i] = offset + int64(padding(offset)); int64(a.size) > info.Size()-starts[i] {
+		pads[i] = padding(offset)
+		if starts[i] = offset + int64(pads[i]); int64(a.size) > info.Size()-starts[i] {
 			return nil, nil, errCut
 		}
 		offset = starts[i] + int64(a.size)
@@ -44,7 +46,7 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 	m.users.Store(1)
 	for i, a := range arrays {
 		a.field.Data = m.data[starts[i]:][:a.size:a.size]
-		a.field.Blocks = &Blocks{array: a, file: m.data, start: int(starts[i]), checked: make([]atomic.Uint32, len(a.checksums)/4/32+1)}
+		a.field.Blocks = &Blocks{array: a, file: m.data, start: int(starts[i]), pad: pads[i], checked: make([]atomic.Uint32, len(a.checksums)/4/32+1)}
 	}
 	record.each(func(r *Record) { r.Source = m })
 	return record, m, nil
@@ -58,6 +60,19 @@ func (r *Record) each(f func(*Record)) {
 			field.Part.each(f)
 		}
 	}
+}
+
+// Check verifies all of a mapped field, with what it nests.
+func (f Field) Check() error {
+	if f.Part == nil {
+		return f.Blocks.Check(0, len(f.Data))
+	}
+	for _, inner := range f.Part.Fields {
+		if err := inner.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close lets go of the file, as soon as the calls of Use that are under way return.
@@ -121,6 +136,7 @@ type Blocks struct {
 	array
 	file    []byte
 	start   int             // of the array in file
+	pad     int             // how many zeros come before it, which count as part of its first block
 	checked []atomic.Uint32 // a bit a block
 }
 
@@ -138,6 +154,9 @@ func (b *Blocks) Check(lo, hi int) error {
 		if word.Load()&bit == 0 {
 			if hi-lo < b.size && hi-lo <= scattered {
 				fetch(b.file, b.start+block*blockSize, b.start+min((block+1)*blockSize, b.size))
+			}
+			if block == 0 && slices.ContainsFunc(b.file[b.start-b.pad:b.start], func(c byte) bool { return c != 0 }) {
+				return b.damaged()
 			}
 			if err := b.check(block); err != nil {
 				return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/lsh"
 )
@@ -72,7 +73,7 @@ func checkFile[M any](t *testing.T, file []byte, check, use func(M)) {
 
 	record := must(container.Read(bytes.NewReader(file)))
 	var spoilt bytes.Buffer
-	spoil(record, func(field string) {
+	testkit.Spoil(record, func(field string) {
 		spoilt.Reset()
 		require.NoError(t, container.Write(&spoilt, record))
 		require.NotPanics(t, func() {
@@ -83,29 +84,6 @@ func checkFile[M any](t *testing.T, file []byte, check, use func(M)) {
 			}
 		}, field)
 	})
-}
-
-func spoil(r *container.Record, try func(field string)) {
-	for i, f := range r.Fields {
-		if f.Part != nil {
-			spoil(f.Part, try)
-			continue
-		}
-		n := len(f.Data)
-		variants := [][]byte{nil, make([]byte, n), bytes.Repeat([]byte{0xff}, n)}
-		if !testing.Short() {
-			variants = append(variants, f.Data[:n/16*8], slices.Concat(f.Data, f.Data), bytes.Repeat([]byte{0x7f}, n), bytes.Repeat([]byte{0xfe}, n))
-		}
-		for _, change := range []byte{1, 0xff} {
-			if n > 0 && n <= 8 {
-				variants = append(variants, append([]byte{f.Data[0] + change}, f.Data[1:]...))
-			}
-		}
-		for _, r.Fields[i].Data = range variants {
-			try(r.Type + "." + f.Name)
-		}
-		r.Fields[i] = f
-	}
 }
 
 func TestFilesOfIndexes(t *testing.T) {
