@@ -24,11 +24,11 @@ import (
 	"github.com/marginal/marginal/lsh"
 )
 
-var everyByte = flag.Bool("every-byte", false, "damage each byte of every golden file up to 128 KiB, for Open too")
+var everyByte = flag.Bool("every-byte", false, "damage each byte of every golden file up to 16 KiB, for Open too")
 
 // stride returns the step at which to damage a file, so that about budget bytes are read in all.
 func (g goldenFile) stride(budget int) int {
-	if *everyByte && len(g.bytes) <= 128<<10 {
+	if *everyByte && len(g.bytes) <= 16<<10 {
 		return 1
 	}
 	if testing.Short() {

@@ -51,7 +51,7 @@ type block struct {
 // New returns a network whose layers have the given widths, the last being that of the
 // output. The output starts at zero, and the hidden layers as in He and others (2015).
 func New(ctx context.Context, scaling Scaling, widths []int, seed, stream uint64) (*Network, error) {
-	n, size, err := layOut(scaling, widths)
+	n, size, err := layOut(scaling, widths, MaxWeights)
 	if err != nil {
 		return nil, err
 	}
@@ -77,16 +77,16 @@ func New(ctx context.Context, scaling Scaling, widths []int, seed, stream uint64
 	return n, nil
 }
 
-// layOut returns a network without weights, and how many it needs.
-func layOut(scaling Scaling, widths []int) (n *Network, size int, err error) {
+// layOut returns a network without weights, and how many it needs, up to limit.
+func layOut(scaling Scaling, widths []int, limit int) (n *Network, size int, err error) {
 	n = &Network{scaling: scaling}
 	in := scaling.Dim()
 	for i, out := range widths {
 		if out < 1 {
 			return nil, 0, fmt.Errorf("%w: a layer has %d units", marginal.ErrSetting, out)
 		}
-		if out > (MaxWeights-size)/(in+1) {
-			return nil, 0, fmt.Errorf("%w: %d features and layers of %v units make more than %d weights", marginal.ErrTooLarge, scaling.Dim(), widths, MaxWeights)
+		if out > (limit-size)/(in+1) {
+			return nil, 0, fmt.Errorf("%w: %d features and layers of %v units make more than %d weights", marginal.ErrTooLarge, scaling.Dim(), widths, limit)
 		}
 		l := layer{in: in, out: out, offset: size}
 		for lo := 0; lo < in && (i > 0 || !scaling.Sparse()); lo += blockInputs {
@@ -99,7 +99,7 @@ func layOut(scaling Scaling, widths []int) (n *Network, size int, err error) {
 
 // With returns a network like n that has the given weights, which it keeps.
 func (n *Network) With(weights []float32) *Network {
-	c, size, _ := layOut(n.scaling, n.Widths()) // as it did for n
+	c, size, _ := layOut(n.scaling, n.Widths(), MaxWeights) // as it did for n
 	c.weights = weights[:size]
 	c.packAll()
 	return c
@@ -185,7 +185,7 @@ func Decode(d *marginal.Decoder, prefix string) (*Network, error) {
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
-	n, size, err := layOut(s, widths)
+	n, size, err := layOut(s, widths, min(len(weights), MaxWeights))
 	nonFinite := func(x []float32) bool { return simd.FirstNonFinite(x) >= 0 }
 	if err != nil || len(widths) == 0 || size != len(weights) || !s.Sparse() && len(s.mean) != len(s.scale) ||
 		slices.ContainsFunc([][]float32{s.mean, s.scale, weights}, nonFinite) {

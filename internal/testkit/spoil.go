@@ -26,8 +26,10 @@ func Spoil(r *container.Record, try func(field string)) {
 				variants = append(variants, append([]byte{f.Data[0] + change}, f.Data[1:]...))
 			}
 		}
-		if n == 8 { // a count that fits 32 bits, and no memory
-			variants = append(variants, []byte{0, 0, 0, 0x70, 0, 0, 0, 0})
+		if f.Kind == container.Int64 && n > 0 { // counts that may pass a limit, and are far beyond the data
+			for _, high := range []byte{0x01, 0x70} {
+				variants = append(variants, append([]byte{0, 0, 0, high, 0, 0, 0, 0}, f.Data[8:]...))
+			}
 		}
 		for _, r.Fields[i].Data = range variants {
 			try(r.Type + "." + f.Name)
