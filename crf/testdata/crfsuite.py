@@ -3,7 +3,7 @@
     python crfsuite.py FOLDER [CONLL]
 
 For each case it writes NAME.crfsuite, and NAME.json with test sequences and their
-answers. The case "tiny" is the one in this folder.
+answers. The cases "tiny" and "dicts" made the files in this folder.
 """
 
 import json
