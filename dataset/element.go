@@ -159,11 +159,14 @@ func firstChanged[From, To Number](dst []To, src []From) int {
 
 // areSmall reports whether the integers are so near 0 that a float32 holds them all.
 func areSmall[T Number](integers []T) bool {
-	var lo, hi T
-	for _, v := range integers {
-		lo, hi = min(lo, v), max(hi, v)
+	var shift, all uint64
+	if elementOf[T]().kind == 'i' {
+		shift = exactIntegers
 	}
-	return float64(lo) >= -exactIntegers && float64(hi) <= exactIntegers
+	for _, v := range integers {
+		all |= uint64(v) + shift
+	}
+	return all < exactIntegers+shift
 }
 
 // limit returns one more than the largest value of an integer element.

@@ -77,6 +77,14 @@ func TestNPYDoesNotRoundIntegers(t *testing.T) {
 	_, err := dataset.ReadNPY(bytes.NewReader(fixture(t, "labels.npy")))
 	require.ErrorIs(t, err, marginal.ErrValue)
 	require.ErrorContains(t, err, "row 2, column 0 of the shape [3] is 9007199254740993")
+	for v, exact := range map[int64]bool{1 << 24: true, -1 << 24: true, 1 << 40: true, 1<<24 + 1: false, -1<<24 - 1: false, math.MaxInt64: false} {
+		var file bytes.Buffer
+		require.NoError(t, dataset.WriteNPYArray(&file, dataset.Array[int64]{Data: []int64{-3, v}}))
+		_, err := dataset.ReadNPY(&file)
+		assert.Equal(t, exact, err == nil, v)
+	}
+	_, err = dataset.ReadNPY(bytes.NewReader(fixture(t, "codes.npy")))
+	require.ErrorContains(t, err, "row 0, column 0")
 }
 
 func TestNPYArraysMatchNumPy(t *testing.T) {
