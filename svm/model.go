@@ -1,6 +1,7 @@
 package svm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,9 +28,11 @@ type Model struct {
 	svmType string    // in a LIBSVM file, where the rule does not tell it
 	odds    sigmoids  // optional
 	marks   []float64 // optional: the ascending scores that give a one-class machine probabilities
-}
 
-const oneClassType = "one_class"
+	anyWidth  bool      // rows need not be as wide as the vectors
+	inFloat64 bool      // float32 would lose the decision values
+	exact     []float64 // optional: the values of sparse vectors, before they were rounded
+}
 
 // none is the label of a side of a machine that has none.
 const none = -1
@@ -139,10 +142,7 @@ func (m *Model) DecisionValues(ctx context.Context, x marginal.Input) ([]float64
 // AppendScores implements [marginal.RowScorer]. It does not allocate if dst has room.
 func (m *Model) AppendScores(ctx context.Context, dst []float64, row []float32) ([]float64, error) {
 	dense := marginal.Dense{Data: row, Dim: len(row)}
-	if len(row) != m.scorer.dim {
-		return dst, named(m.scorer.errDim(len(row)))
-	}
-	if err := dense.Validate(); err != nil {
+	if err := cmp.Or(m.checkWidth(len(row)), dense.Validate()); err != nil {
 		return dst, named(err)
 	}
 	x, err := m.scorer.f.DenseRows(dense)
@@ -165,8 +165,8 @@ func (m *Model) mapRows(ctx context.Context, input marginal.Input, width int, sc
 	if err != nil {
 		return nil, err
 	}
-	if x.Len() > 0 && x.Dim() != m.scorer.dim {
-		return nil, m.scorer.errDim(x.Dim())
+	if err := m.checkWidth(x.Dim()); err != nil && x.Len() > 0 {
+		return nil, err
 	}
 	out := make([]float64, x.Len()*width)
 	height := max(min(2*batchHeight, (1<<16)/max(len(m.machines), 1)), 1)

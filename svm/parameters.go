@@ -1,7 +1,6 @@
 package svm
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -59,11 +58,6 @@ func (p Parameters) Model() (*Model, error) {
 		return nil, named(err)
 	}
 	return m, nil
-}
-
-func (m *Model) prepareImported() (err error) {
-	m.scorer, err = newScorer(context.Background(), m)
-	return err
 }
 
 // assemble returns the model without its scorer.

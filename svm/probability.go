@@ -34,7 +34,7 @@ func (m *Model) WithSigmoid(a, b float64) (*Model, error) {
 	return &with, nil
 }
 
-func (m *Model) hasPairProbabilities() bool { return len(m.odds.b) > 0 }
+func (m *Model) hasPairProbabilities() bool { return len(m.odds.b) > 0 || len(m.machines) == 0 }
 
 // fitsProbabilities reports whether loaded sigmoids and marks suit the machines.
 func (m *Model) fitsProbabilities() bool {
@@ -49,7 +49,7 @@ func (m *Model) fitsProbabilities() bool {
 		(len(a) == 0 || (m.rule == pairRule || m.rule == voteRule) && len(a) == len(m.machines) && hasAllPairs(&m.head))
 }
 
-// predictCoupled is Predict for a model with a sigmoid for each pair.
+// predictCoupled is Predict for a model with a sigmoid for each pair, or with a lone class.
 func (m *Model) predictCoupled(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
 	k := len(m.labels)
 	both, err := m.mapRows(ctx, x, 2*k, func(h *head, out, values, spare []float64) {

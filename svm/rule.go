@@ -89,7 +89,9 @@ func scoreDirectly(_ *head, scores, values, _ []float64) { copy(scores, values) 
 // scorePairs gives a class that wins all its pairs its least margin, and any other the
 // sum of the margins by which it loses, so that losing to one look-alike ranks above
 // losing to many. It sees that the winner of the vote has the best score.
-func scorePairs(h *head, scores, values, votes []float64) { countVotes(h, scores, values, votes, false) }
+func scorePairs(h *head, scores, values, votes []float64) {
+	countVotes(h, scores, values, votes, false)
+}
 
 // scoreVotes is scorePairs with LIBSVM's ties: a value of 0 is a vote for the later
 // class, and the first of the classes with most votes wins.

@@ -2,7 +2,6 @@ package svm
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/marginal/marginal"
@@ -14,10 +13,11 @@ import (
 
 // A scorer evaluates all the machines of a model, taking each kernel value once.
 type scorer struct {
-	f      gram.Func
-	dim    int
-	biases []float64
-	panels []panel
+	f       gram.Func
+	dim     int
+	biases  []float64
+	panels  []panel
+	precise *preciseScorer // in their place
 }
 
 // A panel is consecutive support vectors, and their coefficients in the machines
@@ -35,13 +35,20 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 	s := &scorer{f: gram.Of(m.kernel)}
 	vectors, machines, groups := m.vectors, m.machines, m.groups
 	if s.f.Pairing == gram.Dot && s.f.Curve == gram.Identity {
-		vectors, machines, groups = collapse(vectors, machines, groups)
+		vectors, machines, groups = collapse(m)
 	}
 	x, err := s.f.SupportRows(vectors)
 	if err != nil {
 		return nil, err
 	}
 	s.dim = x.Dim()
+	for _, machine := range machines {
+		s.biases = append(s.biases, machine.Bias)
+	}
+	if m.inFloat64 {
+		s.precise = newPreciseScorer(m)
+		return s, nil
+	}
 	var members [][]int
 	lo := 0
 	for _, hi := range groups {
@@ -55,7 +62,6 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 		}
 	}
 	for j, machine := range machines {
-		s.biases = append(s.biases, machine.Bias)
 		for i, row := range machine.Support {
 			p, rows := &s.panels[panelOf[row]], members[panelOf[row]]
 			if i == 0 || panelOf[machine.Support[i-1]] != panelOf[row] {
@@ -78,21 +84,18 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 
 // collapse gives each machine of a linear kernel the one vector Σ β·x, unless those
 // would take far more room than the support vectors.
-func collapse(vectors marginal.Input, machines []Machine, groups []int) (marginal.Input, []Machine, []int) {
-	var dim, stored int
-	var add func(sum []float64, row int, beta float64)
-	switch x := vectors.(type) {
-	case marginal.Dense:
-		dim, stored = x.Dim, len(x.Data)
+func collapse(m *Model) (marginal.Input, []Machine, []int) {
+	vectors, machines, groups := m.vectors, m.machines, m.groups
+	x := m.wideVectors()
+	dim, stored := x.Dim(), len(x.Dense().Data)
+	add := func(sum []float64, row int, beta float64) {
+		simd.AxpyRows64(sum, []float64{beta}, [][]float32{x.Dense().Row(row)})
+	}
+	if sparse, ok := x.Sparse(); ok {
+		stored = len(sparse.Values)
 		add = func(sum []float64, row int, beta float64) {
-			simd.AxpyRows64(sum, []float64{beta}, [][]float32{x.Row(row)})
-		}
-	case marginal.Sparse:
-		dim, stored = x.Dim, len(x.Values)
-		add = func(sum []float64, row int, beta float64) {
-			columns, values := x.Row(row)
-			for k, column := range columns {
-				sum[column] += beta * float64(values[k])
+			for column, v := range x.entries(row) {
+				sum[column] += beta * v
 			}
 		}
 	}
@@ -117,21 +120,30 @@ func collapse(vectors marginal.Input, machines []Machine, groups []int) (margina
 	return weights, machines, groups
 }
 
-func (s *scorer) errDim(got int) error {
-	return fmt.Errorf("%w: rows have %d features, want %d", marginal.ErrShape, got, s.dim)
-}
-
 // A workspace is the memory in which one goroutine predicts.
 type workspace struct {
 	gram          gram.Scratch
 	block, sums   []float32
 	values, spare []float64
+
+	resized marginal.Sparse // rows, at the width of the support vectors
+	beyond  []float64       // the squared length of what each of those lost
+	kernels []float64       // of one row, in float64
 }
 
 // evaluate sets w.values to the value of each machine on each row from lo up to hi.
 func (s *scorer) evaluate(ctx context.Context, w *workspace, x gram.Rows, lo, hi int) error {
 	height, n := hi-lo, len(s.biases)
 	w.values = grown(w.values, height*n)
+	if s.precise != nil {
+		for i := 0; i < height && ctx.Err() == nil; i++ {
+			s.precise.evaluate(w.values[i*n:][:n], w, x, lo+i)
+		}
+		return ctx.Err()
+	}
+	if x.Dim() != s.dim {
+		return s.evaluateResized(ctx, w, x, lo, hi)
+	}
 	for i := range height {
 		copy(w.values[i*n:], s.biases)
 	}

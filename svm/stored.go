@@ -65,6 +65,11 @@ func (m *Model) Encode(e *marginal.Encoder) {
 	if m.svmType != "" {
 		marginal.PutStrings(e, "svmType", m.svmType)
 	}
+	for _, f := range m.flags() {
+		if *f.on {
+			marginal.Put[uint8](e, f.name, 1)
+		}
+	}
 	for _, c := range m.optional() {
 		if len(*c.values) > 0 {
 			marginal.Put(e, c.name, *c.values...)
@@ -74,12 +79,23 @@ func (m *Model) Encode(e *marginal.Encoder) {
 
 // optional lists the fields that are stored only if they hold something.
 func (m *Model) optional() []column[float64] {
-	return []column[float64]{{"probA", &m.odds.a}, {"probB", &m.odds.b}, {"marks", &m.marks}}
+	return []column[float64]{{"probA", &m.odds.a}, {"probB", &m.odds.b}, {"marks", &m.marks}, {"exact", &m.exact}}
+}
+
+// flags lists the fields that are stored only if they are true.
+func (m *Model) flags() []flag { return []flag{{"anyWidth", &m.anyWidth}, {"float64", &m.inFloat64}} }
+
+type flag struct {
+	name string
+	on   *bool
 }
 
 func (m *Model) decodeOptional(d *marginal.Decoder) {
 	if d.Has("svmType") {
 		m.svmType = strings.Join(marginal.GetStrings(d, "svmType"), " ")
+	}
+	for _, f := range m.flags() {
+		*f.on = d.Has(f.name) && marginal.Get[uint8](d, f.name) != 0
 	}
 	for _, c := range m.optional() {
 		if d.Has(c.name) {
@@ -121,8 +137,15 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 }
 
 func (m *Model) fits() bool {
-	return m.rule != nil && m.machines != nil && m.rule.fits(&m.head) && m.fitsProbabilities() &&
+	return m.rule != nil && m.machines != nil && m.rule.fits(&m.head) && m.fitsProbabilities() && m.fitsPrecision() && m.fitsType() &&
 		m.vectors.Len() == len(m.rows) && endsGroups(m.groups, len(m.rows))
+}
+
+func (m *Model) fitsType() bool {
+	if m.rule == valueRule {
+		return slices.Contains([]string{"", oneClassType, epsilonSVRType, nuSVRType}, m.svmType)
+	}
+	return m.svmType == "" || classifies(m.svmType)
 }
 
 // machines returns nil unless the table describes machines over so many vectors.

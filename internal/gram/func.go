@@ -120,8 +120,10 @@ func tanh(values []float32) {
 }
 
 // Eval returns the value of f on dense rows of one length, in float64.
-func (f Func) Eval(a, b []float32) float64 {
-	v := f.pair(a, b)
+func (f Func) Eval(a, b []float32) float64 { return f.Curved(f.pair(a, b)) }
+
+// Curved returns the value of f where its pairing is v.
+func (f Func) Curved(v float64) float64 {
 	switch f.Curve {
 	case Exp:
 		return math.Exp(-f.Gamma * v)

@@ -60,6 +60,9 @@ func (f Func) DenseRows(x marginal.Dense) (Rows, error) {
 	return Rows{dense: x}, nil
 }
 
+// SparseRows is [Func.Rows] without an allocation, for a kernel that takes any values.
+func SparseRows(x marginal.Sparse) Rows { return Rows{sparse: x, isSparse: true} }
+
 // SupportRows is [Func.Rows] for what [Rows.Support] returned. Decoders check loaded rows with it.
 func (f Func) SupportRows(x marginal.Input) (Rows, error) {
 	rows, err := f.Rows(x)

@@ -14,7 +14,7 @@ type denseMatrix struct{ marginal.Dense }
 func (x *denseMatrix) shape() (n, dim, size int)         { return x.Len(), x.Dim, len(x.Data) }
 func (x *denseMatrix) row(i int) ([]int32, []float32)    { return nil, x.Row(i) }
 func (x *denseMatrix) dot(i int, w []float32) float32    { return simd.Dot(x.Row(i), w) }
-func (x *denseMatrix) dot64(i int, w []float32) float64  { return simd.Dot64(w, x.Row(i)) }
+func (x *denseMatrix) dot64(i int, w []float32) float64  { return sharedDot(w, x.Row(i)) }
 func (x *denseMatrix) add(i int, a float32, w []float32) { simd.Axpy(a, x.Row(i), w) }
 
 func (x *denseMatrix) pack(packed *simd.Packed, w []float32, k int) {

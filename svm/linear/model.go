@@ -24,6 +24,8 @@ type Model struct {
 	intercepts []float64
 	output     output
 	logistic   bool
+	anyWidth   bool   // rows need not have dim features
+	solver     string // of the LIBLINEAR file that it came from, if any
 
 	objective  float64
 	iterations int
@@ -68,7 +70,7 @@ func (m *Model) column(j int) []float32 { return m.weights[j*m.dim:][:m.dim] }
 
 // AppendScores implements [marginal.RowScorer].
 func (m *Model) AppendScores(ctx context.Context, dst []float64, row []float32) ([]float64, error) {
-	if len(row) != m.dim {
+	if len(row) != m.dim && !m.anyWidth {
 		return dst, m.wrongWidth(len(row))
 	}
 	if j := simd.FirstNonFinite(row); j >= 0 {
@@ -78,10 +80,16 @@ func (m *Model) AppendScores(ctx context.Context, dst []float64, row []float32) 
 		return dst, err
 	}
 	for j, b := range m.intercepts {
-		dst = append(dst, simd.Dot64(m.column(j), row)+b)
+		dst = append(dst, sharedDot(m.column(j), row)+b)
 	}
 	m.normalise(dst[len(dst)-len(m.intercepts):])
 	return dst, nil
+}
+
+// sharedDot returns w·x over the features that both have.
+func sharedDot(w, x []float32) float64 {
+	n := min(len(w), len(x))
+	return simd.Dot64(w[:n], x[:n])
 }
 
 func (m *Model) wrongWidth(dim int) error {
@@ -99,7 +107,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		return nil, err
 	}
 	n, dim, size := rows.shape()
-	if n > 0 && dim != m.dim {
+	if n > 0 && dim != m.dim && !m.anyWidth {
 		return nil, m.wrongWidth(dim)
 	}
 	k := len(m.intercepts)
@@ -137,8 +145,19 @@ func (m *Model) decide(scores []float64) *marginal.Prediction {
 	case outputTags:
 		return marginal.DecideTags(m.labels, scores, 0)
 	}
-	return marginal.DecideClasses(m.labels, scores)
+	p := marginal.DecideClasses(m.labels, scores)
+	if decided, _ := p.Decided.(marginal.Classes); m.tiesGoLast() {
+		for i := range decided.Index {
+			if scores[2*i] == 0 {
+				decided.Index[i] = 1
+			}
+		}
+	}
+	return p
 }
+
+// tiesGoLast reports whether a score of 0 chooses the second of two classes, as in LIBLINEAR.
+func (m *Model) tiesGoLast() bool { return m.solver != "" && len(m.labels) == 2 }
 
 // normalise makes one row's scores comparable with another's.
 func (m *Model) normalise(scores []float64) {

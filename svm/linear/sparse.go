@@ -41,7 +41,9 @@ func (x *sparseMatrix) dot(i int, w []float32) float32 {
 func (x *sparseMatrix) dot64(i int, w []float32) (sum float64) {
 	features, values := x.row(i)
 	for j, feature := range features {
-		sum += float64(values[j]) * float64(w[feature])
+		if uint(feature) < uint(len(w)) {
+			sum += float64(values[j]) * float64(w[feature])
+		}
 	}
 	return sum
 }

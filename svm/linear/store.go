@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
@@ -32,6 +33,10 @@ func (m *Model) Encode(e *marginal.Encoder) {
 	marginal.Put(e, "objective", m.objective)
 	marginal.Put(e, "iterations", m.iterations)
 	putFlag("converged", m.converged)
+	if m.solver != "" {
+		marginal.PutStrings(e, "solver", m.solver)
+		putFlag("anyWidth", m.anyWidth)
+	}
 }
 
 func decodeModel(d *marginal.Decoder) (*Model, error) {
@@ -45,6 +50,9 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 		objective:  marginal.Get[float64](d, "objective"),
 		iterations: marginal.Get[int](d, "iterations"),
 		converged:  marginal.Get[uint8](d, "converged") != 0,
+	}
+	if d.Has("solver") {
+		m.solver, m.anyWidth = strings.Join(marginal.GetStrings(d, "solver"), " "), marginal.Get[uint8](d, "anyWidth") != 0
 	}
 	if err := d.Err(); err != nil {
 		return nil, err
@@ -61,6 +69,8 @@ func (m *Model) check() error {
 			marginal.ErrFormat, len(m.weights), k, m.dim, len(m.labels))
 	case m.output < outputValue || m.output > outputShares || (m.output == outputValue) != (len(m.labels) == 0):
 		return fmt.Errorf("linear: %w: output %d does not fit %d labels", marginal.ErrFormat, m.output, len(m.labels))
+	case m.solver != "" && (!slices.Contains(allSolvers, m.solver) || slices.Contains(valueSolvers, m.solver) != (m.output == outputValue)):
+		return fmt.Errorf("linear: %w: the solver %.40q does not fit output %d", marginal.ErrFormat, m.solver, m.output)
 	case simd.FirstNonFinite(m.weights) >= 0 || !(math.Abs(slices.Max(m.intercepts)) <= math.MaxFloat64):
 		return fmt.Errorf("linear: %w: a weight or an intercept is not finite", marginal.ErrFormat)
 	}

@@ -1,0 +1,166 @@
+package svm
+
+import (
+	"context"
+	"iter"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/gram"
+)
+
+// prepareImported gives a model that was trained in float64 its scorer. Large
+// coefficients that cancel can swamp float32, so it tries both precisions on some
+// of the support vectors, and keeps float32 only if they agree.
+func (m *Model) prepareImported() (err error) {
+	if m.scorer, err = newScorer(context.Background(), m); err != nil || !takesFloat64(m.scorer.f) {
+		m.exact = nil
+		return err
+	}
+	precise := newPreciseScorer(m)
+	if m.inFloat64 = !m.agreesWith(precise); m.inFloat64 {
+		m.scorer.precise, m.scorer.panels = precise, nil
+	} else if m.scorer.f.Curve != gram.Identity {
+		m.exact = nil
+	}
+	return nil
+}
+
+func takesFloat64(f gram.Func) bool { return f.Pairing == gram.Dot || f.Pairing == gram.Distance }
+
+func (m *Model) agreesWith(precise *preciseScorer) bool {
+	// The allowance leaves room, within 1e-4, for rows that fare worse than the probes.
+	const probes, allowance, rounding = 48, 3e-5, 2e-7
+	x, _ := m.scorer.f.Rows(m.vectors)
+	var w workspace
+	want, count := make([]float64, len(m.machines)), min(probes, x.Len())
+	for i := range count {
+		row := i * x.Len() / count
+		if m.scorer.evaluate(context.Background(), &w, x, row, row+1) != nil {
+			return false
+		}
+		precise.evaluate(want, &w, x, row)
+		for j, f := range want {
+			if !(math.Abs(w.values[j]-f) <= allowance+rounding*math.Abs(f)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// wideRows is rows, and their stored values in float64 where those are known.
+type wideRows struct {
+	gram.Rows
+	exact []float64
+}
+
+func (m *Model) wideVectors() wideRows {
+	x, _ := gram.Func{}.Rows(m.vectors)
+	return wideRows{x, m.exact}
+}
+
+// entries yields the features of a row that are not 0.
+func (x wideRows) entries(row int) iter.Seq2[int32, float64] {
+	return func(yield func(int32, float64) bool) {
+		sparse, isSparse := x.Sparse()
+		var columns []int32
+		var values []float32
+		if isSparse {
+			columns, values = sparse.Row(row)
+		} else {
+			values = x.Dense().Row(row)
+		}
+		for k, value := range values {
+			column, v := int32(k), float64(value)
+			if isSparse {
+				if column = columns[k]; x.exact != nil {
+					v = x.exact[sparse.Offsets[row]+k]
+				}
+			}
+			if v != 0 && !yield(column, v) {
+				return
+			}
+		}
+	}
+}
+
+// fitsPrecision reports whether a loaded model can be scored as it says.
+func (m *Model) fitsPrecision() bool {
+	sparse, _ := m.vectors.(marginal.Sparse)
+	return (m.exact == nil || len(m.exact) == len(sparse.Values) && finite(m.exact...)) &&
+		(!m.inFloat64 && !m.anyWidth || takesFloat64(gram.Of(m.kernel)))
+}
+
+// A preciseScorer evaluates machines in float64, on rows of any width.
+type preciseScorer struct {
+	f        gram.Func
+	machines []Machine
+	norms    []float64 // ‖vector‖²
+	features map[int32]*featureValues
+}
+
+// featureValues is one feature of the listed vectors, or of all if the list is nil.
+type featureValues struct {
+	vectors []int32
+	values  []float64
+}
+
+func newPreciseScorer(m *Model) *preciseScorer {
+	x := m.wideVectors()
+	s := &preciseScorer{gram.Of(m.kernel), m.machines, make([]float64, x.Len()), map[int32]*featureValues{}}
+	for row := range x.Len() {
+		for column, v := range x.entries(row) {
+			f := s.features[column]
+			if f == nil {
+				f = new(featureValues)
+				s.features[column] = f
+			}
+			f.vectors, f.values = append(f.vectors, int32(row)), append(f.values, v)
+			s.norms[row] += v * v
+		}
+	}
+	for _, f := range s.features {
+		if 3*len(f.values) >= x.Len() {
+			filled := make([]float64, x.Len())
+			for i, row := range f.vectors {
+				filled[row] = f.values[i]
+			}
+			*f = featureValues{values: filled}
+		}
+	}
+	return s
+}
+
+// evaluate sets values to that of each machine on one row of x.
+func (s *preciseScorer) evaluate(values []float64, w *workspace, x gram.Rows, row int) {
+	w.kernels = zeroed(w.kernels, len(s.norms))
+	kernels, norm := w.kernels, 0.0
+	for column, v := range (wideRows{Rows: x}).entries(row) {
+		norm += v * v
+		switch f := s.features[column]; {
+		case f == nil:
+		case f.vectors == nil:
+			floats.AddScaled(kernels, v, f.values)
+		default:
+			for i, vector := range f.vectors {
+				kernels[vector] += v * f.values[i]
+			}
+		}
+	}
+	for i, dot := range kernels {
+		if s.f.Pairing == gram.Distance {
+			dot = max(norm+s.norms[i]-2*dot, 0)
+		}
+		kernels[i] = s.f.Curved(dot)
+	}
+	for j := range s.machines {
+		m, sum := &s.machines[j], 0.0
+		for i, vector := range m.Support {
+			sum += m.Coefficients[i] * kernels[vector]
+		}
+		values[j] = sum + m.Bias
+	}
+}
