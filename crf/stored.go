@@ -115,7 +115,7 @@ func decodeLinearScorer(d *marginal.Decoder) (*linearScorer, error) {
 	if d.Err() != nil {
 		return nil, d.Err()
 	}
-	if nodes.kinds != 1 || edges.kinds > 0 && edges.width != nodes.width*nodes.width {
+	if nodes.kinds != 1 || (edges.kinds > 0 || edges.width > 1) && edges.width != nodes.width*nodes.width {
 		return nil, errInconsistent
 	}
 	return newLinearScorer(nodes, edges, d.Has("perEdge")), nil
