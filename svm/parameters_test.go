@@ -1,0 +1,75 @@
+package svm_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/kernel"
+	"github.com/marginal/marginal/svm"
+)
+
+// threeParameters is the file threeClasses.
+func threeParameters() svm.Parameters {
+	return svm.Parameters{
+		Kernel: &kernel.RBF{Sigma: 1}, Labels: marginal.NewLabels(5, -1, 2), Counts: []int{1, 1, 1},
+		SupportVectors: marginal.Dense{Data: []float32{1, 0, 0.25, 0, 1, 1, -1, 0, 0.125}, Dim: 3},
+		Coefficients:   [][]float64{{1, -1, -0.5}, {0.5, 0.75, -0.75}}, Intercepts: []float64{-0.1, 0.2, -0.05},
+		ProbA: []float64{-2, -3, -1.5}, ProbB: []float64{0.1, 0, -0.2},
+	}
+}
+
+func TestParametersAreCopied(t *testing.T) {
+	p := threeParameters()
+	model, err := p.Model()
+	require.NoError(t, err)
+	p.Labels[0], p.Coefficients[0][0], p.Intercepts[0], p.ProbA[0], p.ProbB[0], p.Counts[0] = marginal.NewLabel(9), 9, 9, 9, 9, 9
+	clear(p.SupportVectors.(marginal.Dense).Data)
+	assert.Equal(t, exported(t, svm.LIBSVM{}, imported(t, svm.LIBSVM{}, []byte(threeClasses))), exported(t, svm.LIBSVM{}, model))
+}
+
+func TestVectorsThatNoMachineUses(t *testing.T) {
+	p := threeParameters()
+	p.Coefficients = [][]float64{{0, 0, 0}, {0, 0, 0}}
+	model, err := p.Model()
+	require.NoError(t, err)
+	values, err := model.DecisionValues(t.Context(), p.SupportVectors.Subset([]int{0}))
+	require.NoError(t, err)
+	assert.Equal(t, []float64{0.1, -0.2, 0.05}, values)
+}
+
+func TestBadParameters(t *testing.T) {
+	for want, spoilers := range map[error][]func(*svm.Parameters){
+		marginal.ErrSetting: {
+			func(p *svm.Parameters) { p.Kernel = nil },
+			func(p *svm.Parameters) { p.Kernel = kernel.RBF{Scale: 2} },
+			func(p *svm.Parameters) { p.Kernel = kernel.RBF{Gamma: -1} },
+			func(p *svm.Parameters) { p.OneClass = true },
+		},
+		marginal.ErrShape: {
+			func(p *svm.Parameters) { p.Kernel = kernel.Precomputed{} },
+			func(p *svm.Parameters) { p.Labels = nil },
+			func(p *svm.Parameters) { p.Counts = nil },
+			func(p *svm.Parameters) { p.Counts = []int{4, -1, 0} },
+			func(p *svm.Parameters) { p.Coefficients[1] = nil },
+			func(p *svm.Parameters) { p.Intercepts = nil },
+			func(p *svm.Parameters) { p.ProbB = nil },
+		},
+		marginal.ErrNotFinite: {
+			func(p *svm.Parameters) { p.Coefficients[1][1] = math.NaN() },
+			func(p *svm.Parameters) { p.ProbA[1] = math.Inf(1) },
+		},
+		marginal.ErrEmpty: {func(p *svm.Parameters) { p.SupportVectors = nil }},
+		marginal.ErrValue: {func(p *svm.Parameters) { p.Labels[0] = p.Labels[1] }},
+	} {
+		for i, spoil := range spoilers {
+			p := threeParameters()
+			spoil(&p)
+			_, err := p.Model()
+			assert.ErrorIs(t, err, want, i)
+		}
+	}
+}
