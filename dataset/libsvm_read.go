@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/libsvm"
 	"github.com/marginal/marginal/internal/parse"
 )
 
@@ -22,10 +23,7 @@ const (
 	widthPerValue = 16
 )
 
-type entry struct {
-	column int32
-	value  float32
-}
+type entry = libsvm.Entry[float32]
 
 // A libsvmReader collects the rows of a file.
 type libsvmReader struct {
@@ -77,24 +75,11 @@ func (f LIBSVM) read(r io.Reader) (marginal.Dataset, error) {
 	return p.dataset()
 }
 
-// cutField returns the first run of characters other than spaces and tabs.
-func cutField(line []byte) (field, rest []byte) {
-	lo := 0
-	for lo < len(line) && (line[lo] == ' ' || line[lo] == '\t') {
-		lo++
-	}
-	hi := lo
-	for hi < len(line) && line[hi] != ' ' && line[hi] != '\t' {
-		hi++
-	}
-	return line[lo:hi], line[hi:]
-}
-
 func (p *libsvmReader) addLine(line []byte) error {
 	// scikit-learn writes a row with neither tags nor features as one space.
 	bare := p.Target == AsTags && string(line) == " "
 	line, _, _ = bytes.Cut(line, []byte("#"))
-	target, rest := cutField(line)
+	target, rest := libsvm.CutField(line)
 	if len(target) == 0 && !bare {
 		return nil
 	}
@@ -151,7 +136,7 @@ func (p *libsvmReader) addTags(field []byte) error {
 
 // addGroup consumes the qid, if the line goes on with one.
 func (p *libsvmReader) addGroup(line []byte) ([]byte, error) {
-	field, rest := cutField(line)
+	field, rest := libsvm.CutField(line)
 	digits, found := bytes.CutPrefix(field, []byte("qid:"))
 	switch {
 	case p.rows > 0 && found != (len(p.groups) > 0):
@@ -167,29 +152,26 @@ func (p *libsvmReader) addGroup(line []byte) ([]byte, error) {
 	return rest, nil
 }
 
-func (p *libsvmReader) addFeatures(line []byte) error {
-	p.row = p.row[:0]
-	ascending := true
-	for field, rest := cutField(line); len(field) > 0; field, rest = cutField(rest) {
-		e, err := p.parseEntry(field)
-		if err != nil {
-			return err
-		}
-		ascending = ascending && (len(p.row) == 0 || p.row[len(p.row)-1].column < e.column)
-		p.row = append(p.row, e)
+func (p *libsvmReader) addFeatures(line []byte) (err error) {
+	if p.row, err = libsvm.ParseRow(p.row, line, p.firstIndex()); err != nil {
+		return err
 	}
-	if !ascending {
-		if err := p.sortRow(); err != nil {
-			return err
+	for _, e := range slices.Backward(p.row) {
+		if p.Truncate || !p.beyondDim(e.Column) {
+			break
+		}
+		if e.Value != 0 {
+			return fmt.Errorf("%w: index %d is beyond the %d features of Dim; read both files with a larger Dim, or set Truncate",
+				marginal.ErrShape, int64(e.Column)+p.firstIndex(), p.Dim)
 		}
 	}
 	if len(p.row) > 0 {
-		p.width = max(p.width, int(p.row[len(p.row)-1].column)+1)
+		p.width = max(p.width, int(p.row[len(p.row)-1].Column)+1)
 	}
-	kept := slices.DeleteFunc(p.row, func(e entry) bool { return !isStored(e.value) || p.beyondDim(e.column) })
+	kept := slices.DeleteFunc(p.row, func(e entry) bool { return !isStored(e.Value) || p.beyondDim(e.Column) })
 	columns, values := p.columns.Extend(len(kept)), p.values.Extend(len(kept))
 	for i, e := range kept {
-		columns[i], values[i] = e.column, e.value
+		columns[i], values[i] = e.Column, e.Value
 	}
 	p.offsets.Add(p.values.Len())
 	return nil
@@ -199,41 +181,6 @@ func (p *libsvmReader) addFeatures(line []byte) error {
 func isStored(v float32) bool { return math.Float32bits(v) != 0 }
 
 func (p *libsvmReader) beyondDim(column int32) bool { return p.Dim > 0 && int(column) >= p.Dim }
-
-func (p *libsvmReader) sortRow() error {
-	slices.SortFunc(p.row, func(a, b entry) int { return cmp.Compare(a.column, b.column) })
-	for i, e := range p.row[1:] {
-		if e.column == p.row[i].column {
-			return fmt.Errorf("%w: index %d comes twice", marginal.ErrFormat, int64(e.column)+p.firstIndex())
-		}
-	}
-	return nil
-}
-
-func (p *libsvmReader) parseEntry(field []byte) (entry, error) {
-	var index int64
-	colon := 0
-	for ; colon < len(field) && parse.IsDigit(field[colon]); colon++ {
-		index = min(10*index+int64(field[colon]-'0'), 1<<32)
-	}
-	column := index - p.firstIndex()
-	switch {
-	case colon == 0 || colon == len(field) || field[colon] != ':':
-		return entry{}, fmt.Errorf("%w: %.40q is not index:value", marginal.ErrFormat, field)
-	case column < 0:
-		return entry{}, fmt.Errorf("%w: there is an index 0; set ZeroBased if the file counts from 0", marginal.ErrFormat)
-	case column >= math.MaxInt32:
-		return entry{}, fmt.Errorf("%w: index %.40s, and the limit is %d features", marginal.ErrTooLarge, field[:colon], math.MaxInt32)
-	}
-	v, err := parse.Float(field[colon+1:], 32)
-	switch {
-	case err != nil:
-		return entry{}, fmt.Errorf("index %d: %w", index, err)
-	case p.beyondDim(int32(column)) && v != 0 && !p.Truncate:
-		return entry{}, fmt.Errorf("%w: index %d is beyond the %d features of Dim; read both files with a larger Dim, or set Truncate", marginal.ErrShape, index, p.Dim)
-	}
-	return entry{int32(column), float32(v)}, nil
-}
 
 func (p *libsvmReader) checkWidth() error {
 	if p.Dim > 0 || p.width <= freeWidth || p.width/widthPerValue <= p.values.Len() {
