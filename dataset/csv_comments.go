@@ -151,7 +151,7 @@ func (c *csvReader) isComment(line []byte) bool {
 	case !c.comments.textFirst:
 		return true
 	}
-	return isProse(line, c.separator) && !(c.heading.width <= len(cells) && slices.ContainsFunc(cells, isNumber))
+	return isProse(line, c.separator) && (len(cells) < c.heading.width || !slices.ContainsFunc(cells, isNumber))
 }
 
 // note takes the first cell of a row, and whether its line starts with #.

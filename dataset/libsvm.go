@@ -29,8 +29,9 @@ type LIBSVM struct {
 	// ZeroBased says that indices count from 0, as scikit-learn writes them by
 	// default. It is never guessed: without it, an index 0 is an error.
 	ZeroBased bool
-	// Dim is the number of features. If it is 0, the largest index decides, up
-	// to 2²⁴ or 16 for each value in the file; beyond both it is [marginal.ErrTooLarge].
+	// Dim is the number of features. If it is 0, the largest index decides. That may
+	// be 16 for each value in the file, or else 2²² while features times labels are at
+	// most 2²⁶; more is [marginal.ErrTooLarge].
 	Dim int
 	// Truncate drops the features beyond Dim, which are otherwise an error.
 	Truncate bool

@@ -16,11 +16,13 @@ import (
 // maxMarks bounds rows times tags, which can grow as the square of a file's size.
 const maxMarks = math.MaxInt32
 
-// Learners keep a weight or a mean for each feature, so an index is a claim on memory. Without
-// Dim, a file may have freeWidth features, or widthPerValue for each value that it holds.
+// Learners keep a weight for each feature and label, so an index is a claim on memory. Without
+// Dim, a file may have widthPerValue features for each value that it holds, or else
+// freeWidth of them, while features times labels are at most freeWeights.
 const (
-	freeWidth     = 1 << 24
 	widthPerValue = 16
+	freeWidth     = 1 << 22
+	freeWeights   = 1 << 26
 )
 
 type entry = libsvm.Entry[float32]
@@ -183,11 +185,13 @@ func isStored(v float32) bool { return math.Float32bits(v) != 0 }
 func (p *libsvmReader) beyondDim(column int32) bool { return p.Dim > 0 && int(column) >= p.Dim }
 
 func (p *libsvmReader) checkWidth() error {
-	if p.Dim > 0 || p.width <= freeWidth || p.width/widthPerValue <= p.values.Len() {
+	labels := len(p.labels.Labels())
+	limit := max(widthPerValue*int64(p.values.Len()), int64(min(freeWidth, freeWeights/max(labels, 1))))
+	if p.Dim > 0 || int64(p.width) <= limit {
 		return nil
 	}
-	return fmt.Errorf("line %d: %w: an index claims %d features, in a file of %d values; the limit is %d, or %d for each value; set Dim if it is meant",
-		p.widest, marginal.ErrTooLarge, p.width, p.values.Len(), freeWidth, widthPerValue)
+	return fmt.Errorf("line %d: %w: an index claims %d features, and the limit for a file of %d values and %d labels is %d; set Dim if it is meant",
+		p.widest, marginal.ErrTooLarge, p.width, p.values.Len(), labels, limit)
 }
 
 func (p *libsvmReader) dataset() (marginal.Dataset, error) {

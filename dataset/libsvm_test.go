@@ -127,7 +127,16 @@ func TestLIBSVMWithNamesAndDecimalCommas(t *testing.T) {
 }
 
 func TestLIBSVMIsAsWideAsDimAllows(t *testing.T) {
-	assert.Equal(t, 1<<24, readLIBSVM(t, dataset.LIBSVM{}, "1 16777216:1").X.(marginal.Sparse).Dim)
+	assert.Equal(t, 1<<22, readLIBSVM(t, dataset.LIBSVM{}, "1 4194304:1").X.(marginal.Sparse).Dim)
+	var classes strings.Builder
+	for label := range 17 {
+		fmt.Fprintf(&classes, "%d 4194304:1\n", label)
+	}
+	for _, text := range []string{"1 4194305:1", classes.String()} {
+		_, err := dataset.LIBSVM{}.Read(strings.NewReader(text))
+		require.ErrorIs(t, err, marginal.ErrTooLarge)
+	}
+	assert.Equal(t, 4194305, readLIBSVM(t, dataset.LIBSVM{}, strings.Repeat("1 1:1 2:1 3:1 4194305:1\n", 1<<16+1)).X.(marginal.Sparse).Dim)
 	assert.Equal(t, []int32{2e9 - 1}, readLIBSVM(t, dataset.LIBSVM{Dim: 2e9}, "1 2000000000:1").X.(marginal.Sparse).Columns)
 }
 
