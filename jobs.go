@@ -40,6 +40,17 @@ type Sharer interface {
 	RunBatch(ctx context.Context, data Dataset, jobs []Job, done JobDone) error
 }
 
+// A Divider is a [Sharer] whose batch can be spread over machines at little loss.
+// An SVM, for instance, saves most by keeping the values of C for one kernel
+// together, and only a little more by sharing distances between kernels.
+type Divider interface {
+	Sharer
+	// Divide partitions trainers that the receiver shares with, by their indices.
+	// Given memory for its caches, a job has the same outcome in its part as in the whole batch.
+	// A Trainer that wraps another one asks [Divide] about those that it wraps.
+	Divide(trainers []Trainer) [][]int
+}
+
 // Run does the job alone, sharing nothing.
 func (j Job) Run(ctx context.Context, data Dataset) (*Prediction, error) {
 	model, err := j.Trainer.Train(ctx, data.Subset(j.Train))
@@ -84,8 +95,8 @@ func RunJobs(ctx context.Context, data Dataset, jobs []Job, done JobDone) error 
 }
 
 // Batches partitions jobs, by their indices, into those that share work. A job
-// that shares nothing is a batch of its own. Batches are independent, so another
-// engine may pass each to [RunJobs] on a different machine.
+// that shares nothing is a batch of its own. Batches are independent, and so are
+// the smaller parts that [Divide] makes.
 func Batches(jobs []Job) [][]int {
 	var batches [][]int
 	var sharers []Sharer
@@ -101,6 +112,33 @@ func Batches(jobs []Job) [][]int {
 		batches = append(batches, []int{i})
 	}
 	return batches
+}
+
+// Divide partitions trainers, by their indices, into the smallest parts whose jobs
+// should stay on one machine: their [Batches], each cut up if it is a [Divider]'s.
+func Divide(trainers []Trainer) [][]int {
+	jobs := make([]Job, len(trainers))
+	for i, t := range trainers {
+		jobs[i].Trainer = t
+	}
+	var parts [][]int
+	for _, batch := range Batches(jobs) {
+		divider, ok := trainers[batch[0]].(Divider)
+		if !ok || len(batch) == 1 {
+			parts = append(parts, batch)
+			continue
+		}
+		for _, part := range divider.Divide(gather(trainers, 1, batch)) {
+			parts = append(parts, gather(batch, 1, part))
+		}
+	}
+	return parts
+}
+
+// ShareMemory returns the context for each of n calls that run side by side, so
+// that together they keep to the cap of [WithMemory].
+func ShareMemory(ctx context.Context, n int) context.Context {
+	return WithMemory(ctx, work.Memory(ctx)/int64(max(n, 1)))
 }
 
 // asSharer rejects a type that merely inherits the methods of a Sharer that it

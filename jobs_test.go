@@ -78,6 +78,25 @@ func TestRunJobs(t *testing.T) {
 	require.ErrorIs(t, failures[5], marginal.ErrEmpty)
 }
 
+// A league shares with any other, and divides into odd and even places.
+type league struct{ team }
+
+func (league) SharesWith(other marginal.Trainer) bool { _, ok := other.(league); return ok }
+
+func (league) Divide(trainers []marginal.Trainer) [][]int {
+	parts := make([][]int, 2)
+	for i := range trainers {
+		parts[i%2] = append(parts[i%2], i)
+	}
+	return parts
+}
+
+func TestDivide(t *testing.T) {
+	type embedsLeague struct{ league }
+	trainers := []marginal.Trainer{team{}, league{}, adder(0), league{}, team{}, league{}, embedsLeague{}, nil}
+	assert.Equal(t, [][]int{{0, 4}, {1, 5}, {3}, {2}, {6}, {7}}, marginal.Divide(trainers))
+}
+
 func TestRunJobsRefuses(t *testing.T) {
 	run := func(data marginal.Dataset, job marginal.Job) error {
 		return marginal.RunJobs(t.Context(), data, []marginal.Job{job}, ignore)
@@ -117,6 +136,8 @@ func TestCapsReachTheLoops(t *testing.T) {
 	ctx := marginal.WithMemory(marginal.WithWorkers(t.Context(), 1), 99)
 	assert.Equal(t, 1, work.Workers(marginal.WithWorkers(ctx, 8)))
 	assert.EqualValues(t, 99, work.Memory(ctx))
+	assert.EqualValues(t, 33, work.Memory(marginal.ShareMemory(ctx, 3)))
+	assert.EqualValues(t, 99, work.Memory(marginal.ShareMemory(ctx, 0)))
 }
 
 func TestOnlyTheOutermostTaskReports(t *testing.T) {

@@ -1,6 +1,7 @@
 package calib
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,21 +60,23 @@ func (m *Model) WithPrior(prior Prior) (*Model, error) {
 }
 
 // Predict implements [marginal.Predictor]. A fusion takes the views that it was
-// trained on, in their order; a view that has another name is an error.
+// trained on, in their order; a view that has another name is an error. If a learner's
+// prediction comes with [marginal.ErrNotConverged], so does the calibrated one.
 func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
 	sources, err := m.sources(x)
 	if err != nil {
 		return nil, err
 	}
-	tables := make([][]float64, len(sources))
+	tables, unconverged := make([][]float64, len(sources)), make([]error, len(sources))
 	err = work.For(ctx, len(sources), func(v int) (err error) {
-		tables[v], err = sources[v].score(ctx, m.members[v].Base, m.labels)
-		return sources[v].blame(err)
+		tables[v], unconverged[v], err = sources[v].score(ctx, m.members[v].Base, m.labels)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return m.predict(ctx, tables)
+	p, err := m.predict(ctx, tables)
+	return p, cmp.Or(err, cmp.Or(unconverged...))
 }
 
 func (m *Model) sources(x marginal.Input) ([]source, error) {

@@ -117,6 +117,14 @@ func failure(model marginal.Predictor, err error) error {
 	return withoutModel(err)
 }
 
+// predictionFailure returns why a call of Predict left no usable prediction, or nil.
+func predictionFailure(p *marginal.Prediction, err error) error {
+	if p != nil && errors.Is(err, marginal.ErrNotConverged) {
+		return nil
+	}
+	return withoutModel(err)
+}
+
 // withoutModel hides [marginal.ErrNotConverged], which promises a usable model.
 func withoutModel(err error) error {
 	if errors.Is(err, marginal.ErrNotConverged) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/cv"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // A fitting gathers the scores that one recipe needs.
@@ -76,8 +77,8 @@ func (f *fitting) err() error {
 	return nil
 }
 
-// salvage repeats the inner fits that did not converge, because a job gives no
-// scores for them although their models are usable. It returns the first of them.
+// salvage repeats the inner jobs whose training or predicting did not converge,
+// which count as failed although their scores are usable. It returns the first of them.
 func (f *fitting) salvage(ctx context.Context) (unconverged, err error) {
 	for v, s := range f.sources {
 		for k, r := range f.results[v] {
@@ -94,7 +95,7 @@ func (f *fitting) salvage(ctx context.Context) (unconverged, err error) {
 				return nil, s.blame(err)
 			}
 			p, err := model.Predict(ctx, s.X.Subset(job.HeldOut))
-			f.record(v, k, p, err)
+			f.record(v, k, p, predictionFailure(p, err))
 		}
 	}
 	return unconverged, withoutModel(f.err())
@@ -206,6 +207,48 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 		}
 	}
 	return ctx.Err()
+}
+
+// Divide implements [marginal.Divider]. It divides as Base does.
+func (Platt) Divide(trainers []marginal.Trainer) [][]int { return divide(trainers) }
+
+// Divide implements [marginal.Divider]. It divides as Base does.
+func (Isotonic) Divide(trainers []marginal.Trainer) [][]int { return divide(trainers) }
+
+// Divide implements [marginal.Divider]. Fusions stay together if their Learners are
+// equal, or if [marginal.Divide] keeps any of them together.
+func (Fusion) Divide(trainers []marginal.Trainer) [][]int { return divide(trainers) }
+
+func divide(trainers []marginal.Trainer) [][]int {
+	lists := make([][]marginal.Trainer, len(trainers))
+	for i, t := range trainers {
+		r, _ := recipeOf(t)
+		lists[i] = r.learners
+	}
+	parts := seq.GroupIndices(lists, func(a, b []marginal.Trainer) bool { return reflect.DeepEqual(a, b) })
+	var learners []marginal.Trainer
+	var partOf []int // of each learner
+	for p, part := range parts {
+		for _, l := range lists[part[0]] {
+			learners, partOf = append(learners, l), append(partOf, p)
+		}
+	}
+	movedTo := seq.Range[int](0, len(parts))
+	find := func(learner int) int {
+		p := partOf[learner]
+		for movedTo[p] != p {
+			p = movedTo[p]
+		}
+		return p
+	}
+	for _, together := range marginal.Divide(learners) {
+		for _, l := range together {
+			if from, to := find(l), find(together[0]); from != to {
+				parts[to], parts[from], movedTo[from] = append(parts[to], parts[from]...), nil, to
+			}
+		}
+	}
+	return slices.DeleteFunc(parts, func(part []int) bool { return part == nil })
 }
 
 // A planner makes one plan of its rows for each distinct Splitter.

@@ -90,13 +90,15 @@ func (s source) table(p *marginal.Prediction, labels []marginal.Label, rows []in
 	return table, nil
 }
 
-// score returns the table that a model gives to every row.
-func (s source) score(ctx context.Context, model marginal.Predictor, labels []marginal.Label) ([]float64, error) {
-	p, err := model.Predict(ctx, s.whole().X)
-	if err != nil {
-		return nil, err
+// score returns the table that a model gives to every row, and the
+// [marginal.ErrNotConverged] that came with it, if any.
+func (s source) score(ctx context.Context, model marginal.Predictor, labels []marginal.Label) (table []float64, unconverged, err error) {
+	p, unconverged := model.Predict(ctx, s.whole().X)
+	if err := predictionFailure(p, unconverged); err != nil {
+		return nil, nil, s.blame(err)
 	}
-	return s.table(p, labels, seq.Range[int](0, s.Len()))
+	table, err = s.table(p, labels, seq.Range[int](0, s.Len()))
+	return table, s.blame(unconverged), s.blame(err)
 }
 
 // blame names the package and the view in an error that is not nil.

@@ -22,14 +22,15 @@ type Plan struct {
 	Folds []Fold
 	// Jobs[c*len(Folds)+f] is the fit of candidate c on fold f.
 	Jobs []marginal.Job
-	// Batches partitions Jobs, by their indices, as [marginal.Batches] does. In a
-	// pooled search a batch has all the folds of its candidates, and no more
-	// candidates than it takes to fill 256 MiB with predictions.
+	// Batches partitions Jobs, by their indices. Candidates that [marginal.Divide]
+	// keeps together are one batch, with all their folds, and a job that shares
+	// nothing is a batch of its own. In a pooled search a batch always has all the
+	// folds of its candidates, and no more of them than fill 256 MiB with predictions.
 	Batches [][]int
 
 	search  Search // with its defaults filled in
 	data    marginal.Dataset
-	shared  []bool // whether the jobs of each batch share work
+	rounds  []int // of each batch; those of one round run as one where they meet
 	notices []string
 }
 
@@ -93,20 +94,44 @@ func (p *Plan) makeBatches() {
 		heldOut += len(f.HeldOut)
 	}
 	candidates := max(poolBytes/cellBytes/heldOut/max(len(marginal.LabelsOf(p.data.Y)), 1), 1)
-	add := func(batch []int, shared bool) {
-		p.Batches, p.shared = append(p.Batches, batch), append(p.shared, shared)
-	}
 	every := seq.Range[int](0, len(p.Jobs))
+	var unshared []int
+	round := 0
 	for _, batch := range marginal.Batches(p.Jobs) {
-		switch job := batch[0]; {
-		case !p.search.Pooled:
-			add(batch, len(batch) > 1)
-		case len(batch) > 1:
-			for chunk := range slices.Chunk(batch, candidates*folds) {
-				add(chunk, true)
-			}
-		case job%folds == 0:
-			add(every[job:job+folds:job+folds], false)
+		if len(batch) == 1 {
+			unshared = append(unshared, batch[0])
+			continue
+		}
+		size := len(batch)
+		if p.search.Pooled {
+			size = candidates * folds
+		}
+		for jobs := range slices.Chunk(batch, size) {
+			p.addShared(round, jobs)
+			round++
 		}
 	}
+	for _, job := range unshared {
+		if !p.search.Pooled {
+			p.add(round, every[job:job+1:job+1])
+		} else if job%folds == 0 {
+			p.add(round, every[job:job+folds:job+folds])
+		}
+	}
+}
+
+// addShared divides jobs that share work, which hold all the folds of their candidates.
+func (p *Plan) addShared(round int, jobs []int) {
+	byCandidate := slices.Collect(slices.Chunk(jobs, len(p.Folds)))
+	trainers := make([]marginal.Trainer, len(byCandidate))
+	for c, jobs := range byCandidate {
+		trainers[c] = p.Jobs[jobs[0]].Trainer
+	}
+	for _, part := range marginal.Divide(trainers) {
+		p.add(round, slices.Concat(seq.Pick(byCandidate, part)...))
+	}
+}
+
+func (p *Plan) add(round int, batch []int) {
+	p.Batches, p.rounds = append(p.Batches, batch), append(p.rounds, round)
 }

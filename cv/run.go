@@ -22,32 +22,34 @@ type Outcome struct {
 	Err       error   // why the job failed
 }
 
-// RunBatch runs the jobs of Batches[batch] and returns an outcome for each.
-// A job's failure is in its outcome. It is safe for concurrent use.
-func (p *Plan) RunBatch(ctx context.Context, batch int) ([]Outcome, error) {
-	if batch < 0 || batch >= len(p.Batches) {
-		return nil, fmt.Errorf("cv: %w: there is no batch %d among %d", marginal.ErrSetting, batch, len(p.Batches))
+// RunBatch runs the jobs of one or more Batches, given by their indices, and returns
+// an outcome for each job. A job's failure is in its outcome. Batches of one call run
+// side by side, or share what work they can. It is safe for concurrent use.
+func (p *Plan) RunBatch(ctx context.Context, batches ...int) ([]Outcome, error) {
+	batches = slices.Compact(slices.Sorted(slices.Values(batches)))
+	fits := 0
+	for _, b := range batches {
+		if b < 0 || b >= len(p.Batches) {
+			return nil, fmt.Errorf("cv: %w: there is no batch %d among %d", marginal.ErrSetting, b, len(p.Batches))
+		}
+		fits += len(p.Batches[b])
 	}
-	ctx, advance := marginal.StartTask(ctx, "search", len(p.Batches[batch]))
-	return p.run(ctx, p.Batches[batch], advance)
+	ctx, advance := marginal.StartTask(ctx, "search", fits)
+	return p.runRounds(ctx, batches, advance)
 }
 
-// runAll runs shared batches in turn, and all the other jobs side by side.
-func (p *Plan) runAll(ctx context.Context, advance func(int)) ([]Outcome, error) {
+// runRounds runs ascending batches, a round at a time.
+func (p *Plan) runRounds(ctx context.Context, batches []int, advance func(int)) ([]Outcome, error) {
 	var rounds [][]int
-	var alone []int
-	for b, batch := range p.Batches {
-		if p.shared[b] {
-			rounds = append(rounds, batch)
-		} else {
-			alone = append(alone, batch...)
+	for i, b := range batches {
+		if i == 0 || p.rounds[b] != p.rounds[batches[i-1]] {
+			rounds = append(rounds, nil)
 		}
-	}
-	if len(alone) > 0 {
-		rounds = append(rounds, alone)
+		rounds[len(rounds)-1] = append(rounds[len(rounds)-1], p.Batches[b]...)
 	}
 	var outcomes []Outcome
 	for _, round := range rounds {
+		slices.Sort(round)
 		more, err := p.run(ctx, round, advance)
 		if err != nil {
 			return nil, err

@@ -4,13 +4,15 @@ import (
 	"context"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // Search picks the best of some candidates by cross-validation and refits it on
 // all the rows. The first of equally good candidates wins.
 //
 // A candidate that fails on any fold cannot win, and the table says why it failed.
-// That includes a solver that does not converge and a score of NaN.
+// That includes a score of NaN, and a solver that does not converge, whether in
+// training or in predicting.
 type Search struct {
 	Candidates []Candidate
 	Split      Splitter // the default is KFold{}
@@ -37,17 +39,25 @@ func (s Search) Fit(ctx context.Context, data marginal.Dataset) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	fits := len(plan.Jobs)
-	if !s.SkipRefit {
+	return plan.Fit(ctx, func(ctx context.Context, advance func(int)) ([]Outcome, error) {
+		return plan.runRounds(ctx, seq.Range[int](0, len(plan.Batches)), advance)
+	})
+}
+
+// Fit is [Search.Fit] on another engine, which runs all the batches and calls advance
+// with the number of jobs that have newly ended. Fit reduces the engine's outcomes.
+func (p *Plan) Fit(ctx context.Context, engine func(ctx context.Context, advance func(jobs int)) ([]Outcome, error)) (*Result, error) {
+	fits := len(p.Jobs)
+	if !p.search.SkipRefit {
 		fits++
 	}
 	ctx, advance := marginal.StartTask(ctx, "search", fits)
-	outcomes, err := plan.runAll(ctx, advance)
+	outcomes, err := engine(ctx, advance)
 	if err != nil {
 		return nil, err
 	}
-	result, err := plan.Reduce(ctx, outcomes)
-	if result != nil && !s.SkipRefit {
+	result, err := p.Reduce(ctx, outcomes)
+	if result != nil && !p.search.SkipRefit {
 		advance(1)
 	}
 	return result, err

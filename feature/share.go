@@ -52,6 +52,23 @@ func (Pipeline) RunBatch(ctx context.Context, data marginal.Dataset, jobs []marg
 	return inParallel(ctx, len(branches), func(ctx context.Context, i int) error { return branches[i].run(ctx, data) })
 }
 
+// Divide implements [marginal.Divider]. A part has equal steps, and trainers that
+// [marginal.Divide] keeps together. Each part fits the steps for itself.
+func (Pipeline) Divide(trainers []marginal.Trainer) [][]int {
+	firsts, rests := make([]marginal.Step, len(trainers)), make([]marginal.Trainer, len(trainers))
+	for i, t := range trainers {
+		p, _ := asPipeline(t)
+		firsts[i], rests[i] = p.split()
+	}
+	var parts [][]int
+	for _, branch := range seq.GroupIndices(firsts, func(a, b marginal.Step) bool { return reflect.DeepEqual(a, b) }) {
+		for _, part := range marginal.Divide(seq.Pick(rests, branch)) {
+			parts = append(parts, seq.Pick(branch, part))
+		}
+	}
+	return parts
+}
+
 // split returns the first step, or nil, and the trainer that does the rest.
 func (p Pipeline) split() (marginal.Step, marginal.Trainer) {
 	switch len(p.Steps) {

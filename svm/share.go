@@ -46,8 +46,11 @@ func byKernel(trainers []marginal.Trainer) [][]int {
 	for i, t := range trainers {
 		learners[i], _ = learnerOf(t)
 	}
-	return seq.GroupIndices(learners, func(a, b learner) bool { return reflect.DeepEqual(a.kernel, b.kernel) })
+	return seq.GroupIndices(learners, sameKernel)
 }
+
+// sameKernel allows for kernels that cannot be compared with ==.
+func sameKernel(a, b learner) bool { return reflect.DeepEqual(a.kernel, b.kernel) }
 
 // A batch is jobs on one Dataset.
 type batch struct {
@@ -84,7 +87,17 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 		return err
 	}
 	for _, family := range seq.GroupBy(slices.Concat(paths...), func(p, q path) bool { return p.f.Base().Equal(q.f.Base()) }) {
-		if err := b.runFamily(ctx, family); err != nil {
+		// Sharing changes the rounding. So that a part of Divide gives the same bits alone,
+		// each part decides for itself.
+		var sharing, apart []path
+		for _, part := range seq.GroupBy(family, func(p, q path) bool { return sameKernel(b.learners[p.jobs[0]], b.learners[q.jobs[0]]) }) {
+			if worthSharing(part, data.Len()) {
+				sharing = append(sharing, part...)
+			} else {
+				apart = append(apart, part...)
+			}
+		}
+		if err := cmp.Or(b.runFamily(ctx, sharing, true), b.runFamily(ctx, apart, false)); err != nil {
 			return err
 		}
 	}
@@ -104,8 +117,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 	})
 	slices.SortStableFunc(fold, func(i, j int) int { return cmp.Compare(b.learners[i].c, b.learners[j].c) })
 	var paths []path
-	// Kernels and class weights need not be comparable with ==.
-	for _, jobs := range seq.GroupBy(fold, func(i, j int) bool { return reflect.DeepEqual(b.learners[i].kernel, b.learners[j].kernel) }) {
+	for _, jobs := range seq.GroupBy(fold, func(i, j int) bool { return sameKernel(b.learners[i], b.learners[j]) }) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -114,6 +126,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 			b.fail(jobs, err)
 			continue
 		}
+		// Class weights need not be comparable with ==.
 		for _, jobs := range seq.GroupBy(jobs, func(i, j int) bool { return reflect.DeepEqual(b.learners[i].formulation, b.learners[j].formulation) }) {
 			if p, err := b.learners[jobs[0]].formulation.plan(b.data, rows); err != nil {
 				b.fail(jobs, err)
@@ -132,7 +145,10 @@ func (b *batch) fail(jobs []int, err error) {
 }
 
 // runFamily runs paths whose kernels have the same base, such as the squared distance.
-func (b *batch) runFamily(ctx context.Context, paths []path) error {
+func (b *batch) runFamily(ctx context.Context, paths []path, share bool) error {
+	if len(paths) == 0 {
+		return nil
+	}
 	base := paths[0].f.Base()
 	x, err := base.Rows(b.data.X)
 	if err != nil { // The row at fault may spare some of the jobs.
@@ -149,7 +165,7 @@ func (b *batch) runFamily(ctx context.Context, paths []path) error {
 		return &smo.Whole{Values: huge.Make[float32](n * stride), Stride: stride}
 	}
 	var bases, values *smo.Whole
-	if worthSharing(paths, n) {
+	if share {
 		bases = reserve()
 	}
 	// After an overflow, each path finds out for itself whether its own rows cause it.
