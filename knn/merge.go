@@ -9,9 +9,10 @@ import (
 )
 
 // Merge returns the k nearest of the hits that several shards gave for one query.
-// If each shard was asked for k hits with the same options, the result is what one
-// index of all their rows would give. An ID that two shards return counts once, at
-// the lesser distance. To merge the results of Within, pass math.MaxInt as k.
+// If each shard was asked for k hits with the same options as Merge, and is exact, the
+// result is what one index of all their rows would give. IDs must be unique across
+// the shards: one that two of them return counts once, at the lesser distance.
+// To merge the results of Within, pass math.MaxInt as k.
 func Merge(shards [][]Hit, k int, options ...Option) ([]Hit, error) {
 	goal, err := topk.Nearest(k, options)
 	if err != nil {
