@@ -8,6 +8,9 @@
 // choose package svm/linear. [Logistic] gives probabilities directly, but keeps
 // every row; a [Perceptron] has no C to tune.
 //
+// [LIBSVM] reads and writes that program's model files, and [Parameters] builds a
+// model from support vectors and coefficients, such as scikit-learn's.
+//
 // # Cost
 //
 // Training takes about rows × support vectors kernel values, and predicting one
@@ -20,6 +23,8 @@
 //   - Cortes and Vapnik, "Support-vector networks", 1995.
 //   - Schölkopf, Platt, Shawe-Taylor, Smola and Williamson, "Estimating the support
 //     of a high-dimensional distribution", 2001.
+//   - Wu, Lin and Weng, "Probability estimates for multi-class classification by
+//     pairwise coupling", 2004.
 //   - Fan, Chen and Lin, "Working set selection using second order information for
 //     training support vector machines", 2005.
 //   - Wen, Shi, Li, He and Chen, "ThunderSVM: a fast SVM library on GPUs and CPUs", 2018.

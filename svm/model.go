@@ -29,8 +29,8 @@ type Model struct {
 	odds    sigmoids  // optional
 	marks   []float64 // optional: the ascending scores that give a one-class machine probabilities
 
-	anyWidth  bool      // rows need not be as wide as the vectors
-	inFloat64 bool      // float32 would lose the decision values
+	anyWidth  bool // rows need not be as wide as the vectors
+	precision precision
 	exact     []float64 // optional: the values of sparse vectors, before they were rounded
 }
 

@@ -11,18 +11,34 @@ import (
 	"github.com/marginal/marginal/internal/gram"
 )
 
+// A precision says how much of a model is evaluated in float64. Saved models hold these numbers.
+type precision int
+
+const (
+	fastSums    precision = iota // many machines share a product in float32
+	float64Sums                  // only the kernel values are in float32
+	allFloat64
+)
+
 // prepareImported gives a model that was trained in float64 its scorer. Large
-// coefficients that cancel can swamp float32, so it tries both precisions on some
-// of the support vectors, and keeps float32 only if they agree.
+// coefficients that cancel can swamp float32, so it takes the least precision that
+// gives the right values on some of the support vectors.
 func (m *Model) prepareImported() (err error) {
-	if m.scorer, err = newScorer(context.Background(), m); err != nil || !takesFloat64(m.scorer.f) {
-		m.exact = nil
+	if !takesFloat64(gram.Of(m.kernel)) {
+		m.precision, m.exact = float64Sums, nil
+		m.scorer, err = newScorer(context.Background(), m)
 		return err
 	}
 	precise := newPreciseScorer(m)
-	if m.inFloat64 = !m.agreesWith(precise); m.inFloat64 {
-		m.scorer.precise, m.scorer.panels = precise, nil
-	} else if m.scorer.f.Curve != gram.Identity {
+	for m.precision = fastSums; ; m.precision++ {
+		if m.scorer, err = newScorer(context.Background(), m); err != nil || m.precision == allFloat64 {
+			return err
+		}
+		if m.agreesWith(precise) {
+			break
+		}
+	}
+	if m.scorer.f.Curve != gram.Identity { // A linear kernel's weights are summed from these.
 		m.exact = nil
 	}
 	return nil
@@ -91,7 +107,7 @@ func (x wideRows) entries(row int) iter.Seq2[int32, float64] {
 func (m *Model) fitsPrecision() bool {
 	sparse, _ := m.vectors.(marginal.Sparse)
 	return (m.exact == nil || len(m.exact) == len(sparse.Values) && finite(m.exact...)) &&
-		(!m.inFloat64 && !m.anyWidth || takesFloat64(gram.Of(m.kernel)))
+		m.precision >= fastSums && m.precision <= allFloat64 && (m.precision != allFloat64 && !m.anyWidth || takesFloat64(gram.Of(m.kernel)))
 }
 
 // A preciseScorer evaluates machines in float64, on rows of any width.

@@ -45,7 +45,7 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 	for _, machine := range machines {
 		s.biases = append(s.biases, machine.Bias)
 	}
-	if m.inFloat64 {
+	if m.precision == allFloat64 {
 		s.precise = newPreciseScorer(m)
 		return s, nil
 	}
@@ -73,7 +73,7 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 	return s, work.For(ctx, len(members), func(i int) error {
 		p, width := &s.panels[i], len(members[i])
 		p.vectors = s.f.Columns(x, members[i])
-		if len(p.machines) > 4 {
+		if len(p.machines) > 4 && m.precision == fastSums {
 			p.packed = new(simd.Packed)
 			p.packed.PackRows(p.coefficients, len(p.machines), width, width)
 			p.coefficients = nil
@@ -152,23 +152,33 @@ func (s *scorer) evaluate(ctx context.Context, w *workspace, x gram.Rows, lo, hi
 			return err
 		}
 		p := &s.panels[i]
-		width, count := p.vectors.Len(), len(p.machines)
-		w.block, w.sums = grown(w.block, height*width), grown(w.sums, height*count)
+		width := p.vectors.Len()
+		w.block = grown(w.block, height*width)
 		if err := p.vectors.Range(w.block, width, x, lo, hi, 0, width, &w.gram); err != nil {
 			return err
 		}
-		if p.packed != nil {
-			simd.MulPacked(w.sums, count, w.block, width, height, p.packed)
-		}
-		for r := range height {
-			sums, values := w.sums[r*count:][:count], w.values[r*n:][:n]
-			if p.packed == nil {
-				simd.DotRows(sums, w.block[r*width:][:width], p.coefficients)
-			}
-			for a, j := range p.machines {
-				values[j] += float64(sums[a])
-			}
-		}
+		p.addTerms(w, height, n)
 	}
 	return ctx.Err()
+}
+
+// addTerms adds the panel's share to w.values, which has n for each row of w.block.
+func (p *panel) addTerms(w *workspace, height, n int) {
+	width, count := p.vectors.Len(), len(p.machines)
+	if p.packed == nil { // The terms of a class have one sign, and their long sum needs float64.
+		for r := range height {
+			for a, j := range p.machines {
+				w.values[r*n+j] += simd.Dot64(w.block[r*width:][:width], p.coefficients[a*width:][:width])
+			}
+		}
+		return
+	}
+	w.sums = grown(w.sums, height*count)
+	simd.MulPacked(w.sums, count, w.block, width, height, p.packed)
+	for r := range height {
+		sums, values := w.sums[r*count:][:count], w.values[r*n:][:n]
+		for a, j := range p.machines {
+			values[j] += float64(sums[a])
+		}
+	}
 }

@@ -65,10 +65,11 @@ func (m *Model) Encode(e *marginal.Encoder) {
 	if m.svmType != "" {
 		marginal.PutStrings(e, "svmType", m.svmType)
 	}
-	for _, f := range m.flags() {
-		if *f.on {
-			marginal.Put[uint8](e, f.name, 1)
-		}
+	if m.anyWidth {
+		marginal.Put[uint8](e, "anyWidth", 1)
+	}
+	if m.precision != fastSums {
+		marginal.Put(e, "precision", int(m.precision))
 	}
 	for _, c := range m.optional() {
 		if len(*c.values) > 0 {
@@ -82,20 +83,13 @@ func (m *Model) optional() []column[float64] {
 	return []column[float64]{{"probA", &m.odds.a}, {"probB", &m.odds.b}, {"marks", &m.marks}, {"exact", &m.exact}}
 }
 
-// flags lists the fields that are stored only if they are true.
-func (m *Model) flags() []flag { return []flag{{"anyWidth", &m.anyWidth}, {"float64", &m.inFloat64}} }
-
-type flag struct {
-	name string
-	on   *bool
-}
-
 func (m *Model) decodeOptional(d *marginal.Decoder) {
 	if d.Has("svmType") {
 		m.svmType = strings.Join(marginal.GetStrings(d, "svmType"), " ")
 	}
-	for _, f := range m.flags() {
-		*f.on = d.Has(f.name) && marginal.Get[uint8](d, f.name) != 0
+	m.anyWidth = d.Has("anyWidth") && marginal.Get[uint8](d, "anyWidth") != 0
+	if d.Has("precision") {
+		m.precision = precision(marginal.Get[int](d, "precision"))
 	}
 	for _, c := range m.optional() {
 		if d.Has(c.name) {

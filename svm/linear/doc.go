@@ -7,6 +7,9 @@
 // to converge, though the penalty still favours features with large values. The intercept
 // is never penalised.
 //
+// [LIBLINEAR] reads and writes that program's model files, and [Parameters] builds a
+// model from weights and intercepts, such as scikit-learn's.
+//
 // # Solvers
 //
 // Most problems go to L-BFGS (Nocedal, 1980), or OWL-QN (Andrew and Gao, 2007) on a

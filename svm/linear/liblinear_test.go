@@ -64,7 +64,8 @@ func textOf(t *testing.T, x marginal.Input, y marginal.Target) []byte {
 // columnAsRegression rewrites one column of weights as a regression, whose values LIBLINEAR prints.
 func columnAsRegression(file []byte, j int) []byte {
 	head, body, _ := strings.Cut(string(file), "\nw\n")
-	out := []byte("solver_type L2R_L2LOSS_SVR\nnr_class 2\n" + head[strings.Index(head, "nr_feature"):] + "\nw\n")
+	_, sizes, _ := strings.Cut(head, "nr_feature")
+	out := []byte("solver_type L2R_L2LOSS_SVR\nnr_class 2\nnr_feature" + sizes + "\nw\n")
 	for line := range strings.Lines(body) {
 		out = append(out, strings.Fields(line)[j]+"\n"...)
 	}
