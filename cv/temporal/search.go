@@ -153,11 +153,11 @@ func (s Search) start(ctx context.Context, options client.StartWorkflowOptions, 
 		if err != nil {
 			return nil, err
 		}
-		state, err := s.Client.DescribeWorkflowExecution(ctx, run.GetID(), run.GetRunID())
+		state, err := s.Client.DescribeWorkflow(ctx, run.GetID(), run.GetRunID())
 		if err != nil {
 			return nil, err
 		}
-		if !state.GetWorkflowExtendedInfo().GetCancelRequested() {
+		if !state.RawResponse.GetWorkflowExtendedInfo().GetCancelRequested() {
 			return run, nil
 		}
 		if err := run.Get(ctx, nil); !wasCancelled(err) {
