@@ -90,7 +90,7 @@ func readProbabilities(r *libsvm.Reader, svmType string, pairs int) (odds sigmoi
 			r.Fail(fmt.Errorf("%w: prob_density_marks do not ascend", marginal.ErrFormat))
 		}
 	case classifies(svmType) && (r.Has("probA") || r.Has("probB")):
-		odds = sigmoids{r.Floats("probA", pairs), r.Floats("probB", pairs)}
+		odds = sigmoids{a: r.Floats("probA", pairs), b: r.Floats("probB", pairs)}
 	case r.Has("probA"):
 		odds.a = r.Floats("probA", 1)
 	}

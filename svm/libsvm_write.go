@@ -140,7 +140,7 @@ func (m *Model) layOutPairs() (*modelFile, error) {
 	}
 	file := &modelFile{svmType: cmp.Or(m.svmType, cSVCType), labels: labels, odds: m.odds, width: len(classes) - 1}
 	if m.rule == softmaxRule {
-		file.odds = sigmoids{[]float64{-1}, []float64{0}}
+		file.odds = sigmoids{a: []float64{-1}, b: []float64{0}}
 	}
 	place := make([]int, len(m.labels))
 	for i, class := range classes {

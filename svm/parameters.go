@@ -43,8 +43,10 @@ type Parameters struct {
 
 	// ProbA and ProbB are empty, or have one for each pair (probA_, probB_). With d
 	// the value in favour of a pair's earlier class, that class has the probability
-	// 1/(1 + exp(A·d + B)). The pairs are coupled as in LIBSVM. The probabilities
-	// change neither the scores nor the choice, and may favour another class.
+	// 1/(1 + exp(A·d + B)). The pairs are coupled as in scikit-learn, whose iteration
+	// moves even the probability of a single pair, by up to about 0.005; [Model.WithSigmoid]
+	// and LIBSVM leave that one as it is. The probabilities change neither the
+	// scores nor the choice, and may favour another class.
 	ProbA, ProbB []float64
 }
 
@@ -84,7 +86,7 @@ func (p Parameters) assemble() (*Model, error) {
 	m.rule, m.labels = voteRule, slices.Clone(p.Labels)
 	m.machines, m.groups = p.pairs(m.rows)
 	if len(p.ProbA) > 0 {
-		m.odds = sigmoids{slices.Clone(p.ProbA), slices.Clone(p.ProbB)}
+		m.odds = sigmoids{a: slices.Clone(p.ProbA), b: slices.Clone(p.ProbB), alwaysCoupled: true}
 	}
 	return m, nil
 }

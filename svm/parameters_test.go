@@ -31,6 +31,20 @@ func TestParametersAreCopied(t *testing.T) {
 	assert.Equal(t, exported(t, svm.LIBSVM{}, imported(t, svm.LIBSVM{}, []byte(threeClasses))), exported(t, svm.LIBSVM{}, model))
 }
 
+// Near even odds, scikit-learn's iteration is content with its start.
+func TestASinglePairIsCoupledToo(t *testing.T) {
+	x := marginal.Dense{Data: []float32{0.01}, Dim: 1}
+	model, err := svm.Parameters{
+		Kernel: kernel.Linear{}, Labels: marginal.NewLabels(0, 1), SupportVectors: x, Counts: []int{0, 1},
+		Coefficients: [][]float64{{100}}, Intercepts: []float64{0}, ProbA: []float64{-1}, ProbB: []float64{0},
+	}.Model()
+	require.NoError(t, err)
+	assert.Equal(t, []float64{0.5, 0.5}, predict(t, reloaded(t, model), x).Probabilities)
+	model, err = model.WithSigmoid(-1, 0)
+	require.NoError(t, err)
+	assert.InDeltaSlice(t, []float64{0.4975, 0.5025}, predict(t, reloaded(t, model), x).Probabilities, 1e-6)
+}
+
 func TestVectorsThatNoMachineUses(t *testing.T) {
 	p := threeParameters()
 	p.Coefficients = [][]float64{{0, 0, 0}, {0, 0, 0}}

@@ -13,7 +13,11 @@ import (
 
 // sigmoids holds LIBSVM's probA and probB. A regression has only the first, which
 // is the scale of its errors.
-type sigmoids struct{ a, b []float64 }
+type sigmoids struct {
+	a, b []float64
+	// alwaysCoupled sends even a single pair through the iteration, as scikit-learn does.
+	alwaysCoupled bool
+}
 
 // densityMarks is the number of scores that divide a one-class machine's probabilities.
 const densityMarks = 10
@@ -30,7 +34,7 @@ func (m *Model) WithSigmoid(a, b float64) (*Model, error) {
 		return nil, named(fmt.Errorf("%w: the sigmoid has A = %g and B = %g", marginal.ErrNotFinite, a, b))
 	}
 	with := *m
-	with.odds = sigmoids{[]float64{a}, []float64{-b}}
+	with.odds = sigmoids{a: []float64{a}, b: []float64{-b}}
 	return &with, nil
 }
 
@@ -81,7 +85,7 @@ func (m *Model) couple(p, values, spare []float64) {
 	for at, f := range values {
 		i, j := m.machines[at].Negative, m.machines[at].Positive
 		r := min(max(sigmoid(m.odds.a[at]*f-m.odds.b[at]), least), 1-least)
-		if k == 2 {
+		if k == 2 && !m.odds.alwaysCoupled {
 			p[i], p[j] = r, 1-r
 			return
 		}

@@ -65,9 +65,13 @@ func (m *Model) Encode(e *marginal.Encoder) {
 	if m.svmType != "" {
 		marginal.PutStrings(e, "svmType", m.svmType)
 	}
-	if m.anyWidth {
-		marginal.Put[uint8](e, "anyWidth", 1)
+	putIfSet := func(name string, on bool) {
+		if on {
+			marginal.Put[uint8](e, name, 1)
+		}
 	}
+	putIfSet("anyWidth", m.anyWidth)
+	putIfSet("alwaysCoupled", m.odds.alwaysCoupled)
 	if m.precision != fastSums {
 		marginal.Put(e, "precision", int(m.precision))
 	}
@@ -87,7 +91,8 @@ func (m *Model) decodeOptional(d *marginal.Decoder) {
 	if d.Has("svmType") {
 		m.svmType = strings.Join(marginal.GetStrings(d, "svmType"), " ")
 	}
-	m.anyWidth = d.Has("anyWidth") && marginal.Get[uint8](d, "anyWidth") != 0
+	isSet := func(name string) bool { return d.Has(name) && marginal.Get[uint8](d, name) != 0 }
+	m.anyWidth, m.odds.alwaysCoupled = isSet("anyWidth"), isSet("alwaysCoupled")
 	if d.Has("precision") {
 		m.precision = precision(marginal.Get[int](d, "precision"))
 	}

@@ -24,7 +24,7 @@ func TestLoadRefusesInconsistentModels(t *testing.T) {
 		"support too high":   func(m *Model) { m.machines[0].Support[1] = 3 },
 		"support unordered":  func(m *Model) { m.machines[0].Support[0] = 1 },
 		"few coefficients":   func(m *Model) { m.machines[0].Coefficients = nil },
-		"few sigmoids":       func(m *Model) { m.odds = sigmoids{[]float64{1}, []float64{1}} },
+		"few sigmoids":       func(m *Model) { m.odds = sigmoids{a: []float64{1}, b: []float64{1}} },
 		"stray marks":        func(m *Model) { m.marks = make([]float64, densityMarks) },
 		"stray exact values": func(m *Model) { m.exact = []float64{1} },
 		"unknown precision":  func(m *Model) { m.precision = allFloat64 + 1 },
