@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
@@ -103,6 +104,7 @@ type conllReader struct {
 	format    CoNLL
 	templates *expander // nil before the first token
 	label     int
+	firstLine int                // of the first token
 	tabbed    bool               // tabs part the first token
 	cells     parse.Pile[string] // the memory of tokens
 	tokens    [][]string
@@ -115,6 +117,10 @@ func (c *conllReader) read(r io.Reader) (Corpus, error) {
 	}
 	if err := c.doubts.check(c.labels, "set Comments if # starts a comment, or part the columns by tabs"); err != nil {
 		return Corpus{}, err
+	}
+	if !c.tabbed && startsWithTitle(c.labels) {
+		return Corpus{}, fmt.Errorf("line %d: %w: %.40q may be a title, as no other line has such a label; remove it, or part the columns by tabs",
+			c.firstLine, marginal.ErrFormat, strings.Join(c.tokens[0], " "))
 	}
 	if c.templates != nil {
 		c.origin = c.templates.origin(c.tokens)
@@ -144,6 +150,7 @@ func (c *conllReader) readLine(line []byte, number int) error {
 	case c.templates == nil && isColumnNames(c.token):
 		return nil
 	case c.templates == nil:
+		c.firstLine = number
 		if err := c.start(tabbed); err != nil {
 			return c.withAdvice(err)
 		}

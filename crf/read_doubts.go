@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/marginal/marginal"
 )
@@ -35,6 +36,18 @@ func (ds doubts) check(labels []string, advice string) error {
 		}
 	}
 	return nil
+}
+
+// startsWithTitle reports whether the first label stands out as the last word of a title would:
+// no other row has it, and it alone has small letters or the others are used very often.
+func startsWithTitle(labels []string) bool {
+	const often = 100
+	if len(labels) < 3 || slices.Contains(labels[1:], labels[0]) {
+		return false
+	}
+	hasSmall := func(label string) bool { return strings.ContainsFunc(label, unicode.IsLower) }
+	others := slices.Compact(slices.Sorted(slices.Values(labels[1:])))
+	return len(labels) > often*len(others) || hasSmall(labels[0]) && !slices.ContainsFunc(others, hasSmall)
 }
 
 // isColumnNames reports whether a first line is the header that a spreadsheet or pandas adds.

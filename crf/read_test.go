@@ -148,6 +148,8 @@ func TestReadersGiveTheLineAndTheCause(t *testing.T) {
 		{plain, "# notes\na\tO\n", "line 2: .*set Comments", marginal.ErrFormat},
 		{plain, "# part one\n# by me\na DT O\n", "line 1: .*set Comments", marginal.ErrFormat},
 		{plain, "a DT O\n\n# part two\nb DT O\n", "line 3: .*set Comments", marginal.ErrFormat},
+		{plain, "\nMy training set\na DT O\nb NN B\n", "line 2: .*title", marginal.ErrFormat},
+		{plain, "Corpus of 2024\n\n" + strings.Repeat("a DT O\n", 100), "line 1: .*title", marginal.ErrFormat},
 		{plain, `"a" "O"`, "line 1: .*quotes", marginal.ErrFormat},
 		{plain, "a O\ncaf\xe9 O\n", "line 2: .*UTF-8", marginal.ErrFormat},
 		{plain, "\x1f\x8b\x08", "gzip", marginal.ErrFormat},

@@ -18,6 +18,10 @@ func isMissing(cell []byte) bool { return slices.Contains(missingMarkers, string
 
 var spreadsheetError = regexp.MustCompile(`^#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)$`)
 
+// lostNumber matches the errors of spreadsheets in any language, such as #SPILL!, #WERT! and #NV,
+// and the #### of a column that is too narrow.
+var lostNumber = regexp.MustCompile(`^#(#{2,}|[¡¿]?\p{Lu}[\p{Lu}\d/_.]*[!?]?)$`)
+
 // isNoName reports whether a cell more likely stands for a lost value than for a name.
 func isNoName(cell string) bool { return isMissing([]byte(cell)) || spreadsheetError.MatchString(cell) }
 

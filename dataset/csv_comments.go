@@ -149,7 +149,7 @@ func (c *csvReader) isComment(line []byte) bool {
 	case len(cells) > 0 && isNoName(string(cells[0])): // such as #N/A
 		return false
 	case !c.comments.textFirst:
-		return true
+		return len(cells) < max(c.heading.width, 2) || !lostNumber.Match(cells[0])
 	}
 	return isProse(line, c.separator) && (len(cells) < c.heading.width || !slices.ContainsFunc(cells, isNumber))
 }

@@ -20,6 +20,7 @@ type labelColumn struct {
 	spellings spellings
 	ids       []int
 	byGist    map[string]string // the names so far, if slips are watched for
+	remarked  []sighting        // the new cells with " #" that the caller did not list
 
 	word   sighting // the last new cell of plain text that the caller did not list
 	wordID int
@@ -46,6 +47,9 @@ func (c *labelColumn) add(cell []byte, line int) error {
 		c.byCell[text] = id
 		if label == marginal.NewLabel(text) && !c.set.WasGiven(label) {
 			c.word, c.wordID = sighting{line, text}, id
+			if strings.Contains(text, " #") {
+				c.remarked = append(c.remarked, c.word)
+			}
 		}
 	}
 	c.ids = append(c.ids, id)
@@ -94,6 +98,18 @@ func (c *labelColumn) checkSlip(name string) error {
 
 func gist(name string) string {
 	return strings.TrimSuffix(strings.ToLower(norm.NFKC.String(name)), ".")
+}
+
+// checkRemarks reports a class that is another with a comment after it.
+func (c *labelColumn) checkRemarks() error {
+	for _, remarked := range c.remarked {
+		name, _, _ := strings.Cut(remarked.cell, " #")
+		if _, known := c.byCell[strings.TrimSpace(name)]; known {
+			return fmt.Errorf("line %d: %w: the class %.40q may end in a comment; put that on a line of its own, or list the class in Labels",
+				remarked.line, marginal.ErrValue, remarked.cell)
+		}
+	}
+	return nil
 }
 
 // checkStray reports one word in a column of integers, which is more likely a slip than a class.

@@ -211,7 +211,7 @@ func (c *csvReader) check() error {
 	case c.totalLine > 0:
 		return fmt.Errorf("line %d: %w: the last row looks like a total; remove it, or move it up if it is data", c.totalLine, marginal.ErrFormat)
 	}
-	return cmp.Or(c.comments.check(), c.numbers.check(c.separator), c.checkRounding(), c.classes.checkStray())
+	return cmp.Or(c.comments.check(), c.numbers.check(c.separator), c.checkRounding(), c.classes.checkRemarks(), c.classes.checkStray())
 }
 
 func (c *csvReader) table() Table {

@@ -2,6 +2,7 @@ package dataset_test
 
 import (
 	"encoding/csv"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -130,6 +131,10 @@ func TestCSVNamesTheAmbiguity(t *testing.T) {
 		{first, "y,a\ncat,1\n# dog,2\n", "line 3: .*comment or a row"},
 		{first, "y,a,b\n#f00,1,2\n#0f0,2\n", "line 3: .*2 fields"},
 		{dataset.CSV{}, "a,b\n1,2\n#DIV/0!,3\n", "line 3: .*not a number"},
+		{dataset.CSV{}, "a,b\n1,2\n#SPILL!,3\n", "line 3: .*not a number"},
+		{dataset.CSV{}, "a;b\n1;2\n########;3\n", "line 3: .*not a number"},
+		{dataset.CSV{Header: dataset.NoHeader}, "#NV;3\n1;2\n", "line 1: .*not a number"},
+		{dataset.CSV{Classes: dataset.Last(1)}, "a,y\n1,cat # check\n2,cat\n", "line 2: .*end in a comment"},
 		{dataset.CSV{Header: dataset.NoHeader}, "#N/A,3\n1,2\n", "line 1: .*missing"},
 		{first, "y,time\n1,1700000001\n2,1700000002\n", `line 3: column "time": .*1700000001 and 1700000002`},
 		{first, "y,a\ndog,1\nDog,2\n", "line 3: .*one class or two"},
@@ -187,6 +192,15 @@ func TestCSVRowsThatStartWithAHash(t *testing.T) {
 func TestCSVRoundsLargeCounts(t *testing.T) {
 	got := readCSV(t, dataset.CSV{}, "people\n331002651\n331002651\n83783942\n")
 	assert.Equal(t, marginal.Dense{Data: []float32{331002651, 331002651, 83783942}, Dim: 1}, got.X)
+}
+
+func TestCSVRoundsTheMinutesOfAWeek(t *testing.T) {
+	text := []byte("time\n")
+	want := marginal.Dense{Dim: 1}
+	for second := int64(1700000000); second < 1700000000+7*24*3600; second += 60 {
+		text, want.Data = fmt.Appendln(text, second), append(want.Data, float32(second))
+	}
+	assert.Equal(t, want, readCSV(t, dataset.CSV{}, string(text)).X)
 }
 
 func TestCSVRoundTrip(t *testing.T) {

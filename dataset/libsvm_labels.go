@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,12 +9,28 @@ import (
 	"unicode/utf8"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/libsvm"
 )
 
 // isName reports whether a target is a word, as opposed to a number or a missing one.
 func isName(field []byte) bool {
 	first, _ := utf8.DecodeRune(field)
 	return (unicode.IsLetter(first) || first == '_') && !isMissing(field)
+}
+
+// withoutComment cuts a line at its first #, but for one in a name such as C#, or in a
+// spreadsheet's error that stands for the target of a row.
+func withoutComment(line []byte) []byte {
+	if bytes.IndexByte(line, '#') < 0 {
+		return line
+	}
+	target, rest := libsvm.CutField(line)
+	from := 0
+	if isName(target) || slices.Contains(rest, ':') && isNoName(string(target)) {
+		from = len(line) - len(rest)
+	}
+	kept, _, _ := bytes.Cut(line[from:], []byte("#"))
+	return line[:from+len(kept)]
 }
 
 // checkTitle refuses a line of words alone, unless it starts with a known label.

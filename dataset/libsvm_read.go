@@ -80,7 +80,7 @@ func (f LIBSVM) read(r io.Reader) (marginal.Dataset, error) {
 func (p *libsvmReader) addLine(line []byte) error {
 	// scikit-learn writes a row with neither tags nor features as one space.
 	bare := p.Target == AsTags && string(line) == " "
-	line, _, _ = bytes.Cut(line, []byte("#"))
+	line = withoutComment(line)
 	target, rest := libsvm.CutField(line)
 	if len(target) == 0 && !bare {
 		return nil

@@ -114,6 +114,7 @@ func TestLIBSVMWithNamesAndDecimalCommas(t *testing.T) {
 	x := marginal.Dense{Data: []float32{1.125, 0, 0, -0.5, 0, 0}, Dim: 2}.Sparse()
 	for text, y := range map[string]marginal.Target{
 		"chat 1:1,125\nélan 2:-0,5\nchat\n":  marginal.NewClasses([]string{"chat", "élan", "chat"}),
+		"C# 1:1.125 # F#\nC 2:-0.5#x\nC#\n":  marginal.NewClasses([]string{"C#", "C", "C#"}),
 		"sea,sky 1:1.125\n2:-0.5\nsky,sea\n": marginal.NewTags([][]string{{"sea", "sky"}, {}, {"sea", "sky"}}),
 		"2,5 1:1,125\n3 2:-0,5\n0,001\n":     marginal.Values{2.5, 3, 0.001},
 	} {
@@ -164,6 +165,7 @@ func TestLIBSVMErrors(t *testing.T) {
 		"1 2000000000:1":           {marginal.ErrTooLarge, "set Dim"},
 		"l 1:1":                    {marginal.ErrValue, "only one is an integer"},
 		"NaN 1:1":                  {marginal.ErrFormat, "not an integer"},
+		"#N/A 1:1":                 {marginal.ErrFormat, "not an integer"},
 		"Results":                  {marginal.ErrFormat, "put # before a title"},
 		"1 2:nan":                  {marginal.ErrNotFinite, "index 2"},
 		"1 2:1e39":                 {marginal.ErrNotFinite, "overflows float32"},
