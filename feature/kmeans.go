@@ -18,7 +18,8 @@ import (
 // The result is a local optimum, which depends on Seed and on the order of the rows.
 //
 // As a step, it maps a row to its Euclidean distance from each centre. Centres are
-// dense even for sparse rows; more than 1 GiB of them are [marginal.ErrTooLarge].
+// dense even for sparse rows; more than 1 GiB of them, or sparse rows of more than
+// 2²⁶ features, are [marginal.ErrTooLarge].
 type KMeans struct {
 	// K is the number of centres, at most the number of rows. 0 means 8, or every
 	// row if there are fewer. If it exceeds the distinct rows, some centres repeat.
@@ -51,7 +52,7 @@ func (m KMeans) Fit(ctx context.Context, data marginal.Dataset) (*Codebook, erro
 		}
 		return newCodebook(marginal.Dense{Data: result.Centres, Dim: dim}, result.Inertia, m.OneHot), err
 	}
-	return fitNumbers(ctx, data, func(x marginal.Dense) (*Codebook, error) {
+	return fitEachFeature(ctx, data, func(x marginal.Dense) (*Codebook, error) {
 		return fit(x.Dim, func() (*kmeans.Result, error) { return kmeans.Fit(ctx, x.Data, x.Dim, s) })
 	}, func(x marginal.Sparse) (*Codebook, error) {
 		return fit(x.Dim, func() (*kmeans.Result, error) { return kmeans.FitSparse(ctx, x, s) })

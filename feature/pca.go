@@ -16,7 +16,8 @@ import (
 // PCA projects centred rows onto their principal axes: the directions of most
 // variance. It reads sparse rows without filling them in; its result is dense.
 //
-// More than 4,096 components, or axes of more than 1 GiB, are [marginal.ErrTooLarge].
+// More than 4,096 components, axes of more than 1 GiB, and sparse rows of more than
+// 2²⁶ features are [marginal.ErrTooLarge].
 type PCA struct {
 	// Components is the number of axes, at most the number of features.
 	// 0 means the lesser of the numbers of rows and of features.
@@ -40,7 +41,7 @@ func (p PCA) Fit(ctx context.Context, data marginal.Dataset) (*Projection, error
 	settings := func(dim int) pca.Settings {
 		return pca.Settings{Components: cmp.Or(p.Components, min(dim, weightedRows(data))), Share: p.Share, Weights: data.Weights, Seed: p.Seed}
 	}
-	b, err := fitNumbers(ctx, data,
+	b, err := fitEachFeature(ctx, data,
 		func(x marginal.Dense) (*pca.Basis, error) { return pca.Fit(ctx, x.Data, x.Dim, settings(x.Dim)) },
 		func(x marginal.Sparse) (*pca.Basis, error) { return pca.FitSparse(ctx, x, settings(x.Dim)) })
 	if err != nil {

@@ -18,9 +18,10 @@ type Standard struct {
 	KeepZeros bool
 }
 
-// Fit measures the features of dense or sparse rows.
+// Fit measures the features of dense or sparse rows. Sparse rows of more than 2²⁶
+// features are [marginal.ErrTooLarge].
 func (s Standard) Fit(ctx context.Context, data marginal.Dataset) (*Scaler, error) {
-	m, err := fitNumbers(ctx, data, func(x marginal.Dense) (moments.Moments, error) {
+	m, err := fitEachFeature(ctx, data, func(x marginal.Dense) (moments.Moments, error) {
 		return moments.Dense(ctx, x, moments.Shares(data.Weights, x.Len()))
 	}, func(x marginal.Sparse) (moments.Moments, error) {
 		return moments.Sparse(ctx, x, moments.Shares(data.Weights, x.Len()))
@@ -53,7 +54,8 @@ type MinMax struct {
 	KeepZeros bool
 }
 
-// Fit measures the features of dense or sparse rows.
+// Fit measures the features of dense or sparse rows. Sparse rows of more than 2²⁶
+// features are [marginal.ErrTooLarge].
 func (s MinMax) Fit(ctx context.Context, data marginal.Dataset) (*Scaler, error) {
 	if s.Min == 0 && s.Max == 0 {
 		s.Max = 1
@@ -116,7 +118,7 @@ func (r ranges) include(j int, v float32) {
 }
 
 func measureRanges(ctx context.Context, data marginal.Dataset) (ranges, error) {
-	return fitNumbers(ctx, data, func(x marginal.Dense) (ranges, error) {
+	return fitEachFeature(ctx, data, func(x marginal.Dense) (ranges, error) {
 		r := newRanges(x.Dim)
 		return r, eachWeighted(ctx, data, func(i int) {
 			for j, v := range x.Row(i) {

@@ -47,6 +47,20 @@ func trainingRows(ctx context.Context, data marginal.Dataset) (marginal.Input, e
 	return marginal.Nodes(data.X), nil
 }
 
+const maxSparseDim = 1 << 26
+
+// fitEachFeature is fitNumbers for a step that keeps numbers for every feature, used or not.
+func fitEachFeature[M any](
+	ctx context.Context, data marginal.Dataset, dense func(marginal.Dense) (M, error), sparse func(marginal.Sparse) (M, error),
+) (M, error) {
+	return fitNumbers(ctx, data, dense, func(x marginal.Sparse) (none M, _ error) {
+		if x.Dim > maxSparseDim {
+			return none, fmt.Errorf("%w: sparse rows of %d features, and the limit is %d", marginal.ErrTooLarge, x.Dim, maxSparseDim)
+		}
+		return sparse(x)
+	})
+}
+
 // fitNumbers checks data and passes its rows to the function for their kind.
 func fitNumbers[M any](
 	ctx context.Context, data marginal.Dataset, dense func(marginal.Dense) (M, error), sparse func(marginal.Sparse) (M, error),

@@ -58,6 +58,12 @@ func denseOf(x marginal.Input, fault string) (marginal.Dense, error) {
 	case marginal.Dense:
 		return x, nil
 	case marginal.Sparse:
+		if x.Dim > 1000 {
+			if fault == "gives no sentinel" {
+				break
+			}
+			return marginal.Dense{}, marginal.ErrTooLarge
+		}
 		d := x.Dense()
 		if fault == "misreads sparse rows" && d.Len() > 0 {
 			d.Data[0]++

@@ -23,6 +23,7 @@
 //	unjudged        an unjudged tag counts as neither positive nor negative
 //	weights         weight 3 is three copies, and weight 0 none
 //	sparse          sparse rows are their dense equals
+//	wide            sparse rows with a Dim of 2·10⁹ take little memory, or give [marginal.ErrTooLarge]
 //	decisions       decisions are the best scores, and probabilities rank as scores do
 //	cancellation    a cancelled call gives the context's error, never half a result
 //	storage         a loaded model predicts the same bits

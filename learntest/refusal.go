@@ -2,7 +2,9 @@ package learntest
 
 import (
 	"context"
+	"errors"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/marginal/marginal"
@@ -117,5 +119,29 @@ func (p problem) unsupported(ctx context.Context) {
 			p.wantRefused(ctx, bad.what, func(d *marginal.Dataset) { d.X = bad.x }, bad.want)
 			wantRowsRefused(ctx, model, bad)
 		}
+	}
+}
+
+// wide claims far more features than the rows use. Even a byte for each is too much.
+func (p problem) wide(ctx context.Context) {
+	const dim = 2_000_000_000
+	if p.form.name != sparseForm.name {
+		return
+	}
+	data := p.easy()
+	x, _ := data.X.(marginal.Sparse)
+	x.Dim = dim
+	data.X = x
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	model, err := p.trainer.Train(ctx, data)
+	if err == nil {
+		predict(ctx, model, x)
+	} else if !errors.Is(err, marginal.ErrNotConverged) { // A default may depend on Dim.
+		wantError("Train with a huge Dim", err, marginal.ErrTooLarge)
+	}
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used >= dim {
+		failf("%d rows with a Dim of %d took %d bytes", x.Len(), dim, used)
 	}
 }

@@ -64,6 +64,7 @@ var checks = []check{
 	{"unjudged", problem.unjudged},
 	{"weights", problem.weights},
 	{"sparse", problem.sparse},
+	{"wide", problem.wide},
 	{"decisions", problem.decisions},
 	{"cancellation", problem.cancellation},
 	{"storage", problem.storage},

@@ -70,6 +70,7 @@ func TestEachCheckCatchesItsFaults(t *testing.T) {
 		{"ignores weights", "weights", "wrong targets of weight 0"},
 		{"caps weights", "weights", "weights against copies"},
 		{"misreads sparse rows", "sparse", "sparse training and test rows"},
+		{"gives no sentinel", "wide", "Train with a huge Dim"},
 		{"decides against its scores", "decisions", "not the best of the scores"},
 		{"decides against its scores", "decisions", "decisions on a tag do not rank"},
 		{"reverses probabilities", "decisions", "probabilities in a row do not rank"},

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/learntest"
 )
@@ -25,4 +27,10 @@ func TestConformance(t *testing.T) {
 	t.Run("SVR", func(t *testing.T) {
 		learntest.Run(t, Regressor{Loss: Absolute, Epsilon: 0.1, Tolerance: tight}, config)
 	})
+}
+
+func TestFeaturesTimesLabelsAreLimited(t *testing.T) {
+	x := marginal.Sparse{Offsets: make([]int, 6), Dim: maxFeatures}
+	_, err := Classifier{}.Fit(t.Context(), marginal.Dataset{X: x, Y: marginal.NewClasses([]int{0, 1, 2, 3, 4})})
+	require.ErrorIs(t, err, marginal.ErrTooLarge)
 }

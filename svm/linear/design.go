@@ -63,6 +63,12 @@ type design struct {
 	norms          []float32 // the square of each row's length, for the dual solver
 }
 
+// A model is dense however sparse its rows, so their width alone must not exhaust memory.
+const (
+	maxFeatures = 1 << 28 // in training
+	maxWeights  = 1 << 30 // features times labels
+)
+
 // prepare returns the design of valid data, and the data without rows of weight 0.
 func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Dataset, error) {
 	data.X = marginal.Nodes(data.X)
@@ -81,6 +87,10 @@ func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Data
 	}
 	x := &design{matrix: rows}
 	_, x.inputDim, _ = rows.shape()
+	if columns := max(len(marginal.LabelsOf(data.Y)), 1); x.inputDim > min(maxFeatures, maxWeights/columns) {
+		return nil, data, fmt.Errorf("linear: %w: %d features with %d weights each; the limits are %d features and %d weights in all",
+			marginal.ErrTooLarge, x.inputDim, columns, maxFeatures, maxWeights)
+	}
 	if sparse, ok := rows.(*sparseMatrix); ok {
 		x.matrix, x.features = sparse.compact()
 	}

@@ -29,5 +29,6 @@
 // A pass takes time in proportion to the stored values times the labels. A model holds
 // four bytes for each feature and label. Training copies the rows only to drop those of
 // weight 0 or features that never occur, to shift features that are far from zero, or to
-// make dense what is more than a sixth full.
+// make dense what is more than a sixth full. More than 2²⁸ features, or 2³⁰ features times
+// labels, are [marginal.ErrTooLarge].
 package linear

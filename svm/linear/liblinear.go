@@ -25,9 +25,6 @@ type LIBLINEAR struct {
 	Dim int
 }
 
-// maxFileWeights bounds features times classes.
-const maxFileWeights = 1 << 30
-
 const (
 	crammerSingerSolver = "MCSVM_CS"
 	oneClassSolver      = "ONECLASS_SVM"
@@ -70,7 +67,7 @@ func (f LIBLINEAR) Read(r io.Reader) (*Model, error) {
 func (f LIBLINEAR) read(text io.Reader) (p Parameters, solver string, err error) {
 	r := libsvm.NewReader(text, "w", "solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
 	solver = r.Word("solver_type", allSolvers...)
-	classes, features, bias := r.Count("nr_class", 1, maxFileWeights), r.Count("nr_feature", 0, maxFileWeights), r.Float("bias")
+	classes, features, bias := r.Count("nr_class", 1, maxWeights), r.Count("nr_feature", 0, maxWeights), r.Float("bias")
 	if !slices.Contains(valueSolvers, solver) {
 		p = Parameters{Labels: r.Labels(classes), Logistic: slices.Contains(logisticSolvers, solver), AgainstRest: true}
 	} else if classes != 2 {
@@ -86,8 +83,8 @@ func (f LIBLINEAR) read(text io.Reader) (p Parameters, solver string, err error)
 		return p, "", r.Err()
 	case f.Dim != 0 && f.Dim < features:
 		return p, "", fmt.Errorf("%w: Dim is %d, and the file has %d features", marginal.ErrSetting, f.Dim, features)
-	case dim > maxFileWeights/width:
-		return p, "", fmt.Errorf("%w: %d features times %d classes, and the limit is %d", marginal.ErrTooLarge, dim, width, maxFileWeights)
+	case dim > maxWeights/width:
+		return p, "", fmt.Errorf("%w: %d features times %d classes, and the limit is %d", marginal.ErrTooLarge, dim, width, maxWeights)
 	case bias >= 0:
 		rows++
 	}
