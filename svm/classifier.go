@@ -29,8 +29,8 @@ const maxClasses = 1024
 // Up to 1,024 classes have a machine for each pair, and the class that wins most
 // pairs is chosen. A class that wins all its pairs scores its least margin, and any
 // other the sum of its negative margins, so with two classes the scores are −f and f.
-// Where no class wins all its pairs, that score breaks ties between votes, and the
-// chosen class is raised to just above the others if need be. A class without weight
+// Where no class wins all its pairs, the first with most votes is chosen, as in LIBSVM,
+// and is raised to just above the others if need be. A class without weight
 // in training scores −Inf.
 type Classifier struct {
 	// C is the price of a margin error; 0 means 1. With +Inf the margin is hard, and

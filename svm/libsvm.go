@@ -53,9 +53,9 @@ func (f LIBSVM) Read(r io.Reader) (*Model, error) {
 	return m, nil
 }
 
-// Write writes m for svm-predict, which then gives the same decision values. It
-// chooses the same classes too, except that where votes tie it takes the first class,
-// and a [Classifier] the one with the best score. Classes without training rows are left out.
+// Write writes m for svm-predict, which then gives the same classes and decision values.
+// It works in float64, so under a large C its values differ from those of a model that
+// was trained here by the rounding of float32. Classes without training rows are left out.
 //
 // Tags, labels other than 32-bit integers, kernels that LIBSVM lacks, and a
 // [Logistic] or a [Perceptron] of more than two classes give

@@ -256,6 +256,15 @@ func TestLIBSVMReadsWhatWeTrain(t *testing.T) {
 		assert.Equal(t, marginal.NewLabels(0, 2), back.Labels())
 		assert.InDeltaSlice(t, predict(t, model, x).Column(2), predict(t, back, x).Column(1), agreement)
 	})
+	t.Run("tied votes", func(t *testing.T) {
+		noise, _ := unweighted(blobs(1, 90, 3, 6))
+		for i := range noise.Len() {
+			noise.Y.(marginal.Classes).Index[i] = i / 15
+		}
+		model := fit(t, svm.Classifier{}, noise)
+		_, rows := unweighted(blobs(2, 300, 3, 6))
+		requireAgrees(t, model, rows, exported(t, svm.LIBSVM{}, model), libsvmText(rows, nil, false))
+	})
 	t.Run("a value of 0", func(t *testing.T) {
 		model, zero := fit(t, svm.Classifier{Kernel: kernel.Linear{}}, line([]int{0, 1}, -1, 1)), marginal.Dense{Data: []float32{0}, Dim: 1}
 		require.Zero(t, predict(t, model, zero).Scores[0])

@@ -28,7 +28,7 @@ const densityMarks = 10
 // The scores and the chosen classes stay as they are.
 func (m *Model) WithSigmoid(a, b float64) (*Model, error) {
 	switch {
-	case len(m.labels) != 2 || m.rule != pairRule && m.rule != voteRule:
+	case len(m.labels) != 2 || !m.rule.takesVotes():
 		return nil, named(fmt.Errorf("%w: only a support vector machine of two classes takes a sigmoid", marginal.ErrUnsupported))
 	case !finite(a, b):
 		return nil, named(fmt.Errorf("%w: the sigmoid has A = %g and B = %g", marginal.ErrNotFinite, a, b))
@@ -50,7 +50,7 @@ func (m *Model) fitsProbabilities() bool {
 		return len(a) <= 1 && len(b) == 0 && (len(m.marks) == 0 || len(m.marks) == densityMarks && slices.IsSorted(m.marks))
 	}
 	return len(m.marks) == 0 && len(a) == len(b) &&
-		(len(a) == 0 || (m.rule == pairRule || m.rule == voteRule) && len(a) == len(m.machines) && hasAllPairs(&m.head))
+		(len(a) == 0 || m.rule.takesVotes() && len(a) == len(m.machines) && hasAllPairs(&m.head))
 }
 
 // predictCoupled is Predict for a model with a sigmoid for each pair, or with a lone class.

@@ -38,15 +38,19 @@ func newRule(r rule) *rule {
 }
 
 var (
-	pairRule = newRule(rule{"pairs", fitsPairs, scorePairs, marginal.DecideClasses})
-	voteRule = newRule(rule{"votes", hasAllPairs, scoreVotes, marginal.DecideClasses})
-	tagRule  = newRule(rule{"tags", fitsEachLabel, scoreDirectly, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
+	pairRule = newRule(rule{"ordered pairs", fitsPairs, scorePairs, marginal.DecideClasses})
+	// marginRule is only loaded: models that were saved with it keep their choices.
+	marginRule = newRule(rule{"pairs", fitsPairs, scoreMargins, marginal.DecideClasses})
+	voteRule   = newRule(rule{"votes", hasAllPairs, scoreVotes, marginal.DecideClasses})
+	tagRule    = newRule(rule{"tags", fitsEachLabel, scoreDirectly, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
 		return marginal.DecideTags(labels, scores, 0)
 	}})
 	valueRule = newRule(rule{"values", fitsValue, scoreDirectly, func(_ []marginal.Label, scores []float64) *marginal.Prediction {
 		return marginal.DecideValues(scores)
 	}})
 )
+
+func (r *rule) takesVotes() bool { return r == pairRule || r == marginRule || r == voteRule }
 
 func fitsPairs(h *head) bool {
 	return len(h.machines) > 0 && !slices.ContainsFunc(h.machines, func(m Machine) bool {
@@ -88,22 +92,30 @@ func scoreDirectly(_ *head, scores, values, _ []float64) { copy(scores, values) 
 
 // scorePairs gives a class that wins all its pairs its least margin, and any other the
 // sum of the margins by which it loses, so that losing to one look-alike ranks above
-// losing to many. It sees that the winner of the vote has the best score.
+// losing to many. It sees that the winner of the vote has the best score. As in LIBSVM,
+// that is the first of the classes with most votes.
 func scorePairs(h *head, scores, values, votes []float64) {
-	countVotes(h, scores, values, votes, false)
+	countVotes(h, scores, values, votes, ties{})
 }
 
-// scoreVotes is scorePairs with LIBSVM's ties: a value of 0 is a vote for the later
-// class, and the first of the classes with most votes wins.
+// scoreMargins is scorePairs, but the best score wins among equal votes.
+func scoreMargins(h *head, scores, values, votes []float64) {
+	countVotes(h, scores, values, votes, ties{byScore: true})
+}
+
+// scoreVotes is scorePairs, but a value of 0 is a vote for the later class, as in LIBSVM.
 func scoreVotes(h *head, scores, values, votes []float64) {
 	if len(values) == 0 { // a lone class
 		scores[0] = 0
 		return
 	}
-	countVotes(h, scores, values, votes, true)
+	countVotes(h, scores, values, votes, ties{zeroForLater: true})
 }
 
-func countVotes(h *head, scores, values, votes []float64, asLIBSVM bool) {
+// ties says how a value of 0, and equal votes, are settled.
+type ties struct{ zeroForLater, byScore bool }
+
+func countVotes(h *head, scores, values, votes []float64, t ties) {
 	for j := range scores {
 		scores[j], votes[j] = math.Inf(1), 0
 	}
@@ -111,7 +123,7 @@ func countVotes(h *head, scores, values, votes []float64, asLIBSVM bool) {
 		m := &h.machines[i]
 		scores[m.Positive], scores[m.Negative] = withMargin(scores[m.Positive], f), withMargin(scores[m.Negative], -f)
 		winner := m.Negative
-		if f > 0 || f == 0 && asLIBSVM {
+		if f > 0 || f == 0 && t.zeroForLater {
 			winner = m.Positive
 		}
 		votes[winner]++
@@ -121,7 +133,7 @@ func countVotes(h *head, scores, values, votes []float64, asLIBSVM bool) {
 		if math.IsInf(scores[j], 1) {
 			scores[j] = math.Inf(-1)
 		}
-		if votes[j] > votes[winner] || !asLIBSVM && votes[j] == votes[winner] && scores[j] > scores[winner] {
+		if votes[j] > votes[winner] || t.byScore && votes[j] == votes[winner] && scores[j] > scores[winner] {
 			winner = j
 		}
 		if scores[j] > scores[best] {
