@@ -85,6 +85,9 @@ func received(err error) error {
 	if wasCancelled(err) {
 		return fmt.Errorf("%w by another client", context.Canceled)
 	}
+	if errors.Is(err, context.DeadlineExceeded) || errors.As(err, new(*serviceerror.DeadlineExceeded)) || errors.As(err, new(*serviceerror.Unavailable)) {
+		return fmt.Errorf("the server does not answer; if the search goes on, the same Fit joins it: %w", err)
+	}
 	return err
 }
 

@@ -2,7 +2,10 @@ package temporal
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -69,6 +72,14 @@ func TestHashesFollowContents(t *testing.T) {
 	cancel()
 	_, err := hashOf(cancelled, blobs())
 	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestALiteralIsKnownByItsFirstLineInEveryBuild(t *testing.T) {
+	_, _, line, _ := runtime.Caller(0)
+	leaf := func(x int) int { // optimized, it has no instruction for this line
+		return 7 * x
+	}
+	assert.Equal(t, fmt.Sprint("fingerprint_test.go:", line+1), nameOfFunc(reflect.ValueOf(leaf)))
 }
 
 func scoreOfRow(i int) cv.Measure {

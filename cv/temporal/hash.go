@@ -181,6 +181,12 @@ func nameOfFunc(v reflect.Value) string {
 	if !literal.MatchString(f.Name()) {
 		return f.Name()
 	}
-	file, line := f.FileLine(f.Entry())
-	return fmt.Sprint(path.Base(file), ":", line)
+	// The line of the first instruction changes with optimization and the CPU. That of
+	// the keyword func does not, but the runtime keeps it in a field of its own.
+	frame, _ := runtime.CallersFrames([]uintptr{f.Entry() + 1}).Next()
+	line := int64(frame.Line)
+	if start := reflect.ValueOf(frame).FieldByName("startLine"); start.CanInt() {
+		line = start.Int()
+	}
+	return fmt.Sprint(path.Base(frame.File), ":", line)
 }

@@ -233,6 +233,18 @@ func TestTheLargestSearch(t *testing.T) {
 	assert.Equal(t, []int{maxActivities, maxPending}, []int{scheduled, most})
 }
 
+// gone is a client whose server has not answered within the SDK's own deadline.
+type gone struct{ client.Client }
+
+func (gone) ExecuteWorkflow(context.Context, client.StartWorkflowOptions, any, ...any) (client.WorkflowRun, error) {
+	return nil, context.DeadlineExceeded
+}
+
+func TestASilentServerIsNamedAsTheCause(t *testing.T) {
+	_, err := Search{Client: gone{}, Queue: "queue", Name: "name", Search: hookedSearch(1, nil)}.Fit(t.Context(), blobs())
+	require.ErrorContains(t, err, "the server does not answer")
+}
+
 func TestRefusals(t *testing.T) {
 	type unused struct{ client.Client }
 	for text, test := range map[string]struct {
