@@ -1,17 +1,279 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"slices"
 
+	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/knn"
 )
 
+// knnRows makes the rows and the 200 queries of a case.
+type knnRows func(t *trial) sample
+
+func knnEmbeddings(dim, many int) knnRows {
+	return func(t *trial) sample { return denseSample(t, t.count(100, many), 200, dim, 10) }
+}
+
+// knnIsotropic rows fill all their dimensions, which defeats pruning.
+func knnIsotropic(dim, many int) knnRows {
+	return func(t *trial) sample {
+		n := t.count(100, many)
+		t.shape = fmt.Sprintf("%dx%d isotropic", n, dim)
+		return sample{x: marginal.Dense{Data: normals(t, n*dim, 1), Dim: dim}, testX: marginal.Dense{Data: normals(t, 200*dim, 1), Dim: dim}}
+	}
+}
+
+func knnDocuments(t *trial) sample { return sparseSample(t, t.count(100, 5000), 200, 30_000, 10) }
+
+// A knnSearch is a case of searching. The peer reads its settings from the inputs.
+type knnSearch struct {
+	rows    knnRows
+	metric  knn.Metric
+	k       int   // or 0, for a radius that holds about 20 rows
+	every   int64 // a filter lets one ID in so many pass
+	single  bool  // a call for each query
+	options []knn.Option
+	churn   bool // the rows came in many writes, and some were replaced
+}
+
+func (c knnSearch) setup(t *trial) operation {
+	s := c.rows(t).share(t)
+	index := must(knn.Exact{Metric: c.metric}.Build(t.ctx, s.x, nil))
+	if c.churn {
+		x := s.x.(marginal.Dense)
+		for range 100 {
+			first := t.random.IntN(x.Len() - x.Len()/100)
+			check(index.Upsert(t.ctx, x.Slice(first, first+x.Len()/100), knnIDs(first, x.Len()/100)))
+		}
+	}
+	options, radius := c.options, 0.0
+	if c.every > 0 {
+		options = []knn.Option{knn.Filter(func(id int64) bool { return id%c.every == 0 })}
+	}
+	if c.k == 0 {
+		var radii []float64
+		for _, hits := range must(index.SearchBatch(t.ctx, s.testX, 20)) {
+			radii = append(radii, hits[19].Distance)
+		}
+		slices.Sort(radii)
+		radius = radii[len(radii)/2]
+	}
+	shareValue(t, "metric", c.metric.String())
+	shareValue(t, "k", min(c.k, s.x.Len()))
+	shareValue(t, "radius", radius)
+	shareValue(t, "every", c.every)
+	shareValue(t, "single", c.single)
+	return func(ctx context.Context) (err error) {
+		switch {
+		case c.single:
+			for i := 0; i < knnSingles && err == nil; i++ {
+				_, err = index.Search(ctx, s.testX.(marginal.Dense).Row(i), c.k, options...)
+			}
+		case c.k == 0:
+			_, err = index.WithinBatch(ctx, s.testX, radius, options...)
+		default:
+			_, err = index.SearchBatch(ctx, s.testX, c.k, options...)
+		}
+		return err
+	}
+}
+
+// knnSingles is how many rows a case passes one at a time.
+const knnSingles = 20
+
+func knnIDs(first, n int) []int64 {
+	ids := make([]int64, n)
+	for i := range ids {
+		ids[i] = int64(first + i)
+	}
+	return ids
+}
+
+var knnUsualRows = knnEmbeddings(96, 8000)
+
 func init() {
-	add("knn/search/batch/euclidean", func(t *trial) operation {
-		s := denseSample(t, t.count(100, 20_000), 200, 96, 10).share(t)
-		index := must(knn.Exact{}.Build(t.ctx, s.x, nil))
+	rows := knnUsualRows
+	for _, c := range []struct {
+		name string
+		knnSearch
+	}{
+		{"batch/euclidean", knnSearch{rows: rows, k: 10}},
+		{"batch/cosine", knnSearch{rows: rows, k: 10, metric: knn.Cosine}},
+		{"batch/inner-product", knnSearch{rows: rows, k: 10, metric: knn.InnerProduct}},
+		{"batch/l1", knnSearch{rows: rows, k: 10, metric: knn.L1}},
+		{"batch/k=1000", knnSearch{rows: rows, k: 1000}},
+		{"batch/within", knnSearch{rows: rows}},
+		{"batch/filter-1%", knnSearch{rows: rows, k: 10, every: 100}},
+		{"batch/filter-50%", knnSearch{rows: rows, k: 10, every: 2}},
+		{"batch/distinct", knnSearch{rows: rows, k: 10, options: []knn.Option{knn.Distinct(func(id int64) int64 { return id / 8 })}}},
+		{"batch/after-writes", knnSearch{rows: rows, k: 10, churn: true}},
+		{"batch/isotropic", knnSearch{rows: knnIsotropic(96, 8000), k: 10}},
+		{"batch/dim=3", knnSearch{rows: knnIsotropic(3, 20_000), k: 10}},
+		{"batch/dim=8", knnSearch{rows: knnIsotropic(8, 20_000), k: 10}},
+		{"batch/dim=768", knnSearch{rows: knnEmbeddings(768, 2000), k: 10}},
+		{"batch/sparse-cosine", knnSearch{rows: knnDocuments, k: 10, metric: knn.Cosine}},
+		{"batch/sparse-l1", knnSearch{rows: knnDocuments, k: 10, metric: knn.L1}},
+		{"one/euclidean", knnSearch{rows: rows, k: 10, single: true}},
+		{"one/isotropic", knnSearch{rows: knnIsotropic(96, 8000), k: 10, single: true}},
+		{"one/filter-1%", knnSearch{rows: rows, k: 10, single: true, every: 100}},
+		{"one/dim=3", knnSearch{rows: knnIsotropic(3, 20_000), k: 10, single: true}},
+	} {
+		add("knn/search/"+c.name, c.setup)
+	}
+	add("knn/merge", func(t *trial) operation {
+		k := t.count(10, 1000)
+		t.shape = fmt.Sprintf("8x%d hits", k)
+		shards := make([][]knn.Hit, 8)
+		var distances []float32
+		for shard := range shards {
+			own := normals(t, k, 1)
+			slices.Sort(own)
+			for i, distance := range own {
+				shards[shard] = append(shards[shard], knn.Hit{ID: int64(8*i + shard), Distance: float64(distance)})
+			}
+			distances = append(distances, own...)
+		}
+		shareArray(t, "distances", distances, 8, 1, k)
+		return func(context.Context) error {
+			_, err := knn.Merge(shards, k)
+			return err
+		}
+	})
+	addKNNWrites()
+	addKNNFiles()
+	addKNNLearners()
+}
+
+func addKNNWrites() {
+	for _, c := range []struct {
+		name    string
+		rows    knnRows
+		queries bool
+	}{
+		{"build/dense", knnUsualRows, false},
+		{"build/dim=3", knnIsotropic(3, 20_000), false},
+		{"build/sparse", knnDocuments, false},
+		{"build/and-200-queries", knnUsualRows, true},
+	} {
+		add("knn/"+c.name, func(t *trial) operation {
+			s := c.rows(t).share(t)
+			return func(ctx context.Context) error {
+				index, err := knn.Exact{}.Build(ctx, s.x, nil)
+				if err == nil && c.queries {
+					_, err = index.SearchBatch(ctx, s.testX, 10)
+				}
+				return err
+			}
+		})
+	}
+	// Each run replaces 200 rows, and the merges that fall in the best run are the small ones.
+	for _, size := range []int{1, 200} {
+		add(fmt.Sprintf("knn/upsert/%d-at-a-time", size), func(t *trial) operation {
+			s := knnUsualRows(t).share(t)
+			shareValue(t, "together", size)
+			index, rows, ids := must(knn.Exact{}.Build(t.ctx, s.x, nil)), s.testX.(marginal.Dense), knnIDs(0, 200)
+			return func(ctx context.Context) (err error) {
+				for i := 0; i < len(ids) && err == nil; i += size {
+					err = index.Upsert(ctx, rows.Slice(i, i+size), ids[i:i+size])
+				}
+				return err
+			}
+		})
+	}
+	add("knn/delete/and-put-back", func(t *trial) operation {
+		x := knnUsualRows(t).share(t).x.(marginal.Dense)
+		index, ids := must(knn.Exact{}.Build(t.ctx, x, nil)), knnIDs(0, knnSingles)
 		return func(ctx context.Context) error {
-			_, err := index.SearchBatch(ctx, s.testX, 10)
+			for _, id := range ids {
+				if _, err := index.Delete(ctx, id); err != nil {
+					return err
+				}
+			}
+			return index.Upsert(ctx, x.Slice(0, len(ids)), ids)
+		}
+	})
+	add("knn/snapshot/rows", func(t *trial) operation {
+		index, ids := must(knn.Exact{}.Build(t.ctx, knnUsualRows(t).share(t).x, nil)), knnIDs(0, 100)
+		return func(ctx context.Context) error {
+			_, err := index.Snapshot().Rows(ctx, ids...)
+			return err
+		}
+	})
+}
+
+func addKNNFiles() {
+	build := func(t *trial) *knn.Index { return must(knn.Exact{}.Build(t.ctx, knnUsualRows(t).share(t).x, nil)) }
+	add("knn/save", func(t *trial) operation {
+		index := build(t)
+		var file bytes.Buffer
+		return func(context.Context) error {
+			file.Reset()
+			return marginal.Save(&file, index)
+		}
+	})
+	add("knn/load", func(t *trial) operation {
+		var file bytes.Buffer
+		check(marginal.Save(&file, build(t)))
+		return func(context.Context) error {
+			_, err := marginal.Load[*knn.Index](bytes.NewReader(file.Bytes()))
+			return err
+		}
+	})
+	add("knn/open/and-search", func(t *trial) operation {
+		index := build(t)
+		check(marginal.SaveFile(t.path("index"), index))
+		query := must(index.Rows(t.ctx, 0))
+		return func(ctx context.Context) error {
+			mapped, closer, err := marginal.Open[*knn.Index](t.path("index"))
+			if err != nil {
+				return err
+			}
+			defer closer.Close()
+			_, err = mapped.SearchBatch(ctx, query, 10)
+			return err
+		}
+	})
+}
+
+func addKNNLearners() {
+	add("knn/classifier/fit", func(t *trial) operation {
+		data := knnUsualRows(t).share(t).train()
+		return func(ctx context.Context) error {
+			_, err := knn.Classifier{}.Fit(ctx, data)
+			return err
+		}
+	})
+	add("knn/classifier/predict", func(t *trial) operation {
+		s := knnUsualRows(t).share(t)
+		model := must(knn.Classifier{}.Fit(t.ctx, s.train()))
+		return func(ctx context.Context) error {
+			_, err := model.Predict(ctx, s.testX)
+			return err
+		}
+	})
+	add("knn/classifier/one-row", func(t *trial) operation {
+		s := knnUsualRows(t).share(t)
+		model := must(knn.Classifier{}.Fit(t.ctx, s.train()))
+		var scores []float64
+		return func(ctx context.Context) (err error) {
+			scores, err = model.AppendScores(ctx, scores[:0], s.testX.(marginal.Dense).Row(0))
+			return err
+		}
+	})
+	add("knn/regressor/fit-and-predict", func(t *trial) operation {
+		s := knnEmbeddings(12, 8000)(t).share(t)
+		y := make(marginal.Values, len(s.y))
+		for i, class := range s.y {
+			y[i] = float64(class)
+		}
+		return func(ctx context.Context) error {
+			model, err := knn.Regressor{Weighting: knn.InverseDistance}.Fit(ctx, marginal.Dataset{X: s.x, Y: y})
+			if err == nil {
+				_, err = model.Predict(ctx, s.testX)
+			}
 			return err
 		}
 	})

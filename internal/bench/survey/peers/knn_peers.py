@@ -1,13 +1,152 @@
 """The peers of knn.go."""
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import faiss
+import numpy as np
+from scipy.spatial import cKDTree
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 
 from case import Case, Peer, peers_of
 
+SINGLES = 20
+FAISS_METRICS = {"Euclidean": faiss.METRIC_L2, "Cosine": faiss.METRIC_INNER_PRODUCT, "InnerProduct": faiss.METRIC_INNER_PRODUCT, "L1": faiss.METRIC_L1}
 
-@peers_of("knn/search/batch/euclidean")
-def batch(c: Case) -> Iterator[Peer]:
-    index, queries = faiss.IndexFlatL2(c.x.shape[1]), c.test_x
-    index.add(c.x)
-    yield Peer("FAISS Flat", lambda: index.search(queries, 10))
+
+def flat(x: np.ndarray, metric: int = faiss.METRIC_L2) -> faiss.Index:
+    index = faiss.IndexFlat(x.shape[1], metric)
+    index.add(x)
+    return index
+
+
+def flat_with_ids(x: np.ndarray) -> faiss.Index:
+    index = faiss.IndexIDMap(faiss.IndexFlatL2(x.shape[1]))
+    index.add_with_ids(x, np.arange(len(x)))
+    return index
+
+
+def asking(c: Case, search: Callable[[np.ndarray], Any]) -> Callable[[], Any]:
+    queries = c.test_x
+    if c.single:
+        return lambda: [search(queries[i : i + 1]) for i in range(SINGLES)]
+    return lambda: search(queries)
+
+
+@peers_of("knn/search/[a-z]+/(?!sparse|distinct).*")
+def dense_search(c: Case) -> Iterator[Peer]:
+    x, k, radius = c.x, c.k, c.radius
+    if x.shape[1] <= 8:
+        tree, workers = cKDTree(x), 1 if c.single else -1
+        yield Peer("SciPy cKDTree", asking(c, lambda q: tree.query(q, k)))
+        yield Peer("SciPy cKDTree", asking(c, lambda q: tree.query(q, k, workers=workers)))
+        if c.size != "tiny":
+            return
+    if c.metric == "Cosine":
+        faiss.normalize_L2(x)
+    index = flat(x, FAISS_METRICS[c.metric])
+    if k == 0:
+        yield Peer("FAISS Flat", asking(c, lambda q: index.range_search(q, radius**2)))
+    elif c.every:
+        allowed = np.packbits(np.arange(len(x)) % c.every == 0, bitorder="little")
+        selector = faiss.IDSelectorBitmap(allowed)
+        params = faiss.SearchParameters(sel=selector)
+        yield Peer("FAISS Flat, bitmap", asking(c, lambda q: index.search(q, k, params=params)))
+    else:
+        yield Peer("FAISS Flat", asking(c, lambda q: index.search(q, k)))
+
+
+@peers_of("knn/search/batch/sparse-.*")
+def sparse_search(c: Case) -> Iterator[Peer]:
+    queries, k = c.test_x, c.k
+    if c.size != "tenfold" or c.metric != "L1":
+        model = NearestNeighbors(n_neighbors=k, metric=c.metric.lower()).fit(c.x)
+        yield Peer("scikit-learn", lambda: model.kneighbors(queries))
+    if c.metric == "Cosine":
+        columns = c.x.T.tocsr()
+        yield Peer("SciPy product", lambda: np.argpartition(-(queries @ columns).toarray(), k)[:, :k])
+
+
+@peers_of("knn/merge")
+def merge(c: Case) -> Iterator[Peer]:
+    distances = c.distances
+    ids = np.arange(distances.size).reshape(distances.shape)
+    yield Peer("FAISS merge_knn_results", lambda: faiss.merge_knn_results(distances, ids))
+
+
+@peers_of("knn/build/(?!sparse).*")
+def build(c: Case) -> Iterator[Peer]:
+    x, queries = c.x, c.test_x
+    if c.name.endswith("dim=3"):
+        yield Peer("SciPy cKDTree", lambda: cKDTree(x))
+    elif c.name.endswith("queries"):
+        yield Peer("FAISS Flat", lambda: flat(x).search(queries, 10))
+    else:
+        yield Peer("FAISS Flat (a copy)", lambda: flat(x))
+
+
+@peers_of("knn/build/sparse")
+def build_sparse(c: Case) -> Iterator[Peer]:
+    yield Peer("SciPy tocsc", c.x.tocsc)
+
+
+@peers_of("knn/upsert/.*")
+def upsert(c: Case) -> Iterator[Peer]:
+    index, rows, ids, together = flat_with_ids(c.x), c.test_x, np.arange(200), c.together
+
+    def run() -> None:
+        for i in range(0, len(ids), together):
+            index.remove_ids(ids[i : i + together])
+            index.add_with_ids(rows[i : i + together], ids[i : i + together])
+
+    if c.size != "tenfold" or together > 1:
+        yield Peer("FAISS IDMap", run)
+
+
+@peers_of("knn/delete/.*")
+def delete(c: Case) -> Iterator[Peer]:
+    index, rows, ids = flat_with_ids(c.x), c.x[:SINGLES], np.arange(SINGLES)
+
+    def run() -> None:
+        for i in range(SINGLES):
+            index.remove_ids(ids[i : i + 1])
+        index.add_with_ids(rows, ids)
+
+    yield Peer("FAISS IDMap", run)
+
+
+@peers_of("knn/snapshot/rows")
+def rows(c: Case) -> Iterator[Peer]:
+    index, ids = faiss.IndexIDMap2(faiss.IndexFlatL2(c.x.shape[1])), np.arange(100)
+    index.add_with_ids(c.x, np.arange(len(c.x)))
+    yield Peer("FAISS IDMap2", lambda: index.reconstruct_batch(ids))
+
+
+@peers_of("knn/(save|load|open/and-search)")
+def files(c: Case) -> Iterator[Peer]:
+    index, path, query = flat(c.x), c.path("faiss"), c.x[:1]
+    if c.name == "knn/save":
+        yield Peer("FAISS Flat", lambda: faiss.serialize_index(index))
+    elif c.name == "knn/load":
+        saved = faiss.serialize_index(index)
+        yield Peer("FAISS Flat", lambda: faiss.deserialize_index(saved))
+    else:
+        faiss.write_index(index, path)
+        yield Peer("FAISS Flat, mapped", lambda: faiss.read_index(path, faiss.IO_FLAG_MMAP_IFC).search(query, 10))
+
+
+@peers_of("knn/classifier/.*")
+def classifier(c: Case) -> Iterator[Peer]:
+    x, y = c.x, c.y
+    if c.name.endswith("fit"):
+        yield Peer("scikit-learn (keeps a reference)", lambda: KNeighborsClassifier().fit(x, y))
+        return
+    model, queries = KNeighborsClassifier().fit(x, y), c.test_x[: 1 if c.name.endswith("one-row") else None]
+    yield Peer("scikit-learn", lambda: model.predict_proba(queries))
+
+
+@peers_of("knn/regressor/.*")
+def regressor(c: Case) -> Iterator[Peer]:
+    x, y, queries = c.x, c.y.astype(float), c.test_x
+    for algorithm in "kd_tree", "brute":
+        model = KNeighborsRegressor(weights="distance", algorithm=algorithm)
+        yield Peer(f"scikit-learn, {algorithm}", lambda model=model: model.fit(x, y).predict(queries))
