@@ -6,6 +6,21 @@
 // trainer has a Fit method that returns its concrete model. Models are immutable,
 // safe for concurrent use, and copy what they keep of the caller's slices.
 //
+// # Packages
+//
+//   - [github.com/marginal/marginal/knn] finds the nearest rows exactly, and
+//     [github.com/marginal/marginal/lsh] faster, at a recall that you name.
+//   - [github.com/marginal/marginal/svm/linear] learns from sparse rows or very
+//     many, and [github.com/marginal/marginal/svm] from up to about 100,000, with
+//     a [github.com/marginal/marginal/kernel].
+//   - [github.com/marginal/marginal/crf] labels sequences, trees and grids, and
+//     [github.com/marginal/marginal/crf/foe] restores images.
+//   - [github.com/marginal/marginal/cv] tunes any learner on a measure of
+//     [github.com/marginal/marginal/metrics], and
+//     [github.com/marginal/marginal/calib] gives it probabilities.
+//   - [github.com/marginal/marginal/dataset] reads files, and
+//     [github.com/marginal/marginal/feature] prepares rows.
+//
 // # Data
 //
 // Rows are [Dense], [Sparse], several [Views] of the same items, or any other
@@ -27,5 +42,13 @@
 // # Storage
 //
 // [Save] and [Load] keep any model or index, with all that it nests, in one
-// checksummed file. [Open] maps a large index instead of reading it. A user's own types join in through [Storable] and [Register].
+// checksummed file. [Open] maps a large index instead of reading it.
+//
+// # Writing a learner
+//
+// Most programs need nothing below. A learner checks its data with [Dataset.Validate]
+// and [Validate], builds its answer with [DecideClasses], [DecideTags] or [DecideValues],
+// and reports progress through [StartTask]. Its model can be saved through [Storable],
+// [Register] and the Put and Get functions. As a [Sharer], it runs the [Job] values of a
+// search faster together than apart. [github.com/marginal/marginal/learntest] tests all of this.
 package marginal
