@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/lexicon"
 )
 
 // Dictionary gives each name in [Strings] a column of its own, in the order of
@@ -26,37 +26,54 @@ func (d Dictionary) Fit(ctx context.Context, data marginal.Dataset) (*Vocabulary
 	if err != nil {
 		return nil, named(err)
 	}
-	type tally struct {
-		name    string
-		count   float64
-		lastRow int
-	}
-	var tallies []tally
-	seen := map[string]int{}
-	err = eachWeighted(ctx, data, func(i int) {
-		for _, name := range x.Names[i] {
-			if at, ok := seen[name]; !ok {
-				seen[name], tallies = len(tallies), append(tallies, tally{name, data.Weight(i), i})
-			} else if t := &tallies[at]; t.lastRow != i {
-				t.count, t.lastRow = t.count+data.Weight(i), i
-			}
-		}
-	})
+	names, err := d.frequent(ctx, x, data)
 	if err != nil {
 		return nil, named(err)
-	}
-	var names []string
-	for _, t := range tallies {
-		// The slack keeps the rounding of a sum of weights from deciding.
-		if t.count >= float64(d.MinCount)*(1-1e-10) {
-			names = append(names, strings.Clone(t.name)) // a name may be part of a whole document
-		}
 	}
 	if len(names) == 0 {
 		return nil, fmt.Errorf("feature: %w: no name occurs in %d or more rows", marginal.ErrEmpty, max(d.MinCount, 1))
 	}
 	slices.Sort(names)
-	return newVocabulary(names), nil
+	return &Vocabulary{lexicon.New(names)}, nil
+}
+
+// frequent returns the names to keep.
+func (d Dictionary) frequent(ctx context.Context, x Strings, data marginal.Dataset) ([]string, error) {
+	type tally struct {
+		count float64
+		rows  int // 1 + the last row that had the name
+	}
+	var seen lexicon.Table
+	var tallies []tally
+	var numbers []int32
+	for lo := 0; lo < x.Len(); lo += blockRows {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		rows := x.Names[lo:min(lo+blockRows, x.Len())]
+		numbers = seen.AddAll(numbers[:0], rows...)
+		if d.MinCount <= 1 && data.Weights == nil {
+			continue
+		}
+		tallies = append(tallies, make([]tally, seen.Len()-len(tallies))...)
+		left := numbers
+		for i, row := range rows {
+			for _, number := range left[:len(row)] {
+				if t := &tallies[number]; t.rows != lo+i+1 {
+					*t = tally{t.count + data.Weight(lo+i), lo + i + 1}
+				}
+			}
+			left = left[len(row):]
+		}
+	}
+	names := make([]string, 0, seen.Len())
+	for i := range seen.Len() {
+		// The slack keeps the rounding of a sum of weights from deciding.
+		if tallies == nil || tallies[i].count > 0 && tallies[i].count >= float64(d.MinCount)*(1-1e-10) {
+			names = append(names, seen.String(i))
+		}
+	}
+	return names, nil
 }
 
 // Learn implements [marginal.Step].
@@ -65,37 +82,31 @@ func (d Dictionary) Learn(ctx context.Context, data marginal.Dataset) (marginal.
 }
 
 // A Vocabulary is the names that a [Dictionary] kept, or that [VocabularyParameters] gave.
-type Vocabulary struct {
-	names   []string
-	columns map[string]int32
-}
-
-func newVocabulary(names []string) *Vocabulary {
-	v := &Vocabulary{names: names, columns: make(map[string]int32, len(names))}
-	for j, name := range names {
-		v.columns[name] = int32(j)
-	}
-	return v
-}
+type Vocabulary struct{ names lexicon.Table }
 
 // Len returns the number of columns.
-func (v *Vocabulary) Len() int { return len(v.names) }
+func (v *Vocabulary) Len() int { return v.names.Len() }
 
 // Name returns the name of a column. It panics if that is out of range.
-func (v *Vocabulary) Name(column int) string { return v.names[column] }
+func (v *Vocabulary) Name(column int) string { return v.names.String(column) }
 
 // Column returns the column of name, and false if it has none. It does not allocate.
 func (v *Vocabulary) Column(name string) (int, bool) {
-	column, ok := v.columns[name]
-	return int(column), ok
+	column := v.names.Find(name)
+	return int(max(column, 0)), column != lexicon.Absent
+}
+
+// AppendColumns appends to dst the column of each name of each row, or -1 if it has
+// none. In a large vocabulary it is faster than so many calls of Column.
+func (v *Vocabulary) AppendColumns(dst []int32, rows ...[]string) []int32 {
+	return v.names.FindAll(dst, rows...)
 }
 
 // Transform turns [Strings] into [marginal.Sparse].
 func (v *Vocabulary) Transform(ctx context.Context, x marginal.Input) (marginal.Input, error) {
-	return transformStrings(ctx, x, v.Len(), func(name string) (int32, float32) {
-		if column, ok := v.columns[name]; ok {
-			return column, 1
+	return transformStrings(ctx, x, v.Len(), func(columns []int32, factors []float32, rows [][]string) {
+		for i, column := range v.names.FindAll(columns[:0], rows...) {
+			factors[i] = float32(1 + column>>31) // 0 if it is absent
 		}
-		return 0, 0
 	})
 }

@@ -41,14 +41,20 @@ func (h Hashing) Transform(ctx context.Context, x marginal.Input) (marginal.Inpu
 		return nil, named(err)
 	}
 	dim := uint32(h.dim())
-	return transformStrings(ctx, x, h.dim(), func(name string) (int32, float32) {
-		hash := murmur3(name)
-		sign := int32(hash) >> 31 // 0 or −1; a branch on it could not be predicted
-		column := int32((hash ^ uint32(sign) - uint32(sign)) % dim)
-		if h.Unsigned {
-			return column, 1
+	return transformStrings(ctx, x, h.dim(), func(columns []int32, factors []float32, rows [][]string) {
+		at := 0
+		for _, row := range rows {
+			for _, name := range row {
+				hash := murmur3(name)
+				sign := int32(hash) >> 31 // 0 or −1; a branch on it could not be predicted
+				columns[at] = int32((hash ^ uint32(sign) - uint32(sign)) % dim)
+				if h.Unsigned {
+					sign = 0
+				}
+				factors[at] = float32(sign | 1)
+				at++
+			}
 		}
-		return column, float32(sign | 1)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/lexicon"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -117,9 +118,9 @@ func (p VocabularyParameters) Vocabulary() (*Vocabulary, error) {
 	if len(p.Names) == 0 {
 		return nil, fmt.Errorf("feature: %w: a vocabulary has no names", marginal.ErrEmpty)
 	}
-	v := newVocabulary(slices.Clone(p.Names))
-	for j := 0; len(v.columns) < v.Len(); j++ {
-		if name := v.names[j]; int(v.columns[name]) != j {
+	v := &Vocabulary{lexicon.New(p.Names)}
+	for j := 0; v.Len() < len(p.Names); j++ {
+		if name := p.Names[j]; int(v.names.Find(name)) != j {
 			return nil, fmt.Errorf("feature: %w: the name %.40q is listed twice", marginal.ErrValue, name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
@@ -67,8 +68,8 @@ func trainingStrings(ctx context.Context, data marginal.Dataset) (Strings, error
 	return asStrings(x)
 }
 
-// A placement gives a name its column, and a factor for its value: 0 drops it.
-type placement func(name string) (column int32, factor float32)
+// A placement gives each name of some rows its column, and a factor for its value: 0 drops it.
+type placement func(columns []int32, factors []float32, rows [][]string)
 
 func transformStrings(ctx context.Context, x marginal.Input, dim int, place placement) (marginal.Input, error) {
 	return mapNodes(ctx, x, func(x marginal.Input) (marginal.Input, error) {
@@ -80,24 +81,28 @@ func transformStrings(ctx context.Context, x marginal.Input, dim int, place plac
 	})
 }
 
-// sparse gives each row room for all its names, fills the rows in parallel, and
-// then closes the gaps.
+// sparse gives each row room for all its names, fills runs of rows in parallel, and
+// then closes the gaps between the runs.
 func (x Strings) sparse(ctx context.Context, dim int, place placement) (marginal.Sparse, error) {
 	n := x.Len()
 	out, lengths := marginal.Sparse{Dim: dim, Offsets: make([]int, n+1)}, make([]int, n)
 	for i, names := range x.Names {
 		out.Offsets[i+1] = out.Offsets[i] + len(names)
 	}
-	out.Columns, out.Values = make([]int32, out.Offsets[n]), make([]float32, out.Offsets[n])
-	err := work.Ranges(ctx, n, 4*blockRows, func(lo, hi int) error {
+	out.Columns, out.Values = huge.Make[int32](out.Offsets[n]), huge.Make[float32](out.Offsets[n])
+	const grain = 4 * blockRows
+	err := work.Ranges(ctx, n, grain, func(lo, hi int) error {
+		from, to := out.Offsets[lo], out.Offsets[hi]
+		place(out.Columns[from:to], out.Values[from:to], x.Names[lo:hi])
 		var entries []entry
 		for i := lo; i < hi; i++ {
-			entries = x.appendEntries(entries[:0], i, place)
 			columns, values := out.Row(i)
-			lengths[i] = merge(columns, values, entries)
-			if k := simd.FirstNonFinite(values[:lengths[i]]); k >= 0 {
-				return errOverflow(i, int(columns[k]))
+			entries = x.appendEntries(entries[:0], i, columns, values)
+			lengths[i] = merge(out.Columns[from:], out.Values[from:], entries)
+			if k := simd.FirstNonFinite(out.Values[from:][:lengths[i]]); k >= 0 {
+				return errOverflow(i, int(out.Columns[from+k]))
 			}
+			from += lengths[i]
 		}
 		return nil
 	})
@@ -105,11 +110,13 @@ func (x Strings) sparse(ctx context.Context, dim int, place placement) (marginal
 		return marginal.Sparse{}, err
 	}
 	end := 0
-	for i, length := range lengths {
-		from := out.Offsets[i]
-		copy(out.Columns[end:], out.Columns[from:from+length])
-		copy(out.Values[end:], out.Values[from:from+length])
-		out.Offsets[i], end = end, end+length
+	for lo := 0; lo < n; lo += grain {
+		from, to := out.Offsets[lo], end
+		for i := lo; i < min(lo+grain, n); i++ {
+			out.Offsets[i], end = end, end+lengths[i]
+		}
+		copy(out.Columns[to:end], out.Columns[from:])
+		copy(out.Values[to:end], out.Values[from:])
 	}
 	out.Offsets[n], out.Columns, out.Values = end, out.Columns[:end], out.Values[:end]
 	return out, nil
@@ -119,9 +126,9 @@ func (x Strings) sparse(ctx context.Context, dim int, place placement) (marginal
 // so entries sort by column, in an order that the order of the names cannot affect.
 type entry uint64
 
-func (x Strings) appendEntries(entries []entry, i int, place placement) []entry {
-	for j, name := range x.Names[i] {
-		column, value := place(name)
+func (x Strings) appendEntries(entries []entry, i int, columns []int32, factors []float32) []entry {
+	for j, column := range columns {
+		value := factors[j]
 		if x.Values != nil && x.Values[i] != nil {
 			value *= x.Values[i][j]
 		}
