@@ -2,6 +2,7 @@ package knn_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -102,6 +103,7 @@ func TestPruningMissesNothingOnHostileData(t *testing.T) {
 		rows marginal.Dense
 	}{
 		{"tree", gaussianRows(r, 700, 3)},
+		{"few rows", gaussianRows(r, 60, 20)},
 		{"line", gaussianRows(r, 200, 1)},
 		{"cells", gaussianRows(r, 4200, 6)},
 		{"principal axes", flatRows(r, 4200, 35, 8)},
@@ -140,6 +142,25 @@ func TestRareSparseFeaturesAreFound(t *testing.T) {
 			requireNearest(t, metric, byID(x), x.Row(i), 8, search(t, index, x.Row(i), 8))
 		}
 	}
+}
+
+// A narrow filter is served from a list of its rows, and a large k by ranking in buckets.
+func TestNarrowFiltersAndLargeKMissNothing(t *testing.T) {
+	eachMethod(t, 4500, func(t *testing.T, x marginal.Dense, rows marginal.Input) {
+		for _, metric := range allMetrics {
+			index, queries := build(t, metric, rows, nil), x.Slice(0, 7)
+			require.NoError(t, errOf(index.Delete(t.Context(), 0, 50)))
+			for _, c := range []struct{ every, k int }{{50, 5}, {3, 40}, {1, 600}} {
+				allow, allowed := func(id int64) bool { return id%int64(c.every) == 0 }, byID(x)
+				maps.DeleteFunc(allowed, func(id int64, _ []float32) bool { return !allow(id) || id == 0 || id == 50 })
+				batch := must(index.SearchBatch(marginal.WithWorkers(t.Context(), 1), queries, c.k, knn.Filter(allow)))
+				requireNearest(t, metric, allowed, queries.Row(0), c.k, batch[0])
+				for i, hits := range batch {
+					require.True(t, slices.Equal(hits, search(t, index, queries.Row(i), c.k, knn.Filter(allow))), "query %d", i)
+				}
+			}
+		}
+	})
 }
 
 func TestEveryCPUPathIsExact(t *testing.T) {

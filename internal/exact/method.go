@@ -20,10 +20,10 @@ type Method struct {
 // NewFinder picks the finder that suits the rows.
 func (m Method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
 	switch {
+	case b.IsSparse && b.Len() >= leastPosted:
+		return newPostings(ctx, b.Sparse, b.Metric)
 	case b.Len() < 2*simd.CodeTile || b.Dense.Dim > simd.MaxCodeDim:
 		return exhaustive{}, nil
-	case b.IsSparse:
-		return newPostings(ctx, b.Sparse, b.Metric)
 	case SuitsTree(b.Dense):
 		return newTree(ctx, b.Dense, b.Metric)
 	}
@@ -34,15 +34,3 @@ const maxTreeDim = 8
 
 // SuitsTree reports whether a tree beats cells: it needs 8 times the rows for each dimension.
 func SuitsTree(x marginal.Dense) bool { return x.Dim <= maxTreeDim && x.Len() >= 1<<(3*x.Dim-3) }
-
-// exhaustive is the finder that measures every row.
-type exhaustive struct{}
-
-func (exhaustive) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
-	for i := range queries {
-		if err := queries[i].MeasureAll(ctx, segment); err != nil {
-			return err
-		}
-	}
-	return nil
-}

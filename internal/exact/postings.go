@@ -17,7 +17,10 @@ type postings struct {
 	shelves []shelf
 }
 
-const shelfRows = 1 << 16
+const (
+	shelfRows   = 1 << 16
+	leastPosted = 32 // fewer rows are measured faster than a query's features are looked up
+)
 
 func newPostings(ctx context.Context, x marginal.Sparse, metric search.Metric) (*postings, error) {
 	p := &postings{metric: metric, shelves: make([]shelf, search.CeilDiv(x.Len(), shelfRows))}
@@ -30,40 +33,44 @@ func newPostings(ctx context.Context, x marginal.Sparse, metric search.Metric) (
 // sparseMargin is the share of a term's size that covers float64 sums of any length.
 const sparseMargin = 0x1p-19
 
-var sumsPool search.Pool[[]float64]
+// A tally has a sum and a bound for each row of a shelf.
+type tally struct {
+	sums   []float64
+	bounds []float32 // rounded to nearest, as reach is, which keeps their order
+}
+
+var tallyPool search.Pool[tally]
 
 func (p *postings) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
-	pooled := sumsPool.Get()
+	t := tallyPool.Get()
 	for i := range p.shelves {
 		s := &p.shelves[i]
-		*pooled = seq.Resize(*pooled, len(s.terms))
-		sums := *pooled
+		t.sums, t.bounds = seq.Resize(t.sums, len(s.terms)), seq.Resize(t.bounds, len(s.terms))
 		for j := range queries {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
 			q := &queries[j]
-			s.accumulate(sums, q, p.metric)
-			s.toBounds(sums, q, p.metric)
-			reach := p.reach(q)
-			for at, bound := range sums {
-				if row := i*shelfRows + at; bound <= reach && q.Admits(segment, row) {
+			s.accumulate(t.sums, q, p.metric)
+			s.toBounds(t.bounds, t.sums, q, p.metric)
+			sift(t.bounds, q.K, p.reach(q), func(at int) float32 {
+				if row := i*shelfRows + at; q.Admits(segment, row) {
 					q.Measure(segment, row)
-					reach = p.reach(q)
 				}
-			}
+				return p.reach(q)
+			})
 		}
 	}
-	sumsPool.Put(pooled)
+	tallyPool.Put(t)
 	return nil
 }
 
 // reach converts q's Bound to what toBounds writes.
-func (p *postings) reach(q *search.Query) float64 {
+func (p *postings) reach(q *search.Query) float32 {
 	if p.metric == search.Euclidean {
-		return q.Bound * q.Bound
+		return float32(q.Bound * q.Bound)
 	}
-	return q.Bound
+	return float32(q.Bound)
 }
 
 // accumulate sets each row's sum to q·code or, under L1, to its overlap with q:
@@ -74,6 +81,7 @@ func (s *shelf) accumulate(sums []float64, q *search.Query, metric search.Metric
 	for j, column := range q.Columns {
 		v := float64(q.Values[j])
 		rows, codes := s.entries(column, &buf)
+		codes = codes[:len(rows)]
 		if metric != search.L1 {
 			for i, row := range rows {
 				sums[row] += v * float64(codes[i])
@@ -89,20 +97,20 @@ func (s *shelf) accumulate(sums []float64, q *search.Query, metric search.Metric
 
 // toBounds turns sums into lower bounds on the distance, squared if Euclidean.
 // It rests on q·x ≤ q·x̂ + ‖q‖·err, and on the triangle inequality under L1.
-func (s *shelf) toBounds(sums []float64, q *search.Query, metric search.Metric) {
-	norm, terms := math.Sqrt(q.SquaredNorm), s.terms[:len(sums)]
+func (s *shelf) toBounds(bounds []float32, sums []float64, q *search.Query, metric search.Metric) {
+	norm, terms, bounds := math.Sqrt(q.SquaredNorm), s.terms[:len(sums)], bounds[:len(sums)]
 	switch metric {
 	case search.Euclidean:
 		for i, t := range terms {
-			sums[i] = (q.SquaredNorm+t.size*t.size)*(1-sparseMargin) - 2*(t.step*sums[i]+norm*t.err)
+			bounds[i] = float32((q.SquaredNorm+t.size*t.size)*(1-sparseMargin) - 2*(t.step*sums[i]+norm*t.err))
 		}
 	case search.Cosine:
 		for i, t := range terms {
-			sums[i] = 1 - (t.step*sums[i]+norm*t.err)/(norm*t.size)
+			bounds[i] = float32(1 - (t.step*sums[i]+norm*t.err)/(norm*t.size))
 		}
 	case search.InnerProduct:
 		for i, t := range terms {
-			sums[i] = -t.step*sums[i] - norm*t.err
+			bounds[i] = float32(-t.step*sums[i] - norm*t.err)
 		}
 	case search.L1:
 		var size float64
@@ -110,7 +118,7 @@ func (s *shelf) toBounds(sums []float64, q *search.Query, metric search.Metric) 
 			size += math.Abs(float64(v)) * (1 - sparseMargin)
 		}
 		for i, t := range terms {
-			sums[i] = size + t.size - 2*sums[i] - t.err
+			bounds[i] = float32(size + t.size - 2*sums[i] - t.err)
 		}
 	}
 }

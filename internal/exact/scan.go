@@ -26,6 +26,7 @@ type scan struct {
 type seeker struct {
 	*search.Query
 	index int32
+	rows  int // in the segment
 	ruler ruler
 	level int
 	probe probe
@@ -48,6 +49,9 @@ var visited = float32(math.Inf(1))
 var scanPool search.Pool[scan]
 
 func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	if filterIsNarrow(ctx, segment, queries, float64(c.cells.rows)*ScanCost(len(c.frame.Centre), len(queries))/2) {
+		return exhaustive{}.Find(ctx, segment, queries)
+	}
 	s := scanPool.Get()
 	s.coded, s.segment = c, segment
 	if err := s.start(ctx, queries); err != nil {
@@ -85,7 +89,7 @@ func (s *scan) start(ctx context.Context, queries []search.Query) error {
 			continue
 		}
 		k := &s.seekers[n]
-		*k = seeker{Query: &queries[i], index: int32(n), ruler: ruler, pending: k.pending, toCells: k.toCells[:0]}
+		*k = seeker{Query: &queries[i], index: int32(n), rows: s.cells.rows, ruler: ruler, pending: k.pending, toCells: k.toCells[:0]}
 		b.points = append(b.points, p)
 	}
 	s.seekers, s.placed = s.seekers[:len(b.points)], append(s.placed[:0], b.points...)
@@ -177,8 +181,9 @@ func (s *scan) seed(ctx context.Context) error {
 			s.widen(k)
 		}
 		credit := k.credit
-		for range min(nearest, len(k.toCells)) {
+		for seen, rows := 0, 0; seen < len(k.toCells) && (seen < nearest || rows < k.choice()); seen++ {
 			cell := simd.ArgMin(k.toCells)
+			rows += int(s.cells.starts[cell+1]-s.cells.starts[cell]) * simd.CodeTile
 			if err := s.scanTiles(ctx, k.level, []visit{s.need(k, cell)}); err != nil {
 				return err
 			}
@@ -254,12 +259,23 @@ func (s *scan) collect(k *seeker, tile int, passed uint64, values []float32) {
 			k.pending.Add(row, values[lane], slacks[lane])
 		}
 	}
-	if k.pending.Ripe(k.Query) {
+	if k.pending.Ripe(k.Query) && (k.Len() == k.K || k.pending.Len() >= k.choice()) {
 		s.measure(k)
 	}
 }
 
+// choice is how many rows to choose the first hits from. The more, the fewer hits are replaced later.
+func (k *seeker) choice() int {
+	if k.K > k.rows {
+		return 0
+	}
+	return 4 * min(k.K, 1<<13)
+}
+
 func (s *scan) measure(k *seeker) {
+	if min(k.K, k.pending.Len()) > 48 {
+		k.pending.Rank()
+	}
 	k.pending.Measure(s.segment, k.Query, func(float32, float64) {
 		if k.Bound != k.bound {
 			s.tighten(k)

@@ -1,10 +1,12 @@
 package exact
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/radix"
@@ -38,10 +40,13 @@ type rowTerms struct {
 
 func (t *rowTerms) code(v float32) float64 { return math.RoundToEven(float64(v) / t.step) }
 
-func newRowTerms(values []float32, metric search.Metric) rowTerms {
+// newRowTerms also writes the code of each value to the low byte of its entry.
+func newRowTerms(entries []uint64, values []float32, metric search.Metric) rowTerms {
 	t := rowTerms{step: max(float64(simd.MaxAbs(values)), math.SmallestNonzeroFloat32) / math.MaxInt8}
-	for _, v := range values {
-		decoded := t.code(v) * t.step
+	for j, v := range values {
+		code := t.code(v)
+		decoded := code * t.step
+		entries[j] |= uint64(uint8(int8(code)))
 		if lost := float64(v) - decoded; metric == search.L1 {
 			t.size, t.err = t.size+math.Abs(decoded), t.err+math.Abs(lost)
 		} else {
@@ -64,10 +69,10 @@ func newShelf(ctx context.Context, x marginal.Sparse, metric search.Metric) (she
 			return s, err
 		}
 		columns, values := x.Row(row)
-		s.terms[row] = newRowTerms(values, metric)
-		for j, v := range values {
-			entries = append(entries, uint64(columns[j])<<24|uint64(row)<<8|uint64(uint8(int8(s.terms[row].code(v)))))
+		for _, column := range columns {
+			entries = append(entries, uint64(column)<<24|uint64(row)<<8)
 		}
+		s.terms[row] = newRowTerms(entries[len(entries)-len(values):], values, metric)
 	}
 	entries, _, err := radix.Sort(ctx, entries, nil, 24)
 	if err == nil {
@@ -140,8 +145,14 @@ func (s *shelf) entries(column int32, buf *rareEntries) ([]uint16, []int8) {
 	if found {
 		to += sharedRun
 	}
-	for i := from; i < min(to, len(s.rows)); i++ {
-		if row := s.rows[i]; s.codes[i] == int8(column) && !slices.Contains(rows, row) {
+	lowBytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s.codes))), min(to, len(s.codes)))
+	for i := from; i < len(lowBytes); i++ {
+		skip := bytes.IndexByte(lowBytes[i:], byte(column))
+		if skip < 0 {
+			break
+		}
+		if i += skip; !slices.Contains(rows, s.rows[i]) {
+			row := s.rows[i]
 			columns, values := s.x.Row(int(row))
 			if j, has := slices.BinarySearch(columns, column); has {
 				rows, codes = append(rows, row), append(codes, int8(s.terms[row].code(values[j])))

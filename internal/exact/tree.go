@@ -20,7 +20,7 @@ type tree struct {
 	boxes  marginal.Dense // for each node, the low corner and then the high one
 }
 
-const leafSize = 24
+const leafSize = 64
 
 func newTree(ctx context.Context, x marginal.Dense, metric search.Metric) (*tree, error) {
 	n, leaves := x.Len(), 1
@@ -121,16 +121,21 @@ type descent struct {
 	segment *search.Segment
 	query   *search.Query
 	point   [maxTreeDim]float64
-	reach   float64 // the gap beyond which no row is a hit
+	rounded [maxTreeDim]float32 // the point
+	reach   float64             // the gap beyond which no row is a hit
 }
 
 func (t *tree) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	if filterIsNarrow(ctx, segment, queries, 0) {
+		return exhaustive{}.Find(ctx, segment, queries)
+	}
 	for i := range queries {
 		d := descent{tree: t, segment: segment, query: &queries[i]}
 		for j, v := range d.query.Dense {
 			if d.point[j] = float64(v); t.metric == search.Cosine {
 				d.point[j] /= math.Sqrt(d.query.SquaredNorm)
 			}
+			d.rounded[j] = float32(d.point[j])
 		}
 		d.tighten()
 		if err := d.visit(ctx, 0, 0, len(t.order)); err != nil {
@@ -146,7 +151,7 @@ func (d *descent) tighten() {
 	case search.Euclidean:
 		d.reach = bound * bound * (1 + search.Rounding(maxTreeDim))
 	case search.Cosine:
-		chord := math.Sqrt(search.SquaredChord(bound, maxTreeDim)) + 2*search.Unit
+		chord := math.Sqrt(search.SquaredChord(bound, maxTreeDim)) + 4*search.Unit
 		d.reach = chord * chord
 	case search.InnerProduct:
 		d.reach = bound
@@ -178,11 +183,8 @@ func (d *descent) gap(lo, hi []float32) float64 {
 
 func (d *descent) visit(ctx context.Context, node, first, end int) error {
 	if d.isLeaf(node) {
-		for i := first; i < end; i++ {
-			point := d.points.Row(i)
-			if d.gap(point, point) <= d.reach && d.query.Admits(d.segment, int(d.order[i])) {
-				d.offer(i)
-			}
+		for ; first < end; first += leafSize { // a file may have larger leaves
+			d.scanLeaf(first, min(first+leafSize, end))
 		}
 		return ctx.Err()
 	}
@@ -203,8 +205,30 @@ func (d *descent) visit(ctx context.Context, node, first, end int) error {
 	return nil
 }
 
+func (d *descent) scanLeaf(first, end int) {
+	dim := d.points.Dim
+	if d.metric == search.InnerProduct {
+		for i := first; i < end; i++ {
+			if point := d.points.Row(i); d.gap(point, point) <= d.reach {
+				d.offer(i)
+			}
+		}
+		return
+	}
+	var room [leafSize]float32
+	scores, reach := room[:end-first], mostScore(d.reach, dim)
+	scoreRows(scores, d.metric, d.rounded[:dim], d.points.Data[first*dim:end*dim])
+	sift(scores, d.query.K, reach, func(i int) float32 {
+		d.offer(first + i)
+		return mostScore(d.reach, dim)
+	})
+}
+
 func (d *descent) offer(i int) {
 	row := int(d.order[i])
+	if !d.query.Admits(d.segment, row) {
+		return
+	}
 	if d.metric == search.Cosine {
 		d.query.Measure(d.segment, row)
 	} else { // the point is the row, and is in cache

@@ -20,6 +20,7 @@ type Method interface {
 // A Finder chooses the rows of a segment that a query should measure.
 type Finder interface {
 	// Find calls [Query.Measure] for admitted rows, for each at most once a query.
+	// There is at least one query, and all have the same goal.
 	Find(ctx context.Context, segment *Segment, queries []Query) error
 	// Encode returns the finder's arrays, without copying them.
 	Encode() *container.Record
@@ -40,8 +41,8 @@ type Body struct {
 // A Segment is a body with the IDs of its rows.
 type Segment = live.Segment[*Body]
 
-// check verifies the rows from lo up to hi, if this is their first use since mapping.
-func (b *Body) check(lo, hi int) error {
+// Check verifies the rows from lo up to hi, if this is their first use since mapping.
+func (b *Body) Check(lo, hi int) error {
 	if b.blocks == nil {
 		return nil
 	}
@@ -64,7 +65,7 @@ func (q *Query) Admits(segment *Segment, row int) bool {
 // Measure offers an admitted row, and returns its distance.
 func (q *Query) Measure(segment *Segment, row int) (distance float64) {
 	b := segment.Body
-	if err := b.check(row, row+1); err != nil {
+	if err := b.Check(row, row+1); err != nil {
 		q.err = err
 		return math.Inf(1)
 	}

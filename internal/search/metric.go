@@ -46,39 +46,66 @@ func (m Metric) DenseDistance(q *Query, row []float32) float64 {
 
 // sparseDistance returns the distance from q to a sparse row.
 func (m Metric) sparseDistance(q *Query, columns []int32, values []float32) float64 {
-	var sum float64
-	for i, j := 0, 0; i < len(q.Columns) || j < len(columns); {
-		var a, b float64
-		inQuery := j == len(columns) || i < len(q.Columns) && q.Columns[i] <= columns[j]
-		if i == len(q.Columns) || j < len(columns) && columns[j] <= q.Columns[i] {
-			b = float64(values[j])
-			j++
-		}
-		if inQuery {
-			a = float64(q.Values[i])
-			i++
-		}
-		switch m {
-		case Euclidean:
-			sum += (a - b) * (a - b)
-		case L1:
-			sum += math.Abs(a - b)
-		default:
-			sum += a * b
-		}
-	}
 	switch m {
 	case Cosine:
-		return angle(sum, q.SquaredNorm, SumOfSquares(values))
+		dot, squares := q.sparseDot(columns, values)
+		return angle(dot, q.SquaredNorm, squares)
 	case InnerProduct:
-		return 0 - sum
-	case L1:
+		dot, _ := q.sparseDot(columns, values)
+		return 0 - dot
+	}
+	var sum float64
+	own := q.Columns
+	for i, j := 0, 0; i < len(own) || j < len(columns); {
+		var u, v uint32
+		first, second := int32(math.MaxInt32), int32(math.MaxInt32)
+		if i < len(own) {
+			first, u = own[i], math.Float32bits(q.Values[i])
+		}
+		if j < len(columns) {
+			second, v = columns[j], math.Float32bits(values[j])
+		}
+		// Masks pick the lesser column, where a branch would be mispredicted half the time.
+		inQuery, inRow := (first-second-1)>>31, (second-first-1)>>31
+		i, j = i-int(inQuery), j-int(inRow)
+		a, b := float64(math.Float32frombits(u&uint32(inQuery))), float64(math.Float32frombits(v&uint32(inRow)))
+		if m == L1 {
+			sum += math.Abs(a - b)
+		} else {
+			sum += (a - b) * (a - b)
+		}
+	}
+	if m == L1 {
 		return sum
 	}
 	return math.Sqrt(sum)
 }
 
-// SumOfSquares adds in the order of sparseDistance, so a row is at angle 0 from itself.
+// sparseDot returns the product of q and a sparse row, and the row's [SumOfSquares].
+func (q *Query) sparseDot(columns []int32, values []float32) (dot, squares float64) {
+	i := 0
+	for j, column := range columns {
+		b := float64(values[j])
+		if squares += b * b; !q.columnSet.mayHave(column) {
+			continue
+		}
+		for i < len(q.Columns) && q.Columns[i] < column {
+			i++
+		}
+		if i < len(q.Columns) && q.Columns[i] == column {
+			dot += float64(q.Values[i]) * b
+		}
+	}
+	return dot, squares
+}
+
+// A columnSet has a bit for each column modulo 2048.
+type columnSet [32]uint64
+
+func (s *columnSet) add(column int32)          { s[column>>6&31] |= 1 << (column & 63) }
+func (s *columnSet) mayHave(column int32) bool { return s[column>>6&31]&(1<<(column&63)) != 0 }
+
+// SumOfSquares adds in the order of sparseDot, so a row is at angle 0 from itself.
 func SumOfSquares(values []float32) float64 {
 	var sum float64
 	for _, v := range values {

@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -15,6 +16,8 @@ type Pending struct {
 	values, slacks []float32
 	rows           []int32
 	mostSlack      float32
+
+	ranked []candidate // the most promising last
 }
 
 // Add notes an admitted row. Less value is more promising.
@@ -42,8 +45,50 @@ type candidate struct {
 
 func (p *Pending) passes(value, slack float32) bool { return value-p.Slack*slack <= p.Limit }
 
+// Rank puts the rows roughly in order, in linear time, for the call of Measure that
+// must follow. That spares a search for the best of them each time.
+func (p *Pending) Rank() {
+	const buckets = 256
+	lo, hi := float32(math.MaxFloat32), float32(-math.MaxFloat32)
+	for _, v := range p.values {
+		if v < lo && v >= -math.MaxFloat32 {
+			lo = v
+		}
+		if v > hi {
+			hi = v
+		}
+	}
+	scale := (buckets - 1) / (hi - lo)
+	bucket := func(v float32) uint8 {
+		if place := (hi - v) * scale; place >= 0 && place < buckets {
+			return uint8(place)
+		}
+		return buckets - 1
+	}
+	var starts [buckets]int
+	for _, v := range p.values {
+		starts[bucket(v)]++
+	}
+	total := 0
+	for i, count := range starts {
+		starts[i], total = total, total+count
+	}
+	p.ranked = seq.Resize(p.ranked, total)
+	for i, v := range p.values {
+		start := &starts[bucket(v)]
+		p.ranked[*start] = candidate{v, p.slacks[i], p.rows[i]}
+		*start++
+	}
+	p.values, p.slacks, p.rows = p.values[:0], p.slacks[:0], p.rows[:0]
+}
+
 // next removes the best row that still passes.
 func (p *Pending) next() (best candidate, ok bool) {
+	for last := len(p.ranked) - 1; last >= 0; last-- {
+		if best, p.ranked = p.ranked[last], p.ranked[:last]; p.passes(best.value, best.slack) {
+			return best, true
+		}
+	}
 	for len(p.rows) > 0 {
 		i, last := simd.ArgMin(p.values), len(p.rows)-1
 		best = candidate{p.values[i], p.slacks[i], p.rows[i]}

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"math"
 	"sync"
 
 	"github.com/marginal/marginal/internal/seq"
@@ -22,7 +23,8 @@ type Query struct {
 	// Met counts the calls of Admits, and Gone those for a deleted row. A finder that reads them resets them.
 	Met, Gone int
 
-	err error // of a row that could not be read
+	err       error     // of a row that could not be read
+	columnSet columnSet // of Columns
 }
 
 // Start begins a search for row i of from, among sparse or dense rows. It copies
@@ -49,6 +51,12 @@ func (q *Query) Start(from *Vectors, i int, sparse bool, goal topk.Goal) {
 		}
 	default:
 		q.Dense = append(q.Dense, from.Dense.Row(i)...)
+	}
+	if sparse {
+		q.columnSet = columnSet{}
+		for _, column := range q.Columns {
+			q.columnSet.add(column)
+		}
 	}
 	q.SquaredNorm = simd.Dot64(q.Dense, q.Dense) + SumOfSquares(q.Values)
 }
@@ -89,7 +97,10 @@ func Batch[H topk.AnyHit](ctx context.Context, s Snapshot, queries *Vectors, goa
 	}
 	// Queries that run together read the codes from memory once. Each worker gets
 	// the same number of batches, made of whole groups.
-	const mostTogether = 32 * simd.ProbeGroup
+	mostTogether := 32 * simd.ProbeGroup
+	if goal.K < math.MaxInt { // their hits should stay in cache
+		mostTogether = min(max((1<<12)/max(goal.K, 1), 4), 32) * simd.ProbeGroup
+	}
 	n, workers := queries.Len(), work.Workers(ctx)
 	batches := workers * CeilDiv(max(n, 1), workers*mostTogether)
 	size := simd.ProbeGroup * CeilDiv(n, batches*simd.ProbeGroup)

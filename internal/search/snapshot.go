@@ -43,13 +43,17 @@ func (s Snapshot) Use(f func() error) error {
 func (s Snapshot) Rows(ctx context.Context, ids []int64) (Vectors, error) {
 	rows := s.adapt(Vectors{Dense: marginal.Dense{Dim: s.Dim}})
 	err := s.Use(func() (err error) {
-		picks := make([]live.Pick[*Body], len(ids))
+		var picks []live.Pick[*Body]
+		found, start := make([]int32, len(ids)), 0
 		for i, id := range ids {
 			segment, row, ok := s.Find(id)
 			if !ok {
 				return fmt.Errorf("%w: no row has ID %d", marginal.ErrValue, id)
 			}
-			picks[i] = live.Pick[*Body]{Body: s.Segments[segment].Body, Rows: []int32{int32(row)}}
+			if body := s.Segments[segment].Body; i == 0 || body != picks[len(picks)-1].Body {
+				picks, start = append(picks, live.Pick[*Body]{Body: body}), i
+			}
+			found[i], picks[len(picks)-1].Rows = int32(row), found[start:i+1]
 		}
 		if len(picks) > 0 {
 			rows, err = gather(ctx, picks)

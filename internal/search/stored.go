@@ -63,13 +63,13 @@ func encodeSegment(segment *Segment) *container.Record {
 	return r
 }
 
-// checkAll verifies every row, as check does.
+// checkAll verifies every row, as Check does.
 func (b *Body) checkAll(ctx context.Context) error {
 	if b.blocks == nil {
 		return nil
 	}
 	return work.Ranges(ctx, b.Len(), 1<<19/b.Dim(), func(lo, hi int) error {
-		return b.file.Use(func() error { return b.check(lo, hi) })
+		return b.file.Use(func() error { return b.Check(lo, hi) })
 	})
 }
 

@@ -73,7 +73,7 @@ func gather(ctx context.Context, picks []live.Pick[*Body]) (Vectors, error) {
 			return pick.Body.file.Use(func() error {
 				for i := lo; i < hi; i++ {
 					row := int(pick.Rows[i])
-					if err := pick.Body.check(row, row+1); err != nil {
+					if err := pick.Body.Check(row, row+1); err != nil {
 						return err
 					}
 					copy(x.Row(first+i), pick.Body.Dense.Row(row))

@@ -20,8 +20,8 @@ type AnyHit interface {
 	}
 }
 
-// before is the order of hits: by distance, then by ID.
-func (h Hit) before(other Hit) bool {
+// Before is the order of hits: by distance, then by ID.
+func (h Hit) Before(other Hit) bool {
 	return h.Distance < other.Distance || h.Distance == other.Distance && h.ID < other.ID
 }
 
@@ -32,7 +32,9 @@ type Collector struct {
 	// Bound is the distance beyond which an offer would be turned down.
 	Bound float64
 
-	heap   []Hit         // the worst hit first
+	// Without groups, up to fewHits are kept in order, and more in no order until
+	// there are K. Otherwise they are a heap, the worst hit first.
+	heap   []Hit
 	groups []int64       // of the hits in heap
 	places map[int64]int // in heap, of each group
 }
@@ -46,7 +48,9 @@ func (c *Collector) Reset(goal Goal) {
 	if goal.Group != nil && c.places == nil {
 		c.places = map[int64]int{}
 	}
-	clear(c.places)
+	if len(c.places) > 0 {
+		clear(c.places)
+	}
 }
 
 // Len returns the number of hits so far.
@@ -63,23 +67,45 @@ func (c *Collector) Offer(id int64, distance float64) {
 }
 
 func (c *Collector) insert(hit Hit) {
-	var group int64
-	at, known := 0, false
-	if c.Group != nil {
-		group = c.Group(hit.ID)
-		at, known = c.places[group]
-	}
 	switch {
-	case !known && len(c.heap) < c.K:
+	case c.Group != nil:
+		c.insertInGroup(hit)
+	case c.K <= fewHits:
+		c.insertInOrder(hit)
+	case len(c.heap) < c.K:
+		if c.heap = append(c.heap, hit); len(c.heap) == c.K {
+			sortHits(c.heap)
+			slices.Reverse(c.heap)
+			c.Bound = c.heap[0].Distance
+		}
+	case hit.Before(c.heap[0]):
+		c.down(0, hit, 0)
+		c.Bound = c.heap[0].Distance
+	}
+}
+
+func (c *Collector) insertInOrder(hit Hit) {
+	switch last := c.K - 1; {
+	case len(c.heap) <= last:
 		c.heap = append(c.heap, hit)
-		if c.Group != nil {
-			c.groups = append(c.groups, group)
-		}
+	case last >= 0 && hit.Before(c.heap[last]):
+		c.heap[last] = hit
+	default:
+		return
+	}
+	if sink(c.heap, len(c.heap)-1); len(c.heap) == c.K {
+		c.Bound = c.heap[c.K-1].Distance
+	}
+}
+
+func (c *Collector) insertInGroup(hit Hit) {
+	group := c.Group(hit.ID)
+	switch at, known := c.places[group]; {
+	case !known && len(c.heap) < c.K:
+		c.heap, c.groups = append(c.heap, hit), append(c.groups, group)
 		c.up(len(c.heap)-1, hit, group)
-	case hit.before(c.heap[at]):
-		if c.Group != nil {
-			delete(c.places, c.groups[at])
-		}
+	case hit.Before(c.heap[at]):
+		delete(c.places, c.groups[at])
 		c.down(at, hit, group)
 	}
 	if len(c.heap) == c.K {
@@ -88,7 +114,7 @@ func (c *Collector) insert(hit Hit) {
 }
 
 func (c *Collector) up(at int, hit Hit, group int64) {
-	for at > 0 && c.heap[(at-1)/2].before(hit) {
+	for at > 0 && c.heap[(at-1)/2].Before(hit) {
 		c.move(at, (at-1)/2)
 		at = (at - 1) / 2
 	}
@@ -97,16 +123,27 @@ func (c *Collector) up(at int, hit Hit, group int64) {
 
 func (c *Collector) down(at int, hit Hit, group int64) {
 	for child := 2*at + 1; child < len(c.heap); child = 2*at + 1 {
-		if child+1 < len(c.heap) && c.heap[child].before(c.heap[child+1]) {
-			child++
+		if child+1 < len(c.heap) {
+			child += worse(c.heap[child], c.heap[child+1])
 		}
-		if !hit.before(c.heap[child]) {
+		if !hit.Before(c.heap[child]) {
 			break
 		}
 		c.move(at, child)
 		at = child
 	}
 	c.put(at, hit, group)
+}
+
+// worse returns 1 if b is the worse hit, and 0 if a is. Only a tie takes a branch.
+func worse(a, b Hit) (second int) {
+	if a.Distance < b.Distance {
+		second = 1
+	}
+	if a.Distance == b.Distance && a.ID < b.ID {
+		return 1
+	}
+	return second
 }
 
 func (c *Collector) move(to, from int) {
@@ -126,14 +163,11 @@ func (c *Collector) put(at int, hit Hit, group int64) {
 // Append ends the search and appends its hits to dst, best first.
 func Append[H AnyHit](dst []H, c *Collector) []H {
 	c.Goal = Goal{} // lets go of the caller's functions
-	n := len(c.heap)
-	dst = slices.Grow(dst, n)[:len(dst)+n]
-	for out := dst[len(dst)-n:]; n > 0; n-- {
-		out[n-1] = H(c.heap[0])
-		last := c.heap[n-1]
-		if c.heap = c.heap[:n-1]; n > 1 {
-			c.down(0, last, 0)
-		}
+	sortHits(c.heap)
+	dst = slices.Grow(dst, len(c.heap))
+	for _, hit := range c.heap {
+		dst = append(dst, H(hit))
 	}
+	c.heap = c.heap[:0]
 	return dst
 }

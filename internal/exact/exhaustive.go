@@ -1,0 +1,213 @@
+package exact
+
+import (
+	"context"
+	"math"
+
+	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/simd"
+)
+
+// exhaustive is the finder with no structure, for a few rows or the few that a filter
+// allows. It scores dense rows in float32, and measures those that rounding leaves in doubt.
+type exhaustive struct{}
+
+// packedQueries is the least number of queries for which rows are worth packing.
+const packedQueries = 6
+
+// scores reports whether scoring the rows first is faster than measuring them all.
+func scores(b *search.Body, queries int) bool {
+	switch {
+	case b.IsSparse || b.Metric == search.Hamming || b.Dim() > simd.MaxCodeDim:
+		return false
+	case b.Metric == search.Cosine || b.Metric == search.InnerProduct:
+		return queries >= packedQueries // the rows' lengths cost as much as measuring them
+	}
+	return true
+}
+
+var sheetPool search.Pool[sheet]
+
+func (exhaustive) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	const mostRows, mostValues = 1024, 1 << 17
+	s, q := sheetPool.Get(), &queries[0]
+	size := min(max(mostValues/segment.Body.Dim(), simd.PanelWidth), mostRows)
+	for first, n := 0, len(segment.IDs); first < n; {
+		s.rows = s.rows[:0]
+		for first < n && len(s.rows) < size {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			end := min(first+min(size, 256), n)
+			s.admit(segment, q.Filter, first, end)
+			first = end
+		}
+		if err := s.search(ctx, segment, queries); err != nil {
+			return err
+		}
+	}
+	sheetPool.Put(s)
+	return nil
+}
+
+// A sheet is some admitted rows, and their scores for a group of queries. A score is
+// the distance in float32, squared if Euclidean, and times ‖q‖ less ‖q‖ under Cosine.
+type sheet struct {
+	rows    []int
+	copied  []float32
+	packed  simd.Packed
+	factors []float32 // that turn each row's dot products into scores
+	longest float64   // of the rows, or +Inf if one is too long or short for float32
+
+	queries, scores []float32
+}
+
+// admit adds those of the rows from first up to end that the snapshot has and the filter allows.
+func (s *sheet) admit(segment *search.Segment, filter func(id int64) bool, first, end int) {
+	for i, id := range segment.IDs[first:end] {
+		if (filter == nil || filter(id)) && segment.Has(first+i) {
+			s.rows = append(s.rows, first+i)
+		}
+	}
+}
+
+func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	const group = 24
+	b, n := segment.Body, len(s.rows)
+	if n <= queries[0].K && math.IsInf(queries[0].Bound, 1) || n < 4 || !scores(b, len(queries)) {
+		for i := range queries {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			s.measureAll(segment, &queries[i])
+		}
+		return nil
+	}
+	values, err := s.gather(b)
+	if err != nil {
+		return err
+	}
+	packed := len(queries) >= packedQueries && b.Metric != search.L1
+	if packed {
+		s.pack(b, values)
+	}
+	for ; len(queries) > 0 && ctx.Err() == nil; queries = queries[min(group, len(queries)):] {
+		some := queries[:min(group, len(queries))]
+		s.scores = seq.Resize(s.scores, len(some)*n)
+		if packed {
+			s.scorePacked(b.Metric, some)
+		}
+		for i := range some {
+			q, scores := &some[i], s.scores[i*n:][:n]
+			if !packed {
+				scoreRows(scores, b.Metric, q.Dense, values)
+			}
+			s.measure(segment, q, scores)
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *sheet) measureAll(segment *search.Segment, q *search.Query) {
+	for _, row := range s.rows {
+		q.Measure(segment, row)
+	}
+}
+
+// gather returns the rows' values, end to end.
+func (s *sheet) gather(b *search.Body) ([]float32, error) {
+	if lo, hi := s.rows[0], s.rows[len(s.rows)-1]+1; hi-lo == len(s.rows) {
+		return b.Dense.Slice(lo, hi).Data, b.Check(lo, hi)
+	}
+	s.copied = s.copied[:0]
+	for _, row := range s.rows {
+		if err := b.Check(row, row+1); err != nil {
+			return nil, err
+		}
+		s.copied = append(s.copied, b.Dense.Row(row)...)
+	}
+	return s.copied, nil
+}
+
+func (s *sheet) pack(b *search.Body, values []float32) {
+	dim := b.Dim()
+	s.packed.PackRows(values, len(s.rows), dim, dim)
+	s.factors, s.longest = s.factors[:0], 0
+	for i := 0; i < len(s.rows) && b.Metric != search.Euclidean; i++ {
+		row := values[i*dim:][:dim]
+		length, factor := math.Sqrt(simd.Dot64(row, row)), -1.0
+		if b.Metric == search.Cosine {
+			factor /= length
+		}
+		if !isTame(length) {
+			length = math.Inf(1)
+		}
+		s.factors, s.longest = append(s.factors, float32(factor)), max(s.longest, length)
+	}
+}
+
+// isTame reports whether products with a vector of some length stay clear of overflow and underflow.
+func isTame(length float64) bool {
+	return length <= search.Longest && (length >= 1/search.Longest || length == 0)
+}
+
+func (s *sheet) scorePacked(metric search.Metric, queries []search.Query) {
+	n, dim := len(s.rows), s.packed.Dim()
+	s.queries = s.queries[:0]
+	for i := range queries {
+		s.queries = append(s.queries, queries[i].Dense...)
+	}
+	if metric == search.Euclidean {
+		simd.SquaredTerm.SumPacked(s.scores, n, s.queries, dim, len(queries), &s.packed, 0, n)
+		return
+	}
+	simd.MulPacked(s.scores, n, s.queries, dim, len(queries), &s.packed)
+	for i := range queries {
+		dots := s.scores[i*n:][:len(s.factors)]
+		for j, factor := range s.factors {
+			dots[j] *= factor
+		}
+	}
+}
+
+// scoreRows writes the L1 distances from q to rows, or else the squared Euclidean ones.
+func scoreRows(scores []float32, metric search.Metric, q, rows []float32) {
+	if metric == search.L1 {
+		simd.L1DistanceRows(scores, q, rows)
+	} else {
+		simd.SquaredDistanceRows(scores, q, rows)
+	}
+}
+
+// sumRounding bounds the error of a float32 sum of n terms, relative to the sum of their sizes.
+func sumRounding(n int) float64 { return 2 * float64(n+8) * search.Unit }
+
+// mostScore returns the most that float32 can make of a sum of n terms, none negative.
+func mostScore(sum float64, n int) float32 {
+	const underflow = 0x1p-120
+	return float32(sum*(1+sumRounding(n)) + underflow)
+}
+
+func (s *sheet) measure(segment *search.Segment, q *search.Query, scores []float32) {
+	metric, dim, length := segment.Body.Metric, len(q.Dense), math.Sqrt(q.SquaredNorm)
+	if (metric == search.Cosine || metric == search.InnerProduct) && !(isTame(length) && isTame(s.longest)) {
+		s.measureAll(segment, q)
+		return
+	}
+	reach := func() float32 {
+		switch metric {
+		case search.Euclidean:
+			return mostScore(q.Bound*q.Bound, dim)
+		case search.Cosine:
+			return float32((q.Bound - 1 + sumRounding(dim)) * length)
+		case search.InnerProduct:
+			return float32(q.Bound + sumRounding(dim)*length*s.longest)
+		}
+		return mostScore(q.Bound, dim)
+	}
+	sift(scores, q.K, reach(), func(i int) float32 {
+		q.Measure(segment, s.rows[i])
+		return reach()
+	})
+}
