@@ -98,13 +98,13 @@ type coder struct {
 }
 
 // round codes y, and returns the step and the decoded point with all its error.
-func (c *coder) round(y []float32, p search.Point, metric search.Metric, limit int8) (step float32, decoded search.Point) {
+func (c *coder) round(y []float32, p search.Point, metric search.Metric, limit int8, leastStep float32) (step float32, decoded search.Point) {
 	c.code, c.rounded = seq.Resize(c.code, len(y)), seq.Resize(c.rounded, len(y))
 	if metric == search.L1 {
 		simd.Quantize(c.code, c.rounded, y, 1, math.MaxInt8)
 		return 1, search.Point{Err: p.Err + simd.L1Distance64(y, c.rounded)}
 	}
-	step = max(simd.MaxAbs(y), search.Tiny) / float32(limit)
+	step = max(max(simd.MaxAbs(y), search.Tiny)/float32(limit), leastStep)
 	simd.Quantize(c.code, c.rounded, y, step, limit)
 	norm := math.Sqrt(simd.Dot64(c.rounded, c.rounded))
 	return step, search.Point{Norm: norm, Err: p.Err + math.Sqrt(simd.SquaredDistance64(y, c.rounded)) + 2*search.Unit*norm}
@@ -121,7 +121,7 @@ func (c *coder) total(width int) float64 {
 
 // code stores the point y in a slot.
 func (l *level) code(c *coder, slot int, y []float32, p search.Point) {
-	step, x := c.round(y, p, l.metric, math.MaxInt8)
+	step, x := c.round(y, p, l.metric, math.MaxInt8, 0)
 	err := x.Err * (1 + margin)
 	var base, slack float64
 	switch {
@@ -145,7 +145,11 @@ type probe struct {
 
 // newProbe codes the query's point y as probe i.
 func (l *level) newProbe(c *coder, probes *simd.Probes, i int, y []float32, p search.Point) probe {
-	step, q := c.round(y, p, l.metric, simd.ProbeLimit())
+	var leastStep float32
+	if probes.Gentle {
+		leastStep = simd.GentleStep(y)
+	}
+	step, q := c.round(y, p, l.metric, simd.ProbeLimit(), leastStep)
 	switch l.metric {
 	case search.L1:
 		// What lies outside the grid is no error: it adds to the distance from every code.

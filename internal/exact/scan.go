@@ -46,6 +46,9 @@ type visit struct{ seeker, from, to int32 }
 // visited marks a cell in toCells.
 var visited = float32(math.Inf(1))
 
+// leastGentle is the number of rows from which a faster scan makes up for coarser probes.
+const leastGentle = 2048
+
 var scanPool search.Pool[scan]
 
 func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
@@ -95,6 +98,7 @@ func (s *scan) start(ctx context.Context, queries []search.Query) error {
 	s.seekers, s.placed = s.seekers[:len(b.points)], append(s.placed[:0], b.points...)
 	for i := range s.levels {
 		s.probes[i].Reset(len(s.seekers), &s.levels[i].codes)
+		s.probes[i].Gentle = len(s.seekers) > 1 && s.cells.rows >= leastGentle && s.frame.Metric != search.L1
 	}
 	l := &s.levels[0]
 	points, room := l.project(&b.y, b.z, b.points), stride(l.width)

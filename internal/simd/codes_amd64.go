@@ -123,6 +123,18 @@ func scanBits4AVX512(values []float32, tiles, probes []uint32, offsets []int, gr
 //go:noescape
 func scanBits4AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
 
+func scanGentle6(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
+	switch {
+	case active.avx2:
+		return scanGentle6AVX2(values, tiles, probes, offsets, groups)
+	default:
+		return scanGentle6Generic(values, tiles, probes, offsets, groups)
+	}
+}
+
+//go:noescape
+func scanGentle6AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
+
 func passMasks(masks []uint64, values []float32, slacks, probes []uint32, offsets []int) {
 	switch {
 	case active.avx512:
