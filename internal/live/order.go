@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"slices"
 
 	"github.com/marginal/marginal/internal/radix"
 	"github.com/marginal/marginal/internal/seq"
@@ -37,4 +38,17 @@ func lastOfEach(ctx context.Context, ids []int64) ([]int32, error) {
 		}
 	}
 	return last, nil
+}
+
+// distinct removes the repeats from some of n rows. It marks many rather than sort them.
+func distinct(rows []int32, n int) []int32 {
+	if len(rows) <= n/256+1 {
+		slices.Sort(rows)
+		return slices.Compact(rows)
+	}
+	met := make([]bool, n)
+	return slices.DeleteFunc(rows, func(row int32) (repeated bool) {
+		repeated, met[row] = met[row], true
+		return repeated
+	})
 }

@@ -5,6 +5,9 @@
 // it replaces with its version, then publishes a snapshot, so readers take no lock.
 // Segments merge when they are of like size (Bentley and Saxe, 1980), up to a limit:
 // there are about log₂ n that are not full, and a row is indexed about log₂ n times.
+//
+// Writers merge side by side, each the segments that it has claimed, and take turns only
+// to publish. Rows that were deleted in the meantime are then stamped in the merger.
 package live
 
 import (
@@ -21,10 +24,15 @@ type Rows struct {
 	deletedAt []atomic.Uint64 // a version, or 0; nil until a row is deleted
 	version   uint64
 	count     int
+	// claimed is set while a write merges the segment, and stays set once it has.
+	// Its address identifies the segment from one snapshot to the next.
+	claimed *atomic.Bool
 }
 
 // NewRows returns rows of which none is deleted.
-func NewRows(ids []int64, byID []int32) Rows { return Rows{IDs: ids, ByID: byID, count: len(ids)} }
+func NewRows(ids []int64, byID []int32) Rows {
+	return Rows{IDs: ids, ByID: byID, count: len(ids), claimed: new(atomic.Bool)}
+}
 
 // Ordered reports whether ByID, which came from a file, puts distinct IDs in order.
 func (r *Rows) Ordered() bool {
@@ -50,10 +58,15 @@ func (r *Rows) Has(row int) bool {
 func (r *Rows) Count() int { return r.count }
 
 // Kept returns the rows that the snapshot holds, by ascending ID.
-func (r *Rows) Kept() []int32 {
-	kept := make([]int32, 0, r.count)
+func (r *Rows) Kept() []int32 { return r.keptBut(nil) }
+
+func (r *Rows) keptBut(dropped []int32) []int32 {
+	kept, isDropped := make([]int32, 0, r.count-len(dropped)), make([]bool, len(r.IDs))
+	for _, row := range dropped {
+		isDropped[row] = true
+	}
 	for rank := range r.IDs {
-		if row := r.ranked(rank); r.Has(row) {
+		if row := r.ranked(rank); r.Has(row) && !isDropped[row] {
 			kept = append(kept, int32(row))
 		}
 	}
@@ -76,6 +89,17 @@ func (r *Rows) find(id int64) (row int, ok bool) {
 	return row, r.IDs[row] == id && r.Has(row)
 }
 
+// remove stamps rows that r holds, which must be distinct, with the version that r then has.
+func (r *Rows) remove(rows []int32, version uint64) {
+	if r.deletedAt == nil && len(rows) > 0 {
+		r.deletedAt = make([]atomic.Uint64, len(r.IDs))
+	}
+	for _, row := range rows {
+		r.deletedAt[row].Store(version)
+	}
+	r.count, r.version = r.count-len(rows), version
+}
+
 // A Segment is some rows and the body that holds and indexes them.
 type Segment[B any] struct {
 	Rows
@@ -84,7 +108,7 @@ type Segment[B any] struct {
 
 // A Snapshot is the rows at one moment. It never changes.
 type Snapshot[B any] struct {
-	Segments []Segment[B] // the oldest first; none is empty
+	Segments []Segment[B] // the largest first; none is empty
 	version  uint64
 }
 

@@ -2,6 +2,8 @@ package live
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -48,4 +50,77 @@ func TestSegmentsStayFewAndWithinTheLimit(t *testing.T) {
 		require.Equal(t, there, found, "ID %d", id)
 	}
 	require.Less(t, built, 2*written*bits.Len(limit))
+}
+
+// A write that starts inside another's Build overtakes it, as one of another goroutine may.
+// A row is the number of the write that added it.
+func TestWritesThatOvertakeMergesMatchAMap(t *testing.T) {
+	r, s, want, writes := rand.New(rand.NewPCG(3, 4)), NewStore[[]int](40), map[int64]int{}, 0
+	contents := func(s *Snapshot[[]int]) map[int64]int {
+		rows := map[int64]int{}
+		for _, segment := range s.Segments {
+			require.NotZero(t, segment.Count())
+			for _, row := range segment.Kept() {
+				rows[segment.IDs[row]] = segment.Body[row]
+			}
+		}
+		require.Len(t, rows, s.Len())
+		return rows
+	}
+	someIDs := func() []int64 {
+		ids := make([]int64, r.IntN(1<<r.IntN(9)))
+		for i := range ids {
+			ids[i] = r.Int64N(150)
+		}
+		return ids
+	}
+	errBuild, past := errors.New("no build"), map[*Snapshot[[]int]]map[int64]int{}
+	var write func(depth int)
+	write = func(depth int) {
+		writes++
+		number, change := writes, Change[[]int]{}
+		if r.IntN(3) == 0 {
+			change.Delete = someIDs()
+		} else {
+			change.IDs = someIDs()
+		}
+		change.Add = slices.Repeat([]int{number}, len(change.IDs))
+		change.Build = func(_ context.Context, picks []Pick[[]int]) (body []int, _ error) {
+			for depth < 3 && r.IntN(3) == 0 {
+				write(depth + 1)
+			}
+			if r.IntN(20) == 0 {
+				return nil, errBuild
+			}
+			for _, pick := range picks {
+				for _, row := range pick.Rows {
+					body = append(body, pick.Body[row])
+				}
+			}
+			return body, nil
+		}
+		if removed, err := s.Write(t.Context(), change); !errors.Is(err, errBuild) {
+			require.NoError(t, err)
+			before := len(want)
+			for _, id := range slices.Concat(change.IDs, change.Delete) {
+				delete(want, id)
+			}
+			require.Equal(t, before-len(want), removed)
+			for _, id := range change.IDs {
+				want[id] = number
+			}
+		}
+		require.True(t, maps.Equal(want, contents(s.Snapshot())), "write %d", number)
+		past[s.Snapshot()] = maps.Clone(want)
+	}
+	for writes < 2000 {
+		write(0)
+		require.LessOrEqual(t, len(s.Snapshot().Segments), 20)
+		for _, segment := range s.Snapshot().Segments {
+			require.False(t, segment.claimed.Load())
+		}
+	}
+	for snapshot, rows := range past {
+		require.True(t, maps.Equal(rows, contents(snapshot)))
+	}
 }

@@ -3,6 +3,7 @@ package work
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"sync/atomic"
 )
@@ -20,6 +21,28 @@ type pool struct {
 	parent  *pool
 	workers int // the caller and its helpers; unused in the root
 	helpers atomic.Int64
+	polite  *atomic.Bool // if not nil, tells when to leave a core to others
+}
+
+// size returns how many goroutines may work now, of a process that runs procs at once.
+func (p *pool) size(procs int) int64 {
+	switch {
+	case p == &root:
+		return int64(procs)
+	case p.polite != nil && p.polite.Load():
+		return int64(procs - 1)
+	}
+	return int64(p.workers)
+}
+
+// crowded reports whether p or an ancestor has shrunk below the helpers that it has.
+func (p *pool) crowded(procs int) bool {
+	for ; p != &root; p = p.parent {
+		if p.polite != nil && p.helpers.Load() >= p.size(procs) {
+			return true
+		}
+	}
+	return false
 }
 
 // root holds all calls in the process to GOMAXPROCS.
@@ -38,13 +61,9 @@ func (p *pool) acquire(procs int) bool {
 	if p == nil {
 		return true
 	}
-	size := p.workers
-	if p == &root {
-		size = procs
-	}
 	for {
 		n := p.helpers.Load()
-		if n >= int64(size-1) {
+		if n >= p.size(procs)-1 {
 			return false
 		}
 		if p.helpers.CompareAndSwap(n, n+1) {
@@ -67,6 +86,12 @@ func (p *pool) release() {
 // WithWorkers lowers the number of goroutines that work under ctx to n, or to 1 if n is less.
 func WithWorkers(ctx context.Context, n int) context.Context {
 	return context.WithValue(ctx, poolKey{}, &pool{parent: poolOf(ctx), workers: max(n, 1)})
+}
+
+// Politely makes loops under ctx leave one core free from the moment that others is set.
+// With every core busy, a goroutine that wakes waits 10 to 20 ms to be scheduled.
+func Politely(ctx context.Context, others *atomic.Bool) context.Context {
+	return context.WithValue(ctx, poolKey{}, &pool{parent: poolOf(ctx), workers: math.MaxInt, polite: others})
 }
 
 // Workers returns the most goroutines that a loop under ctx may use.

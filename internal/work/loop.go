@@ -65,10 +65,12 @@ type loop[S any] struct {
 // lead waits for the helpers even if the caller's goroutine is made to exit.
 func (l *loop[S]) lead() {
 	defer l.helpers.Wait()
-	l.run()
+	l.run(false)
 }
 
-func (l *loop[S]) run() {
+func (l *loop[S]) help() { l.run(true) }
+
+func (l *loop[S]) run(helper bool) {
 	finished := false
 	defer func() {
 		if !finished {
@@ -82,6 +84,10 @@ func (l *loop[S]) run() {
 	}()
 	var s S
 	for first := true; ; first = false {
+		if helper && l.pool.crowded(l.procs) {
+			finished = true
+			return
+		}
 		i := l.next.Add(1) - 1
 		if i >= l.n {
 			finished = true
@@ -89,7 +95,7 @@ func (l *loop[S]) run() {
 		}
 		if i+1 < l.n && l.pool.acquire(l.procs) {
 			l.running.Add(1)
-			l.helpers.Go(l.run)
+			l.helpers.Go(l.help)
 		}
 		if first {
 			s = l.scratch()

@@ -220,3 +220,24 @@ func BenchmarkFor(b *testing.B) {
 		})
 	}
 }
+
+func TestPoliteLoopsGiveUpACoreMidway(t *testing.T) {
+	withProcs(t, 3)
+	var others atomic.Bool
+	var inside, most atomic.Int64
+	all := meeting(3)
+	require.NoError(t, For(Politely(t.Context(), &others), 40, func(i int) error {
+		if i < 3 {
+			others.Store(all() == nil)
+			return nil
+		}
+		if n := inside.Add(1); n > 2 {
+			most.Store(n)
+		}
+		time.Sleep(100 * time.Microsecond)
+		inside.Add(-1)
+		return nil
+	}))
+	assert.True(t, others.Load(), "three worked at first")
+	assert.Zero(t, most.Load(), "and then at most two")
+}
