@@ -3,21 +3,39 @@
 // once for 2 MiB rather than for 4 KiB.
 package huge
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
-// pageSize is that of a huge page on amd64, and on arm64 with 4 KiB pages.
-const pageSize = 2 << 20
+const (
+	// pageSize is that of a huge page on amd64, and on arm64 with 4 KiB pages.
+	pageSize = 2 << 20
+	// From lazySize bytes on, clearing an array would keep a cancelled call waiting.
+	lazySize = 16 << 20
+)
 
 // Make returns n zeros, as make does, starting on a cache line.
-func Make[T ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64](n int) []T {
+func Make[T ~int | ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64](n int) []T {
 	const line = 64
 	size := int(unsafe.Sizeof(T(0)))
-	all := make([]T, n+line/size)
+	var all []T
+	if n >= lazySize/size && n <= (math.MaxInt-line)/size {
+		all = unsafe.Slice((*T)(unsafe.Pointer(&lazyZeros(n*size + line)[0])), n+line/size)
+	} else {
+		all = make([]T, n+line/size)
+	}
 	values := all[int(-uintptr(unsafe.Pointer(&all[0]))%line)/size:][:n:n]
 	if n*size >= 2*pageSize {
 		bytes := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), n*size)
-		bytes = bytes[-uintptr(unsafe.Pointer(&bytes[0]))%pageSize:]
-		advise(bytes[:len(bytes)/pageSize*pageSize])
+		lo, hi := aligned(bytes, pageSize)
+		advise(bytes[lo:hi])
 	}
 	return values
+}
+
+// aligned returns the bounds of the whole pages within bytes.
+func aligned(bytes []byte, page int) (lo, hi int) {
+	lo = int(-uintptr(unsafe.Pointer(&bytes[0])) % uintptr(page))
+	return lo, lo + (len(bytes)-lo)/page*page
 }

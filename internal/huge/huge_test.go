@@ -2,6 +2,9 @@ package huge
 
 import (
 	"slices"
+	"bytes"
+	"runtime"
+	"runtime/debug"
 	"testing"
 	"unsafe"
 
@@ -16,5 +19,20 @@ func TestMakeGivesAlignedZeros(t *testing.T) {
 		require.Equal(t, n, cap(values))
 		require.Zero(t, uintptr(unsafe.Pointer(&values[0]))%64)
 		require.False(t, slices.ContainsFunc(values, func(v float32) bool { return v != 0 }))
+	}
+}
+
+func TestReusedMemoryIsZero(t *testing.T) {
+	for i, n := range []int{lazySize + 12345, lazySize, lazySize + 1, lazySize} {
+		array := Make[byte](n)
+		if zeros := bytes.Count(array, []byte{0}); zeros != n {
+			t.Fatalf("%d of %d bytes are zero", zeros, n)
+		}
+		for done := copy(array, "dirt"); done < n; {
+			done += copy(array[done:], array[:done])
+		}
+		if runtime.GC(); i%2 == 1 {
+			debug.FreeOSMemory()
+		}
 	}
 }

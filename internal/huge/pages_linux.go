@@ -1,0 +1,45 @@
+package huge
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// advise is only a hint, so a kernel without transparent huge pages may refuse it.
+func advise(pages []byte) { _ = unix.Madvise(pages, unix.MADV_HUGEPAGE) }
+
+// lazyZeros returns n zeros, of several huge pages, without waiting for page faults.
+//
+// When make reuses addresses it clears them all, on one core and deaf to any context.
+// Where the pages are no longer in memory, that takes a second a gigabyte. A Builder
+// grows without clearing, and pages that are given back to the kernel read as zeros.
+// So the faults fall to the loops that fill the array, and are for huge pages.
+func lazyZeros(n int) []byte {
+	const mostCleared = 256 << 20 // clearing pages that are in memory is faster than a fault
+	var b strings.Builder
+	b.Grow(n)
+	b.WriteByte(0)
+	bytes := unsafe.Slice(unsafe.StringData(b.String()), n)
+	lo, hi := aligned(bytes, pageSize)
+	clear(bytes[:lo])
+	clear(bytes[hi:])
+	flags, cleared := make([]byte, pageSize/os.Getpagesize()), 0
+	for page := range slices.Chunk(bytes[lo:hi], pageSize) {
+		// Locked memory cannot be given back.
+		if cleared < mostCleared && inMemory(page, flags) || unix.Madvise(page, unix.MADV_DONTNEED) != nil {
+			clear(page)
+			cleared += pageSize
+		}
+	}
+	return bytes
+}
+
+// inMemory reports whether all of some pages are known to be. It needs a flag for each.
+func inMemory(pages, flags []byte) bool {
+	_, _, err := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&pages[0])), uintptr(len(pages)), uintptr(unsafe.Pointer(&flags[0])))
+	return err == 0 && !slices.ContainsFunc(flags, func(flag byte) bool { return flag&1 == 0 })
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package huge
+
+func advise([]byte) {}
+
+func lazyZeros(n int) []byte { return make([]byte, n) }
