@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+)
+
+// liveHeap returns the bytes that are still reachable.
+func liveHeap() int64 {
+	runtime.GC()
+	runtime.GC() // which empties the pools
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+// resident returns the bytes of the process that are in memory, or 0 if the system is not Linux.
+func resident() int64 {
+	var size, pages int64
+	text, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(text), &size, &pages)
+	return pages * int64(os.Getpagesize())
+}
+
+// churn has two writers make so many writes of n rows each, with a search after each.
+func churn(writers [2]writer, writes, n int) {
+	var group sync.WaitGroup
+	for _, w := range writers {
+		group.Go(func() {
+			for i := range writes / 2 {
+				w.write(n)
+				must(w.Search(context.Background(), w.rows.Row(i), 10))
+			}
+		})
+	}
+	group.Wait()
+	writers[0].write(1) // which drops the rows that were deleted while the last merge ran
+}
+
+func reportMemory(r report) {
+	const rounds, writes = 6, 10
+	r.row("MB after writing %d rows so many times\t\t0\t1\t2\t3\t4\t5\t6", servedRows)
+	rows := clustered(servedRows, servedDim, servedCentres)
+	for _, d := range servedDesigns {
+		if !r.wanted.MatchString(d.name) {
+			continue
+		}
+		debug.FreeOSMemory()
+		before := liveHeap()
+		x := indexOf(must(d.build(context.Background(), rows)))
+		writers := [2]writer{newWriter(x, rows, 1), newWriter(x, rows, 2)}
+		var heap, process strings.Builder
+		for round := range rounds + 1 {
+			if round > 0 {
+				churn(writers, writes, servedRows/writes)
+			}
+			fmt.Fprintf(&process, "\t%.0f", float64(resident())/1e6)
+			fmt.Fprintf(&heap, "\t%.1f", float64(liveHeap()-before)/1e6)
+		}
+		runtime.KeepAlive(x)
+		r.row("%s\theap of the index%s\n\tresident process%s", d.name, &heap, &process)
+	}
+}
