@@ -32,6 +32,10 @@ type cells struct {
 	rotation *rotation
 	centres  marginal.Dense
 	rough    simd.Codes // of the centres, to rank them by
+	// A rank is lifted by the cell's spread, which adding unlift undoes. A rough
+	// centre is off by at most centreErr times its length.
+	unlift    []float32
+	centreErr float64
 
 	starts []int32 // the first tile of each cell, then the number of tiles
 	sizes  []int32
@@ -46,6 +50,14 @@ var (
 	roundingSteps    = [...]float64{1: 1.596, 2: 0.996, 4: 0.335}
 	roundingTangents = [...]float64{1: 0.756, 2: 0.367, 4: 0.108}
 )
+
+// doubtShare is the share of the misses allowed that the errors of estimates may cause.
+const doubtShare = 0.2
+
+// slots returns the rows of a cell, and then its padding.
+func (c *cells) slots(cell int) []int32 {
+	return c.rows[int(c.starts[cell])*simd.CodeTile : int(c.starts[cell+1])*simd.CodeTile]
+}
 
 func (c *cells) size() (count, bits int) { return c.centres.Len(), int(c.codes.Sum) }
 
@@ -65,7 +77,7 @@ func newCells(ctx context.Context, m *method, b *search.Body, bits int, held []i
 	default:
 		bits = 4
 	}
-	c := &cells{doubt: distuv.UnitNormal.Quantile(1 - 0.2*max(1-m.recall, 1e-5))}
+	c := &cells{doubt: distuv.UnitNormal.Quantile(1 - doubtShare*max(1-m.recall, 1e-5))}
 	c.frame, _ = search.NewFrame(b.Dense, b.Metric, 1024)
 	random := rand.New(rand.NewPCG(m.seed, 2))
 	var err error
@@ -161,6 +173,7 @@ func (c *cells) setCentres(centres marginal.Dense, spreads []float64) {
 		step := roundPoint(code, scratch, centre, math.MaxInt8)
 		c.rough.Set(cell, code, simd.Dot(scratch, scratch)+float32(0.4*spreads[cell]), 0, step)
 	}
+	c.measureRounding()
 }
 
 // roundPoint codes x in int8, and returns the step.

@@ -9,7 +9,6 @@ import (
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
-	"github.com/marginal/marginal/internal/topk"
 )
 
 // cellsWalk is a walk's state in cells.
@@ -17,15 +16,21 @@ type cellsWalk struct {
 	point, rounded []float32
 	code           []int8
 	rough, probe   simd.Probes
-	roundingErr    float64 // of the query, as an offset that would add the same deviation
+	norm, pointErr float64 // of the point, whose error is that of float32
+	roundingErr    float64 // of its code
+	roundedSquared float64 // the length of that code
+	queryDoubt     float64 // the squared offset that would add the same deviation as the rounding
 
-	// The rough distance of each centre, and the least in each tile, until they are visited.
-	ranks, tileRanks []float32
-	tileBest         []int32 // the cell of that least
+	ranks     []float32 // the rough distance of each centre, until its cell is scanned
+	queue     cellQueue
+	toNearest float32 // squared, of the centres so far
+
+	inAll  int       // the rows seen so far, admitted or not
+	hidden []float32 // the estimates of rows that passed the test but not the filter
 
 	// In a search for the k best, nothing is measured until the budget is spent:
-	// guess, the k best estimates, stands in for the hits.
-	guess    topk.Collector
+	// the k best estimates stand in for the hits.
+	guesses  guesses
 	guessing bool
 	pending  search.Pending
 	bound    float64 // the Bound that reach was made from
@@ -35,7 +40,6 @@ type cellsWalk struct {
 }
 
 const (
-	mostGuessed = 256
 	guessMargin = 0.3 // of a row's doubt: the best of many estimates is too low
 	certain     = 6   // deviations
 )
@@ -47,24 +51,32 @@ func (c *cells) walk(ctx context.Context, w *walk) error {
 	if !c.start(s, w.Dense) {
 		return w.MeasureAll(ctx, w.segment)
 	}
+	offset := s.roundingErr / roundingTangents[c.codes.Sum]
 	if w.Radius < math.Inf(1) { // a small radius leaves no room for rounding, yet a copy must be found
-		s.roundingErr *= certain / c.doubt
+		offset *= certain / c.doubt
 	}
+	s.queryDoubt = offset * offset
 	w.Cost += float64(c.centres.Len())*exact.ScanCost(c.centres.Dim, 1) + 2*float64(c.centres.Dim)
 	c.tighten(w)
-	s.guessing = w.Group == nil && w.K <= mostGuessed
-	s.guess.Reset(topk.Goal{K: w.K, Radius: math.Inf(1)})
-	cell := s.nextCell()
-	for want := w.wanted(); cell >= 0 && w.wantsMore(want); want = w.wanted() {
-		for cell >= 0 && w.wantsMore(want) {
-			if err := ctx.Err(); err != nil {
-				return err
+	if s.guessing = w.Group == nil && w.K <= len(w.segment.IDs); s.guessing {
+		s.guesses.start(w.K)
+	} else {
+		s.guesses.start(1)
+	}
+	cell := s.queue.next()
+	wantsMore := func(want, inAll int) bool {
+		return cell >= 0 && w.wantsMore(want) && s.inAll < inAll && !s.staysHome()
+	}
+	for want, inAll := w.wanted(), s.wantedInAll(w); wantsMore(want, inAll); want, inAll = w.wanted(), s.wantedInAll(w) {
+		for wantsMore(want, inAll) {
+			if w.probes%8 == 7 && ctx.Err() != nil {
+				return ctx.Err()
 			}
-			next := s.nextCell()
+			next := s.queue.next()
 			if next >= 0 {
 				simd.Prefetch(c.centres.Row(next))
 				c.codes.Prefetch(int(c.starts[next]), int(c.starts[next+1]))
-				simd.Prefetch(c.rows[int(c.starts[next])*simd.CodeTile:][:min(c.sizes[next], 256)])
+				simd.Prefetch(c.slots(next)[:min(c.sizes[next], 256)])
 			}
 			if err := c.scan(ctx, w, cell); err != nil {
 				return err
@@ -73,7 +85,31 @@ func (c *cells) walk(ctx context.Context, w *walk) error {
 		}
 		c.measure(w)
 	}
-	return nil
+	err := c.scanHome(ctx, w)
+	c.measure(w)
+	return err
+}
+
+// wantedInAll returns after how many rows, admitted or not, a filtered walk may end.
+// Its hits are among those of an unfiltered search that goes as deep as the worst of
+// them. They may all lie at the far end, so it takes the budget for a deeper one.
+func (s *cellsWalk) wantedInAll(w *walk) int {
+	const deeper = 3
+	if w.Filter == nil || w.Group != nil || w.budget.fixed {
+		return math.MaxInt
+	}
+	// The worst hit may soon be much nearer, so the walk goes on by steps.
+	step := max(2*min(s.inAll, math.MaxInt32/2), 4*w.floors.usual, 1)
+	if w.Bound == math.Inf(1) {
+		return step
+	}
+	depth := min(w.depth(), len(w.segment.IDs))
+	for _, estimate := range s.hidden {
+		if estimate <= s.pending.Limit {
+			depth++
+		}
+	}
+	return min(max(w.budget.rows(deeper*depth), 4*w.floors.usual), step)
 }
 
 // start codes the query and ranks the centres. It fails if the query is wild.
@@ -81,50 +117,28 @@ func (c *cells) start(s *cellsWalk, query []float32) bool {
 	dim := c.rotation.dim()
 	s.point, s.rounded, s.code = seq.Resize(s.point, dim), seq.Resize(s.rounded, dim), seq.Resize(s.code, dim)
 	clear(s.point[len(query):])
-	if c.frame.Place(s.point[:len(query)], query).Wild() {
+	point := c.frame.Place(s.point[:len(query)], query)
+	if point.Wild() {
 		return false
 	}
 	c.rotation.apply(s.point, s.rounded)
+	s.norm, s.pointErr = point.Norm, 2*point.Err+32*search.Unit*point.Norm+math.Sqrt(2*search.Tiny)
 	step := roundPoint(s.code, s.rounded, s.point, simd.ProbeLimit())
-	s.roundingErr = math.Sqrt(simd.SquaredDistance64(s.point, s.rounded)) / roundingTangents[c.codes.Sum]
+	s.roundingErr, s.roundedSquared = math.Sqrt(simd.SquaredDistance64(s.point, s.rounded)), simd.Dot64(s.rounded, s.rounded)
 	s.probe.Reset(1, &c.codes)
 	s.probe.Set(0, s.code, 2*step)
 	s.rough.Reset(1, &c.rough)
 	s.rough.Set(0, s.code, 2*step)
-	s.rough.SetTest(0, 0, math.MaxFloat32)
-	s.refused, s.pending.Slack = float32(math.NaN()), 1
+	s.rough.SetTest(0, 0, -math.MaxFloat32) // only the values are of use
+	s.refused, s.pending.Slack, s.toNearest, s.inAll, s.hidden = float32(math.NaN()), 1, math.MaxFloat32, 0, s.hidden[:0]
 
-	tiles := search.CeilDiv(c.centres.Len(), simd.CodeTile)
-	s.ranks, s.tileRanks = seq.Resize(s.ranks, c.centres.Len()), seq.Resize(s.tileRanks, tiles)
-	s.tileBest = seq.Resize(s.tileBest, tiles)
-	for tile := range tiles {
+	s.ranks = seq.Resize(s.ranks, c.centres.Len())
+	for tile := range search.CeilDiv(len(s.ranks), simd.CodeTile) {
 		c.rough.Scan(&s.rough, onlyProbe, tile, tile+1)
-		copy(s.tile(tile), s.rough.Values)
-		s.rankTile(tile)
+		copy(s.ranks[tile*simd.CodeTile:], s.rough.Values[:simd.CodeTile])
 	}
+	s.queue.start(s.ranks)
 	return true
-}
-
-// tile returns the ranks of a tile of centres.
-func (s *cellsWalk) tile(tile int) []float32 {
-	return s.ranks[tile*simd.CodeTile : min((tile+1)*simd.CodeTile, len(s.ranks))]
-}
-
-func (s *cellsWalk) rankTile(tile int) {
-	cell := tile*simd.CodeTile + simd.ArgMin(s.tile(tile))
-	s.tileBest[tile], s.tileRanks[tile] = int32(cell), s.ranks[cell]
-}
-
-// nextCell returns the nearest cell that it has not returned before, or −1.
-func (s *cellsWalk) nextCell() int {
-	tile := simd.ArgMin(s.tileRanks)
-	if !(s.tileRanks[tile] <= math.MaxFloat32) {
-		return -1
-	}
-	cell := int(s.tileBest[tile])
-	s.ranks[cell] = float32(math.Inf(1))
-	s.rankTile(tile)
-	return cell
 }
 
 // tighten brings the test of pending rows up to date with the hits.
@@ -134,15 +148,15 @@ func (c *cells) tighten(w *walk) {
 	if c.frame.Metric == search.Cosine {
 		s.reach = math.Sqrt(2 * s.reach)
 	}
-	s.reach *= float64(c.frame.Scale)
+	s.reach = s.reach*float64(c.frame.Scale) + s.pointErr
 	s.pending.Limit = float32(min(s.reach*s.reach, math.MaxFloat32))
 }
 
 // setTest sets the test for the current cell. It returns the query's share of an
 // estimate's error: for a hit, v⊥ is no longer than q − c nor than q − x.
 func (c *cells) setTest(s *cellsWalk) (slack, limit float32) {
-	limit = lesser(s.pending.Limit, float32(s.guess.Bound))
-	slack = float32(c.doubt * math.Sqrt(float64(lesser(s.toCentre, limit))+s.roundingErr*s.roundingErr))
+	limit = lesser(s.pending.Limit, s.guesses.bound())
+	slack = float32(c.doubt * math.Sqrt(float64(lesser(s.toCentre, limit))+s.queryDoubt))
 	s.probe.SetTest(0, slack, limit-s.toCentre)
 	return slack, limit
 }
@@ -155,13 +169,14 @@ func lesser(a, b float32) float32 {
 func (c *cells) scan(ctx context.Context, w *walk, cell int) error {
 	s, from, to := &w.cells, int(c.starts[cell]), int(c.starts[cell+1])
 	s.toCentre = simd.SquaredDistance(s.point, c.centres.Row(cell)) * (1 - 1e-5) // so that rounding loses no copy of the query
-	for tile := from; ; tile++ {
+	s.ranks[cell], s.toNearest = float32(math.Inf(1)), lesser(s.toNearest, s.toCentre)
+	for tile := from; tile < to; tile++ {
 		slack, limit := c.setTest(s)
 		if tile = c.codes.Scan(&s.probe, onlyProbe, tile, to); tile == to {
 			break
 		}
 		c.collect(w, tile, slack, limit)
-		if s.pending.Ripe(w.Query) && (!s.guessing || s.pending.Len() > 256+8*w.K) {
+		if s.guessing && s.pending.Len() > 256+8*w.K || !s.guessing && s.pending.Ripe(w.Query) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -171,6 +186,7 @@ func (c *cells) scan(ctx context.Context, w *walk, cell int) error {
 	w.Cost += 60 + float64((to-from)*c.codes.TileWords())*4/30
 	w.probes++
 	w.seen += c.admitted(w, cell)
+	s.inAll += c.counted(cell, len(w.segment.IDs))
 	return nil
 }
 
@@ -183,46 +199,51 @@ func (c *cells) collect(w *walk, tile int, slack, limit float32) {
 		lane := bits.TrailingZeros64(passed) % simd.CodeTile
 		row, estimate, doubt := int(rows[lane]), s.toCentre+values[lane], slack*slacks[lane]
 		// The very same estimate is of a copy of the refused row.
-		if !(estimate-doubt <= limit) || estimate == s.refused || row < 0 || !w.Admits(w.segment, row) {
+		if !(estimate-doubt <= limit) || estimate == s.refused || row < 0 {
+			continue
+		}
+		if !w.Admits(w.segment, row) {
+			s.hidden = append(s.hidden, estimate)
 			continue
 		}
 		s.pending.Add(row, estimate, doubt)
 		w.note(row)
 		if guess := estimate + guessMargin*doubt; s.guessing && guess < limit && guess > -math.MaxFloat32 {
-			if s.guess.Offer(0, math.Abs(float64(guess))); s.guess.Bound < float64(limit) {
-				limit = float32(s.guess.Bound)
-			}
+			limit = lesser(limit, s.guesses.offer(guess))
 		}
 	}
 }
 
-// admitted estimates how many rows of a cell count towards the budget. A heap of
-// copies must not use it up.
+// counted returns how many rows of a cell count towards the budget, in a segment of
+// so many. A heap of copies must not use it up.
+func (c *cells) counted(cell, rows int) int { return min(int(c.sizes[cell]), 4*rows/len(c.sizes)) }
+
+// admitted estimates how many of those pass the filter.
 func (c *cells) admitted(w *walk, cell int) int {
 	const every = 16
-	size := int(c.sizes[cell])
-	count := size
-	if w.Filter != nil {
-		count = 0
-		for i := every / 2; i < size; i += every {
-			if row := c.rows[int(c.starts[cell])*simd.CodeTile+i]; row >= 0 && w.Admits(w.segment, int(row)) {
-				count += every
-			}
+	counted, size := c.counted(cell, len(w.segment.IDs)), int(c.sizes[cell])
+	if w.Filter == nil || size == 0 {
+		return counted
+	}
+	count, rows := 0, c.slots(cell)
+	for i := every / 2; i < size; i += every {
+		if rows[i] >= 0 && w.Admits(w.segment, int(rows[i])) {
+			count += every
 		}
 	}
-	if most := 4 * len(w.segment.IDs) / len(c.sizes); size > most {
-		return int(int64(count) * int64(most) / int64(size))
-	}
-	return count
+	return int(int64(count) * int64(counted) / int64(size))
 }
 
 func (c *cells) measure(w *walk) {
 	s := &w.cells
+	if s.pending.Len() > 128 && w.K > 32 {
+		s.pending.Rank()
+	}
 	s.pending.Measure(w.segment, w.Query, func(estimate float32, distance float64) {
 		w.noteDistance(distance)
 		if w.Bound != s.bound {
 			c.tighten(w)
-		} else if distance > w.Bound || distance == w.Bound && w.Len() == w.K {
+		} else if w.Len() == w.K && distance >= w.Bound {
 			s.refused = estimate
 		}
 	})

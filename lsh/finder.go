@@ -20,22 +20,26 @@ type order interface {
 	encode() *container.Record
 }
 
-// anchors are the values of k that an index is tuned for.
-var anchors = [...]int{1, 10, deepest}
+// anchors are the values of k that an index is tuned for. Tuning searches for the
+// first few, up to deepest; only cells have budgets for the others.
+var anchors = [...]int{1, 10, deepest, 1000, 10_000}
 
-const deepest = 100
+const (
+	searchedAnchors = 3
+	deepest         = 100
+)
 
 // A budget is how far into an order a search goes.
 type budget struct {
-	anchored [len(anchors)]int // rows, for each anchor
-	fixed    bool              // by the caller: the same rows for every k, or probes
+	anchored []int // rows, for each of the first anchors
+	fixed    bool  // by the caller: the same rows for every k, or probes
 	probes   int
 }
 
 // rows returns the budget for k hits. The need grows about as a power of k below
 // one, so a line in log k between anchors, and in k beyond them, errs upwards.
 func (b budget) rows(k int) int {
-	last := len(anchors) - 1
+	last := len(b.anchored) - 1
 	if b.fixed {
 		return b.anchored[0]
 	}

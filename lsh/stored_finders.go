@@ -12,7 +12,7 @@ import (
 
 func (f *finder) Encode() *container.Record {
 	r := f.order.encode()
-	container.Put(r, "budget", f.budget.anchored[:]...)
+	container.Put(r, "budget", f.budget.anchored...)
 	container.PutBool(r, "fixed", f.budget.fixed)
 	container.Put(r, "probes", f.budget.probes)
 	container.Put(r, "recall", f.recall)
@@ -36,7 +36,8 @@ func (m *method) DecodeFinder(r *container.Reader, b *search.Body) search.Finder
 	default:
 		return exact.Method{}.DecodeFinder(r, b)
 	}
-	copy(f.budget.anchored[:], container.Sized[int](r, "budget", len(anchors)))
+	f.budget.anchored = slices.Clone(container.Slice[int](r, "budget"))
+	r.Require(len(f.budget.anchored) == searchedAnchors || len(f.budget.anchored) == len(anchors), "budget")
 	f.budget.fixed, f.budget.probes, f.recall = container.Bool(r, "fixed"), container.One[int](r, "probes"), container.One[float64](r, "recall")
 	return f
 }
@@ -80,6 +81,9 @@ func decodeCells(r *container.Reader, b *search.Body) *cells {
 	c.rough, c.codes = simd.Codes{Dim: dim}, simd.Codes{Dim: dim, Sum: simd.CodeSum(bits)}
 	c.rough.Words = container.Sized[uint32](r, "rough", search.CeilDiv(count, simd.CodeTile)*c.rough.TileWords())
 	c.codes.Words = container.Sized[uint32](r, "codes", tiles*c.codes.TileWords())
+	if r.Err() == nil {
+		c.measureRounding()
+	}
 	return c
 }
 

@@ -89,7 +89,7 @@ func (t *tuner) tune(ctx context.Context) (search.Finder, float64, error) {
 		return nil, 0, err
 	}
 	f := &finder{order: best.order, budget: t.fixedBudget()}
-	for i := 0; i < len(anchors) && !f.budget.fixed; i++ {
+	for i := 0; i < searchedAnchors && !f.budget.fixed; i++ {
 		guess, ceiling := best.rows*[...]int{1, 3, 6}[i]/2, t.ceiling*float64(1+i*i)
 		rows, err := t.leastRows(ctx, f.order, anchors[i], t.vectors.Len(), guess, ceiling)
 		if err != nil || rows == 0 && i < 2 {
@@ -98,25 +98,37 @@ func (t *tuner) tune(ctx context.Context) (search.Finder, float64, error) {
 		// An order that cannot serve the largest k in time takes every row for it.
 		f.budget.anchored[i] = max(cmp.Or(rows, t.body.Len()), f.budget.anchored[max(i-1, 0)])
 	}
+	if c, ok := f.order.(*cells); ok && !f.budget.fixed {
+		deep, err := t.deepBudgets(ctx, c)
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, rows := range deep {
+			f.budget.anchored = append(f.budget.anchored, max(rows, f.budget.anchored[searchedAnchors-1]))
+		}
+	}
 	t.wary = false
 	settled := *f // so that hiding copies does not raise the budget, as a filter would
-	settled.budget.anchored[0], settled.budget.fixed = max(f.budget.rows(anchors[1]), f.floors(t.body.Len()).usual), true
+	settled.budget = flatBudget(max(f.budget.rows(anchors[1]), f.floors(t.body.Len()).usual))
+	settled.budget.probes = f.budget.probes
 	final, err := t.try(ctx, &settled, anchors[1], t.vectors.Len())
 	f.recall = float64(len(final.finds)) / float64(anchors[1]*t.vectors.Len())
-	return f, final.cost, err
+	// The more of the rows a search reads, the more an exact batch gains by reading them once for all.
+	share := float64(f.budget.rows(anchors[1])) / float64(t.body.Len())
+	return f, final.cost * (1 + 2*share), err
 }
 
 func (t *tuner) fixedBudget() budget {
 	switch {
 	case t.effort == 0:
-		return budget{}
+		return budget{anchored: make([]int, searchedAnchors)}
 	case t.design == hammingDesign:
 		return flatBudget(t.effort)
 	}
-	return budget{fixed: true, probes: t.effort}
+	return budget{anchored: make([]int, searchedAnchors), fixed: true, probes: t.effort}
 }
 
-func flatBudget(rows int) budget { return budget{anchored: [...]int{rows, rows, rows}, fixed: true} }
+func flatBudget(rows int) budget { return budget{anchored: []int{rows, rows, rows}, fixed: true} }
 
 // A choice is an order, with the rows and the time that it needs for 10 hits.
 type choice struct {

@@ -117,6 +117,11 @@ func (c *Codes) Set(row int, code []int8, base, slack, scale float32) {
 	words[(groups+termScale)*CodeTile] = math.Float32bits(scale)
 }
 
+// Base returns the base of a row.
+func (c *Codes) Base(row int) float32 {
+	return math.Float32frombits(c.term(row/CodeTile, termBase)[row%CodeTile])
+}
+
 // Slacks returns the slacks of a tile's rows.
 func (c *Codes) Slacks(tile int) *[CodeTile]float32 {
 	return (*[CodeTile]float32)(unsafe.Pointer(&c.term(tile, termSlack)[0]))
