@@ -33,7 +33,7 @@ func (l *smoothLoss) deriveMaxMargin(z []float32, lo int) (sum tally) {
 		curvature[class] = bend * indicator(a[class] > -1)
 		drift *= float32(l.band / 2)
 		smooth -= drift
-		sum.add(tally{float64(c * smooth), float64(c * (worst - reach - smooth)), float64(c * drift)})
+		sum.add(tally{smooth: float64(c * smooth), slack: float64(c * (worst - reach - smooth)), drift: float64(c * drift)})
 	}
 	return sum
 }

@@ -3,10 +3,12 @@ package linear
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 type denseMatrix struct{ marginal.Dense }
@@ -16,6 +18,28 @@ func (x *denseMatrix) row(i int) ([]int32, []float32)    { return nil, x.Row(i) 
 func (x *denseMatrix) dot(i int, w []float32) float32    { return simd.Dot(x.Row(i), w) }
 func (x *denseMatrix) dot64(i int, w []float32) float64  { return sharedDot(w, x.Row(i)) }
 func (x *denseMatrix) add(i int, a float32, w []float32) { simd.Axpy(a, x.Row(i), w) }
+
+func (x *denseMatrix) dots(z []float32, i int, w []float32) { simd.DotRows(z, x.Row(i), w) }
+
+func (x *denseMatrix) adds(i int, a, w []float32) {
+	for c, factor := range a {
+		if factor != 0 {
+			x.add(i, factor, w[c*x.Dim:][:x.Dim])
+		}
+	}
+}
+
+func (x *denseMatrix) byFeature(w []float32) []float32 {
+	out, k := make([]float32, len(w)), len(w)/x.Dim
+	simd.Transpose(out, k, w, x.Dim, k, x.Dim)
+	return out
+}
+
+func (x *denseMatrix) prefetch(coming []int32) {
+	if len(coming) > 2 && len(x.Data) > cached {
+		simd.Prefetch(x.Row(int(coming[2]))[:min(x.Dim, 256)])
+	}
+}
 
 func (x *denseMatrix) pack(packed *simd.Packed, w []float32, k int) {
 	if k > 1 {
@@ -44,22 +68,20 @@ func (x *denseMatrix) addGradient(g, r []float32, lo, hi, k int, scratch *simd.P
 	simd.AddMulTransposedPacked(g, k, x.Data[lo*x.Dim:], x.Dim, x.Dim, scratch)
 }
 
-func (x *denseMatrix) addMoments(sums, squares []float64, lo, hi int) {
-	squares = squares[:len(sums)]
-	for ; lo+4 <= hi; lo += 4 {
-		r0, r1, r2, r3 := x.Row(lo)[:len(sums)], x.Row(lo + 1)[:len(sums)], x.Row(lo + 2)[:len(sums)], x.Row(lo + 3)[:len(sums)]
-		for j := range sums {
-			a, b, c, d := r0[j], r1[j], r2[j], r3[j]
-			sums[j] += float64((a + b) + (c + d))
-			squares[j] += float64((a*a + b*b) + (c*c + d*d))
+func (x *denseMatrix) addMoments(ctx context.Context, sums, squares []float64, lo, hi int) error {
+	step := min(max((1<<12)/x.Dim, 4), 64)
+	block := marginal.Dense{Data: make([]float32, step*x.Dim), Dim: x.Dim}
+	ones, rows, squared := slices.Repeat([]float64{1}, step), make([][]float32, step), make([][]float32, step)
+	for ; lo < hi && ctx.Err() == nil; lo += step {
+		n := min(step, hi-lo)
+		simd.AffinePower(block.Data[:n*x.Dim], x.Slice(lo, lo+n).Data, 1, 0, 2)
+		for r := range n {
+			rows[r], squared[r] = x.Row(lo+r), block.Row(r)
 		}
+		simd.AxpyRows64(sums, ones[:n], rows[:n])
+		simd.AxpyRows64(squares, ones[:n], squared[:n])
 	}
-	for ; lo < hi; lo++ {
-		for j, v := range x.Row(lo) {
-			sums[j] += float64(v)
-			squares[j] += float64(v * v)
-		}
-	}
+	return ctx.Err()
 }
 
 func (x *denseMatrix) addScatter(ctx context.Context, dst []float32, s sample, mean []float32) error {
@@ -74,18 +96,35 @@ func (x *denseMatrix) addScatter(ctx context.Context, dst []float32, s sample, m
 		}
 		for j := 0; j < d; j += strip {
 			packed.PackColumns(block[j:], min(strip, d-j), len(rows), d)
-			simd.AddMulTransposedPacked(dst[j*d+j:], d, block[j:], d, d-j, &packed)
+			simd.AddMulTransposedPacked(dst[j:], d, block, d, min(j+strip, d), &packed)
 		}
 	}
 	return ctx.Err()
 }
 
-func (x *denseMatrix) shifted(shift []float32) matrix {
+func (x *denseMatrix) multiplyRows(ctx context.Context, dst []float32) error {
+	const depth = 1024
+	n, d := x.Len(), x.Dim
+	strips := (n + productStrip - 1) / productStrip
+	return work.ForWith(ctx, strips, func() *simd.Packed { return new(simd.Packed) }, func(packed *simd.Packed, s int) error {
+		lo := (strips - 1 - s) * productStrip // the longest first
+		hi := min(lo+productStrip, n)
+		for j := 0; j < d && ctx.Err() == nil; j += depth {
+			packed.PackRows(x.Data[lo*d+j:], hi-lo, min(depth, d-j), d)
+			simd.AddMulPacked(dst[lo:], n, x.Data[j:], d, hi, packed)
+		}
+		return ctx.Err()
+	})
+}
+
+func (x *denseMatrix) shifted(ctx context.Context, shift []float32) (matrix, error) {
 	out := marginal.Dense{Data: huge.Make[float32](len(x.Data)), Dim: x.Dim}
-	for i := range x.Len() {
-		simd.ShiftScale(out.Row(i), x.Row(i), shift, 1, 1)
-	}
-	return &denseMatrix{out}
+	return &denseMatrix{out}, work.Ranges(ctx, x.Len(), (1<<18)/x.Dim, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			simd.ShiftScale(out.Row(i), x.Row(i), shift, 1, 1)
+		}
+		return nil
+	})
 }
 
 func (x *denseMatrix) only(features []int32) matrix {

@@ -22,23 +22,38 @@ type matrix interface {
 	dot64(i int, w []float32) float64
 	// add adds a times row i to w.
 	add(i int, a float32, w []float32)
+	// dots and adds are dot and add for as many columns as z or a has values. They keep w in
+	// the order that suits them, which byFeature turns into the usual one.
+	dots(z []float32, i int, w []float32)
+	adds(i int, a, w []float32)
+	byFeature(w []float32) []float32
+	// prefetch starts to load rows that are a few places down a list.
+	prefetch(coming []int32)
 	// pack readies weights for scores, which sets z to their products with rows lo to hi.
 	pack(packed *simd.Packed, w []float32, k int)
 	scores(z []float32, lo, hi int, w []float32, k int, packed *simd.Packed)
 	// addGradient adds Xᵀr over rows lo to hi to g.
 	addGradient(g, r []float32, lo, hi, k int, scratch *simd.Packed)
 	// addMoments adds each feature's values in rows lo to hi, and their squares.
-	addMoments(sums, squares []float64, lo, hi int)
+	addMoments(ctx context.Context, sums, squares []float64, lo, hi int) error
 	// addScatter adds Σ weight·(x − mean)(x − mean)ᵀ over a sample, whose mean it is
-	// given, to the lower triangle of dst.
+	// given, to the upper triangle of dst.
 	addScatter(ctx context.Context, dst []float32, s sample, mean []float32) error
+	// multiplyRows sets dst to X·Xᵀ, in each strip of columns down to the strip's last row.
+	multiplyRows(ctx context.Context, dst []float32) error
 	// shifted returns a copy with shift taken off each row.
-	shifted(shift []float32) matrix
+	shifted(ctx context.Context, shift []float32) (matrix, error)
 	// only returns a copy of the features listed, which ascend.
 	only(features []int32) matrix
 	// costs estimates the nanoseconds that a row adds to a pass with k columns, and to a scatter.
 	costs(k int) (pass, scatter float64)
 }
+
+// cached is about the most values of rows that stay in cache, where prefetching only costs.
+const cached = 1 << 17
+
+// productStrip is the width of the strips of multiplyRows.
+const productStrip = 64
 
 func matrixOf(x marginal.Input) (matrix, error) {
 	switch x := marginal.Nodes(x).(type) {
@@ -60,7 +75,7 @@ type design struct {
 	features       []int32   // the input's feature for each of ours, or nil if they are the same
 	shift          []float32 // taken off the input, or nil
 	mean, variance []float32
-	norms          []float32 // the square of each row's length, for the dual solver
+	views
 }
 
 // A model is dense however sparse its rows, so their width alone must not exhaust memory.
@@ -110,16 +125,11 @@ func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Data
 		}
 	}
 	if x.shift != nil {
-		x.matrix = x.shifted(x.shift)
-		if err := x.measure(ctx); err != nil {
+		if x.matrix, err = x.shifted(ctx, x.shift); err != nil {
 			return nil, data, err
 		}
-	}
-	if x.wide() || x.n <= x.dim {
-		x.norms = make([]float32, x.n)
-		for i := range x.norms {
-			_, values := x.row(i)
-			x.norms[i] = simd.Dot(values, values)
+		if err := x.measure(ctx); err != nil {
+			return nil, data, err
 		}
 	}
 	return x, data, nil
@@ -128,6 +138,15 @@ func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Data
 // wide reports whether there are too many features for a Hessian to be worth its cost.
 func (x *design) wide() bool {
 	return x.dim > maxHessian || x.dim > 256 && x.dim > x.n || x.dim > 1000 && x.size < x.n*x.dim/sparsest
+}
+
+// meanSquare returns the mean of the rows' squared lengths.
+func (x *design) meanSquare() float64 {
+	sum := simd.Dot64(x.mean, x.mean)
+	for _, variance := range x.variance {
+		sum += float64(variance)
+	}
+	return sum
 }
 
 // parts returns into how many parts to cut a pass that takes so many nanoseconds,
@@ -146,11 +165,7 @@ func (x *design) measure(ctx context.Context) error {
 	sums := make([][]float64, parts(float64(x.size), 2*x.dim))
 	err := work.For(ctx, len(sums), func(part int) error {
 		sums[part] = make([]float64, 2*x.dim)
-		end, step := x.n*(part+1)/len(sums), 4*x.blockRows()
-		for lo := x.n * part / len(sums); lo < end && ctx.Err() == nil; lo += step {
-			x.addMoments(sums[part][:x.dim], sums[part][x.dim:], lo, min(lo+step, end))
-		}
-		return ctx.Err()
+		return x.addMoments(ctx, sums[part][:x.dim], sums[part][x.dim:], x.n*part/len(sums), x.n*(part+1)/len(sums))
 	})
 	if err != nil {
 		return err

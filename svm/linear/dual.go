@@ -5,18 +5,30 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
-// dualPatience is the work, in passes over all rows, after which coordinate descent
-// hands a badly conditioned problem to the primal solver.
-const dualPatience = 200
-
-// suitsDual includes any regression that can fit its rows exactly. Under a large C the
-// penalty is then lost in the rounding of the loss, and only weights that are made of
-// the rows are sure to be the smallest.
-func suitsDual(x *design, p *problem) bool {
-	return (x.wide() || p.regression && x.n <= x.dim) && p.penalty == L2 && (p.form == squared || p.form == absolute)
+// dualPatience returns the work, in passes over all rows, after which coordinate descent
+// hands a problem to the primal solver, or 0 if it should not try.
+//
+// It tries any regression that can fit its rows exactly. Under a large C the penalty is
+// then lost in the rounding of the loss, and only weights that are made of the rows are
+// sure to be the smallest. On few features it tries a loss with corners if no row can
+// outweigh the penalty by much, which bounds the passes needed.
+func dualPatience(x *design, p *problem) int {
+	if p.penalty != L2 || p.form != squared && !p.kinked() {
+		return 0
+	}
+	if x.wide() || p.regression && x.n <= x.dim {
+		return 200
+	}
+	if p.kinked() && p.meanCost()*x.meanSquare() <= 2*p.unit {
+		return 60
+	}
+	return 0
 }
 
 // A dual maximises, one row at a time (Hsieh and others, 2008),
@@ -28,62 +40,31 @@ func suitsDual(x *design, p *problem) bool {
 // the intercept is its multiplier.
 type dual struct {
 	*problem
-	x      *design
+	visitor
 	w      []float32
 	beta   []float64
 	b, sum float64 // the intercept, and Σ β
-	rho    float64 // the weight of sum² in the augmented objective
+
+	reach, narrowing float64 // as in a smoothLoss
+
+	leeway float64 // how far from moving a row at a bound must be to rest
+	rested float64 // what the resting rows add to the objective
+
+	untilProducts int     // the visits that would cost as much as the rows' products
+	exact         *newton // once the rows' products are known
+}
+
+// A visitor goes through rows in a random order.
+type visitor struct {
+	x      *design
+	norms  []float32
+	rho    float64 // the weight of the squared sum of multipliers in the augmented objective
 	active []int32 // the rows that may still move
 	random *rand.PCG
 }
 
-func descendDual(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
-	d := &dual{problem: p, x: x, w: make([]float32, x.dim), beta: make([]float64, x.n), b: p.prior[0], random: rand.NewPCG(p.seed, 1)}
-	for _, norm := range x.norms {
-		d.rho += float64(norm)
-	}
-	d.rho /= float64(20 * x.n)
-	d.begin(start)
-	found, baseline := solution{weights: d.w}, p.baseline()
-	goal := 0.05 // the first survey comes early, to find the rows that were dropped too soon
-	for visits := 0; ; {
-		if err := ctx.Err(); err != nil {
-			return found, err
-		}
-		visits += len(d.active) + 16
-		found.iterations++
-		gap, value, err := d.sweep(ctx)
-		if err != nil {
-			return found, err
-		}
-		spent := visits > dualPatience*x.n || found.iterations >= p.maxIterations
-		if !spent && gap > max(goal*value, p.allowance(value, baseline)/2) {
-			continue
-		}
-		visits += x.n
-		if found.objective, gap, err = d.survey(ctx); err != nil {
-			return found, err
-		}
-		goal = 0
-		if found.converged = gap <= p.allowance(found.objective, baseline); found.converged || spent {
-			found.intercepts = []float64{d.b}
-			return found, nil
-		}
-	}
-}
-
-// begin picks the first active rows. Those well beyond the margin of an earlier model are
-// left out; a survey finds any that matter.
-func (d *dual) begin(start *solution) {
-	if start != nil {
-		d.b = start.intercepts[0]
-	}
-	d.active = make([]int32, 0, d.x.n)
-	for i, c := range d.cost {
-		if c > 0 && (start == nil || d.regression || d.target[i]*(d.x.dot(i, start.weights)+float32(d.b)) < 1.1) {
-			d.active = append(d.active, int32(i))
-		}
-	}
+func newVisitor(x *design, seed uint64) visitor {
+	return visitor{x, x.squaredNorms(), x.meanSquare() / 20, make([]int32, 0, x.n), rand.NewPCG(seed, 1)}
 }
 
 // shuffle puts rows in a random order.
@@ -92,6 +73,82 @@ func shuffle(rows []int32, random *rand.PCG) {
 		j := (random.Uint64() >> 32) * uint64(i+1) >> 32
 		rows[i], rows[j] = rows[j], rows[i]
 	}
+}
+
+// A sweeper is a dual problem that coordinate descent can work on.
+type sweeper interface {
+	// sweep improves the active rows. It returns how many it visited, and estimates
+	// the duality gap and the objective from the rows as it found them.
+	sweep(ctx context.Context) (visits int, gap, value float64, err error)
+	// survey returns the objective and the duality gap, and picks the active rows anew.
+	// A gap above what is allowed may be rough.
+	survey(ctx context.Context, baseline float64) (value, gap float64, err error)
+	// point returns the weights, intercepts and multipliers.
+	point() solution
+}
+
+func descendDual(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
+	var d sweeper
+	if p.form == maxMargin {
+		d = newRivalDual(x, p)
+	} else {
+		d = newDual(x, p, start)
+	}
+	baseline, patience := p.baseline(), dualPatience(x, p)*x.n
+	goal := 0.05 // the first survey comes early, to find the rows that were dropped too soon
+	for iterations := 1; ; iterations++ {
+		visits, gap, value, err := d.sweep(ctx)
+		if err != nil {
+			return solution{}, err
+		}
+		patience -= visits + 16
+		spent := patience < 0 || iterations >= p.maxIterations
+		if !spent && gap > max(goal*value, p.allowance(value, baseline)/2) {
+			continue
+		}
+		goal, patience = 0, patience-x.n
+		if value, gap, err = d.survey(ctx, baseline); err != nil {
+			return solution{}, err
+		}
+		if converged := gap <= p.allowance(value, baseline); converged || spent {
+			found := d.point()
+			found.objective, found.iterations, found.converged = value, iterations, converged
+			return found, nil
+		}
+	}
+}
+
+// newDual leaves out the rows that are well beyond the margin of an earlier model. A
+// survey finds any that matter.
+func newDual(x *design, p *problem, start *solution) *dual {
+	d := &dual{
+		problem: p, visitor: newVisitor(x, p.seed), w: make([]float32, x.dim), beta: make([]float64, x.n),
+		b: p.prior[0], leeway: math.Inf(1),
+	}
+	if _, dense := x.matrix.(*denseMatrix); !dense {
+		d.untilProducts = x.n * min(x.n/2, 100)
+	} else if !p.regression {
+		d.untilProducts = x.n * x.n / 200
+	}
+	if start != nil {
+		d.b = start.intercepts[0]
+	}
+	for i, c := range d.cost {
+		if c > 0 && (start == nil || d.regression || d.target[i]*(x.dot(i, start.weights)+float32(d.b)) < 1.1) {
+			d.active = append(d.active, int32(i))
+		}
+	}
+	return d
+}
+
+func (d *dual) point() solution {
+	found := solution{weights: d.w, intercepts: []float64{d.b}, multipliers: make([]float32, len(d.beta))}
+	for i, beta := range d.beta {
+		if beta != 0 {
+			found.multipliers[i] = float32(beta) / d.cost[i]
+		}
+	}
+	return found
 }
 
 // conjugate returns a row's term of the dual objective.
@@ -103,76 +160,132 @@ func (d *dual) conjugate(i int, beta float64) float64 {
 	return term
 }
 
-// sweep improves each active row in turn, and drops those that rest inside the free
-// zone. It estimates the duality gap and the objective from the rows as it finds them.
-func (d *dual) sweep(ctx context.Context) (gap, value float64, err error) {
-	shuffle(d.active, d.random)
-	kept := d.active[:0]
-	for visit, row := range d.active {
-		if visit%1024 == 1023 && ctx.Err() != nil {
-			return 0, 0, ctx.Err()
+// bounds returns the range of a row's β.
+func (d *dual) bounds(i int) (lo, hi float64) {
+	c := float64(d.cost[i])
+	if d.form == squared {
+		c = math.MaxFloat64
+	}
+	lo, hi = d.limits(d.target[i])
+	return lo * c, hi * c
+}
+
+// best returns the β for a row that scores z, with the others held.
+func (d *dual) best(i int, z float64) float64 {
+	q := float64(d.norms[i]) + d.rho + math.SmallestNonzeroFloat32
+	next := q*d.beta[i] + float64(d.target[i])*(1+d.reach) - z
+	if d.epsilon > 0 {
+		next = shrink(next, d.epsilon-d.narrowing)
+	}
+	if d.form == squared {
+		q += 0.5 / float64(d.cost[i])
+	}
+	lo, hi := d.bounds(i)
+	return min(max(next/q, lo), hi)
+}
+
+// rests reports whether a row is at a bound, and unlikely to leave it.
+func (d *dual) rests(i int, z, excess float64) bool {
+	beta := d.beta[i]
+	if beta == 0 {
+		return !d.regression && float64(d.target[i])*z > 1.01
+	}
+	return d.form == absolute && math.Abs(beta) == float64(d.cost[i]) && beta*excess > d.leeway*math.Abs(beta)
+}
+
+func (d *dual) sweep(ctx context.Context) (visits int, gap, value float64, err error) {
+	if d.exact == nil && d.untilProducts <= 0 && d.x.n <= min(d.x.dim, maxProducts) && 8*int64(d.x.n*d.x.n) <= max(work.Memory(ctx), 1<<20) {
+		products, err := d.x.rowProducts(ctx)
+		if err != nil {
+			return 0, 0, 0, err
 		}
+		d.exact = newNewton(d, products)
+	}
+	if d.exact != nil {
+		return d.exact.sweep(ctx)
+	}
+	shuffle(d.active, d.random)
+	rows, kept := d.active, d.active[:0]
+	d.untilProducts -= len(rows) + 16
+	var moved, movers float64
+	for visit, row := range rows {
+		if visit%1024 == 0 && ctx.Err() != nil {
+			return 0, 0, 0, ctx.Err()
+		}
+		d.x.prefetch(rows[visit:])
 		i := int(row)
 		z := float64(d.x.dot(i, d.w)) + d.b + d.rho*d.sum
-		beta, target, c := d.beta[i], d.target[i], float64(d.cost[i])
-		excess := d.excess(target, z)
-		if beta == 0 && excess == 0 {
-			if d.near(target, z) {
-				kept = append(kept, row)
-			}
+		beta, excess := d.beta[i], d.excess(d.target[i], z)
+		loss := float64(d.cost[i]) * d.price(excess)
+		if d.rests(i, z, excess) {
+			d.rested += loss + beta*(z-d.b)/2
 			continue
 		}
 		kept = append(kept, row)
-		loss := c * d.price(excess)
 		gap += loss - d.conjugate(i, beta) + beta*z
 		value += loss + beta*(z-d.b)/2
-
-		q := float64(d.x.norms[i]) + d.rho + math.SmallestNonzeroFloat32
-		next := shrink(q*beta+float64(target)-z, d.epsilon)
-		lo, hi := d.limits(target)
-		if d.form == squared {
-			next, c = next/(q+0.5/c), math.MaxFloat64
-		} else {
-			next /= q
-		}
-		if next = min(max(next, lo*c), hi*c); next != beta {
+		if next := d.best(i, z); next != beta {
 			d.x.add(i, float32(next-beta), d.w)
 			d.beta[i], d.sum = next, d.sum+next-beta
+			moved, movers = moved+math.Abs(next-beta)*float64(d.norms[i]), movers+1
 		}
 	}
-	d.active, d.b = kept, d.b+d.rho*d.sum
-	return gap, value, nil
+	d.active, d.b, d.leeway = kept, d.b+d.rho*d.sum, 3*moved/max(movers, 1)+0.01*d.unit
+	return len(rows), gap, value + d.rested, nil
 }
 
-// near reports whether a score without loss is close to having one.
-func (d *dual) near(target float32, z float64) bool {
-	return d.regression || float64(target)*z < 1.01
-}
-
-// survey returns the objective and the duality gap, and picks the active rows anew.
-func (d *dual) survey(ctx context.Context) (value, gap float64, err error) {
-	var positive, negative float64
-	d.active = d.active[:0]
+func (d *dual) survey(ctx context.Context, baseline float64) (value, gap float64, err error) {
+	if d.exact != nil {
+		d.exact.updateWeights()
+	}
+	var noise float64 // the part of the loss that float32 cannot remove
+	d.active, d.rested = d.active[:0], 0
 	for i, c := range d.cost {
-		if i%1024 == 1023 && ctx.Err() != nil {
+		if i%256 == 0 && ctx.Err() != nil {
 			return 0, 0, ctx.Err()
 		}
 		if c == 0 {
 			continue
 		}
-		z := float64(d.x.dot(i, d.w)) + d.b
-		value += float64(c) * d.price(d.excess(d.target[i], z))
-		if beta := d.beta[i]; beta != 0 || d.near(d.target[i], z) {
+		z := d.b
+		if d.exact == nil {
+			z += float64(d.x.dot(i, d.w))
+		} else {
+			product := d.x.dot64(i, d.w)
+			d.exact.scores[i], d.exact.since[i], z = product, 0, z+product
+			noise += float64(c) * d.price(min(math.Abs(d.excess(d.target[i], z)), d.noise(2e-7, d.narrowing)))
+		}
+		beta, excess := d.beta[i], d.excess(d.target[i], z)
+		loss := float64(c) * d.price(excess)
+		value, gap = value+loss, gap+loss-d.conjugate(i, beta)+beta*z
+		if d.exact == nil && d.rests(i, z, excess) {
+			d.rested += loss + beta*(z-d.b)/2
+		} else {
 			d.active = append(d.active, int32(i))
-			positive, negative = positive+max(beta, 0), negative+max(-beta, 0)
 		}
 	}
 	value += simd.Dot64(d.w, d.w) / 2
+	allowed := d.allowance(value-noise, baseline)
+	if !d.regression && d.form == absolute {
+		d.reach = allowed / value / 8
+	}
+	d.narrowing = d.inset(allowed, floats.Norm(d.beta, 1))
+	if gap-noise <= 2*allowed {
+		gap = value - d.bound()
+	}
+	// The noise must not widen the allowance.
+	return value, gap - noise + d.allowance(value, baseline) - allowed, ctx.Err()
+}
 
-	// Scaling the heavier side down makes β feasible, so the bound is a true one.
-	w, bound, balanced := make([]float32, len(d.w)), 0.0, min(positive, negative)
-	for _, row := range d.active {
-		beta := d.beta[row]
+// bound returns a true lower bound of the objective. It scales the heavier side of β
+// down, which makes it feasible.
+func (d *dual) bound() (bound float64) {
+	var positive, negative float64
+	for _, beta := range d.beta {
+		positive, negative = positive+max(beta, 0), negative+max(-beta, 0)
+	}
+	w, balanced := make([]float32, len(d.w)), min(positive, negative)
+	for i, beta := range d.beta {
 		switch {
 		case beta > 0:
 			beta *= balanced / positive
@@ -181,8 +294,8 @@ func (d *dual) survey(ctx context.Context) (value, gap float64, err error) {
 		default:
 			continue
 		}
-		bound += d.conjugate(int(row), beta)
-		d.x.add(int(row), float32(beta), w)
+		bound += d.conjugate(i, beta)
+		d.x.add(i, float32(beta), w)
 	}
-	return value, value - bound + simd.Dot64(w, w)/2, nil
+	return bound - simd.Dot64(w, w)/2
 }

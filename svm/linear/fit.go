@@ -58,9 +58,11 @@ type plan struct {
 type solution struct {
 	weights    []float32 // feature by feature, one for each of the problem's columns
 	intercepts []float64
-	objective  float64
-	iterations int
-	converged  bool
+	// multipliers, if a dual solver found them, are those of a smoothLoss.
+	multipliers []float32
+	objective   float64
+	iterations  int
+	converged   bool
 }
 
 func predictor(m *Model, err error) (marginal.Predictor, error) {
@@ -114,7 +116,7 @@ func fitPrepared(ctx context.Context, l learner, x *design, data marginal.Datase
 			return err
 		}
 		x.export(m, p, found)
-		found.weights = nil
+		found.weights, found.multipliers = nil, nil
 		solutions[i] = found
 		advance(1)
 		return nil
@@ -147,21 +149,28 @@ func (m *Model) summarise(solutions []solution, s settings) (*Model, error) {
 
 var errOverflow = fmt.Errorf("linear: %w: the features, targets, weights and C together overflow float32; scale them down", marginal.ErrValue)
 
-// solve picks the solver for a problem. The start may be nil.
+// solve picks the solver for a problem, and leaves to L-BFGS what that finds too hard.
+// The start may be nil.
 func solve(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
+	var first func(context.Context, *design, *problem, *solution) (solution, error)
 	switch {
 	case simd.FirstNonFinite(p.cost) >= 0:
 		return solution{}, errOverflow
 	case p.settled:
-		return solution{make([]float32, x.dim*p.k), p.prior, p.baseline(), 0, true}, nil
+		return solution{weights: make([]float32, x.dim*p.k), intercepts: p.prior, objective: p.baseline(), converged: true}, nil
 	case p.form == mistakes:
 		return averagePerceptron(ctx, x, p)
-	case suitsDual(x, p):
-		found, err := descendDual(ctx, x, p, start)
-		if err != nil || found.converged {
+	case dualPatience(x, p) > 0:
+		first = descendDual
+	case suitsColumns(x, p):
+		first = descendColumns
+	}
+	if first != nil {
+		found, err := first(ctx, x, p, start)
+		if err != nil || found.converged || found.iterations >= p.maxIterations {
 			return found, err
 		}
-		return descendPrimal(ctx, x, p, &found)
+		start = &found
 	}
 	return descendPrimal(ctx, x, p, start)
 }

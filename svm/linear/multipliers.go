@@ -13,17 +13,14 @@ func firstBand(x *design, p *problem) float64 {
 	}
 	var band float64
 	if x.n < 2*x.dim || !p.regression && x.n < 100*x.dim {
-		var spread, cost float64
+		var spread float64
 		for _, variance := range x.variance {
 			spread += float64(variance)
-		}
-		for _, c := range p.cost {
-			cost += float64(c) / float64(x.n)
 		}
 		if p.penalty == L1 {
 			spread = math.Sqrt(spread)
 		}
-		band = cost * spread / stiffness
+		band = p.meanCost() * spread / stiffness
 	}
 	if p.kinked() {
 		return max(band, p.unit)
@@ -46,6 +43,12 @@ func (s *primal) moveAnchor() {
 		// Under a large C, rows that rounding leaves just inside the margin cost more than
 		// the tolerance. Aiming beyond it raises the least objective by (1 + reach)² at most.
 		l.reach = l.allowance(s.value, s.baseline) / s.value / 8
+	} else if l.epsilon > 0 {
+		l.pull = 0
+		for i, a := range l.anchor {
+			l.pull += math.Abs(float64(l.cost[i] * a))
+		}
+		l.narrowing = l.inset(l.allowance(s.value-s.last.slack, s.baseline), l.pull)
 	}
 	s.values = s.values[:0]
 	s.iterations++

@@ -219,8 +219,8 @@ func TestTheDualAndPrimalSolversAgree(t *testing.T) {
 		plan, err := l.plan(s, data)
 		require.NoError(t, err)
 		p := plan.pose(0)
-		if !suitsDual(x, p) {
-			require.True(t, s.penalty == L1 || s.form == logistic || s.form == maxMargin)
+		if dualPatience(x, p) == 0 {
+			require.True(t, s.penalty == L1 || s.form == logistic)
 			return
 		}
 		dual, err := descendDual(t.Context(), x, p, nil)

@@ -51,6 +51,9 @@ func newPreconditioner(ctx context.Context, o *objective) *preconditioner {
 	_, scatter := x.costs(o.loss.k)
 	p := &preconditioner{objective: o, blocks: make([]block, o.loss.k), wait: never}
 	p.sampleSize = min(x.n, max(8*x.dim, int(2*o.passCost()/(k*scatter))))
+	if o.loss.quadratic() && o.loss.penalty == L2 && scatter*float64(x.n) < 6*o.passCost() {
+		p.sampleSize = x.n
+	}
 	if x.dim <= maxHessian && 4*k*d*d <= float64(max(work.Memory(ctx), 1<<20)) {
 		cost := k * (float64(p.sampleSize)*scatter + 5*float64(x.n) + 4*d*d + 0.008*d*d*d)
 		p.wait, p.price = cost/o.passCost()/2, cost/(o.passCost()+0.1*k*d*d)
@@ -64,7 +67,7 @@ func (p *preconditioner) restart() { p.steps = max(p.price, 4) }
 
 // renew has the blocks estimated afresh when next applied, and returns the steps to take with them.
 func (p *preconditioner) renew() int {
-	p.stale = true
+	p.stale = !p.whole() || !p.blocks[0].factored
 	p.stages++
 	steps := p.steps
 	if !p.full() {
@@ -76,6 +79,16 @@ func (p *preconditioner) renew() int {
 
 func (p *preconditioner) full() bool {
 	return p.wait < never && (p.stages > 1 || p.wait < 3 || p.loss.regression && p.wait < 25)
+}
+
+// whole reports whether the Hessian is constant and is summed over all rows.
+func (p *preconditioner) whole() bool {
+	return p.loss.quadratic() && p.loss.penalty == L2 && p.sampleSize == p.x.n
+}
+
+// exact reports whether the blocks are the Hessian, so that what a step promises is the error.
+func (p *preconditioner) exact() bool {
+	return p.whole() && p.blocks[0].factored && p.blocks[0].factor.sound
 }
 
 // apply sets dst to the approximate inverse Hessian times g. The stage began at the point v.
@@ -148,6 +161,9 @@ func (p *preconditioner) estimate(ctx context.Context, c int, v []float32) error
 	// One more sampled row, with the data's spread, stands for features that the sample missed.
 	// L1 adds no curvature, and long steps between correlated features only end at zero, so it is damped.
 	ridge := func(j int) float32 {
+		if p.whole() {
+			return 1
+		}
 		if p.loss.penalty == L2 {
 			return 1 + float32(s.total/float64(len(s.rows)+1))*x.variance[j]
 		}
@@ -158,7 +174,7 @@ func (p *preconditioner) estimate(ctx context.Context, c int, v []float32) error
 	}
 	if b.factored = p.full(); b.factored {
 		h := b.factor.reset(x.dim)
-		if err := x.addScatter(ctx, h, s, mean); err != nil {
+		if err := p.scatter(ctx, h, s, mean); err != nil {
 			return err
 		}
 		for j := range x.dim {
@@ -180,6 +196,28 @@ func (p *preconditioner) estimate(ctx context.Context, c int, v []float32) error
 	return ctx.Err()
 }
 
+// scatter is addScatter, in parallel if there is only one block to work on.
+func (p *preconditioner) scatter(ctx context.Context, dst []float32, s sample, mean []float32) error {
+	_, cost := p.x.costs(1)
+	n := min(parts(cost*float64(len(s.rows)), len(dst)), 4)
+	if n == 1 || len(p.blocks) > 1 {
+		return p.x.addScatter(ctx, dst, s, mean)
+	}
+	sums := make([][]float32, n)
+	err := work.For(ctx, n, func(i int) error {
+		lo, hi := len(s.rows)*i/n, len(s.rows)*(i+1)/n
+		sums[i] = make([]float32, len(dst))
+		return p.x.addScatter(ctx, sums[i], sample{s.rows[lo:hi], s.weights[lo:hi], s.total / float64(n)}, mean)
+	})
+	if err != nil {
+		return err
+	}
+	for _, sum := range sums {
+		simd.Axpy(1, sum, dst)
+	}
+	return nil
+}
+
 // draw samples rows evenly along the running sum of their curvature in column c. It also
 // returns a small curvature on the scale of one row's.
 func (p *preconditioner) draw(c int) (s sample, typical float64) {
@@ -196,6 +234,8 @@ func (p *preconditioner) draw(c int) (s sample, typical float64) {
 	} else if l.form == logistic {
 		typical /= 100
 	}
+	room := min(curved, p.sampleSize+1)
+	s.rows, s.weights = make([]int, 0, room), make([]float32, 0, room)
 	step, reach := s.total/float64(p.sampleSize), 0.5
 	for i := range l.cost {
 		h := float64(l.curvature[i*k+c])

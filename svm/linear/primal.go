@@ -40,6 +40,7 @@ func descendPrimal(ctx context.Context, x *design, p *problem, start *solution) 
 	if start == nil {
 		start = &solution{weights: make([]float32, x.dim*p.k), intercepts: p.prior}
 	}
+	copy(l.anchor, start.multipliers)
 	descend := minimise
 	if p.penalty == L1 && x.dim > 4*firstSelection {
 		descend = descendOnSelection
@@ -119,7 +120,10 @@ func minimise(ctx context.Context, x *design, l *smoothLoss, start solution) (so
 			stalls = 0
 		}
 	}
-	found := solution{v[:size], make([]float64, l.k), s.value, s.iterations, s.verdict == finished}
+	found := solution{
+		weights: v[:size], intercepts: make([]float64, l.k),
+		objective: s.value, iterations: s.iterations, converged: s.verdict == finished,
+	}
 	for c := range l.k {
 		found.intercepts[c] = float64(v[size+c]) - project(x.mean, found.weights, c, l.k)
 	}
@@ -133,17 +137,20 @@ func (s *primal) done(p lbfgs.Point) bool {
 		s.iterations++
 	}
 	s.value, s.values = p.Value+s.last.slack, append(s.values, p.Value)
-	slack, value := s.last.slack+2*s.loss.reach*p.Value, s.value
+	slack, value := s.last.slack+2*s.loss.reach*p.Value+s.loss.narrowing*s.loss.pull, s.value
 	if s.loss.regression {
 		// A perfect fit still has the errors of float32, which must not widen the allowance.
-		slack = max(0, slack-1e-6*s.baseline)
+		slack = max(0, slack-s.last.erring*s.loss.noise(1e-6, s.loss.narrowing))
 		value = max(p.Value, 0) + slack
 	}
 	allowed, gap := s.loss.allowance(value, s.baseline), s.gap(p)
+	if s.guide.exact() && s.iterations > 0 {
+		gap = min(gap, 10*math.Abs(p.Decrement))
+	}
 	caution := 10 * max(1, s.loss.tolerance/1e-3) // a plateau must not pass for a loose tolerance
 	s.verdict = proceed
 	switch {
-	case s.iterations < 2 && p.GradientNorm > 0 && len(s.values) < s.window():
+	case s.iterations < 2 && p.GradientNorm > 0 && len(s.values) < s.window() && (s.iterations == 0 || !s.guide.exact()):
 		// Under a small C even no weights at all are within the tolerance, but they rank nothing.
 	case slack+min(gap, caution*s.recentGain(p, max(s.window(), len(s.values)/3))) <= allowed:
 		s.verdict = finished

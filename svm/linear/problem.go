@@ -42,6 +42,34 @@ func newProblem(s settings, n int, columns []int) *problem {
 // kinked reports whether the loss has corners.
 func (p *problem) kinked() bool { return p.form == absolute || p.form == maxMargin }
 
+// quadratic reports whether the loss has the same curvature everywhere.
+func (p *problem) quadratic() bool { return p.regression && p.form == squared && p.epsilon == 0 }
+
+// noise returns the error of a score that counts for nothing, since float32 cannot remove it.
+// The resolution is a share of the unit.
+func (p *problem) noise(resolution, inset float64) float64 {
+	if !p.regression || p.form == absolute && p.epsilon > 0 && inset == 0 {
+		return 0
+	}
+	return max(0, resolution*p.unit-inset)
+}
+
+// inset returns how far inside Epsilon to aim, so that rounding leaves no row outside. That
+// raises the least objective by at most the inset times pull, the sum of |cost·multiplier|.
+func (p *problem) inset(allowed, pull float64) float64 {
+	if p.form != absolute || pull == 0 {
+		return 0
+	}
+	return min(p.epsilon/2, allowed/pull/8)
+}
+
+func (p *problem) meanCost() (mean float64) {
+	for _, c := range p.cost {
+		mean += float64(c)
+	}
+	return mean / float64(len(p.cost))
+}
+
 // limits returns the range of the slope of an absolute loss with this target.
 func (p *problem) limits(target float32) (lo, hi float64) {
 	if p.regression {
@@ -53,10 +81,13 @@ func (p *problem) limits(target float32) (lo, hi float64) {
 // excess returns the signed part of target − z that has a price.
 func (p *problem) excess(target float32, z float64) float64 {
 	t := float64(target)
-	if p.regression {
-		return shrink(t-z, p.epsilon)
+	switch {
+	case !p.regression:
+		return t * max(1-t*z, 0)
+	case p.epsilon == 0:
+		return t - z
 	}
-	return t * max(1-t*z, 0)
+	return shrink(t-z, p.epsilon)
 }
 
 // shrink moves v towards zero by at most the given amount.

@@ -89,15 +89,16 @@ func (r Regressor) plan(s settings, data marginal.Dataset) (plan, error) {
 		return plan{}, fmt.Errorf("linear: %w: a Regressor needs Values, not %T", marginal.ErrUnsupported, data.Y)
 	}
 	p := newProblem(s, len(y), []int{0})
-	var total, spread float64
+	var total, sum, spread float64
 	for i, v := range y {
-		total += data.Weight(i)
-		p.offset += (v - p.offset) * data.Weight(i) / total
+		total, sum = total+data.Weight(i), sum+(v-y[0])*data.Weight(i)
 	}
+	p.offset = y[0] + sum/total
 	for i, v := range y {
 		p.target[i], p.cost[i] = float32(v-p.offset), float32(s.c*data.Weight(i))
-		spread += math.Abs(v-p.offset) * data.Weight(i) / total
+		spread += math.Abs(v-p.offset) * data.Weight(i)
 	}
+	spread /= total
 	p.regression, p.epsilon, p.unit, p.settled = true, r.Epsilon, spread, spread == 0
 	return plan{output: outputValue, problems: 1, pose: func(int) *problem { return p }}, nil
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // Rows are multiplied faster as dense ones if more than one value in sparsest is stored.
@@ -56,36 +58,59 @@ func (x *sparseMatrix) add(i int, a float32, w []float32) {
 	}
 }
 
+func (x *sparseMatrix) dots(z []float32, i int, w []float32) {
+	features, values := x.row(i)
+	simd.GatherRows(z, w, features, values)
+}
+
+func (x *sparseMatrix) adds(i int, a, w []float32) {
+	features, values := x.row(i)
+	simd.ScatterRows(a, w, features, values)
+}
+
+func (*sparseMatrix) byFeature(w []float32) []float32 { return w }
+
+func (x *sparseMatrix) prefetch(coming []int32) {
+	if len(coming) > 3 && len(x.Values) > cached {
+		features, values := x.row(int(coming[3]))
+		simd.Prefetch(features)
+		simd.Prefetch(values)
+	}
+}
+
 func (*sparseMatrix) pack(*simd.Packed, []float32, int) {}
 
 func (x *sparseMatrix) scores(z []float32, lo, hi int, w []float32, k int, _ *simd.Packed) {
 	for i := lo; i < hi; i++ {
 		if k == 1 {
 			z[i-lo] = x.dot(i, w)
-			continue
+		} else {
+			x.dots(z[(i-lo)*k:][:k], i, w)
 		}
-		features, values := x.row(i)
-		simd.GatherRows(z[(i-lo)*k:][:k], w, features, values)
 	}
 }
 
 func (x *sparseMatrix) addGradient(g, r []float32, lo, hi, k int, _ *simd.Packed) {
 	for i := lo; i < hi; i++ {
 		if k > 1 {
-			features, values := x.row(i)
-			simd.ScatterRows(r[(i-lo)*k:][:k], g, features, values)
+			x.adds(i, r[(i-lo)*k:][:k], g)
 		} else if a := r[i-lo]; a != 0 {
 			x.add(i, a, g)
 		}
 	}
 }
 
-func (x *sparseMatrix) addMoments(sums, squares []float64, lo, hi int) {
-	for p := x.Offsets[lo]; p < x.Offsets[hi]; p++ {
-		j, v := x.Columns[p], float64(x.Values[p])
-		sums[j] += v
-		squares[j] += v * v
+func (x *sparseMatrix) addMoments(ctx context.Context, sums, squares []float64, lo, hi int) error {
+	const step = 1 << 16
+	for p, end := x.Offsets[lo], x.Offsets[hi]; p < end && ctx.Err() == nil; p += step {
+		values := x.Values[p:min(p+step, end)]
+		for q, j := range x.Columns[p:][:len(values)] {
+			v := float64(values[q])
+			sums[j] += v
+			squares[j] += v * v
+		}
 	}
+	return ctx.Err()
 }
 
 func (x *sparseMatrix) addScatter(ctx context.Context, dst []float32, s sample, mean []float32) error {
@@ -95,19 +120,52 @@ func (x *sparseMatrix) addScatter(ctx context.Context, dst []float32, s sample, 
 		}
 		features, values := x.row(i)
 		for p, j := range features {
-			line, a := dst[int(j)*x.Dim:], s.weights[r]*values[p]
-			for q, other := range features[:p+1] {
-				line[other] += a * values[q]
+			line, a, later := dst[int(j)*x.Dim:], s.weights[r]*values[p], values[p:len(features)]
+			for q, other := range features[p:] {
+				line[other] += a * later[q]
 			}
 		}
 	}
 	for j, m := range mean {
-		simd.Axpy(-float32(s.total)*m, mean[:j+1], dst[j*x.Dim:][:j+1])
+		simd.Axpy(-float32(s.total)*m, mean[j:], dst[j*x.Dim:][j:x.Dim])
 	}
 	return nil
 }
 
-func (x *sparseMatrix) shifted(shift []float32) matrix {
+func (x *sparseMatrix) multiplyRows(ctx context.Context, dst []float32) error {
+	n := x.Len()
+	return work.ForWith(ctx, n, func() []float32 { return make([]float32, x.Dim) }, func(dense []float32, i int) error {
+		x.add(i, 1, dense)
+		for j := i / productStrip * productStrip; j < n; j++ {
+			dst[i*n+j] = x.dot(j, dense)
+		}
+		x.add(i, -1, dense)
+		return nil
+	})
+}
+
+func (x *sparseMatrix) transpose() *sparseMatrix {
+	n, dim, size := x.shape()
+	// next[j+1] is where feature j goes on, and so ends up where feature j+1 begins.
+	next := make([]int, dim+2)
+	for _, j := range x.Columns[x.Offsets[0]:][:size] {
+		next[j+2]++
+	}
+	for j := range dim {
+		next[j+2] += next[j+1]
+	}
+	rows, moved := huge.Make[int32](size), huge.Make[float32](size)
+	for i := range n {
+		features, values := x.row(i)
+		for p, j := range features {
+			at := next[j+1]
+			rows[at], moved[at], next[j+1] = int32(i), values[p], at+1
+		}
+	}
+	return &sparseMatrix{marginal.Sparse{Offsets: next[:dim+1], Columns: rows, Values: moved, Dim: n}}
+}
+
+func (x *sparseMatrix) shifted(ctx context.Context, shift []float32) (matrix, error) {
 	var moved []int32
 	for j, by := range shift {
 		if by != 0 {
@@ -130,7 +188,7 @@ func (x *sparseMatrix) shifted(shift []float32) matrix {
 		}
 		out.Offsets = append(out.Offsets, len(out.Values))
 	}
-	return &sparseMatrix{out}
+	return &sparseMatrix{out}, ctx.Err()
 }
 
 func (x *sparseMatrix) only(features []int32) matrix {

@@ -1,0 +1,96 @@
+package linear
+
+import (
+	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/simd"
+)
+
+// A scorer sets scores to w·x + b for the rows from lo on, in float64. It serves one goroutine.
+type scorer func(scores []float64, lo int)
+
+// scorers returns a maker of scorers. With several labels, and rows enough to repay it, they
+// share a copy of the weights that is laid out to serve many labels at once.
+func (m *Model) scorers(rows matrix) func() scorer {
+	n, dim, size := rows.shape()
+	k := len(m.intercepts)
+	switch rows := rows.(type) {
+	case *denseMatrix:
+		if k > 2 && n >= 2*simd.PanelWidth && dim == m.dim {
+			return m.tileScorers(rows)
+		}
+	case *sparseMatrix:
+		if k > 3 && size > m.dim {
+			return m.featureScorers(rows)
+		}
+	}
+	return func() scorer {
+		return func(scores []float64, lo int) {
+			for i := range len(scores) / k {
+				row := scores[i*k:][:k]
+				for j, b := range m.intercepts {
+					row[j] = rows.dot64(lo+i, m.column(j)) + b
+				}
+			}
+		}
+	}
+}
+
+// tileScorers multiply a panel of dense rows by a few labels' weights at a time.
+func (m *Model) tileScorers(x *denseMatrix) func() scorer {
+	const height, width = simd.TileRows, simd.PanelWidth
+	k, d := len(m.intercepts), m.dim
+	weights := huge.Make[float64]((k + height - 1) / height * height * d)
+	for c := range k {
+		to := weights[c/height*height*d+c%height:]
+		for j, w := range m.column(c) {
+			to[j*height] = float64(w)
+		}
+	}
+	return func() scorer {
+		panel := huge.Make[float32](width * d)
+		return func(scores []float64, lo int) {
+			for ; len(scores) > 0; lo += width {
+				n := min(width, len(scores)/k)
+				simd.Transpose(panel, width, x.Data[lo*d:], d, n, d)
+				for first := 0; first < k; first += height {
+					var tile simd.Tile64
+					tile.Add(weights[first*d:][:height*d], panel)
+					for c, b := range m.intercepts[first:min(first+height, k)] {
+						for i, z := range tile[c*width:][:n] {
+							scores[i*k+first+c] = z + b
+						}
+					}
+				}
+				scores = scores[n*k:]
+			}
+		}
+	}
+}
+
+// featureScorers add up, for each value of a sparse row, its feature's weights of all labels.
+func (m *Model) featureScorers(x *sparseMatrix) func() scorer {
+	k := len(m.intercepts)
+	weights := huge.Make[float32](m.dim * k)
+	simd.Transpose(weights, k, m.weights, m.dim, k, m.dim)
+	return func() scorer {
+		var factors []float64
+		var lines [][]float32
+		return func(scores []float64, lo int) {
+			for i := range len(scores) / k {
+				features, values := x.row(lo + i)
+				factors, lines = factors[:0], lines[:0]
+				for p, j := range features {
+					if int(j) < m.dim {
+						factors, lines = append(factors, float64(values[p])), append(lines, weights[int(j)*k:][:k])
+					}
+				}
+				row := scores[i*k:][:k]
+				clear(row)
+				simd.AxpyRows64(row, factors, lines)
+				for j, b := range m.intercepts {
+					row[j] += b
+				}
+			}
+		}
+	}
+}

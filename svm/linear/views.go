@@ -1,0 +1,61 @@
+package linear
+
+import (
+	"context"
+	"sync"
+
+	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/simd"
+)
+
+// views holds what only some solvers need of a design. Each is made when first asked
+// for, and then shared by all tags and values of C.
+type views struct {
+	mu       sync.Mutex
+	norms    []float32
+	columns  *sparseMatrix
+	products []float32
+}
+
+// squaredNorms returns the square of each row's length.
+func (x *design) squaredNorms() []float32 {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.norms == nil {
+		x.norms = make([]float32, x.n)
+		for i := range x.norms {
+			_, values := x.row(i)
+			x.norms[i] = simd.Dot(values, values)
+		}
+	}
+	return x.norms
+}
+
+// transposed returns the columns of sparse rows.
+func (x *design) transposed() *sparseMatrix {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if rows, ok := x.matrix.(*sparseMatrix); ok && x.columns == nil {
+		x.columns = rows.transpose()
+	}
+	return x.columns
+}
+
+// rowProducts returns the dot product of every row with every other.
+func (x *design) rowProducts(ctx context.Context) ([]float32, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.products != nil {
+		return x.products, nil
+	}
+	n := x.n
+	products := huge.Make[float32](n * n)
+	if err := x.multiplyRows(ctx, products); err != nil {
+		return nil, err
+	}
+	for lo := productStrip; lo < n; lo += productStrip {
+		simd.Transpose(products[lo*n:], n, products[lo:], n, lo, min(productStrip, n-lo))
+	}
+	x.products = products
+	return products, nil
+}
