@@ -22,8 +22,7 @@ type Messages struct {
 // take returns n values, and whether they are those of the last call.
 func (m *Messages) take(r rule, labels, n int) (values []float32, warmed bool) {
 	if m.rule != r || m.labels != labels || len(m.values) != n {
-		*m = Messages{floats(m.values, n), r, labels}
-		clear(m.values)
+		*m = Messages{cleared(m.values, n), r, labels}
 		return m.values, false
 	}
 	// What was forbidden, or nearly, may now be allowed.
@@ -60,8 +59,7 @@ func (l *loopy) begin(s *Solver, sum bool, warm *Messages) {
 		l.damping = float32(max(cmp.Or(s.Damping, 0.5), 0))
 	}
 	if sum || !l.reweighted {
-		l.latest, l.before = floats(l.latest, len(l.nodes)), floats(l.before, len(l.nodes))
-		clear(l.latest)
+		l.latest, l.before = cleared(l.latest, len(l.nodes)), floats(l.before, len(l.nodes))
 	}
 }
 
@@ -86,15 +84,18 @@ func (l *loopy) settle(ctx context.Context) (total float64, still bool, err erro
 			still = still && float64(simd.MaxAbs(l.before)) <= l.tol
 		}
 	}
-	return total, still && l.agreed(), nil
+	return total, still && l.agreed(ctx), ctx.Err()
 }
 
 // agreed reports whether the belief of each edge sums to those of its nodes.
 // Nodes that are all but certain can stand still for long before it does.
-func (l *loopy) agreed() bool {
+func (l *loopy) agreed(ctx context.Context) bool {
 	message, implied := l.row(l.scratch, 0), l.row(l.scratch, 2)
 	var peak [1]float32
 	for j, s := range l.spans {
+		if j%l.patience == 0 && ctx.Err() != nil {
+			return false
+		}
 		end := s.middle // undamped, the forward sweep has seen to the rest
 		if l.damping > 0 {
 			end = s.end
@@ -159,6 +160,9 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 			return Labelling{}, err
 		}
 		l.choose(l.trial, len(labels)-1)
+		if err := ctx.Err(); err != nil {
+			return Labelling{}, err
+		}
 		if score := l.score(l.trial); score > best.Score {
 			best.Score = score
 			copy(labels, l.trial)
@@ -195,7 +199,7 @@ func (l *loopy) tighten(ctx context.Context, back bool) (float64, error) {
 	if total = l.maxBound(total); math.IsInf(total, -1) {
 		return 0, ErrInfeasible
 	}
-	return total, nil
+	return total, ctx.Err()
 }
 
 // judge sets the status of best. The bound has stopped once it has come down by

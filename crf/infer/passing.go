@@ -67,9 +67,8 @@ func (p *passing) start(m *model, r rule, warm *Messages) (warmed bool) {
 		p.messages, warmed = warm.take(r, m.labels, len(p.links)*m.width)
 		return warmed
 	}
-	p.own = floats(p.own, len(p.links)*m.width)
+	p.own = cleared(p.own, len(p.links)*m.width)
 	p.messages = p.own
-	clear(p.messages)
 	return false
 }
 

@@ -198,6 +198,14 @@ func floats(s []float32, n int) []float32 {
 	return huge.Make[float32](max(n, cap(s)+cap(s)/2))[:n]
 }
 
+// cleared is floats with every value 0.
+func cleared(s []float32, n int) []float32 {
+	if n <= cap(s) {
+		huge.Clear(s[:n])
+	}
+	return floats(s, n)
+}
+
 func fill(s []float32, v float32) {
 	if len(s) > 0 {
 		s[0] = v

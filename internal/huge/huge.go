@@ -5,6 +5,7 @@ package huge
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 )
 
@@ -33,6 +34,19 @@ func Make[T ~int | ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64
 	}
 	return values
 }
+
+// Clear is clear in pieces. The garbage collector, and with it the whole process, waits for
+// a clear to end.
+func Clear[T any](values []T) {
+	for piece := range slices.Chunk(values, 1<<18/int(unsafe.Sizeof(values[0]))) {
+		clearPiece(piece)
+	}
+}
+
+// clearPiece stays a call, since a goroutine can be stopped at the start of one.
+//
+//go:noinline
+func clearPiece[T any](piece []T) { clear(piece) }
 
 // aligned returns the bounds of the whole pages within bytes.
 func aligned(bytes []byte, page int) (lo, hi int) {

@@ -24,14 +24,16 @@ func lazyZeros(n int) []byte {
 	b.Grow(n)
 	b.WriteByte(0)
 	bytes := unsafe.Slice(unsafe.StringData(b.String()), n)
-	lo, hi := aligned(bytes, pageSize)
+	lo, hi := aligned(bytes, os.Getpagesize())
 	clear(bytes[:lo])
 	clear(bytes[hi:])
 	flags, cleared := make([]byte, pageSize/os.Getpagesize()), 0
-	for page := range slices.Chunk(bytes[lo:hi], pageSize) {
+	for rest := bytes[lo:hi]; len(rest) > 0; {
+		page := rest[:min(pageSize-int(uintptr(unsafe.Pointer(&rest[0]))%pageSize), len(rest))]
+		rest = rest[len(page):]
 		// Locked memory cannot be given back.
-		if cleared < mostCleared && inMemory(page, flags) || unix.Madvise(page, unix.MADV_DONTNEED) != nil {
-			clear(page)
+		if cleared < mostCleared && inMemory(page, flags[:len(page)/os.Getpagesize()]) || unix.Madvise(page, unix.MADV_DONTNEED) != nil {
+			Clear(page)
 			cleared += pageSize
 		}
 	}

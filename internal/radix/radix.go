@@ -4,6 +4,8 @@ package radix
 import (
 	"context"
 	"math/bits"
+
+	"github.com/marginal/marginal/internal/huge"
 )
 
 // Sort orders keys by their bits from low up, keeping equals in order. It moves
@@ -16,7 +18,7 @@ func Sort(ctx context.Context, keys []uint64, rows []int32, low int) ([]uint64, 
 	}
 	width := min(max(bits.Len(uint(len(keys))), 4), widest)
 	mask := uint64(1)<<width - 1
-	nextKeys, nextRows := make([]uint64, len(keys)), make([]int32, len(rows))
+	nextKeys, nextRows := huge.Make[uint64](len(keys)), huge.Make[int32](len(rows))
 	places := make([]int, 1<<width+1)
 	for shift := low; varying>>shift != 0; shift += width {
 		shift += bits.TrailingZeros64(varying >> shift)
