@@ -8,6 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // BuildStream is Build for rows that come in batches. Beside the index, it holds
@@ -52,9 +53,16 @@ func (s *stream) add(ctx context.Context, batch marginal.Dense, id func(row int)
 	for limit := s.index.space.segmentRows(); batch.Len() > 0; {
 		n := min(batch.Len(), limit-len(s.ids))
 		if need := len(s.ids) + n; need*batch.Dim > cap(s.data) {
-			s.data = append(huge.Make[float32](min(4*need, limit) * batch.Dim)[:0], s.data...)
+			held := s.data
+			s.data = huge.Make[float32](min(4*need, limit) * batch.Dim)[:0]
+			if err := s.hold(ctx, held); err != nil {
+				return err
+			}
 		}
-		s.data, s.ids = append(s.data, batch.Slice(0, n).Data...), appendIDs(s.ids, s.rows, n, id)
+		if err := s.hold(ctx, batch.Slice(0, n).Data); err != nil {
+			return err
+		}
+		s.ids = appendIDs(s.ids, s.rows, n, id)
 		s.rows, batch = s.rows+n, batch.Slice(n, batch.Len())
 		if len(s.ids) == limit {
 			if err := s.flush(ctx); err != nil {
@@ -63,6 +71,16 @@ func (s *stream) add(ctx context.Context, batch marginal.Dense, id func(row int)
 		}
 	}
 	return nil
+}
+
+// hold appends values to data, which has room. One long copy could not be cancelled.
+func (s *stream) hold(ctx context.Context, values []float32) error {
+	room := s.data[len(s.data) : len(s.data)+len(values)]
+	s.data = s.data[:len(s.data)+len(values)]
+	return work.Ranges(ctx, len(values), 1<<18, func(lo, hi int) error {
+		copy(room[lo:hi], values[lo:hi])
+		return nil
+	})
 }
 
 func (s *stream) flush(ctx context.Context) error {
