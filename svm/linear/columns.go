@@ -45,8 +45,12 @@ type move struct {
 }
 
 func descendColumns(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
+	columns, err := x.transposed(ctx)
+	if err != nil {
+		return solution{}, err
+	}
 	d := &columnDescent{
-		loss: &smoothLoss{problem: p, curvature: make([]float32, x.n)}, columns: x.transposed(), random: rand.NewPCG(p.seed, 1),
+		loss: &smoothLoss{problem: p, curvature: make([]float32, x.n)}, columns: columns, random: rand.NewPCG(p.seed, 1),
 		w: make([]float32, x.dim), b: p.prior[0], damping: 1e-4,
 		z: make([]float32, x.n), slopes: make([]float32, x.n), bends: make([]float32, x.n), change: make([]float32, x.n),
 	}

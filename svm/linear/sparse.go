@@ -144,7 +144,7 @@ func (x *sparseMatrix) multiplyRows(ctx context.Context, dst []float32) error {
 	})
 }
 
-func (x *sparseMatrix) transpose() *sparseMatrix {
+func (x *sparseMatrix) transpose(ctx context.Context) (*sparseMatrix, error) {
 	n, dim, size := x.shape()
 	// next[j+1] is where feature j goes on, and so ends up where feature j+1 begins.
 	next := make([]int, dim+2)
@@ -156,13 +156,16 @@ func (x *sparseMatrix) transpose() *sparseMatrix {
 	}
 	rows, moved := huge.Make[int32](size), huge.Make[float32](size)
 	for i := range n {
+		if i%256 == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		features, values := x.row(i)
 		for p, j := range features {
 			at := next[j+1]
 			rows[at], moved[at], next[j+1] = int32(i), values[p], at+1
 		}
 	}
-	return &sparseMatrix{marginal.Sparse{Offsets: next[:dim+1], Columns: rows, Values: moved, Dim: n}}
+	return &sparseMatrix{marginal.Sparse{Offsets: next[:dim+1], Columns: rows, Values: moved, Dim: n}}, nil
 }
 
 func (x *sparseMatrix) shifted(ctx context.Context, shift []float32) (matrix, error) {

@@ -32,13 +32,13 @@ func (x *design) squaredNorms() []float32 {
 }
 
 // transposed returns the columns of sparse rows.
-func (x *design) transposed() *sparseMatrix {
+func (x *design) transposed(ctx context.Context) (_ *sparseMatrix, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if rows, ok := x.matrix.(*sparseMatrix); ok && x.columns == nil {
-		x.columns = rows.transpose()
+		x.columns, err = rows.transpose(ctx)
 	}
-	return x.columns
+	return x.columns, err
 }
 
 // rowProducts returns the dot product of every row with every other.
