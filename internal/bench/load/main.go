@@ -12,6 +12,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"runtime/pprof"
 	"text/tabwriter"
 	"time"
 )
@@ -28,6 +29,7 @@ func (r report) row(format string, cells ...any) { fmt.Fprintf(r, format+"\n", c
 func main() {
 	run := flag.String("run", "", "measure only the indexes and calls whose names match")
 	span := flag.Duration("span", 250*time.Millisecond, "how long a call runs at most; other durations are in proportion")
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
 	wanted, err := regexp.Compile(*run)
 	if err != nil {
@@ -42,6 +44,10 @@ func main() {
 		if parts[name] == nil {
 			log.Fatalf("no part is named %q", name)
 		}
+	}
+	if *profile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
 	}
 	for _, name := range names {
 		r, start := report{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), wanted, *span}, time.Now()
