@@ -88,6 +88,20 @@ func TestBoundsHoldForTinyAngles(t *testing.T) {
 	}
 }
 
+// A batch scores a few rows in float32, which puts about half of them beyond their own distance.
+func TestBatchFindsFewRowsAtTheirOwnDistance(t *testing.T) {
+	ctx, x := marginal.WithWorkers(t.Context(), 1), gaussianRows(rand.New(rand.NewPCG(11, 12)), 21, 50)
+	for _, h := range hardships {
+		rows := h.apply(x)
+		for _, metric := range allMetrics {
+			index, copies := build(t, metric, rows.Slice(1, 21), nil), rows.Subset(make([]int, 8))
+			for rank, hit := range search(t, index, rows.Row(0), 20) {
+				require.Greater(t, len(must(index.WithinBatch(ctx, copies, hit.Distance))[7]), rank, "%s, %v", h.name, metric)
+			}
+		}
+	}
+}
+
 func TestZeroQueryTiesEveryInnerProduct(t *testing.T) {
 	index := build(t, knn.InnerProduct, gaussianRows(rand.New(rand.NewPCG(7, 8)), 100, 20), nil)
 	require.Equal(t, []knn.Hit{{ID: 0}, {ID: 1}, {ID: 2}}, search(t, index, make([]float32, 20), 3))

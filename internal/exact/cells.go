@@ -97,12 +97,12 @@ func (c *coded) cluster(ctx context.Context, x marginal.Dense) error {
 	}
 
 	members := make([]member, n)
-	grain := max(1<<18/stride(x.Dim), 64)
+	grain, codebook := max(1<<16/stride(x.Dim), 64), kmeans.NewCodebook(centres)
 	err = work.ForWith(ctx, search.CeilDiv(n, grain), newBlock, func(b *block, i int) error {
 		first := i * grain
 		b.place(c.frame, x, min(grain, n-first), func(i int) int { return first + i })
 		y := marginal.Dense{Data: l.project(&b.y, b.z, b.points), Dim: room}
-		nearest, err := kmeans.Assign(ctx, centres.Data, y.Data, room)
+		nearest, err := codebook.Assign(ctx, y)
 		for i, cell := range nearest {
 			var radius float64
 			if l.metric == search.L1 {

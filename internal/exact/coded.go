@@ -25,7 +25,7 @@ func newCoded(ctx context.Context, x marginal.Dense, metric search.Metric, brief
 	n := x.Len()
 	size, surveyed := 128, n >= leastSurveyed && !brief
 	if surveyed {
-		size = min(n/4, 4096)
+		size = min(max(n/8, 1024), 4096)
 	}
 	f, sample := search.NewFrame(x, metric, size)
 	c := &coded{frame: f, levels: []level{{metric: metric, width: x.Dim}}}

@@ -88,9 +88,10 @@ func (s *shelf) accumulate(sums []float64, q *search.Query, metric search.Metric
 			}
 			continue
 		}
+		size, sign := math.Abs(v), int(math.Copysign(1, v))
 		for i, row := range rows {
-			x := s.terms[row].step * float64(codes[i])
-			sums[row] += (math.Abs(v) + math.Abs(x) - math.Abs(v-x)) / 2
+			alike := sign * int(codes[i])
+			sums[row] += min(size, s.terms[row].step*float64(alike&^(alike>>8))) // 0 if the signs differ
 		}
 	}
 }
