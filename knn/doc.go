@@ -5,6 +5,9 @@
 // deleted while others search. [Classifier] and [Regressor] learn from the
 // neighbours that any [Searcher] finds.
 //
+// Where a few missed hits are a fair price for speed, package lsh has indexes with
+// the same methods.
+//
 // # Methods
 //
 // The index picks its method from the rows, and all methods give the same hits:
@@ -15,6 +18,7 @@
 //   - Otherwise a scan. Cells and scans read int8 codes, along the leading principal
 //     axes where those hold most of the variance. A row's code and its rounding error
 //     give a true lower bound, and only rows whose bound is good enough are measured.
+//   - Very few rows, or a filter that allows few: each is compared.
 //   - Sparse rows: an inverted file, with bounds of the same kind.
 //
 // Distances are computed in float64 from the rows as given, so they stay right for
@@ -23,7 +27,7 @@
 // # Cost
 //
 // A search takes time linear in the number of rows at worst, and allocates only its
-// result. Building takes about as long as a few thousand searches, and less for
+// result. Building takes about as long as two thousand searches, and less for
 // small sets. An index holds at most 1.4 times its rows' bytes plus 64 bytes a row.
 //
 // # References

@@ -28,6 +28,24 @@ func ExampleExact() {
 	// Output: [{102 3} {103 4}]
 }
 
+// An index can start empty, and take rows as they come.
+func ExampleIndex() {
+	ctx := context.Background()
+	index, err := knn.Exact{Metric: knn.L1}.Build(ctx, marginal.Dense{Dim: 2}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := index.Upsert(ctx, marginal.Dense{Dim: 2, Data: []float32{1, 1, 0, 3, 9, 9}}, []int64{7, 8, 9}); err != nil {
+		log.Fatal(err)
+	}
+	hits, err := index.Within(ctx, []float32{0, 0}, 3)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(hits)
+	// Output: [{7 2} {8 3}]
+}
+
 func ExampleIndex_Snapshot() {
 	ctx := context.Background()
 	index, err := knn.Exact{}.Build(ctx, marginal.Dense{Dim: 1, Data: []float32{1, 2}}, []int64{1, 2})
