@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -32,9 +31,9 @@ func knnDocuments(t *trial) sample { return sparseSample(t, t.count(100, 5000), 
 type knnSearch struct {
 	rows    knnRows
 	metric  knn.Metric
-	k       int   // or 0, for a radius that holds about 20 rows
-	every   int64 // a filter lets one ID in so many pass
-	single  bool  // a call for each query
+	k       int  // or 0, for a radius that holds about 20 rows
+	every   int  // a filter lets one ID in so many pass
+	single  bool // a call for each query
 	options []knn.Option
 	churn   bool // the rows came in many writes, and some were replaced
 }
@@ -51,7 +50,11 @@ func (c knnSearch) setup(t *trial) operation {
 	}
 	options, radius := c.options, 0.0
 	if c.every > 0 {
-		options = []knn.Option{knn.Filter(func(id int64) bool { return id%c.every == 0 })}
+		allowed := make([]bool, s.x.Len()) // a table, as the peer has
+		for id := 0; id < len(allowed); id += c.every {
+			allowed[id] = true
+		}
+		options = []knn.Option{knn.Filter(func(id int64) bool { return allowed[id] })}
 	}
 	if c.k == 0 {
 		var radii []float64
@@ -145,136 +148,4 @@ func init() {
 	addKNNWrites()
 	addKNNFiles()
 	addKNNLearners()
-}
-
-func addKNNWrites() {
-	for _, c := range []struct {
-		name    string
-		rows    knnRows
-		queries bool
-	}{
-		{"build/dense", knnUsualRows, false},
-		{"build/dim=3", knnIsotropic(3, 20_000), false},
-		{"build/sparse", knnDocuments, false},
-		{"build/and-200-queries", knnUsualRows, true},
-	} {
-		add("knn/"+c.name, func(t *trial) operation {
-			s := c.rows(t).share(t)
-			return func(ctx context.Context) error {
-				index, err := knn.Exact{}.Build(ctx, s.x, nil)
-				if err == nil && c.queries {
-					_, err = index.SearchBatch(ctx, s.testX, 10)
-				}
-				return err
-			}
-		})
-	}
-	// Each run replaces 200 rows, and the merges that fall in the best run are the small ones.
-	for _, size := range []int{1, 200} {
-		add(fmt.Sprintf("knn/upsert/%d-at-a-time", size), func(t *trial) operation {
-			s := knnUsualRows(t).share(t)
-			shareValue(t, "together", size)
-			index, rows, ids := must(knn.Exact{}.Build(t.ctx, s.x, nil)), s.testX.(marginal.Dense), knnIDs(0, 200)
-			return func(ctx context.Context) (err error) {
-				for i := 0; i < len(ids) && err == nil; i += size {
-					err = index.Upsert(ctx, rows.Slice(i, i+size), ids[i:i+size])
-				}
-				return err
-			}
-		})
-	}
-	add("knn/delete/and-put-back", func(t *trial) operation {
-		x := knnUsualRows(t).share(t).x.(marginal.Dense)
-		index, ids := must(knn.Exact{}.Build(t.ctx, x, nil)), knnIDs(0, knnSingles)
-		return func(ctx context.Context) error {
-			for _, id := range ids {
-				if _, err := index.Delete(ctx, id); err != nil {
-					return err
-				}
-			}
-			return index.Upsert(ctx, x.Slice(0, len(ids)), ids)
-		}
-	})
-	add("knn/snapshot/rows", func(t *trial) operation {
-		index, ids := must(knn.Exact{}.Build(t.ctx, knnUsualRows(t).share(t).x, nil)), knnIDs(0, 100)
-		return func(ctx context.Context) error {
-			_, err := index.Snapshot().Rows(ctx, ids...)
-			return err
-		}
-	})
-}
-
-func addKNNFiles() {
-	build := func(t *trial) *knn.Index { return must(knn.Exact{}.Build(t.ctx, knnUsualRows(t).share(t).x, nil)) }
-	add("knn/save", func(t *trial) operation {
-		index := build(t)
-		var file bytes.Buffer
-		return func(context.Context) error {
-			file.Reset()
-			return marginal.Save(&file, index)
-		}
-	})
-	add("knn/load", func(t *trial) operation {
-		var file bytes.Buffer
-		check(marginal.Save(&file, build(t)))
-		return func(context.Context) error {
-			_, err := marginal.Load[*knn.Index](bytes.NewReader(file.Bytes()))
-			return err
-		}
-	})
-	add("knn/open/and-search", func(t *trial) operation {
-		index := build(t)
-		check(marginal.SaveFile(t.path("index"), index))
-		query := must(index.Rows(t.ctx, 0))
-		return func(ctx context.Context) error {
-			mapped, closer, err := marginal.Open[*knn.Index](t.path("index"))
-			if err != nil {
-				return err
-			}
-			defer closer.Close()
-			_, err = mapped.SearchBatch(ctx, query, 10)
-			return err
-		}
-	})
-}
-
-func addKNNLearners() {
-	add("knn/classifier/fit", func(t *trial) operation {
-		data := knnUsualRows(t).share(t).train()
-		return func(ctx context.Context) error {
-			_, err := knn.Classifier{}.Fit(ctx, data)
-			return err
-		}
-	})
-	add("knn/classifier/predict", func(t *trial) operation {
-		s := knnUsualRows(t).share(t)
-		model := must(knn.Classifier{}.Fit(t.ctx, s.train()))
-		return func(ctx context.Context) error {
-			_, err := model.Predict(ctx, s.testX)
-			return err
-		}
-	})
-	add("knn/classifier/one-row", func(t *trial) operation {
-		s := knnUsualRows(t).share(t)
-		model := must(knn.Classifier{}.Fit(t.ctx, s.train()))
-		var scores []float64
-		return func(ctx context.Context) (err error) {
-			scores, err = model.AppendScores(ctx, scores[:0], s.testX.(marginal.Dense).Row(0))
-			return err
-		}
-	})
-	add("knn/regressor/fit-and-predict", func(t *trial) operation {
-		s := knnEmbeddings(12, 8000)(t).share(t)
-		y := make(marginal.Values, len(s.y))
-		for i, class := range s.y {
-			y[i] = float64(class)
-		}
-		return func(ctx context.Context) error {
-			model, err := knn.Regressor{Weighting: knn.InverseDistance}.Fit(ctx, marginal.Dataset{X: s.x, Y: y})
-			if err == nil {
-				_, err = model.Predict(ctx, s.testX)
-			}
-			return err
-		}
-	})
 }
