@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/work"
 )
 
 const (
@@ -73,11 +74,14 @@ func (s KFold) Split(ctx context.Context, data marginal.Dataset, rows []int) ([]
 		return nil, err
 	}
 	folds := make([]Fold, k)
-	for f := range folds {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	err = work.Ranges(ctx, k, (1<<16)/len(part), func(lo, hi int) error {
+		for f := lo; f < hi; f++ {
+			folds[f] = holdOutPart(u.rows, part, f)
 		}
-		folds[f] = holdOutPart(u.rows, part, f)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return folds, nil
 }
@@ -134,7 +138,13 @@ func splitShares(ctx context.Context, data marginal.Dataset, rows []int, seed ui
 	if err != nil {
 		return nil, err
 	}
-	parts := make([][]int, len(shares))
+	parts, sizes := make([][]int, len(shares)), make([]int, len(shares))
+	for _, p := range part {
+		sizes[p]++
+	}
+	for p, size := range sizes {
+		parts[p] = make([]int, 0, size)
+	}
 	for i, row := range u.rows {
 		parts[part[i]] = append(parts[part[i]], row)
 	}
@@ -149,15 +159,16 @@ func holdOutPart(rows, part []int, p int) Fold {
 			held++
 		}
 	}
-	f := Fold{Train: make([]int, 0, len(rows)-held), HeldOut: make([]int, 0, held)}
+	// Each row is written to both sides, and kept by stepping past it, which spares a branch.
+	train, heldOut := make([]int, len(rows)-held+1), make([]int, held+1)
+	held = 0
 	for i, row := range rows {
+		train[i-held], heldOut[held] = row, row
 		if part[i] == p {
-			f.HeldOut = append(f.HeldOut, row)
-		} else {
-			f.Train = append(f.Train, row)
+			held++
 		}
 	}
-	return f
+	return Fold{Train: slices.Clip(train[:len(rows)-held]), HeldOut: slices.Clip(heldOut[:held])}
 }
 
 func checkFoldRows(rows, folds int) error {

@@ -29,9 +29,11 @@ func (u *units) stratify(ctx context.Context, shares []float64, seed uint64) ([]
 	lack := make([]float64, len(shares))
 	var rest []count
 	total := 0
+	for _, size := range u.size {
+		total += size
+	}
 	for _, unit := range d.order {
-		total += u.size[unit]
-		if d.part[unit] == unplaced {
+		if len(rest) < d.unitsLeft && d.part[unit] == unplaced {
 			rest = append(rest, count{unit, u.size[unit]})
 		}
 	}
@@ -80,7 +82,13 @@ func newDealer(u *units, shares []float64, seed uint64) *dealer {
 		d.holders[s] = make([]count, 0, n)
 		d.enqueue(s)
 	}
+	direct := u.single && len(u.counts) == len(u.size) // unit i has count i
 	for _, unit := range d.order {
+		if direct {
+			s := u.counts[unit].index
+			d.holders[s] = append(d.holders[s], count{unit, 1})
+			continue
+		}
 		for _, c := range u.countsOf(unit) {
 			d.holders[c.index] = append(d.holders[c.index], count{unit, c.rows})
 		}
@@ -100,10 +108,10 @@ func (d *dealer) dealStratum(ctx context.Context, stratum int) error {
 	total := 0
 	for _, c := range d.holders[stratum] {
 		total += c.rows
-		if p := d.part[c.index]; p == unplaced {
+		if d.single || d.part[c.index] == unplaced {
 			todo = append(todo, c)
 		} else {
-			lack[p] -= float64(c.rows)
+			lack[d.part[c.index]] -= float64(c.rows)
 		}
 	}
 	for p, share := range d.shares {
@@ -112,7 +120,9 @@ func (d *dealer) dealStratum(ctx context.Context, stratum int) error {
 	if err := d.deal(ctx, todo, lack); err != nil {
 		return err
 	}
-	d.left[stratum] = 0
+	if d.left[stratum] = 0; d.single {
+		return nil
+	}
 	var changed []int
 	for _, unit := range todo {
 		for _, c := range d.countsOf(unit.index) {
@@ -138,7 +148,10 @@ func (d *dealer) deal(ctx context.Context, todo []count, lack []float64) error {
 		if err := poll(ctx, i); err != nil {
 			return err
 		}
-		rows, size := float64(c.rows), float64(d.units.size[c.index])
+		rows, size := float64(c.rows), 1.0
+		if !d.single {
+			size = float64(d.units.size[c.index])
+		}
 		p := d.neediest(lack, rows, size)
 		if d.size[p] == 0 {
 			d.bare--
@@ -159,18 +172,14 @@ func (d *dealer) neediest(lack []float64, rows, size float64) int {
 	// strata from all rounding in favour of the largest part.
 	const sway = 0.499
 	best, bestNeed, bestShort := unplaced, 0.0, 0.0
-	start := d.random.IntN(len(lack))
-	for i := range lack {
-		p := start + i
-		if p >= len(lack) {
-			p -= len(lack)
-		}
+	start := d.random.IntN(len(lack)) // the first from here on wins a tie
+	for p := range lack {
 		if d.unitsLeft == d.bare && d.size[p] > 0 {
 			continue // no part may stay empty
 		}
 		short := d.shares[p]*(d.placed+size) - d.size[p]
 		need := lack[p] + rows*min(max(short/size-0.5, -sway), sway)
-		if best == unplaced || need > bestNeed || need == bestNeed && short > bestShort {
+		if best == unplaced || need > bestNeed || need == bestNeed && (short > bestShort || short == bestShort && best < start && p >= start) {
 			best, bestNeed, bestShort = p, need, short
 		}
 	}

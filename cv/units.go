@@ -17,6 +17,8 @@ type units struct {
 	size   []int // of each unit, in rows
 	live   []int // the units whose size is not 0
 
+	single bool // no unit has more than one row or stratum
+
 	strata int     // classes, tags or ranges of values
 	starts []int   // the counts of unit u begin at starts[u]
 	counts []count // of each stratum that a unit has
@@ -39,6 +41,9 @@ func newUnits(ctx context.Context, data marginal.Dataset, rows []int) (*units, e
 	joinGraphs(parent, rowSet(data.Len(), rows), graphBounds(data.X))
 
 	u := &units{rows: rows, unitOf: make([]int, len(rows))}
+	if data.Groups == nil {
+		u.size, u.live = make([]int, 0, len(rows)), make([]int, 0, len(rows))
+	}
 	number := slices.Repeat([]int{-1}, len(parent))
 	for i, row := range rows {
 		r := root(parent, row)
@@ -105,12 +110,14 @@ func (u *units) countStrata(ctx context.Context, data marginal.Dataset) error {
 	u.starts, u.counts = make([]int, len(u.size)+1), make([]count, 0, len(u.size))
 	place := slices.Repeat([]int{-1}, u.strata) // of each stratum's latest count
 	var strata []int
+	u.single = total == len(u.live)
 	for unit, size := range u.size {
 		if err := poll(ctx, unit); err != nil {
 			return err
 		}
 		for _, row := range members[ends[unit]-size : ends[unit]] {
 			strata = appendStrata(strata[:0], row)
+			u.single = u.single && len(strata) <= 1
 			for _, s := range strata {
 				if place[s] < u.starts[unit] {
 					place[s], u.counts = len(u.counts), append(u.counts, count{index: s})

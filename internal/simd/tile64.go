@@ -29,3 +29,36 @@ func addTile64Generic(dst, a []float64, b []float32) {
 		dst[j], dst[PanelWidth+j], dst[2*PanelWidth+j], dst[3*PanelWidth+j] = s0, s1, s2, s3
 	}
 }
+
+// GatherRows64 is [GatherRows] computed in float64. It reads whole panels, so the table must
+// go on for [PanelWidth] values after its last row.
+func GatherRows64(dst []float64, table []float32, index []int32, values []float32) {
+	mustMatch(len(index), len(values))
+	k := len(dst)
+	if k == 0 {
+		return
+	}
+	rows := uint(max(len(table)-PanelWidth, 0) / k)
+	for _, row := range index {
+		if uint(row) >= rows {
+			panic("simd: row out of range")
+		}
+	}
+	const step = maxSpan / PanelWidth
+	for first := 0; first < k; first += PanelWidth {
+		var sums [PanelWidth]float64
+		for lo := 0; lo < len(index); lo += step {
+			hi := min(lo+step, len(index))
+			gatherPanel64(sums[:], table[first:], k, index[lo:hi], values[lo:hi])
+		}
+		copy(dst[first:], sums[:])
+	}
+}
+
+func gatherPanel64Generic(dst []float64, table []float32, stride int, index []int32, values []float32) {
+	for p, row := range index {
+		for j, v := range table[int(row)*stride:][:min(stride, PanelWidth)] {
+			dst[j] += float64(values[p]) * float64(v)
+		}
+	}
+}

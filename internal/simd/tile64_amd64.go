@@ -20,3 +20,20 @@ func addTile64AVX512(dst, a []float64, b []float32)
 
 //go:noescape
 func addTile64AVX2(dst, a []float64, b []float32)
+
+func gatherPanel64(dst []float64, table []float32, stride int, index []int32, values []float32) {
+	switch {
+	case active.avx512:
+		gatherPanel64AVX512(dst, table, stride, index, values)
+	case active.avx2:
+		gatherPanel64AVX2(dst, table, stride, index, values)
+	default:
+		gatherPanel64Generic(dst, table, stride, index, values)
+	}
+}
+
+//go:noescape
+func gatherPanel64AVX512(dst []float64, table []float32, stride int, index []int32, values []float32)
+
+//go:noescape
+func gatherPanel64AVX2(dst []float64, table []float32, stride int, index []int32, values []float32)

@@ -149,3 +149,83 @@ done4:
 	VMOVUPS Y7, 480(AX)
 	VZEROUPPER
 	RET
+
+// func gatherPanel64AVX512(dst []float64, table []float32, stride int, index []int32, values []float32)
+// Requires: AVX, AVX512F
+TEXT ·gatherPanel64AVX512(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    table_base+24(FP), CX
+	MOVQ    stride+48(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    index_base+56(FP), BX
+	MOVQ    values_base+80(FP), SI
+	MOVQ    index_len+64(FP), DI
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	CMPQ    DI, $0x01
+	JL      done2
+
+loop1:
+	VBROADCASTSS (SI), Z2
+	MOVLQSX      (BX), R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	VCVTPS2PD    Y2, Z2
+	VCVTPS2PD    (R8), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	VCVTPS2PD    32(R8), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         $0x04, BX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JG           loop1
+
+done2:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func gatherPanel64AVX2(dst []float64, table []float32, stride int, index []int32, values []float32)
+// Requires: AVX, FMA3
+TEXT ·gatherPanel64AVX2(SB), NOSPLIT, $0-104
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    table_base+24(FP), CX
+	MOVQ    stride+48(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    index_base+56(FP), BX
+	MOVQ    values_base+80(FP), SI
+	MOVQ    index_len+64(FP), DI
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	CMPQ    DI, $0x01
+	JL      done2
+
+loop1:
+	VBROADCASTSS (SI), Y4
+	MOVLQSX      (BX), R8
+	IMULQ        DX, R8
+	ADDQ         CX, R8
+	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VCVTPS2PD    16(R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VCVTPS2PD    32(R8), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VCVTPS2PD    48(R8), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         $0x04, BX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JG           loop1
+
+done2:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VZEROUPPER
+	RET

@@ -15,3 +15,15 @@ func addTile64(dst, a []float64, b []float32) {
 
 //go:noescape
 func addTile64NEON(dst, a []float64, b []float32)
+
+func gatherPanel64(dst []float64, table []float32, stride int, index []int32, values []float32) {
+	switch {
+	case active.neon:
+		gatherPanel64NEON(dst, table, stride, index, values)
+	default:
+		gatherPanel64Generic(dst, table, stride, index, values)
+	}
+}
+
+//go:noescape
+func gatherPanel64NEON(dst []float64, table []float32, stride int, index []int32, values []float32)

@@ -118,3 +118,49 @@ skip3:
 	ADD $448, R0, R4
 	VST1.P [V12.S4, V13.S4, V14.S4, V15.S4], 64(R4)
 	RET
+
+// func gatherPanel64NEON(dst []float64, table []float32, stride int, index []int32, values []float32)
+TEXT ·gatherPanel64NEON(SB), NOSPLIT, $0-104
+	MOVD dst_base+0(FP), R0
+	MOVD table_base+24(FP), R1
+	MOVD stride+48(FP), R2
+	LSL $2, R2
+	MOVD index_base+56(FP), R3
+	MOVD values_base+80(FP), R4
+	MOVD index_len+64(FP), R5
+	VLD1.P 64(R0), [V0.S4, V1.S4, V2.S4, V3.S4]
+	VLD1.P 64(R0), [V4.S4, V5.S4, V6.S4, V7.S4]
+	CMP $1, R5
+	BLT skip1
+
+loop2:
+	MOVW.P 4(R3), R6
+	MADD R2, R1, R6, R6
+	VLD1R.P 4(R4), [V13.S4]
+	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
+	VLD1.P 64(R6), [V8.S4, V9.S4, V10.S4, V11.S4]
+	WORD $0x0e61790c // fcvtl v12.2d, v8.2s
+	WORD $0x4e6dcd80 // fmla v0.2d, v12.2d, v13.2d
+	WORD $0x4e61790c // fcvtl2 v12.2d, v8.4s
+	WORD $0x4e6dcd81 // fmla v1.2d, v12.2d, v13.2d
+	WORD $0x0e61792c // fcvtl v12.2d, v9.2s
+	WORD $0x4e6dcd82 // fmla v2.2d, v12.2d, v13.2d
+	WORD $0x4e61792c // fcvtl2 v12.2d, v9.4s
+	WORD $0x4e6dcd83 // fmla v3.2d, v12.2d, v13.2d
+	WORD $0x0e61794c // fcvtl v12.2d, v10.2s
+	WORD $0x4e6dcd84 // fmla v4.2d, v12.2d, v13.2d
+	WORD $0x4e61794c // fcvtl2 v12.2d, v10.4s
+	WORD $0x4e6dcd85 // fmla v5.2d, v12.2d, v13.2d
+	WORD $0x0e61796c // fcvtl v12.2d, v11.2s
+	WORD $0x4e6dcd86 // fmla v6.2d, v12.2d, v13.2d
+	WORD $0x4e61796c // fcvtl2 v12.2d, v11.4s
+	WORD $0x4e6dcd87 // fmla v7.2d, v12.2d, v13.2d
+	SUB $1, R5
+	CMP $1, R5
+	BGE loop2
+
+skip1:
+	MOVD dst_base+0(FP), R0
+	VST1.P [V0.S4, V1.S4, V2.S4, V3.S4], 64(R0)
+	VST1.P [V4.S4, V5.S4, V6.S4, V7.S4], 64(R0)
+	RET

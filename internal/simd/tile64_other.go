@@ -7,3 +7,7 @@ package simd
 func addTile64(dst, a []float64, b []float32) {
 	addTile64Generic(dst, a, b)
 }
+
+func gatherPanel64(dst []float64, table []float32, stride int, index []int32, values []float32) {
+	gatherPanel64Generic(dst, table, stride, index, values)
+}

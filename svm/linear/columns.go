@@ -56,7 +56,9 @@ func descendColumns(ctx context.Context, x *design, p *problem, start *solution)
 	}
 	if start != nil {
 		d.w, d.b = start.weights, start.intercepts[0]
-		x.scores(d.z, 0, x.n, d.w, 1, nil)
+		for i := range d.z {
+			d.z[i] = x.dot(i, d.w)
+		}
 	}
 	for _, w := range d.w {
 		d.norm += math.Abs(float64(w))

@@ -47,7 +47,7 @@ func (x *denseMatrix) pack(packed *simd.Packed, w []float32, k int) {
 	}
 }
 
-func (x *denseMatrix) scores(z []float32, lo, hi int, w []float32, k int, packed *simd.Packed) {
+func (x *denseMatrix) scores(z []float32, lo, hi int, w []float32, k int, packed *simd.Packed, _ *scratch) {
 	if k == 1 {
 		simd.DotRows(z, w, x.Slice(lo, hi).Data)
 	} else {
@@ -55,7 +55,7 @@ func (x *denseMatrix) scores(z []float32, lo, hi int, w []float32, k int, packed
 	}
 }
 
-func (x *denseMatrix) addGradient(g, r []float32, lo, hi, k int, scratch *simd.Packed) {
+func (x *denseMatrix) addGradient(g, r []float32, lo, hi, k int, s *scratch) {
 	if k == 1 {
 		for i, a := range r {
 			if a != 0 {
@@ -64,8 +64,8 @@ func (x *denseMatrix) addGradient(g, r []float32, lo, hi, k int, scratch *simd.P
 		}
 		return
 	}
-	scratch.PackColumns(r, k, hi-lo, k)
-	simd.AddMulTransposedPacked(g, k, x.Data[lo*x.Dim:], x.Dim, x.Dim, scratch)
+	s.packed.PackColumns(r, k, hi-lo, k)
+	simd.AddMulTransposedPacked(g, k, x.Data[lo*x.Dim:], x.Dim, x.Dim, &s.packed)
 }
 
 func (x *denseMatrix) addMoments(ctx context.Context, sums, squares []float64, lo, hi int) error {

@@ -31,9 +31,9 @@ type matrix interface {
 	prefetch(coming []int32)
 	// pack readies weights for scores, which sets z to their products with rows lo to hi.
 	pack(packed *simd.Packed, w []float32, k int)
-	scores(z []float32, lo, hi int, w []float32, k int, packed *simd.Packed)
+	scores(z []float32, lo, hi int, w []float32, k int, packed *simd.Packed, s *scratch)
 	// addGradient adds Xᵀr over rows lo to hi to g.
-	addGradient(g, r []float32, lo, hi, k int, scratch *simd.Packed)
+	addGradient(g, r []float32, lo, hi, k int, s *scratch)
 	// addMoments adds each feature's values in rows lo to hi, and their squares.
 	addMoments(ctx context.Context, sums, squares []float64, lo, hi int) error
 	// addScatter adds Σ weight·(x − mean)(x − mean)ᵀ over a sample, whose mean it is
@@ -47,6 +47,13 @@ type matrix interface {
 	only(features []int32) matrix
 	// costs estimates the nanoseconds that a row adds to a pass with k columns, and to a scatter.
 	costs(k int) (pass, scatter float64)
+}
+
+// scratch is what one goroutine's passes over a matrix reuse.
+type scratch struct {
+	packed simd.Packed
+	sums   []float64
+	starts []int32
 }
 
 // cached is about the most values of rows that stay in cache, where prefetching only costs.

@@ -88,6 +88,10 @@ func (l *smoothLoss) deriveBanded(z []float32, lo int) (sum tally) {
 	anchor, multiplier, steepness := l.anchor[lo:][:len(z)], l.multiplier[lo:][:len(z)], 1/(l.band+bend)
 	for i, c := range cost {
 		e, from := float64(target[i])*(1+l.reach)-float64(z[i]), float64(anchor[i])
+		if from == 0 && e*float64(target[i]) <= 0 && !l.regression { // beyond the margin, as most rows are
+			z[i], multiplier[i], curvature[i] = 0, 0, 0
+			continue
+		}
 		least, most := l.limits(target[i])
 		free := e + l.band*from
 		if epsilon > 0 {

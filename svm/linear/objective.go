@@ -27,7 +27,7 @@ type part struct {
 	gradient  []float32
 	residuals []float64 // the sum of the derivatives in each column
 	z         []float32
-	packed    simd.Packed
+	scratch   scratch
 }
 
 func newObjective(x *design, l *smoothLoss) *objective {
@@ -98,7 +98,7 @@ func (o *objective) sum(ctx context.Context, p *part, w []float32) error {
 	for lo, step := p.lo, o.x.blockRows(); lo < p.hi && ctx.Err() == nil; lo += step {
 		hi := min(lo+step, p.hi)
 		z := p.z[:(hi-lo)*k]
-		o.x.scores(z, lo, hi, w, k, &o.packed)
+		o.x.scores(z, lo, hi, w, k, &o.packed, &p.scratch)
 		for c, b := range o.bias {
 			for i := c; i < len(z); i += k {
 				z[i] += b
@@ -112,7 +112,7 @@ func (o *objective) sum(ctx context.Context, p *part, w []float32) error {
 			}
 			p.residuals[c] += sum
 		}
-		o.x.addGradient(p.gradient, z, lo, hi, k, &p.packed)
+		o.x.addGradient(p.gradient, z, lo, hi, k, &p.scratch)
 	}
 	return ctx.Err()
 }

@@ -19,7 +19,7 @@ func (m *Model) scorers(rows matrix) func() scorer {
 			return m.tileScorers(rows)
 		}
 	case *sparseMatrix:
-		if k > 3 && size > m.dim {
+		if k > 2 && size > dim && dim <= m.dim {
 			return m.featureScorers(rows)
 		}
 	}
@@ -70,27 +70,17 @@ func (m *Model) tileScorers(x *denseMatrix) func() scorer {
 // featureScorers add up, for each value of a sparse row, its feature's weights of all labels.
 func (m *Model) featureScorers(x *sparseMatrix) func() scorer {
 	k := len(m.intercepts)
-	weights := huge.Make[float32](m.dim * k)
+	weights := huge.Make[float32](m.dim*k + simd.PanelWidth)
 	simd.Transpose(weights, k, m.weights, m.dim, k, m.dim)
-	return func() scorer {
-		var factors []float64
-		var lines [][]float32
-		return func(scores []float64, lo int) {
-			for i := range len(scores) / k {
-				features, values := x.row(lo + i)
-				factors, lines = factors[:0], lines[:0]
-				for p, j := range features {
-					if int(j) < m.dim {
-						factors, lines = append(factors, float64(values[p])), append(lines, weights[int(j)*k:][:k])
-					}
-				}
-				row := scores[i*k:][:k]
-				clear(row)
-				simd.AxpyRows64(row, factors, lines)
-				for j, b := range m.intercepts {
-					row[j] += b
-				}
+	score := func(scores []float64, lo int) {
+		for i := range len(scores) / k {
+			row := scores[i*k:][:k]
+			features, values := x.row(lo + i)
+			simd.GatherRows64(row, weights, features, values)
+			for j, b := range m.intercepts {
+				row[j] += b
 			}
 		}
 	}
+	return func() scorer { return score }
 }

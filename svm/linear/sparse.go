@@ -80,7 +80,11 @@ func (x *sparseMatrix) prefetch(coming []int32) {
 
 func (*sparseMatrix) pack(*simd.Packed, []float32, int) {}
 
-func (x *sparseMatrix) scores(z []float32, lo, hi int, w []float32, k int, _ *simd.Packed) {
+func (x *sparseMatrix) scores(z []float32, lo, hi int, w []float32, k int, _ *simd.Packed, s *scratch) {
+	if k == 1 && x.short(lo, hi) {
+		x.scoreRun(z, x.Offsets[lo:hi+1], w, s)
+		return
+	}
 	for i := lo; i < hi; i++ {
 		if k == 1 {
 			z[i-lo] = x.dot(i, w)
@@ -90,7 +94,11 @@ func (x *sparseMatrix) scores(z []float32, lo, hi int, w []float32, k int, _ *si
 	}
 }
 
-func (x *sparseMatrix) addGradient(g, r []float32, lo, hi, k int, _ *simd.Packed) {
+func (x *sparseMatrix) addGradient(g, r []float32, lo, hi, k int, s *scratch) {
+	if k == 1 && x.short(lo, hi) && mostlyNonzero(r) {
+		x.addRun(g, r, x.Offsets[lo:hi+1], s)
+		return
+	}
 	for i := lo; i < hi; i++ {
 		if k > 1 {
 			x.adds(i, r[(i-lo)*k:][:k], g)

@@ -6,6 +6,9 @@ func init() {
 	register("tile64", kernel{
 		name: "addTile64", signature: "(dst, a []float64, b []float32)",
 		avx512: tile64X86, avx2: tile64X86, neon: tile64NEON,
+	}, kernel{
+		name: "gatherPanel64", signature: "(dst []float64, table []float32, stride int, index []int32, values []float32)",
+		avx512: gatherPanel64X86, avx2: gatherPanel64X86, neon: gatherPanel64NEON,
 	})
 }
 
@@ -68,4 +71,59 @@ func tile64NEON(a *neon) {
 		})
 		eachRow(func(v int) { a.store(v, 16, p) })
 	}
+}
+
+func gatherPanel64X86(x *x86) {
+	dst, table, stride := x.base("dst"), x.base("table"), x.byteStride("stride")
+	index, values, n := x.base("index"), x.base("values"), x.length("index")
+	lanes := x.bytes / 8
+	sums := make([]vector, tile64Columns/lanes)
+	for i := range sums {
+		sums[i] = x.load(at(dst, i*x.bytes), nil)
+	}
+	x.loop(n, 1, func() {
+		row, v := x.GP64(), x.broadcast(at(values, 0))
+		x.MOVLQSX(at(index, 0), row)
+		x.IMULQ(stride, row)
+		x.ADDQ(table, row)
+		if x.avx512 {
+			x.VCVTPS2PD(v.AsY(), v)
+		} else {
+			x.VCVTPS2PD(v.AsX(), v)
+		}
+		for i, sum := range sums {
+			x.VFMADD231PD(x.widen(at(row, 4*i*lanes), nil), v, sum)
+		}
+		x.advance(4, index, values)
+	})
+	for i, sum := range sums {
+		x.store(sum, nil, at(dst, i*x.bytes))
+	}
+}
+
+func gatherPanel64NEON(a *neon) {
+	const dst, table, stride, index, values, n, row = 0, 1, 2, 3, 4, 5, 6
+	const sums, narrow, wide, value = 0, 8, 12, 13
+	a.base("dst", dst)
+	a.base("table", table)
+	a.byteStride("stride", stride)
+	a.base("index", index)
+	a.base("values", values)
+	a.length("index", n)
+	a.load(dst, 16, sums)
+	a.load(dst, 16, sums+4)
+	a.loop(n, 1, func() {
+		a.emit("MOVW.P 4(R%d), R%d", index, row)
+		a.emit("MADD R%d, R%d, R%d, R%[3]d", stride, table, row)
+		a.emit("VLD1R.P 4(R%d), [V%d.S4]", values, value)
+		a.op("fcvtl", value, value)
+		a.load(row, 16, narrow)
+		for i := range tile64Columns / 2 {
+			a.op([]string{"fcvtl", "fcvtl2"}[i%2], wide, narrow+i/2)
+			a.op("fmla.d", sums+i, wide, value)
+		}
+	})
+	a.base("dst", dst)
+	a.store(sums, 16, dst)
+	a.store(sums+4, 16, dst)
 }
