@@ -91,11 +91,8 @@ func (c *cells) walk(ctx context.Context, w *walk) error {
 }
 
 // wantedInAll returns after how many rows, admitted or not, a filtered walk may end.
-// Its hits are among those of an unfiltered search that goes as deep as the worst of
-// them. They may all lie at the far end, so it takes the budget for a deeper one.
 func (s *cellsWalk) wantedInAll(w *walk) int {
-	const deeper = 3
-	if w.Filter == nil || w.Group != nil || w.budget.fixed {
+	if !w.endsByDepth() {
 		return math.MaxInt
 	}
 	// The worst hit may soon be much nearer, so the walk goes on by steps.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/pca"
@@ -107,13 +106,19 @@ func (f Family) fit(ctx context.Context, x marginal.Dense, metric search.Metric,
 func (p *projection) split(ctx context.Context, sample marginal.Dense, splits int, stagger float64) error {
 	n, packed := sample.Len(), packRows(sample)
 	p.splits = marginal.Dense{Data: make([]float32, p.directions.Len()*splits), Dim: splits}
-	return work.For(ctx, p.directions.Len(), func(i int) error {
-		along := times(p.directions.Slice(i, i+1), packed).Data
-		slices.Sort(along)
-		shift := stagger * (2*math.Mod(0.5+float64(i)*math.Phi, 1) - 1)
-		for s := range splits {
-			at := int((float64(s+1) + shift) * float64(n) / float64(splits+1))
-			p.splits.Row(i)[s] = along[max(at-1, 0)]/2 + along[at]/2
+	const together = 12 // directions
+	newRoom := func() []float32 { return make([]float32, (together+2)*n) }
+	return work.ForWith(ctx, search.CeilDiv(p.directions.Len(), together), newRoom, func(room []float32, group int) error {
+		values, spare, along := room[:n], room[n:2*n], room[2*n:]
+		first := group * together
+		count := min(together, p.directions.Len()-first)
+		simd.MulPacked(along, n, p.directions.Data[first*sample.Dim:], sample.Dim, count, packed)
+		for i := range count {
+			shift := stagger * (2*math.Mod(0.5+float64(first+i)*math.Phi, 1) - 1)
+			for s := range splits {
+				copy(values, along[i*n:])
+				p.splits.Row(first + i)[s] = between(values, spare, int((float64(s+1)+shift)*float64(n)/float64(splits+1)))
+			}
 		}
 		return nil
 	})
@@ -172,6 +177,10 @@ func (p *projection) words() int { return search.CeilDiv(len(p.splits.Data), 64)
 
 // hash sets bit s of code if the row lies above split point s.
 func (p *projection) hash(code []uint64, along []float32) {
+	if p.splits.Dim == 1 {
+		simd.Above(code, along, p.splits.Data)
+		return
+	}
 	var word uint64
 	bit := 0
 	for i, v := range along {
@@ -187,5 +196,10 @@ func (p *projection) hash(code []uint64, along []float32) {
 	}
 }
 
-// above is 1 if v > split, and 0 if not, without a branch to mispredict.
-func above(v, split float32) uint64 { return uint64(math.Float32bits(split+0-v) >> 31) }
+// above is 1 if v > split, and 0 if not. It compiles to no branch.
+func above(v, split float32) (bit uint64) {
+	if v > split {
+		bit = 1
+	}
+	return bit
+}

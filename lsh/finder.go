@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/container"
+	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
@@ -99,6 +100,12 @@ func (f *finder) floors(rows int) floors {
 var walks search.Pool[walk]
 
 func (f *finder) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	if q := &queries[0]; q.Filter != nil {
+		cost := func(share float64) float64 { return f.filteredCost(segment, q.K, share) }
+		if listed, err := exact.FindIfNarrow(ctx, segment, queries, cost); listed {
+			return err
+		}
+	}
 	w := walks.Get()
 	for i := range queries {
 		if err := w.run(ctx, f, segment, &queries[i]); err != nil {
@@ -108,6 +115,23 @@ func (f *finder) Find(ctx context.Context, segment *search.Segment, queries []se
 	w.Query, w.segment = nil, nil
 	walks.Put(w)
 	return nil
+}
+
+// filteredCost is the rough time of a search for k hits under a filter that passes some share of the rows.
+func (f *finder) filteredCost(segment *search.Segment, k int, share float64) float64 {
+	n := len(segment.IDs)
+	if k == math.MaxInt { // by radius
+		k = anchors[1]
+	}
+	if c, ok := f.order.(*cells); ok {
+		rows := f.budget.rows(int(min(deeper*float64(k)/share, float64(n))))
+		if f.budget.fixed {
+			rows = min(f.budget.probes, len(c.sizes)) * (n / len(c.sizes))
+		}
+		return float64(min(max(rows, 4*f.floors(n).usual), n)) * (1 + float64(c.codes.TileWords())*4/simd.CodeTile/40)
+	}
+	rows := min(float64(max(f.budget.rows(max(min(k, n), deepest*3/2)), f.floors(n).unusual)), share*float64(n))
+	return rows * (search.MeasureCost(segment.Body.Dim()) + 10/share)
 }
 
 func (w *walk) run(ctx context.Context, f *finder, segment *search.Segment, q *search.Query) error {
@@ -151,6 +175,14 @@ func (w *walk) wanted() int {
 	}
 	return want
 }
+
+// The hits of a filtered search are among those of an unfiltered one that goes as deep
+// as the worst of them. They may all lie at the far end, so it takes the budget, in rows
+// admitted or not, for a search so many times deeper.
+const deeper = 3
+
+// endsByDepth reports whether that budget may end the walk before it has the rows wanted.
+func (w *walk) endsByDepth() bool { return w.Filter != nil && w.Group == nil && !w.budget.fixed }
 
 // wantsMore reports whether to visit another cell or bucket on the way to want rows.
 func (w *walk) wantsMore(want int) bool { return w.seen < want || w.probes < w.budget.probes }

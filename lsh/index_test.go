@@ -191,12 +191,26 @@ func TestFilterFindsThreeRowsOfAMillion(t *testing.T) {
 }
 
 func TestRadiusOfZeroFindsEveryCopy(t *testing.T) {
-	x := clustered(10, 2100, 40)
-	eachDesign(t, knn.Euclidean, func(t *testing.T, b knn.Builder) {
-		for i, hits := range must(build(t, b, x).WithinBatch(t.Context(), x, 0)) {
-			require.Equal(t, []knn.Hit{{ID: int64(i)}}, hits)
+	// Tight clusters of very different sizes and spreads, the first of which is one heap of near copies.
+	r := rand.New(rand.NewPCG(10, 10))
+	centres, tight := gaussian(r, 300, 40), gaussian(r, 2100, 40)
+	for i := range tight.Len() {
+		cluster := r.IntN(centres.Len()) * min(i%4, 1)
+		for j, v := range centres.Row(cluster) {
+			tight.Row(i)[j] = v + tight.Row(i)[j]*float32(math.Pow(10, float64(cluster%5-5)))
 		}
-	})
+	}
+	for _, metric := range []knn.Metric{knn.Euclidean, knn.Cosine} {
+		eachDesign(t, metric, func(t *testing.T, b knn.Builder) {
+			for _, x := range []marginal.Dense{clustered(10, 2100, 40), tight} {
+				for i, hits := range must(build(t, b, x).WithinBatch(t.Context(), x, 0)) {
+					if len(hits) != 1 || hits[0] != (knn.Hit{ID: int64(i)}) {
+						t.Fatalf("row %d finds %v", i, hits)
+					}
+				}
+			}
+		})
+	}
 }
 
 func TestBoundlessEffortFindsEveryRow(t *testing.T) {

@@ -18,13 +18,14 @@ func quantiseIteratively(ctx context.Context, directions, v marginal.Dense) erro
 	columns := packColumns(v)
 	return work.Ranges(ctx, directions.Len(), v.Dim, func(lo, hi int) error {
 		r := directions.Slice(lo, hi)
+		corners := marginal.Dense{Data: make([]float32, v.Len()*r.Len()), Dim: r.Len()}
 		for range rounds {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			corners := times(v, packRows(r))
+			simd.MulPacked(corners.Data, corners.Dim, v.Data, v.Dim, v.Len(), packRows(r))
 			for i, along := range corners.Data {
-				corners.Data[i] = float32(math.Copysign(1, float64(along)))
+				corners.Data[i] = math.Float32frombits(math.Float32bits(along)&(1<<31) | math.Float32bits(1))
 			}
 			clear(r.Data)
 			simd.AddMulTransposedPacked(r.Data, r.Dim, corners.Data, corners.Dim, r.Len(), columns)

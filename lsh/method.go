@@ -124,20 +124,31 @@ func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, 
 	if b.Len() < leastRows || b.Dim() > simd.MaxCodeDim || hopeless && m.effort == 0 {
 		return exact.Method{}.NewFinder(ctx, b)
 	}
-	t, err := newTuner(ctx, m, b, scanCost)
+	// Pruning seldom makes the exact search more than 15 times as fast as its scan. Cells
+	// often beat that, and then need no better rival; the other designs give up sooner with one.
+	brief := m.design == cellsDesign || m.effort > 0
+	unhashed, err := exact.Method{Brief: brief}.NewFinder(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	t, err := newTuner(ctx, m, b, unhashed, scanCost)
+	if err == nil && !brief {
+		t.rival, err = t.exactCost(ctx, unhashed)
+	}
 	if err != nil {
 		return nil, err
 	}
 	hashed, cost, err := t.tune(ctx)
-	// Pruning seldom makes the exact search more than 15 times as fast as its scan.
-	if err != nil || hashed != nil && (m.effort > 0 || 15*cost < scanCost) {
+	if err != nil || hashed != nil && (m.effort > 0 || brief && 15*cost < scanCost) {
 		return hashed, err
 	}
-	unhashed, err := exact.Method{}.NewFinder(ctx, b)
-	if err != nil || hashed == nil {
-		return unhashed, err
+	if brief {
+		if unhashed, err = (exact.Method{}).NewFinder(ctx, b); err != nil {
+			return nil, err
+		}
+		t.rival, err = t.exactCost(ctx, unhashed)
 	}
-	if exactCost, err := t.exactCost(ctx, unhashed); err != nil || exactCost <= cost {
+	if err != nil || hashed == nil || t.rival <= cost {
 		return unhashed, err
 	}
 	return hashed, nil

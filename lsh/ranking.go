@@ -40,11 +40,12 @@ func (r *ranking) walk(ctx context.Context, w *walk) error {
 	}
 	w.hashed.code = seq.Resize(w.hashed.code, r.codes.words)
 	r.hash(w.hashed.code, w.hashed.along)
+	byRadius := w.Radius < math.Inf(1)
 	for want := w.wanted(); w.seen < want; want = w.wanted() {
 		if w.seen > 0 { // another scan should be the last
 			want = max(want, 2*min(w.seen, math.MaxInt32/2))
 		}
-		w.nearest.start(r.codes, want, math.MaxInt, false)
+		w.nearest.start(r.codes, want, math.MaxInt, byRadius)
 		for from, to := range r.codes.stretches(len(w.segment.IDs), 1) {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -52,6 +53,13 @@ func (r *ranking) walk(ctx context.Context, w *walk) error {
 			w.nearest.scan(r.codes, w.hashed.code, w.segment, w.Query, from, to)
 		}
 		w.Cost += 8*float64(len(r.codes.blocks))/50 + 5*float64(len(w.nearest.hits))
+		if byRadius { // a copy of the query has its code, as may any number of other rows
+			w.nearest.want = max(want, int(w.nearest.counts[0]))
+		} else if w.endsByDepth() {
+			_, depth := w.nearest.upTo(w.K, math.MaxInt)
+			enough, _ := w.nearest.upTo(want, max(w.budget.rows(deeper*depth), w.floors.unusual))
+			w.nearest.want = min(want, max(enough, w.budget.rows(w.K)))
+		}
 		rows := w.nearest.ranked()
 		rows = rows[min(w.seen, len(rows)):]
 		for _, row := range rows {

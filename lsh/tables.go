@@ -8,6 +8,7 @@ import (
 
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -74,6 +75,13 @@ func (t *tables) slab(direction int, v float32) (slab int32) {
 
 func (t *tables) key(table int, along []float32) (key int32) {
 	digits := t.digits()
+	if t.splits.Dim == 1 {
+		splits := t.splits.Data[table*digits:][:digits]
+		for i, v := range along[table*digits:][:digits] {
+			key = 2*key + int32(above(v, splits[i]))
+		}
+		return key
+	}
 	for direction := table * digits; direction < (table+1)*digits; direction++ {
 		key = key*int32(t.splits.Dim+1) + t.slab(direction, along[direction])
 	}
@@ -87,23 +95,58 @@ func (t *tables) walk(ctx context.Context, w *walk) error {
 	p, n, buckets := &w.multiple, len(w.segment.IDs), t.buckets()
 	p.start(t, w.hashed.along, n)
 	defer p.finish()
+	var ahead lookahead
 	for want := w.wanted(); w.wantsMore(want); want = w.wanted() {
 		// A heap of copies in one bucket must not use up the budget, nor the time.
 		most := max(16*n/buckets, 256) + 2*min(w.depth(), n)
 		for p.fresh = p.fresh[:0]; w.wantsMore(want); {
-			table, key, ok := p.next()
+			rows, ok := ahead.next(t, p)
 			if !ok || w.probes > max(n/8, w.budget.probes) || w.budget.probes > n { // a scan is now cheaper than probing on
 				return cmp.Or(w.measureRows(ctx, p.fresh), p.measureRest(ctx, w))
 			}
 			if w.probes++; w.probes%64 == 0 && ctx.Err() != nil {
 				return ctx.Err()
 			}
-			starts := t.starts[table*(buckets+1)+int(key):]
-			p.take(w, t.rows[table*n:][starts[0]:starts[1]], most)
+			if w.probes == 1 && w.Radius < math.Inf(1) { // any copy of the query is in its own bucket
+				p.take(w, rows, n)
+			} else {
+				p.take(w, rows, most)
+			}
 		}
 		if err := w.measureRows(ctx, p.fresh); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// A lookahead finds a few buckets at a time, so that their waits for memory overlap.
+type lookahead struct {
+	buckets      [8][]int32
+	taken, count int
+}
+
+// next returns the rows of the next bucket, if there is one.
+func (l *lookahead) next(t *tables, p *multiProbe) (rows []int32, ok bool) {
+	if l.taken == l.count {
+		var starts [len(l.buckets)][]int32
+		n, stride := len(t.rows)/t.count, len(t.starts)/t.count
+		for l.taken, l.count = 0, 0; l.count < len(starts); l.count++ {
+			table, key, ok := p.next()
+			if !ok {
+				break
+			}
+			l.buckets[l.count], starts[l.count] = t.rows[table*n:][:n], t.starts[table*stride+int(key):][:2]
+			simd.Prefetch(starts[l.count])
+		}
+		for i, start := range starts[:l.count] {
+			l.buckets[i] = l.buckets[i][start[0]:start[1]]
+			simd.Prefetch(l.buckets[i][:min(len(l.buckets[i]), 32)])
+		}
+	}
+	if l.count == 0 {
+		return nil, false
+	}
+	l.taken++
+	return l.buckets[l.taken-1], true
 }

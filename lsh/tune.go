@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/topk"
 	"github.com/marginal/marginal/internal/work"
@@ -32,11 +31,12 @@ type tuner struct {
 	body    *search.Body
 	segment *search.Segment    // whose IDs are its row numbers
 	ceiling float64            // the cost of a search above which hashing is of no use
+	rival   float64            // that of an exact search, or the ceiling until it is known
 	hiding  []func(int64) bool // for each query, its filter or nil
 }
 
-func newTuner(ctx context.Context, m *method, b *search.Body, ceiling float64) (*tuner, error) {
-	t := &tuner{method: m, body: b, ceiling: ceiling}
+func newTuner(ctx context.Context, m *method, b *search.Body, unhashed search.Finder, ceiling float64) (*tuner, error) {
+	t := &tuner{method: m, body: b, ceiling: ceiling, rival: ceiling}
 	t.wary = true
 	// A higher target takes more queries to tell.
 	count := int(min(max(tuningQueries, 30/(1-m.recall)), mostTuningQueries))
@@ -49,11 +49,8 @@ func newTuner(ctx context.Context, m *method, b *search.Body, ceiling float64) (
 	for i := 0; i < len(rows) && m.queries.Len() == 0; i++ {
 		t.selves = append(t.selves, int64(rows[i]))
 	}
-	scan, err := exact.Method{Brief: true}.NewFinder(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	alone := search.Alone(b, scan)
+	alone := search.Alone(b, unhashed)
+	var err error
 	t.truth, err = search.Batch[topk.Hit](ctx, alone, &t.vectors, t.goal(deepest))
 	if err == nil {
 		err = t.hideCopies(ctx, alone)
@@ -175,7 +172,7 @@ func (t *tuner) climb(ctx context.Context, best choice, sizes []int, build func(
 		if err != nil || t.effort > 0 {
 			return choice{order: o}, err
 		}
-		ceiling, scouts := cmp.Or(best.cost, t.ceiling), min(scoutQueries, t.vectors.Len())
+		ceiling, scouts := cmp.Or(best.cost, min(t.ceiling, 1.5*t.rival)), min(scoutQueries, t.vectors.Len())
 		rows, err := t.leastRows(ctx, o, anchors[1], scouts, cmp.Or(best.rows, 256), ceiling)
 		cost := math.Inf(1)
 		if err == nil && rows > 0 {

@@ -2,6 +2,7 @@ package lsh_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -17,26 +18,53 @@ import (
 	"github.com/marginal/marginal/lsh"
 )
 
-// requireRecall holds an index to its promise on unseen queries, for every kind of search.
-func requireRecall(t *testing.T, index *lsh.Index, x, queries marginal.Dense, target float64) {
-	t.Helper()
-	ctx, exact := t.Context(), must(knn.Exact{Metric: index.Metric()}.Build(t.Context(), x, nil))
-	few := queries.Slice(0, 200)
-	for name, c := range map[string]struct {
-		queries marginal.Dense
-		k       int
-		options []knn.Option
-	}{
-		"k = 1": {queries, 1, nil}, "k = 4": {queries, 4, nil}, "k = 10": {queries, 10, nil}, "k = 50": {queries, 50, nil}, "k = 300": {few, 300, nil},
-		"one row in 50":    {few, 10, []knn.Option{knn.Filter(func(id int64) bool { return id%50 == 0 })}},
-		"one side only":    {few, 10, []knn.Option{knn.Filter(func(id int64) bool { return x.Row(int(id))[0] > 2*max(x.Row(int(id))[1], 0) })}},
-		"few large groups": {few, 10, []knn.Option{knn.Distinct(func(id int64) int64 { return id % 12 })}},
-	} {
-		got, want := must(index.SearchBatch(ctx, c.queries, c.k, c.options...)), must(exact.SearchBatch(ctx, c.queries, c.k, c.options...))
-		require.GreaterOrEqual(t, recallOf(t, got, want), target-0.005, name)
+// searchEach finds 10 hits for one query at a time, since a batch would list the rows of a narrow filter.
+func searchEach(ctx context.Context, index *knn.Index, queries marginal.Dense, filter knn.Option) (hits [][]knn.Hit) {
+	for i := range queries.Len() {
+		hits = append(hits, must(index.Search(ctx, queries.Row(i), 10, filter)))
 	}
-	radius := must(exact.Search(ctx, queries.Row(0), 20))[19].Distance
-	require.GreaterOrEqual(t, recallOf(t, must(index.WithinBatch(ctx, few, radius)), must(exact.WithinBatch(ctx, few, radius))), target-0.005, "radius")
+	return hits
+}
+
+// A recallCheck holds an index to its promise on unseen queries, for every kind of search.
+type recallCheck func(t *testing.T, index *lsh.Index, target float64)
+
+// newRecallCheck finds the true hits once, for any number of indexes.
+func newRecallCheck(ctx context.Context, metric knn.Metric, x, queries marginal.Dense) recallCheck {
+	exact, few := must(knn.Exact{Metric: metric}.Build(ctx, x, nil)), queries.Slice(0, 200)
+	type kind struct {
+		search func(index *knn.Index) [][]knn.Hit
+		truth  [][]knn.Hit
+	}
+	nearest := func(queries marginal.Dense, k int, options ...knn.Option) func(*knn.Index) [][]knn.Hit {
+		return func(index *knn.Index) [][]knn.Hit { return must(index.SearchBatch(ctx, queries, k, options...)) }
+	}
+	singly := func(filter func(id int64) bool) func(*knn.Index) [][]knn.Hit {
+		return func(index *knn.Index) [][]knn.Hit { return searchEach(ctx, index, few, knn.Filter(filter)) }
+	}
+	radius, kinds := must(exact.Search(ctx, queries.Row(0), 20))[19].Distance, map[string]kind{}
+	for name, search := range map[string]func(*knn.Index) [][]knn.Hit{
+		"k = 50": nearest(queries, 50), "k = 300": nearest(few, 300),
+		"one row in 50":    singly(func(id int64) bool { return id%50 == 0 }),
+		"one side only":    singly(func(id int64) bool { return x.Row(int(id))[0] > 2*max(x.Row(int(id))[1], 0) }),
+		"few large groups": nearest(few, 10, knn.Distinct(func(id int64) int64 { return id % 12 })),
+		"radius":           func(index *knn.Index) [][]knn.Hit { return must(index.WithinBatch(ctx, few, radius)) },
+	} {
+		kinds[name] = kind{search, search(exact)}
+	}
+	for _, k := range []int{1, 4, 10} {
+		truth := slices.Clone(kinds["k = 50"].truth)
+		for i := range truth {
+			truth[i] = truth[i][:k]
+		}
+		kinds[fmt.Sprint("k = ", k)] = kind{nearest(queries, k), truth}
+	}
+	return func(t *testing.T, index *lsh.Index, target float64) {
+		t.Helper()
+		for name, kind := range kinds {
+			require.GreaterOrEqual(t, recallOf(t, kind.search(index.Index), kind.truth), target-0.005, name)
+		}
+	}
 }
 
 func TestTunedIndexReachesItsRecall(t *testing.T) {
@@ -46,6 +74,10 @@ func TestTunedIndexReachesItsRecall(t *testing.T) {
 	all := must(dataset.ReadNPY(testkit.Data(t, "word2vec/vectors.npy")))
 	all = all.Subset(rand.New(rand.NewPCG(1, 1)).Perm(all.Len())).(marginal.Dense)
 	x, queries := all.Slice(3000, all.Len()), all.Slice(0, 3000)
+	checks := map[knn.Metric]recallCheck{}
+	for _, metric := range []knn.Metric{knn.Euclidean, knn.Cosine} {
+		checks[metric] = newRecallCheck(t.Context(), metric, x, queries)
+	}
 	for _, c := range []struct {
 		builder knn.Builder
 		target  float64
@@ -57,7 +89,7 @@ func TestTunedIndexReachesItsRecall(t *testing.T) {
 			require.GreaterOrEqual(t, tuning.Recall, c.target)
 			require.Less(t, 1-tuning.Recall, 1-c.target)
 			require.Greater(t, 1-tuning.Recall, (1-c.target)/5, "far more effort than was asked for")
-			requireRecall(t, index, x, queries, c.target)
+			checks[index.Metric()](t, index, c.target)
 		})
 	}
 }
@@ -76,7 +108,7 @@ func TestCallersQueriesSteerTheTuning(t *testing.T) {
 	blind, steered := build(t, lsh.Cells{}, x), build(t, lsh.Cells{Queries: sample}, x)
 	require.False(t, must(steered.Tuning())[0].Exact)
 	require.Less(t, must(blind.MeasureRecall(t.Context(), unseen, 10)), 0.9)
-	requireRecall(t, steered, x, unseen, 0.95)
+	newRecallCheck(t.Context(), knn.Euclidean, x, unseen)(t, steered, 0.95)
 }
 
 func TestRecallHoldsWhereRowsAreRepeated(t *testing.T) {
@@ -111,6 +143,10 @@ func TestRecallHoldsWhenASearchMustLeaveItsCluster(t *testing.T) {
 	require.False(t, must(index.Tuning())[0].Exact)
 	tenth := knn.Filter(func(id int64) bool { return id%10 == 0 })
 	require.GreaterOrEqual(t, must(index.MeasureRecall(t.Context(), queries, 10, tenth)), 0.945)
+	narrow := knn.Filter(func(id int64) bool { return id%97 == 0 })
+	require.GreaterOrEqual(t, recallOf(t, searchEach(t.Context(), index.Index, queries.Slice(0, 300), narrow),
+		must(must(knn.Exact{}.Build(t.Context(), all.Slice(0, 32_000), nil)).SearchBatch(t.Context(), queries.Slice(0, 300), 10, narrow))), 0.945)
+	require.GreaterOrEqual(t, must(index.MeasureRecall(t.Context(), queries.Slice(0, 100), 1000)), 0.945, "k spans many clusters")
 	// A query finds all or none of the next cluster, so it takes many to tell a recall.
 	// More than 20 deleted clusters would rebuild the segment.
 	const rounds, deleted = 20, 20

@@ -77,8 +77,8 @@ TEXT ·hammingAVX2(SB), NOSPLIT, $0-56
 	MOVQ           b_base+24(FP), CX
 	MOVQ           a_len+8(FP), DX
 	VBROADCASTF128 table0<>+0(SB), Y0
-	VBROADCASTSS   table1<>+0(SB), Y1
-	VXORPS         Y2, Y2, Y2
+	VBROADCASTF128 table1<>+0(SB), Y1
+	VBROADCASTSS   table2<>+0(SB), Y2
 	VXORPS         Y3, Y3, Y3
 	VXORPS         Y4, Y4, Y4
 	ADDQ           DX, DX
@@ -89,22 +89,20 @@ loop1:
 	VMOVUPS (AX), Y5
 	VPXOR   (CX), Y5, Y5
 	VPSRLW  $0x04, Y5, Y6
-	VPAND   Y1, Y5, Y5
+	VPAND   Y2, Y5, Y5
+	VPAND   Y2, Y6, Y6
 	VPSHUFB Y5, Y0, Y5
-	VPAND   Y1, Y6, Y6
-	VPSHUFB Y6, Y0, Y6
-	VPADDB  Y6, Y5, Y5
-	VPSADBW Y2, Y5, Y5
+	VPSHUFB Y6, Y1, Y6
+	VPSADBW Y6, Y5, Y5
 	VPADDQ  Y5, Y3, Y3
 	VMOVUPS 32(AX), Y5
 	VPXOR   32(CX), Y5, Y5
 	VPSRLW  $0x04, Y5, Y6
-	VPAND   Y1, Y5, Y5
+	VPAND   Y2, Y5, Y5
+	VPAND   Y2, Y6, Y6
 	VPSHUFB Y5, Y0, Y5
-	VPAND   Y1, Y6, Y6
-	VPSHUFB Y6, Y0, Y6
-	VPADDB  Y6, Y5, Y5
-	VPSADBW Y2, Y5, Y5
+	VPSHUFB Y6, Y1, Y6
+	VPSADBW Y6, Y5, Y5
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    $0x40, AX
 	ADDQ    $0x40, CX
@@ -120,12 +118,11 @@ loop3:
 	VMOVUPS (AX), Y5
 	VPXOR   (CX), Y5, Y5
 	VPSRLW  $0x04, Y5, Y6
-	VPAND   Y1, Y5, Y5
+	VPAND   Y2, Y5, Y5
+	VPAND   Y2, Y6, Y6
 	VPSHUFB Y5, Y0, Y5
-	VPAND   Y1, Y6, Y6
-	VPSHUFB Y6, Y0, Y6
-	VPADDB  Y6, Y5, Y5
-	VPSADBW Y2, Y5, Y5
+	VPSHUFB Y6, Y1, Y6
+	VPSADBW Y6, Y5, Y5
 	VPADDQ  Y5, Y3, Y3
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -138,18 +135,17 @@ done4:
 	JL         skip5
 	MOVQ       DX, BX
 	NEGQ       BX
-	LEAQ       table2<>+0(SB), DX
+	LEAQ       table3<>+0(SB), DX
 	VMOVUPS    32(DX)(BX*4), Y5
 	VMASKMOVPS (AX), Y5, Y6
 	VMASKMOVPS (CX), Y5, Y5
 	VPXOR      Y5, Y6, Y5
 	VPSRLW     $0x04, Y5, Y6
-	VPAND      Y1, Y5, Y5
+	VPAND      Y2, Y5, Y5
+	VPAND      Y2, Y6, Y6
 	VPSHUFB    Y5, Y0, Y5
-	VPAND      Y1, Y6, Y6
-	VPSHUFB    Y6, Y0, Y6
-	VPADDB     Y6, Y5, Y5
-	VPSADBW    Y2, Y5, Y5
+	VPSHUFB    Y6, Y1, Y6
+	VPSADBW    Y6, Y5, Y5
 	VPADDQ     Y5, Y4, Y4
 
 skip5:
@@ -162,32 +158,38 @@ skip5:
 	VZEROUPPER
 	RET
 
-DATA table0<>+0(SB)/4, $0x02010100
-DATA table0<>+4(SB)/4, $0x03020201
-DATA table0<>+8(SB)/4, $0x03020201
-DATA table0<>+12(SB)/4, $0x04030302
+DATA table0<>+0(SB)/4, $0x06050504
+DATA table0<>+4(SB)/4, $0x07060605
+DATA table0<>+8(SB)/4, $0x07060605
+DATA table0<>+12(SB)/4, $0x08070706
 GLOBL table0<>(SB), RODATA|NOPTR, $16
 
-DATA table1<>+0(SB)/4, $0x0f0f0f0f
-GLOBL table1<>(SB), RODATA|NOPTR, $4
+DATA table1<>+0(SB)/4, $0x02030304
+DATA table1<>+4(SB)/4, $0x01020203
+DATA table1<>+8(SB)/4, $0x01020203
+DATA table1<>+12(SB)/4, $0x00010102
+GLOBL table1<>(SB), RODATA|NOPTR, $16
 
-DATA table2<>+0(SB)/4, $0xffffffff
-DATA table2<>+4(SB)/4, $0xffffffff
-DATA table2<>+8(SB)/4, $0xffffffff
-DATA table2<>+12(SB)/4, $0xffffffff
-DATA table2<>+16(SB)/4, $0xffffffff
-DATA table2<>+20(SB)/4, $0xffffffff
-DATA table2<>+24(SB)/4, $0xffffffff
-DATA table2<>+28(SB)/4, $0xffffffff
-DATA table2<>+32(SB)/4, $0x00000000
-DATA table2<>+36(SB)/4, $0x00000000
-DATA table2<>+40(SB)/4, $0x00000000
-DATA table2<>+44(SB)/4, $0x00000000
-DATA table2<>+48(SB)/4, $0x00000000
-DATA table2<>+52(SB)/4, $0x00000000
-DATA table2<>+56(SB)/4, $0x00000000
-DATA table2<>+60(SB)/4, $0x00000000
-GLOBL table2<>(SB), RODATA|NOPTR, $64
+DATA table2<>+0(SB)/4, $0x0f0f0f0f
+GLOBL table2<>(SB), RODATA|NOPTR, $4
+
+DATA table3<>+0(SB)/4, $0xffffffff
+DATA table3<>+4(SB)/4, $0xffffffff
+DATA table3<>+8(SB)/4, $0xffffffff
+DATA table3<>+12(SB)/4, $0xffffffff
+DATA table3<>+16(SB)/4, $0xffffffff
+DATA table3<>+20(SB)/4, $0xffffffff
+DATA table3<>+24(SB)/4, $0xffffffff
+DATA table3<>+28(SB)/4, $0xffffffff
+DATA table3<>+32(SB)/4, $0x00000000
+DATA table3<>+36(SB)/4, $0x00000000
+DATA table3<>+40(SB)/4, $0x00000000
+DATA table3<>+44(SB)/4, $0x00000000
+DATA table3<>+48(SB)/4, $0x00000000
+DATA table3<>+52(SB)/4, $0x00000000
+DATA table3<>+56(SB)/4, $0x00000000
+DATA table3<>+60(SB)/4, $0x00000000
+GLOBL table3<>(SB), RODATA|NOPTR, $64
 
 // func scanBlocksAVX512(found []uint64, query []uint64, blocks []uint64, count int, threshold int) (rows int, hits int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VPOPCNTDQ, BMI
@@ -380,8 +382,8 @@ TEXT ·scanBlocksAVX2(SB), NOSPLIT, $128-104
 	MOVQ           found_len+8(FP), DI
 	LEAQ           -128(BX)(DI*8), DI
 	VBROADCASTF128 table0<>+0(SB), Y0
-	VBROADCASTSS   table1<>+0(SB), Y1
-	VXORPS         Y2, Y2, Y2
+	VBROADCASTF128 table1<>+0(SB), Y1
+	VBROADCASTSS   table2<>+0(SB), Y2
 	VPBROADCASTQ   threshold+80(FP), Y3
 	CMPQ           CX, $0x02
 	JL             done3
@@ -393,36 +395,32 @@ loop2:
 	VPBROADCASTQ (R8), Y4
 	VPXOR        (R10), Y4, Y5
 	VPSRLW       $0x04, Y5, Y6
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
 	VPSHUFB      Y5, Y0, Y5
-	VPAND        Y1, Y6, Y6
-	VPSHUFB      Y6, Y0, Y6
-	VPADDB       Y6, Y5, Y5
-	VPSADBW      Y2, Y5, Y5
+	VPSHUFB      Y6, Y1, Y6
+	VPSADBW      Y6, Y5, Y5
 	VPXOR        32(R10), Y4, Y6
 	VPSRLW       $0x04, Y6, Y7
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
 	VPSHUFB      Y6, Y0, Y6
-	VPAND        Y1, Y7, Y7
-	VPSHUFB      Y7, Y0, Y7
-	VPADDB       Y7, Y6, Y6
-	VPSADBW      Y2, Y6, Y6
+	VPSHUFB      Y7, Y1, Y7
+	VPSADBW      Y7, Y6, Y6
 	VPXOR        (R10)(DX*1), Y4, Y7
 	VPSRLW       $0x04, Y7, Y8
-	VPAND        Y1, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPAND        Y2, Y8, Y8
 	VPSHUFB      Y7, Y0, Y7
-	VPAND        Y1, Y8, Y8
-	VPSHUFB      Y8, Y0, Y8
-	VPADDB       Y8, Y7, Y7
-	VPSADBW      Y2, Y7, Y7
+	VPSHUFB      Y8, Y1, Y8
+	VPSADBW      Y8, Y7, Y7
 	VPXOR        32(R10)(DX*1), Y4, Y4
 	VPSRLW       $0x04, Y4, Y8
-	VPAND        Y1, Y4, Y4
+	VPAND        Y2, Y4, Y4
+	VPAND        Y2, Y8, Y8
 	VPSHUFB      Y4, Y0, Y4
-	VPAND        Y1, Y8, Y8
-	VPSHUFB      Y8, Y0, Y8
-	VPADDB       Y8, Y4, Y4
-	VPSADBW      Y2, Y4, Y4
+	VPSHUFB      Y8, Y1, Y8
+	VPSADBW      Y8, Y4, Y4
 	ADDQ         $0x08, R8
 	ADDQ         $0x40, R10
 	DECQ         R9
@@ -433,39 +431,35 @@ loop4:
 	VPBROADCASTQ (R8), Y8
 	VPXOR        (R10), Y8, Y9
 	VPSRLW       $0x04, Y9, Y10
-	VPAND        Y1, Y9, Y9
+	VPAND        Y2, Y9, Y9
+	VPAND        Y2, Y10, Y10
 	VPSHUFB      Y9, Y0, Y9
-	VPAND        Y1, Y10, Y10
-	VPSHUFB      Y10, Y0, Y10
-	VPADDB       Y10, Y9, Y9
-	VPSADBW      Y2, Y9, Y9
+	VPSHUFB      Y10, Y1, Y10
+	VPSADBW      Y10, Y9, Y9
 	VPADDQ       Y9, Y5, Y5
 	VPXOR        32(R10), Y8, Y9
 	VPSRLW       $0x04, Y9, Y10
-	VPAND        Y1, Y9, Y9
+	VPAND        Y2, Y9, Y9
+	VPAND        Y2, Y10, Y10
 	VPSHUFB      Y9, Y0, Y9
-	VPAND        Y1, Y10, Y10
-	VPSHUFB      Y10, Y0, Y10
-	VPADDB       Y10, Y9, Y9
-	VPSADBW      Y2, Y9, Y9
+	VPSHUFB      Y10, Y1, Y10
+	VPSADBW      Y10, Y9, Y9
 	VPADDQ       Y9, Y6, Y6
 	VPXOR        (R10)(DX*1), Y8, Y9
 	VPSRLW       $0x04, Y9, Y10
-	VPAND        Y1, Y9, Y9
+	VPAND        Y2, Y9, Y9
+	VPAND        Y2, Y10, Y10
 	VPSHUFB      Y9, Y0, Y9
-	VPAND        Y1, Y10, Y10
-	VPSHUFB      Y10, Y0, Y10
-	VPADDB       Y10, Y9, Y9
-	VPSADBW      Y2, Y9, Y9
+	VPSHUFB      Y10, Y1, Y10
+	VPSADBW      Y10, Y9, Y9
 	VPADDQ       Y9, Y7, Y7
 	VPXOR        32(R10)(DX*1), Y8, Y8
 	VPSRLW       $0x04, Y8, Y9
-	VPAND        Y1, Y8, Y8
+	VPAND        Y2, Y8, Y8
+	VPAND        Y2, Y9, Y9
 	VPSHUFB      Y8, Y0, Y8
-	VPAND        Y1, Y9, Y9
-	VPSHUFB      Y9, Y0, Y9
-	VPADDB       Y9, Y8, Y8
-	VPSADBW      Y2, Y8, Y8
+	VPSHUFB      Y9, Y1, Y9
+	VPSADBW      Y9, Y8, Y8
 	VPADDQ       Y8, Y4, Y4
 	ADDQ         $0x08, R8
 	ADDQ         $0x40, R10
@@ -540,20 +534,18 @@ loop8:
 	VPBROADCASTQ (R8), Y4
 	VPXOR        (R10), Y4, Y5
 	VPSRLW       $0x04, Y5, Y6
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
 	VPSHUFB      Y5, Y0, Y5
-	VPAND        Y1, Y6, Y6
-	VPSHUFB      Y6, Y0, Y6
-	VPADDB       Y6, Y5, Y5
-	VPSADBW      Y2, Y5, Y5
+	VPSHUFB      Y6, Y1, Y6
+	VPSADBW      Y6, Y5, Y5
 	VPXOR        32(R10), Y4, Y4
 	VPSRLW       $0x04, Y4, Y6
-	VPAND        Y1, Y4, Y4
+	VPAND        Y2, Y4, Y4
+	VPAND        Y2, Y6, Y6
 	VPSHUFB      Y4, Y0, Y4
-	VPAND        Y1, Y6, Y6
-	VPSHUFB      Y6, Y0, Y6
-	VPADDB       Y6, Y4, Y4
-	VPSADBW      Y2, Y4, Y4
+	VPSHUFB      Y6, Y1, Y6
+	VPSADBW      Y6, Y4, Y4
 	ADDQ         $0x08, R8
 	ADDQ         $0x40, R10
 	DECQ         R9
@@ -564,21 +556,19 @@ loop10:
 	VPBROADCASTQ (R8), Y6
 	VPXOR        (R10), Y6, Y7
 	VPSRLW       $0x04, Y7, Y8
-	VPAND        Y1, Y7, Y7
+	VPAND        Y2, Y7, Y7
+	VPAND        Y2, Y8, Y8
 	VPSHUFB      Y7, Y0, Y7
-	VPAND        Y1, Y8, Y8
-	VPSHUFB      Y8, Y0, Y8
-	VPADDB       Y8, Y7, Y7
-	VPSADBW      Y2, Y7, Y7
+	VPSHUFB      Y8, Y1, Y8
+	VPSADBW      Y8, Y7, Y7
 	VPADDQ       Y7, Y5, Y5
 	VPXOR        32(R10), Y6, Y6
 	VPSRLW       $0x04, Y6, Y7
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
 	VPSHUFB      Y6, Y0, Y6
-	VPAND        Y1, Y7, Y7
-	VPSHUFB      Y7, Y0, Y7
-	VPADDB       Y7, Y6, Y6
-	VPSADBW      Y2, Y6, Y6
+	VPSHUFB      Y7, Y1, Y7
+	VPSADBW      Y7, Y6, Y6
 	VPADDQ       Y6, Y4, Y4
 	ADDQ         $0x08, R8
 	ADDQ         $0x40, R10

@@ -27,18 +27,19 @@ func (x *x86) differingBits() func(a vector, b op) vector {
 			return v
 		}
 	}
-	counts := x.broadcast128(x.table(0x02010100, 0x03020201, 0x03020201, 0x04030302))
-	nibble, zero := x.broadcast(x.table(0x0f0f0f0f)), x.zeros(1)[0]
+	// The sum of absolute differences between 4 + one count and 4 − the other adds them all.
+	plus := x.broadcast128(x.table(0x06050504, 0x07060605, 0x07060605, 0x08070706))
+	minus := x.broadcast128(x.table(0x02030304, 0x01020203, 0x01020203, 0x00010102))
+	nibble := x.broadcast(x.table(0x0f0f0f0f))
 	return func(a vector, b op) vector {
 		low, high := x.vector(), x.vector()
 		x.VPXOR(b, a, low)
 		x.VPSRLW(imm(4), low, high)
-		for _, v := range []vector{low, high} {
-			x.VPAND(nibble, v, v)
-			x.VPSHUFB(v, counts, v)
-		}
-		x.VPADDB(high, low, low)
-		x.VPSADBW(zero, low, low)
+		x.VPAND(nibble, low, low)
+		x.VPAND(nibble, high, high)
+		x.VPSHUFB(low, plus, low)
+		x.VPSHUFB(high, minus, high)
+		x.VPSADBW(high, low, low)
 		return low
 	}
 }

@@ -1,0 +1,28 @@
+package simd
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAbove(t *testing.T) {
+	x, limits := randomFloats(1, longest), randomFloats(2, longest)
+	x[3], x[70] = limits[3], float32(math.NaN())
+	eachPlacement(t, func(t *testing.T, p placement) {
+		placeX, placeLimits, placeWords := guarded[float32](t, p, longest), guarded[float32](t, p, longest), guarded[uint64](t, p, longest)
+		for _, n := range testLengths() {
+			want := make([]uint64, (n+63)/64)
+			for i, v := range x[:n] {
+				if v > limits[i] || i == 70 {
+					want[i/64] |= 1 << (i % 64)
+				}
+			}
+			got := placeWords(slices.Repeat([]uint64{math.MaxUint64}, len(want)))
+			Above(got, placeX(x[:n]), placeLimits(limits[:n]))
+			require.Equal(t, want, got)
+		}
+	})
+}

@@ -1,0 +1,51 @@
+package main
+
+func init() {
+	register("above", kernel{
+		name: "above", signature: "(words []uint64, x, limits []float32)",
+		avx512: aboveX86, avx2: aboveX86, neon: aboveNEON,
+	})
+}
+
+func aboveX86(x *x86) {
+	words, values, limits := x.base("words"), x.base("x"), x.base("limits")
+	x.loop(x.length("words"), 1, func() {
+		word := x.number(0)
+		for bit := 0; bit < 64; bit += x.lanes {
+			bits := atMostX86(x, x.load(at(values, 4*bit), nil), x.load(at(limits, 4*bit), nil)).As64()
+			x.SHLQ(imm(bit), bits)
+			x.ORQ(bits, word)
+		}
+		x.NOTQ(word)
+		x.MOVQ(word, at(words, 0))
+		x.advance(8, words)
+		x.advance(4*64, values, limits)
+	})
+}
+
+// aboveNEON keeps each lane's own bit of its comparison, and adds up 16 lanes at a time.
+func aboveNEON(a *neon) {
+	const words, n, x, limits, bits = 0, 1, 2, 3, 4
+	const values, bounds, weights, sum = 0, 4, 8, 12
+	a.base("words", words)
+	a.length("words", n)
+	a.base("x", x)
+	a.base("limits", limits)
+	for i := range 4 {
+		a.emit("VMOVQ $%#x, $%#x, V%d", (2<<32|1)<<(4*i), (8<<32|4)<<(4*i), weights+i)
+	}
+	a.loop(n, 1, func() {
+		for range 4 {
+			a.load(x, 16, values)
+			a.load(limits, 16, bounds)
+			for i := range 4 {
+				a.op("fcmge", values+i, bounds+i, values+i)
+				a.emit("VAND V%d.B16, V%d.B16, V%[2]d.B16", weights+i, values+i)
+			}
+			a.reduceFour("addp", values, sum)
+			a.emit("VMOV V%d.S[0], R%d", sum, bits)
+			a.emit("MVN R%d, R%[1]d", bits)
+			a.emit("MOVH.P R%d, 2(R%d)", bits, words)
+		}
+	})
+}
