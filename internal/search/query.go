@@ -98,7 +98,11 @@ func Batch[H topk.AnyHit](ctx context.Context, s Snapshot, queries *Vectors, goa
 	// Queries that run together read the codes from memory once. Each worker gets
 	// the same number of batches, made of whole groups.
 	mostTogether := 32 * simd.ProbeGroup
-	if goal.K < math.MaxInt { // their hits should stay in cache
+	switch {
+	case s.Len() <= 1<<15/s.Dim || s.Dim <= 4 && s.Metric != Hamming && goal.Filter == nil:
+		// There is little to share, and a worker that starts late should take less.
+		mostTogether = 4 * simd.ProbeGroup
+	case goal.K < math.MaxInt: // their hits should stay in cache
 		mostTogether = min(max((1<<12)/max(goal.K, 1), 4), 32) * simd.ProbeGroup
 	}
 	n, workers := queries.Len(), work.Workers(ctx)
