@@ -27,11 +27,7 @@ func Make[T ~int | ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64
 		all = make([]T, n+line/size)
 	}
 	values := all[int(-uintptr(unsafe.Pointer(&all[0]))%line)/size:][:n:n]
-	if n*size >= 2*pageSize {
-		bytes := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), n*size)
-		lo, hi := aligned(bytes, pageSize)
-		advise(bytes[lo:hi])
-	}
+	adviseIfLarge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), n*size))
 	return values
 }
 

@@ -1,0 +1,50 @@
+package main
+
+func init() {
+	register("reflect",
+		sweeping("symmetricStep", "row, u, w, next, product []float64, a, b, c float64", "(sum float64)", symmetricStepKernel),
+		sweeping("subtractAndDot", "v, u, next []float64, a float64", "(sum float64)", subtractAndDotKernel),
+		sweeping("rotatePair", "x, y []float64, cos, sin float64", "", rotatePairKernel),
+	)
+}
+
+func symmetricStepKernel(s sweeper) {
+	row, u, w := s.array("row", double), s.array("u", double), s.array("w", double)
+	next, product := s.array("next", double), s.array("product", double)
+	a, b, c, sum := s.splatParam("a"), s.splatParam("b"), s.splatParam("c"), s.bits(0)
+	s.sweep("", func(vreg) {
+		v, p := s.load(row), s.load(product)
+		s.do(subtractProductDouble, v, a, s.load(u))
+		s.do(subtractProductDouble, v, b, s.load(w))
+		s.do(addProductDouble, sum, v, s.load(next))
+		s.do(addProductDouble, p, c, v)
+		s.store(row, v)
+		s.store(product, p)
+	})
+	s.returnSum(sum)
+}
+
+func subtractAndDotKernel(s sweeper) {
+	vector, u, next := s.array("v", double), s.array("u", double), s.array("next", double)
+	a, sum := s.splatParam("a"), s.bits(0)
+	s.sweep("", func(vreg) {
+		v := s.load(vector)
+		s.do(subtractProductDouble, v, a, s.load(u))
+		s.do(addProductDouble, sum, v, s.load(next))
+		s.store(vector, v)
+	})
+	s.returnSum(sum)
+}
+
+func rotatePairKernel(s sweeper) {
+	x, y, cos, sin := s.array("x", double), s.array("y", double), s.splatParam("cos"), s.splatParam("sin")
+	s.sweep("", func(vreg) {
+		a, b, first := s.load(x), s.load(y), s.vector()
+		s.do(multiplyDouble, first, cos, a)
+		s.do(subtractProductDouble, first, sin, b)
+		s.do(multiplyDouble, b, cos, b)
+		s.do(addProductDouble, b, sin, a)
+		s.store(x, first)
+		s.store(y, b)
+	})
+}

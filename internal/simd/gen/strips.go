@@ -1,0 +1,98 @@
+package main
+
+// A strip is 16 float64 values, which stay in registers while the rows pass.
+const stripBytes, stripShift = 128, 7
+
+func init() {
+	const signature = "(v, table []float64, index []int32, values []float32) (ok bool)"
+	for i, name := range []string{"gatherStrips", "scatterStrips"} {
+		body := func(x *x86) { stripsX86(x, i == 1) }
+		register("strips", kernel{
+			name: name, signature: signature, avx512: body, avx2: body, neon: func(a *neon) { stripsNEON(a, i == 1) },
+		})
+	}
+}
+
+func stripsX86(x *x86, scatter bool) {
+	v, table, rows, index, values := x.base("v"), x.base("table"), x.length("table"), x.base("index"), x.base("values")
+	x.SHRQ(imm(stripShift-3), rows)
+	own, end := make([]vector, stripBytes/x.bytes), x.newLabel("end")
+	for i := range own {
+		own[i] = x.load(at(v, i*x.bytes), nil)
+	}
+	x.MOVB(imm(0), x.result("ok"))
+	x.loop(x.length("index"), 1, func() {
+		row, value := x.GP64(), x.vector()
+		x.MOVLQSX(at(index, 0), row)
+		x.CMPQ(row, rows)
+		x.JCC(end)
+		x.SHLQ(imm(stripShift), row)
+		x.ADDQ(table, row)
+		if narrow := x.broadcast(at(values, 0)); x.avx512 {
+			x.VCVTPS2PD(narrow.AsY(), value)
+		} else {
+			x.VCVTPS2PD(narrow.AsX(), value)
+		}
+		for i, part := range own {
+			if place := at(row, i*x.bytes); scatter {
+				sum := x.load(place, nil)
+				x.VFMADD231PD(part, value, sum)
+				x.store(sum, nil, place)
+			} else {
+				x.VFMADD231PD(place, value, part)
+			}
+		}
+		x.advance(4, index, values)
+	})
+	for i := 0; i < len(own) && !scatter; i++ {
+		x.store(own[i], nil, at(v, i*x.bytes))
+	}
+	x.MOVB(imm(1), x.result("ok"))
+	x.place(end)
+}
+
+func stripsNEON(a *neon, scatter bool) {
+	const v, table, rows, index, values, count, in, out = 0, 1, 2, 3, 4, 5, 6, 7
+	const own, row, value, words = 0, 8, 16, 16
+	a.base("v", v)
+	a.base("v", in)
+	a.base("table", table)
+	a.length("table", rows)
+	a.emit("LSR $%d, R%d", stripShift-3, rows)
+	a.base("index", index)
+	a.base("values", values)
+	a.length("index", count)
+	a.load(in, words, own)
+	a.load(in, words, own+4)
+	a.emit("MOVB ZR, %s", a.result("ok"))
+	end := a.newLabel("end")
+	a.loop(count, 1, func() {
+		a.emit("MOVW.P 4(R%d), R%d", index, in)
+		a.emit("CMP R%d, R%d", rows, in)
+		a.emit("BHS %s", end)
+		a.emit("ADD R%d<<%d, R%d, R%[1]d", in, stripShift, table)
+		a.emit("MOVD R%d, R%d", in, out)
+		a.emit("VLD1R.P 4(R%d), %s", values, list(value, 1))
+		a.op("fcvtl", value, value)
+		a.load(in, words, row)
+		a.load(in, words, row+4)
+		sum, term := own, row
+		if scatter {
+			sum, term = row, own
+		}
+		for i := range stripBytes / 16 {
+			a.op("fmla.d", sum+i, term+i, value)
+		}
+		if scatter {
+			a.store(row, words, out)
+			a.store(row+4, words, out)
+		}
+	})
+	if !scatter {
+		a.store(own, words, v)
+		a.store(own+4, words, v)
+	}
+	a.emit("MOVD $1, R%d", count)
+	a.emit("MOVB R%d, %s", count, a.result("ok"))
+	a.place(end)
+}

@@ -1,0 +1,73 @@
+package simd
+
+import "unsafe"
+
+// StripWidth is the length of a [Strip].
+const StripWidth = 16
+
+// A Strip is one row of a matrix that sparse vectors multiply in float64.
+type Strip [StripWidth]float64
+
+// Gather adds Σ values[i]·table[index[i]] to s. It panics if index and values differ
+// in length, or an index is out of range.
+func (s *Strip) Gather(table []Strip, index []int32, values []float32) {
+	mustMatch(len(index), len(values))
+	for lo := 0; lo < len(index); lo += maxStrips {
+		mustIndex(gatherStrips(s[:], flatStrips(table), index[lo:min(lo+maxStrips, len(index))], values[lo:]))
+	}
+}
+
+// Scatter adds values[i]·s to table[index[i]], for each i. It panics as Gather does.
+func (s *Strip) Scatter(table []Strip, index []int32, values []float32) {
+	mustMatch(len(index), len(values))
+	for lo := 0; lo < len(index); lo += maxStrips {
+		mustIndex(scatterStrips(s[:], flatStrips(table), index[lo:min(lo+maxStrips, len(index))], values[lo:]))
+	}
+}
+
+// FillStrips sets table[j][l] to value j of vector l, for up to StripWidth vectors of length
+// len(table). It writes only what changes, so features that no vector has cost no memory.
+func FillStrips(table []Strip, vectors []float32) {
+	count := len(vectors) / len(table)
+	for j := range table {
+		strip := table[j][:count]
+		for l := range strip {
+			if v := float64(vectors[l*len(table)+j]); strip[l] != v {
+				strip[l] = v
+			}
+		}
+	}
+}
+
+// maxStrips are taken in one call, since each may miss the cache.
+const maxStrips = maxSpan / (2 * StripWidth)
+
+func flatStrips(table []Strip) []float64 {
+	return unsafe.Slice((*float64)(unsafe.Pointer(unsafe.SliceData(table))), len(table)*StripWidth)
+}
+
+func gatherStripsGeneric(v, table []float64, index []int32, values []float32) (ok bool) {
+	for i, row := range index {
+		if uint(row) >= uint(len(table)/StripWidth) {
+			return false
+		}
+		addStrip((*Strip)(v), float64(values[i]), (*Strip)(table[int(row)*StripWidth:]))
+	}
+	return true
+}
+
+func scatterStripsGeneric(v, table []float64, index []int32, values []float32) (ok bool) {
+	for i, row := range index {
+		if uint(row) >= uint(len(table)/StripWidth) {
+			return false
+		}
+		addStrip((*Strip)(table[int(row)*StripWidth:]), float64(values[i]), (*Strip)(v))
+	}
+	return true
+}
+
+func addStrip(sum *Strip, factor float64, x *Strip) {
+	for l := range sum {
+		sum[l] += factor * x[l]
+	}
+}

@@ -1,0 +1,31 @@
+package simd
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestStrips(t *testing.T) {
+	EachPath(t, func(t *testing.T) {
+		for _, n := range []int{0, 1, 7, maxStrips + 1} {
+			table, index, values := make([]Strip, 50), make([]int32, n), randomFloats(1, n)
+			copy(flatStrips(table), randomWide(2, len(table)*StripWidth))
+			own := Strip(randomWide(3, StripWidth))
+			sum, want, wantTable := own, own, slices.Clone(table)
+			for i, v := range values {
+				index[i] = int32((49 + 7*i) % len(table))
+				addStrip(&want, float64(v), &table[index[i]])
+				addStrip(&wantTable[index[i]], float64(v), &own)
+			}
+			sum.Gather(table, index, values)
+			own.Scatter(table, index, values)
+			require.True(t, nearWide(want[:], sum[:]) && nearWide(flatStrips(wantTable), flatStrips(table)), n)
+			for _, outside := range []int32{-1, 50} {
+				require.Panics(t, func() { sum.Gather(table, []int32{outside}, []float32{1}) })
+				require.Panics(t, func() { sum.Scatter(table, []int32{outside}, []float32{1}) })
+			}
+		}
+	})
+}
