@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/kmeans"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -72,6 +73,7 @@ type Codebook struct {
 
 	norms  []float64 // squared
 	packed func() *kmeans.Codebook
+	strips func() stripTable
 }
 
 func newCodebook(centres marginal.Dense, inertia float64, oneHot bool) *Codebook {
@@ -80,6 +82,7 @@ func newCodebook(centres marginal.Dense, inertia float64, oneHot bool) *Codebook
 		b.norms[c] = simd.Dot64(centres.Row(c), centres.Row(c))
 	}
 	b.packed = sync.OnceValue(func() *kmeans.Codebook { return kmeans.NewCodebook(centres) })
+	b.strips = sync.OnceValue(func() stripTable { return newStripTable(centres) })
 	return b
 }
 
@@ -100,7 +103,7 @@ func (b *Codebook) Assign(ctx context.Context, x marginal.Input) ([]int, error) 
 	if err != nil {
 		return nil, named(err)
 	}
-	index := make([]int, len(nearest))
+	index := huge.Dirty[int](len(nearest))
 	for i, c := range nearest {
 		index[i] = int(c)
 	}
@@ -164,12 +167,16 @@ func (b *Codebook) mapDense(dst, x marginal.Dense) {
 }
 
 func (b *Codebook) mapSparse(ctx context.Context, x marginal.Sparse) (marginal.Input, error) {
-	return fillDense(ctx, x.Len(), len(b.norms), func(dst marginal.Dense, lo, hi int) {
-		for c, norm := range b.norms {
-			for i := lo; i < hi; i++ {
-				columns, values := x.Row(i)
-				dst.Row(i - lo)[c] = float32(math.Sqrt(kmeans.SparseDistance(columns, values, b.centres.Row(c), norm)))
+	return b.strips().mapRows(ctx, x, len(b.norms), func(dst []float32, dots []float64, i, first int) {
+		columns, values := x.Row(i)
+		own := simd.Dot64(values, values)
+		for c, dot := range dots {
+			norm := b.norms[first+c]
+			square := own + norm - 2*dot
+			if square < 0x1p-20*norm { // it has cancelled
+				square = kmeans.SparseDistance(columns, values, b.centres.Row(first+c), norm)
 			}
+			dst[c] = float32(math.Sqrt(square))
 		}
 	})
 }

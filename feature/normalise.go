@@ -67,20 +67,9 @@ func (u UnitLength) rowMap() valueMap {
 
 func divideByL2(dst, values []float32) { divide(dst, values, math.Sqrt(simd.Dot64(values, values))) }
 
-func divideByL1(dst, values []float32) {
-	var length float64
-	for _, v := range values {
-		length += math.Abs(float64(v))
-	}
-	divide(dst, values, length)
-}
+func divideByL1(dst, values []float32) { divide(dst, values, simd.AbsoluteSum(values)) }
 
-func divide(dst, values []float32, length float64) {
-	factor := 1 / cmp.Or(length, 1)
-	for j, v := range values {
-		dst[j] = float32(float64(v) * factor)
-	}
-}
+func divide(dst, values []float32, length float64) { simd.ScaleBy(dst, values, 1/cmp.Or(length, 1)) }
 
 // Power maps each value x to sign(x)·|x|^Exponent, which damps bursts in histograms.
 // RootSIFT is [UnitLength] under [L1] and then Power; Fisher vectors take Power and
@@ -124,20 +113,7 @@ func (p Power) check() error {
 	return nil
 }
 
-func (p Power) raise(dst, values []float32) {
-	if cmp.Or(p.Exponent, 0.5) == 0.5 {
-		const sign = 1 << 31
-		for j, v := range values {
-			bits := math.Float32bits(v)
-			root := float32(math.Sqrt(float64(math.Float32frombits(bits &^ sign))))
-			dst[j] = math.Float32frombits(math.Float32bits(root) | bits&sign)
-		}
-		return
-	}
-	for j, v := range values {
-		dst[j] = float32(math.Copysign(math.Pow(math.Abs(float64(v)), p.Exponent), float64(v)))
-	}
-}
+func (p Power) raise(dst, values []float32) { simd.SignedPower(dst, values, cmp.Or(p.Exponent, 0.5)) }
 
 func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 

@@ -77,29 +77,26 @@ type Projection struct {
 	total     float64
 	whiten    bool
 
-	gains      []float64 // of the components
-	high, low  []float32 // −mean = high + low, which survives a large offset
-	byAxis     func() *simd.Packed
-	byFeature  func() *simd.Packed
-	sparseAxes func() (byFeature marginal.Dense, origin []float64)
-	blocks     scratch
+	gains, deviations []float64 // that whiten the components, and undo it
+	zeros, ones       []float64 // enough for the features, or the rows of a block
+	byAxis, byFeature func() *simd.Packed
+	forSparse         func() (axes stripTable, origin []float64)
+	blocks            scratch
 }
 
 func newProjection(mean []float64, axes []float32, variances []float64, total float64, whiten bool) *Projection {
 	dim, k := len(mean), len(variances)
 	p := &Projection{
 		mean: mean, axes: marginal.Dense{Data: axes, Dim: dim}, variances: variances, total: total, whiten: whiten,
-		gains: make([]float64, k), high: make([]float32, dim), low: make([]float32, dim),
+		zeros: make([]float64, max(dim, k)), ones: slices.Repeat([]float64{1}, max(dim, k, blockRows)),
 	}
-	for j, m := range mean {
-		p.high[j] = float32(-m)
-		p.low[j] = float32(-m - float64(p.high[j]))
-	}
-	for c, variance := range variances {
-		if !whiten {
-			p.gains[c] = 1
-		} else if variance > 0 {
-			p.gains[c] = 1 / math.Sqrt(variance)
+	p.gains = p.ones[:k]
+	if whiten {
+		p.gains, p.deviations = make([]float64, k), make([]float64, k)
+		for c, variance := range variances {
+			if p.deviations[c] = math.Sqrt(variance); variance > 0 {
+				p.gains[c] = 1 / p.deviations[c]
+			}
 		}
 	}
 	// Each layout is as large as the axes, and most callers need only one.
@@ -113,22 +110,16 @@ func newProjection(mean []float64, axes []float32, variances []float64, total fl
 		packed.PackColumns(axes, dim, k, dim)
 		return packed
 	})
-	p.sparseAxes = sync.OnceValues(p.transpose)
-	return p
-}
-
-// transpose returns the axes by feature, and the components of a row of zeros.
-func (p *Projection) transpose() (byFeature marginal.Dense, origin []float64) {
-	k := len(p.gains)
-	byFeature, origin = marginal.Dense{Data: make([]float32, len(p.axes.Data)), Dim: k}, make([]float64, k)
-	for j, mean := range p.mean {
-		for c := range k {
-			v := p.axes.Data[c*p.axes.Dim+j]
-			byFeature.Data[j*k+c] = v
-			origin[c] -= mean * float64(v)
+	p.forSparse = sync.OnceValues(func() (stripTable, []float64) {
+		origin := make([]float64, k) // the components of a row of zeros
+		for c := range origin {
+			for j, v := range p.axes.Row(c) {
+				origin[c] -= mean[j] * float64(v)
+			}
 		}
-	}
-	return byFeature, origin
+		return newStripTable(p.axes), origin
+	})
+	return p
 }
 
 // Mean returns the mean of each feature.
@@ -164,36 +155,22 @@ func (p *Projection) dims() (in, out int) { return len(p.mean), len(p.gains) }
 func (p *Projection) mapDense(dst, x marginal.Dense) {
 	block := p.blocks.get(len(x.Data))
 	defer p.blocks.put(block)
-	centred := marginal.Dense{Data: *block, Dim: x.Dim}
-	for i := range x.Len() {
-		copy(centred.Row(i), x.Row(i))
-		simd.Axpy(1, p.high, centred.Row(i))
-		simd.Axpy(1, p.low, centred.Row(i))
-	}
-	simd.MulPacked(dst.Data, dst.Dim, centred.Data, x.Dim, x.Len(), p.byAxis())
-	for i := 0; i < x.Len() && p.whiten; i++ {
-		out := dst.Row(i)
-		for c, gain := range p.gains {
-			out[c] = float32(float64(out[c]) * gain)
-		}
+	simd.CentreRows(*block, x.Data, p.mean, p.ones[:x.Len()])
+	simd.MulPacked(dst.Data, dst.Dim, *block, x.Dim, x.Len(), p.byAxis())
+	if p.whiten {
+		p.scaleComponents(dst.Data, dst.Data, p.gains)
 	}
 }
 
+func (p *Projection) scaleComponents(dst, x []float32, factors []float64) {
+	simd.MapColumns(dst, x, p.zeros[:len(factors)], factors, p.zeros[:len(factors)])
+}
+
 func (p *Projection) mapSparse(ctx context.Context, x marginal.Sparse) (marginal.Input, error) {
-	return fillDense(ctx, x.Len(), len(p.gains), func(dst marginal.Dense, lo, hi int) {
-		byFeature, origin := p.sparseAxes()
-		sums := make([]float64, len(origin))
-		for i := lo; i < hi; i++ {
-			copy(sums, origin)
-			columns, values := x.Row(i)
-			for k, j := range columns {
-				for c, v := range byFeature.Row(int(j)) {
-					sums[c] += float64(values[k]) * float64(v)
-				}
-			}
-			for c, sum := range sums {
-				dst.Row(i - lo)[c] = float32(sum * p.gains[c])
-			}
+	axes, origin := p.forSparse()
+	return axes.mapRows(ctx, x, len(origin), func(dst []float32, dots []float64, _, first int) {
+		for c, dot := range dots {
+			dst[c] = float32((origin[first+c] + dot) * p.gains[first+c])
 		}
 	})
 }
@@ -204,17 +181,15 @@ type reconstruction struct{ p *Projection }
 func (r reconstruction) dims() (in, out int) { return len(r.p.gains), len(r.p.mean) }
 
 func (r reconstruction) mapDense(dst, x marginal.Dense) {
-	if r.p.whiten {
-		x = cloneDense(x)
-		for at, v := range x.Data {
-			x.Data[at] = float32(float64(v) * math.Sqrt(r.p.variances[at%x.Dim]))
-		}
+	p := r.p
+	if p.whiten {
+		block := p.blocks.get(len(x.Data))
+		defer p.blocks.put(block)
+		p.scaleComponents(*block, x.Data, p.deviations)
+		x.Data = *block
 	}
-	simd.MulPacked(dst.Data, dst.Dim, x.Data, x.Dim, x.Len(), r.p.byFeature())
-	for i := range dst.Len() {
-		simd.Axpy(-1, r.p.low, dst.Row(i))
-		simd.Axpy(-1, r.p.high, dst.Row(i))
-	}
+	simd.MulPacked(dst.Data, dst.Dim, x.Data, x.Dim, x.Len(), p.byFeature())
+	simd.MapColumns(dst.Data, dst.Data, p.zeros[:dst.Dim], p.ones[:dst.Dim], p.mean)
 }
 
 func (r reconstruction) mapSparse(ctx context.Context, x marginal.Sparse) (marginal.Input, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/pca/moments"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // Standard gives each feature mean 0 and variance 1. A constant feature is only shifted.
@@ -73,7 +74,7 @@ func (s MinMax) Fit(ctx context.Context, data marginal.Dataset) (*Scaler, error)
 	dim := len(r.lo)
 	from, factor, to := make([]float64, dim), make([]float64, dim), make([]float64, dim)
 	for j := range dim {
-		lo, hi := float64(r.lo[j]), float64(r.hi[j])
+		lo, hi := r.lo[j], r.hi[j]
 		if !s.KeepZeros {
 			from[j], factor[j], to[j] = lo, (s.Max-s.Min)/cmp.Or(hi-lo, 1), s.Min
 		} else if factor[j] = s.stretch(lo, hi); factor[j] == 0 {
@@ -102,37 +103,27 @@ func (s MinMax) Learn(ctx context.Context, data marginal.Dataset) (marginal.Tran
 	return learnt(s.Fit(ctx, data))
 }
 
-type ranges struct{ lo, hi []float32 }
+type ranges struct{ lo, hi []float64 }
 
 func newRanges(dim int) ranges {
-	return ranges{slices.Repeat([]float32{math.MaxFloat32}, dim), slices.Repeat([]float32{-math.MaxFloat32}, dim)}
+	return ranges{slices.Repeat([]float64{math.Inf(1)}, dim), slices.Repeat([]float64{math.Inf(-1)}, dim)}
 }
 
 func (r ranges) include(j int, v float32) {
-	if v < r.lo[j] {
-		r.lo[j] = v
-	}
-	if v > r.hi[j] {
-		r.hi[j] = v
-	}
+	r.lo[j], r.hi[j] = min(r.lo[j], float64(v)), max(r.hi[j], float64(v))
 }
 
 func measureRanges(ctx context.Context, data marginal.Dataset) (ranges, error) {
 	return fitEachFeature(ctx, data, func(x marginal.Dense) (ranges, error) {
 		r := newRanges(x.Dim)
-		return r, eachWeighted(ctx, data, func(i int) {
-			for j, v := range x.Row(i) {
-				r.include(j, v)
-			}
-		})
+		return r, eachWeighted(ctx, data, func(lo, hi int) { simd.WidenRanges(r.lo, r.hi, x.Slice(lo, hi).Data) })
 	}, func(x marginal.Sparse) (ranges, error) {
 		r, stored, rows := newRanges(x.Dim), make([]int, x.Dim), 0
-		err := eachWeighted(ctx, data, func(i int) {
-			rows++
-			columns, values := x.Row(i)
-			for k, j := range columns {
-				r.include(int(j), values[k])
-				stored[j]++
+		err := eachWeighted(ctx, data, func(lo, hi int) {
+			rows += hi - lo
+			for at := x.Offsets[lo]; at < x.Offsets[hi]; at++ {
+				r.include(int(x.Columns[at]), x.Values[at])
+				stored[x.Columns[at]]++
 			}
 		})
 		for j := range stored {
@@ -144,15 +135,18 @@ func measureRanges(ctx context.Context, data marginal.Dataset) (ranges, error) {
 	})
 }
 
-// eachWeighted calls do for each row whose weight is not 0, in order.
-func eachWeighted(ctx context.Context, data marginal.Dataset, do func(i int)) error {
-	for i := range data.Len() {
-		if i%blockRows == 0 && ctx.Err() != nil {
-			return ctx.Err()
+// eachWeighted calls do for short runs of the rows whose weight is not 0, in order.
+func eachWeighted(ctx context.Context, data marginal.Dataset, do func(lo, hi int)) error {
+	for lo, n := 0, data.Len(); lo < n; {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		if data.Weight(i) > 0 {
-			do(i)
+		hi := lo
+		for hi < min(lo+blockRows, n) && data.Weight(hi) > 0 {
+			hi++
 		}
+		do(lo, hi)
+		lo = max(hi, lo+1)
 	}
 	return nil
 }
@@ -167,6 +161,7 @@ type Scaler struct {
 	// Feature j maps to (x − from[j])·factor[j] + to[j].
 	from, factor, to []float64
 	zeros            []float32 // what a row of zeros maps to
+	keepsZeros       bool
 }
 
 func newScaler(from, factor, to []float64) *Scaler {
@@ -174,11 +169,12 @@ func newScaler(from, factor, to []float64) *Scaler {
 	for j := range s.zeros {
 		s.zeros[j] = s.at(j, 0)
 	}
+	s.keepsZeros = !slices.ContainsFunc(s.zeros, func(v float32) bool { return v != 0 })
 	return s
 }
 
 func (s *Scaler) at(j int, v float32) float32 {
-	return float32((float64(v)-s.from[j])*s.factor[j] + s.to[j])
+	return float32(float64((float64(v)-s.from[j])*s.factor[j]) + s.to[j]) // not fused, as in mapDense
 }
 
 // Transform scales dense or sparse rows.
@@ -203,16 +199,11 @@ func (s *Scaler) Inverse(ctx context.Context, x marginal.Input) (marginal.Input,
 func (s *Scaler) dims() (in, out int) { return len(s.from), len(s.from) }
 
 func (s *Scaler) mapDense(dst, x marginal.Dense) {
-	for i := range x.Len() {
-		out := dst.Row(i)
-		for j, v := range x.Row(i) {
-			out[j] = s.at(j, v)
-		}
-	}
+	simd.MapColumns(dst.Data, x.Data, s.from, s.factor, s.to)
 }
 
 func (s *Scaler) mapSparse(ctx context.Context, x marginal.Sparse) (marginal.Input, error) {
-	if !slices.ContainsFunc(s.zeros, func(v float32) bool { return v != 0 }) {
+	if s.keepsZeros {
 		return mapStored(ctx, x, func(dst []float32, columns []int32, values []float32) {
 			for k, j := range columns {
 				dst[k] = s.at(int(j), values[k])

@@ -1,12 +1,15 @@
 package feature
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -121,6 +124,9 @@ type rowMap interface {
 const blockRows = 48
 
 func transformNumbers(ctx context.Context, m rowMap, x marginal.Input) (marginal.Input, error) {
+	if rows, ok := x.(marginal.Dense); ok && rows.Len() > 0 && rows.Len()*rows.Dim == len(rows.Data) {
+		return transformDense(ctx, m, rows)
+	}
 	return mapNodes(ctx, x, func(x marginal.Input) (marginal.Input, error) {
 		x, err := conform(m, x)
 		if err != nil {
@@ -130,6 +136,27 @@ func transformNumbers(ctx context.Context, m rowMap, x marginal.Input) (marginal
 			return fillDense(ctx, x.Len(), outDim(m, x.Dim), func(dst marginal.Dense, lo, hi int) { m.mapDense(dst, x.Slice(lo, hi)) })
 		}, func(x marginal.Sparse) (marginal.Input, error) { return m.mapSparse(ctx, x) })
 	})
+}
+
+// transformDense checks each block of whole rows as it maps it, which saves reading them twice.
+func transformDense(ctx context.Context, m rowMap, x marginal.Dense) (marginal.Input, error) {
+	if _, err := conform(m, x); err != nil {
+		return nil, named(cmp.Or(x.Validate(), err))
+	}
+	out, err := fillDense(ctx, x.Len(), outDim(m, x.Dim), func(dst marginal.Dense, lo, hi int) {
+		if block := x.Slice(lo, hi); block.Validate() == nil {
+			m.mapDense(dst, block)
+		} else {
+			dst.Data[0] = float32(math.NaN()) // stops the work
+		}
+	})
+	if errors.Is(err, marginal.ErrNotFinite) {
+		err = cmp.Or(x.Validate(), err)
+	}
+	if err != nil {
+		return nil, named(err)
+	}
+	return out, nil
 }
 
 // conform returns x if it has the features that m takes. No rows always do.
@@ -187,14 +214,23 @@ func errOverflow(row, feature int) error {
 	return fmt.Errorf("%w: row %d, feature %d of the result overflows float32", marginal.ErrNotFinite, row, feature)
 }
 
-// fillDense returns n rows, which fill sets a block at a time.
+// taskRows returns how many of n rows to hand to a worker at once: whole blocks.
+func taskRows(n int) int { return blockRows * min(n/(32*blockRows)+1, 8) }
+
+// fillDense returns n rows, every value of which fill sets, a block at a time.
 func fillDense(ctx context.Context, n, dim int, fill func(dst marginal.Dense, lo, hi int)) (marginal.Dense, error) {
-	out := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}
-	return out, work.Ranges(ctx, n, blockRows, func(lo, hi int) error {
-		block := out.Slice(lo, hi)
-		fill(block, lo, hi)
-		if at := simd.FirstNonFinite(block.Data); at >= 0 {
-			return errOverflow(lo+at/dim, at%dim)
+	out := marginal.Dense{Data: huge.Dirty[float32](n * dim), Dim: dim}
+	return out, work.Ranges(ctx, n, taskRows(n), func(from, to int) error {
+		for lo := from; lo < to; lo += blockRows {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			hi := min(lo+blockRows, to)
+			block := out.Slice(lo, hi)
+			fill(block, lo, hi)
+			if at := simd.FirstNonFinite(block.Data); at >= 0 {
+				return errOverflow(lo+at/dim, at%dim)
+			}
 		}
 		return nil
 	})
@@ -207,16 +243,17 @@ func mapStored(ctx context.Context, x marginal.Sparse, set func(dst []float32, c
 	for i := range n {
 		out.Offsets[i+1] = x.Offsets[i+1] - x.Offsets[0]
 	}
-	out.Columns, out.Values = make([]int32, out.Offsets[n]), make([]float32, out.Offsets[n])
+	out.Columns, out.Values = huge.Dirty[int32](out.Offsets[n]), huge.Dirty[float32](out.Offsets[n])
 	return out, work.Ranges(ctx, n, 4*blockRows, func(lo, hi int) error {
+		from, to := out.Offsets[lo], out.Offsets[hi]
+		copy(out.Columns[from:to], x.Columns[x.Offsets[lo]:])
 		for i := lo; i < hi; i++ {
 			columns, values := x.Row(i)
-			dstColumns, dst := out.Row(i)
-			copy(dstColumns, columns)
-			set(dst, columns, values)
-			if k := simd.FirstNonFinite(dst); k >= 0 {
-				return errOverflow(i, int(columns[k]))
-			}
+			set(out.Values[out.Offsets[i]:out.Offsets[i+1]], columns, values)
+		}
+		if k := simd.FirstNonFinite(out.Values[from:to]); k >= 0 {
+			after, _ := slices.BinarySearch(out.Offsets, from+k+1)
+			return errOverflow(after-1, int(out.Columns[from+k]))
 		}
 		return nil
 	})

@@ -29,6 +29,10 @@ func (x densePoints) addRows(sum []float64, rows []int, shares []float64) {
 		b, wb := row(rows[1])
 		c, wc := row(rows[2])
 		d, wd := row(rows[3])
+		if len(sum) >= simd.PairWidth {
+			simd.AxpyRows64(sum, []float64{wa, wb, wc, wd}, [][]float32{a, b, c, d})
+			continue
+		}
 		for j := range sum {
 			sum[j] += (wa*float64(a[j]) + wb*float64(b[j])) + (wc*float64(c[j]) + wd*float64(d[j]))
 		}

@@ -66,7 +66,8 @@ type lloyd struct {
 	centres   marginal.Dense
 	shares    []float64
 	index     []int32   // each row's centre
-	distances []float64 // and its squared distance
+	distances []float64 // and its squared distance, to the precision of float32 at least
+	members   [][]int   // each centre's rows
 	random    *rand.Rand
 }
 
@@ -81,7 +82,7 @@ func fit(ctx context.Context, x points, dim int, s Settings) (*Result, error) {
 	l := &lloyd{
 		points: x, centres: marginal.Dense{Data: make([]float32, s.K*dim), Dim: dim},
 		shares: moments.Shares(s.Weights, n), index: make([]int32, n), distances: make([]float64, n),
-		random: rand.New(rand.NewPCG(s.Seed, 0)),
+		members: make([][]int, s.K), random: rand.New(rand.NewPCG(s.Seed, 0)),
 	}
 	if s.Rough {
 		s.Iterations = cmp.Or(s.Iterations, 4)
@@ -121,14 +122,30 @@ func (l *lloyd) run(ctx context.Context, iterations int, rough bool) (*Result, e
 		copy(previous, l.index)
 		advance(1)
 	}
+	result.Inertia = l.inertia()
 	return result, nil
+}
+
+// inertia measures each row against its centre in float64.
+func (l *lloyd) inertia() (sum float64) {
+	distance := make([]func(int) float64, l.centres.Len())
+	for c := range distance {
+		distance[c] = l.distanceTo(l.centres.Row(c))
+	}
+	for i, c := range l.index {
+		sum += l.shares[i] * distance[c](i)
+	}
+	return sum
 }
 
 // move puts each centre whose rows have changed at their mean, and each centre
 // without rows on a row that is far from its own.
 func (l *lloyd) move(ctx context.Context, previous []int32) error {
 	k := l.centres.Len()
-	members, changed := make([][]int, k), make([]bool, k)
+	members, changed := l.members, make([]bool, k)
+	for c := range members {
+		members[c] = members[c][:0]
+	}
 	for i, c := range l.index {
 		if l.shares[i] == 0 {
 			continue

@@ -51,7 +51,7 @@ var hostile = map[string]func(i, j int, noise float64) float64{
 
 func TestAssignMatchesScan(t *testing.T) {
 	for name, value := range hostile {
-		for _, k := range []int{1, 19, 1100} {
+		for _, k := range []int{1, 19, 210, 1100} {
 			t.Run(fmt.Sprint(name, k), func(t *testing.T) {
 				centres, x := generate(k, 5, value), generate(60, 5, value)
 				x.Data[7] = math.MaxFloat32
@@ -73,7 +73,7 @@ func TestFitOnHostileRows(t *testing.T) {
 	for name, value := range hostile {
 		t.Run(name, func(t *testing.T) {
 			x := generate(200, 4, value)
-			for _, s := range []kmeans.Settings{{K: 7}, {K: 7, Rough: true}, {K: 250}, {K: 250, Rough: true}} {
+			for _, s := range []kmeans.Settings{{K: 7}, {K: 7, Rough: true}, {K: 250}, {K: 250, Rough: true}, {K: 260}} {
 				got, err := kmeans.Fit(t.Context(), x.Data, x.Dim, s)
 				require.NoError(t, err)
 				centres := marginal.Dense{Data: got.Centres, Dim: x.Dim}

@@ -61,26 +61,22 @@ func SparseDistance(columns []int32, values, centre []float32, norm float64) flo
 // nearest takes the centres in groups, laid out so that each stored value reads
 // one run of memory.
 func (x sparsePoints) nearest(ctx context.Context, data []float32, index []int32, distances []float64) error {
-	const group = 16
-	centres := marginal.Dense{Data: data, Dim: x.Dim}
-	byFeature := make([]float64, x.Dim*min(group, centres.Len()))
-	for from := 0; from < centres.Len(); from += group {
-		width := min(group, centres.Len()-from)
+	centres, byFeature := marginal.Dense{Data: data, Dim: x.Dim}, make([]simd.Strip, x.Dim)
+	for from := 0; from < centres.Len(); from += simd.StripWidth {
+		width := min(simd.StripWidth, centres.Len()-from)
+		simd.FillStrips(byFeature, centres.Slice(from, from+width).Data)
 		norms := make([]float64, width)
 		for c := range norms {
-			centre := centres.Row(from + c)
-			norms[c] = simd.Dot64(centre, centre)
-			for j, v := range centre {
-				byFeature[j*width+c] = float64(v)
-			}
+			norms[c] = simd.Dot64(centres.Row(from+c), centres.Row(from+c))
 		}
 		err := work.Ranges(ctx, x.Len(), 256, func(lo, hi int) error {
-			scores := make([]float64, width)
 			for i := lo; i < hi; i++ {
 				columns, values := x.Row(i)
-				copy(scores, norms)
-				for k, j := range columns {
-					floats.AddScaled(scores, -2*float64(values[k]), byFeature[int(j)*width:][:width])
+				var dots simd.Strip
+				dots.Gather(byFeature, columns, values)
+				scores := dots[:width]
+				for c, norm := range norms {
+					scores[c] = norm - 2*dots[c]
 				}
 				least := floats.Min(scores)
 				for c, score := range scores {

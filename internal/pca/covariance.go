@@ -2,8 +2,10 @@ package pca
 
 import (
 	"context"
-	"math"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -15,20 +17,19 @@ const (
 	taskRows    = 48
 )
 
-// eachBlock calls do with successive blocks B of centred and weighted rows, such that C = Σ BᵀB.
-func (p *problem) eachBlock(ctx context.Context, do func(block []float32, rows int) error) error {
-	n := len(p.shares)
-	size := min(n, blockRows, 1<<24/p.dim+1)
-	block := make([]float32, size*p.dim)
-	for from := 0; from < n; from += size {
-		rows := min(size, n-from)
-		err := work.Ranges(ctx, rows, 1<<15/p.dim, func(lo, hi int) error {
-			for i := lo; i < hi; i++ {
-				p.centre(block[i*p.dim:][:p.dim], from+i, p.scale*math.Sqrt(p.shares[from+i]))
-			}
-			return nil
-		})
-		if err != nil {
+// eachBlock calls do with successive blocks B of the centred and weighted rows from lo up
+// to hi. Over all rows, C = Σ BᵀB.
+func (p *problem) eachBlock(ctx context.Context, lo, hi int, do func(block []float32, rows int) error) error {
+	size := min(hi-lo, blockRows, 1<<24/p.dim+1)
+	var block []float32
+	if p.rows == nil {
+		block = huge.Dirty[float32](size * p.dim)
+	}
+	for from := lo; from < hi; from += size {
+		rows := min(size, hi-from)
+		if p.rows != nil {
+			block = p.rows[from*p.dim:]
+		} else if err := p.fillBlock(ctx, block[:rows*p.dim], from); err != nil {
 			return err
 		}
 		if err := do(block[:rows*p.dim], rows); err != nil {
@@ -36,6 +37,14 @@ func (p *problem) eachBlock(ctx context.Context, do func(block []float32, rows i
 		}
 	}
 	return nil
+}
+
+// fillBlock sets block to the centred and weighted rows from first on.
+func (p *problem) fillBlock(ctx context.Context, block []float32, first int) error {
+	return work.Ranges(ctx, len(block)/p.dim, 1<<16/p.dim, func(lo, hi int) error {
+		p.centre(block[lo*p.dim:hi*p.dim], first+lo, p.factors[first+lo:first+hi])
+		return nil
+	})
 }
 
 // crossSum accumulates AᵀB, for A of m columns and B of n.
@@ -54,10 +63,8 @@ type tile struct {
 }
 
 func newCrossSum(ctx context.Context, m, n int, upper bool) *crossSum {
-	c := &crossSum{
-		sum: make([]float64, m*n), recent: make([]float32, m*n),
-		m: m, n: n, upper: upper, tiles: make(chan *tile, work.Workers(ctx)),
-	}
+	c := &crossSum{n: n, upper: upper, tiles: make(chan *tile, work.Workers(ctx))}
+	c.reset(m)
 	for range cap(c.tiles) {
 		c.tiles <- new(tile)
 	}
@@ -87,6 +94,12 @@ func (c *crossSum) add(ctx context.Context, a, b []float32, rows int) error {
 	})
 }
 
+// reset starts a sum for an A of m columns.
+func (c *crossSum) reset(m int) {
+	c.m, c.blocks = m, 0
+	c.sum, c.recent = append(c.sum[:0], make([]float64, m*c.n)...), append(c.recent[:0], make([]float32, m*c.n)...)
+}
+
 // flush brings the sum up to date and returns it.
 func (c *crossSum) flush() []float64 {
 	for i, v := range c.recent {
@@ -100,16 +113,31 @@ func (p *problem) formMatrix(ctx context.Context) error {
 	if p.matrix != nil {
 		return nil
 	}
-	c := newCrossSum(ctx, p.dim, p.dim, true)
-	err := p.eachBlock(ctx, func(block []float32, rows int) error { return c.add(ctx, block, block, rows) })
+	// A small matrix has too few tiles to share out, so runs of rows get a sum each.
+	const fewTiles, mostRuns = 4 * tileColumns, 8
+	n := len(p.shares)
+	run := n
+	if p.dim <= fewTiles {
+		run = max(n/mostRuns+1, 4*blockRows, 16*p.dim)
+	}
+	sums := make([][]float64, (n+run-1)/run)
+	err := work.Ranges(ctx, n, run, func(lo, hi int) error {
+		c := newCrossSum(ctx, p.dim, p.dim, true)
+		err := p.eachBlock(ctx, lo, hi, func(block []float32, rows int) error { return c.add(ctx, block, block, rows) })
+		sums[lo/run] = c.flush()
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	p.matrix = c.flush()
+	p.matrix = sums[0]
+	for _, sum := range sums[1:] {
+		floats.Add(p.matrix, sum)
+	}
 	return work.Ranges(ctx, p.dim, taskRows, func(lo, hi int) error {
 		for j := range hi {
 			for i := max(lo, j+1); i < hi; i++ {
-				c.sum[i*p.dim+j] = c.sum[j*p.dim+i]
+				p.matrix[i*p.dim+j] = p.matrix[j*p.dim+i]
 			}
 		}
 		return nil
@@ -122,29 +150,36 @@ func (p *problem) matrixProduct() func(ctx context.Context, dst, q []float32) er
 	return func(ctx context.Context, dst, q []float32) error { return product(ctx, dst, q, &matrix) }
 }
 
-// multiplyRows multiplies by C without forming it: QC = Σ (BQᵀ)ᵀB.
-func (p *problem) multiplyRows(ctx context.Context, dst, q []float32) error {
-	vectors := len(q) / p.dim
+// rowProduct multiplies by C without forming it: QC = Σ (BQᵀ)ᵀB.
+func (p *problem) rowProduct(ctx context.Context) func(ctx context.Context, dst, q []float32) error {
 	var packed simd.Packed
-	packed.PackRows(q, vectors, p.dim, p.dim)
-	c, projected := newCrossSum(ctx, vectors, p.dim, false), make([]float32, blockRows*vectors)
-	err := p.eachBlock(ctx, func(block []float32, rows int) error {
-		if err := product(ctx, projected, block, &packed); err != nil {
-			return err
-		}
-		return c.add(ctx, projected, block, rows)
-	})
-	for i, v := range c.flush() {
-		dst[i] = float32(v)
+	c := newCrossSum(ctx, 0, p.dim, false)
+	return func(ctx context.Context, dst, q []float32) error {
+		c.reset(len(q) / p.dim)
+		packed.PackRows(q, c.m, p.dim, p.dim)
+		projected := make([]float32, min(blockRows, len(p.shares))*c.m)
+		err := p.eachBlock(ctx, 0, len(p.shares), func(block []float32, rows int) error {
+			if err := product(ctx, projected, block, &packed); err != nil {
+				return err
+			}
+			return c.add(ctx, projected, block, rows)
+		})
+		simd.Narrow(dst, c.flush())
+		return err
 	}
-	return err
 }
 
 // product sets dst to the dot products of the rows of a with the vectors of b.
 func product(ctx context.Context, dst, a []float32, b *simd.Packed) error {
 	n, dim := b.Len(), b.Dim()
-	return work.Ranges(ctx, len(a)/dim, taskRows, func(lo, hi int) error {
+	return work.Ranges(ctx, len(a)/dim, taskSize(len(a)/dim, n*dim), func(lo, hi int) error {
 		simd.MulPacked(dst[lo*n:], n, a[lo*dim:], dim, hi-lo, b)
 		return nil
 	})
+}
+
+// taskSize returns how many of the rows to hand out at once, if each costs so many multiply-adds.
+func taskSize(rows, cost int) int {
+	const tile, worthwhile = 12, 1 << 21
+	return min(taskRows, (max(rows/2, worthwhile/max(cost, 1))/tile+1)*tile)
 }

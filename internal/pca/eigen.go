@@ -3,9 +3,12 @@ package pca
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -18,9 +21,9 @@ type eigen struct {
 	values []float64 // descending
 	order  []int     // where each value lies on the diagonal
 
-	// Row i of reflectors holds, right of the diagonal, the u of I − uuᵀ.
-	reflectors []float64
-	rotations  []rotation
+	// Row i of the triangle is the u of a reflection I − uuᵀ. Its last entry is 0.
+	triangle  [][]float64
+	rotations []rotation
 }
 
 // A rotation mixes coordinates i and i+1.
@@ -29,15 +32,12 @@ type rotation struct {
 	c, s float64
 }
 
-// decompose reads the upper triangle of the n×n matrix a, and keeps a.
+// decompose reads the lower triangle of the n×n matrix a.
 func decompose(ctx context.Context, a []float64, n int) (*eigen, error) {
-	e := &eigen{n: n, reflectors: a, rotations: make([]rotation, 0, n*n)}
-	diagonal, beside, scratch := make([]float64, n), make([]float64, n), make([]float64, n)
-	for i := range n {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		diagonal[i], beside[i] = a[i*n+i], e.reflect(i, scratch)
+	e := &eigen{n: n, triangle: lowerTriangle(a, n), rotations: make([]rotation, 0, n*n+n*n/4)}
+	diagonal, beside, err := e.tridiagonalise(ctx)
+	if err != nil {
+		return nil, err
 	}
 	// The shifts converge cubically; the limit only stops a NaN.
 	for hi, steps := n-1, 0; hi > 0 && steps < 60*n; steps++ {
@@ -64,34 +64,54 @@ func decompose(ctx context.Context, a []float64, n int) (*eigen, error) {
 // negligible is an entry that does not count in a matrix whose trace is near 1.
 const negligible = 1e-24
 
-func (e *eigen) reflector(i int) []float64 { return e.reflectors[i*e.n+i+1 : (i+1)*e.n] }
+// lowerTriangle copies the rows of a up to the diagonal, each to the start of a cache line.
+func lowerTriangle(a []float64, n int) [][]float64 {
+	const line = 8
+	rows, room := make([][]float64, n), huge.Dirty[float64](n*(n+1)/2+line*n)
+	for i := range rows {
+		rows[i], room = room[:i+1], room[(i+line)/line*line:]
+		copy(rows[i], a[i*n:])
+	}
+	return rows
+}
 
-// reflect clears row i beyond the entry beside the diagonal, and returns that entry.
-func (e *eigen) reflect(i int, scratch []float64) float64 {
-	u := e.reflector(i)
-	length := math.Sqrt(floats.Dot(u, u))
+// tridiagonalise clears the rows from the last to the first. A reflection changes A to
+// A − uwᵀ − wuᵀ, where w = Au − (uᵀAu/2)u. One pass over the triangle makes that
+// change and also finds Au for the next reflection.
+func (e *eigen) tridiagonalise(ctx context.Context) (diagonal, beside []float64, _ error) {
+	diagonal, beside = make([]float64, e.n), make([]float64, e.n)
+	u, w, product := make([]float64, e.n), huge.Make[float64](e.n), huge.Make[float64](e.n)
+	for i, row := range slices.Backward(e.triangle) {
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+		floats.AddScaled(row, -w[i], u[:i+1])
+		floats.AddScaled(row, -u[i], w[:i+1])
+		if diagonal[i], row[i] = row[i], 0; i == 0 {
+			break
+		}
+		next := row[:i]
+		beside[i-1] = reflector(next)
+		for r, above := range e.triangle[:i] {
+			above[r] -= 2 * u[r] * w[r]
+			product[r] = above[r]*next[r] + simd.SymmetricStep(above[:r], u, w, next, product, w[r], u[r], next[r])
+		}
+		floats.AddScaled(product[:i], -floats.Dot(next, product[:i])/2, next)
+		u, w, product = next, product, w
+	}
+	return diagonal, beside, nil
+}
+
+// reflector replaces x by the u that reflects it onto its last axis, and returns where it lands.
+func reflector(x []float64) float64 {
+	length, last := math.Sqrt(floats.Dot(x, x)), len(x)-1
 	if length <= negligible {
-		clear(u)
+		clear(x)
 		return 0
 	}
-	length = math.Copysign(length, u[0])
-	u[0] += length
-	floats.Scale(1/math.Sqrt(length*u[0]), u)
-
-	// A ← A − uwᵀ − wuᵀ, where w = Au − (uᵀAu/2)u.
-	trailing := func(r int) []float64 { return e.reflectors[(i+1+r)*(e.n+1):][:len(u)-r] }
-	w := scratch[:len(u)]
-	clear(w)
-	for r := range u {
-		row := trailing(r)
-		w[r] += floats.Dot(row, u[r:])
-		floats.AddScaled(w[r+1:], u[r], row[1:])
-	}
-	floats.AddScaled(w, -floats.Dot(u, w)/2, u)
-	for r := range u {
-		floats.AddScaled(trailing(r), -u[r], w[r:])
-		floats.AddScaled(trailing(r), -w[r], u[r:])
-	}
+	length = math.Copysign(length, x[last])
+	x[last] += length
+	floats.Scale(1/math.Sqrt(length*x[last]), x)
 	return -length
 }
 
@@ -102,7 +122,10 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 	shift := d[hi] - b[hi-1]*b[hi-1]/(half+math.Copysign(math.Hypot(half, b[hi-1]), half))
 	x, bulge := d[lo]-shift, b[lo]
 	for i := lo; i < hi; i++ {
-		r, c, s := math.Hypot(x, bulge), 1.0, 0.0
+		r, c, s := math.Sqrt(x*x+bulge*bulge), 1.0, 0.0
+		if r < 1e-140 { // the squares may have underflowed
+			r = math.Hypot(x, bulge)
+		}
 		if r > 0 {
 			c, s = x/r, bulge/r
 		}
@@ -121,33 +144,53 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 // vectors returns the k leading eigenvectors, by undoing the transformations on
 // unit vectors.
 func (e *eigen) vectors(ctx context.Context, k int) ([]float32, error) {
+	// So many vectors share each rotation, and stay in the cache meanwhile.
+	const line, fewest, most = 8, 32, 128
+	groups := 2 * (k/(2*most) + 1)
+	width := max((k/groups+line)/line*line, fewest)
 	out := make([]float32, k*e.n)
-	return out, work.Ranges(ctx, k, lanes, func(lo, hi int) error {
-		v := make([]laneSums, e.n)
+	return out, work.Ranges(ctx, k, width, func(lo, hi int) error {
+		stride := (hi - lo + line - 1) / line * line
+		byCoordinate := huge.Make[float64](e.n * stride)
 		for l, i := range e.order[lo:hi] {
-			v[i][l] = 1
+			byCoordinate[i*stride+l] = 1
 		}
-		for r := len(e.rotations) - 1; r >= 0; r-- {
-			if r%(1<<20) == 0 && ctx.Err() != nil {
+		for r, g := range slices.Backward(e.rotations) {
+			if r%(1<<16) == 0 && ctx.Err() != nil {
 				return ctx.Err()
 			}
-			g := e.rotations[r]
-			a, b := &v[g.i], &v[g.i+1]
-			for l := range a {
-				a[l], b[l] = g.c*a[l]-g.s*b[l], g.s*a[l]+g.c*b[l]
-			}
+			simd.RotatePair(byCoordinate[g.i*stride:][:stride], byCoordinate[(g.i+1)*stride:], g.c, g.s)
 		}
-		vector := make([]float64, e.n)
-		for l := range hi - lo {
-			for j := range vector {
-				vector[j] = v[j][l]
+		var vectors [line][]float64
+		for l := range vectors {
+			vectors[l] = huge.Make[float64](e.n)
+		}
+		for from := lo; from < hi; from += line {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			for i := e.n - 2; i >= 0; i-- {
-				u, tail := e.reflector(i), vector[i+1:]
-				floats.AddScaled(tail, -floats.Dot(u, tail), u)
+			some := vectors[:min(line, hi-from)]
+			for j := range e.n {
+				for l, v := range some {
+					v[j] = byCoordinate[j*stride+from-lo+l]
+				}
 			}
-			copy(out[(lo+l)*e.n:], narrow(vector))
+			e.reflectBack(some)
+			for l, v := range some {
+				simd.Narrow(out[(from+l)*e.n:][:e.n], v)
+			}
 		}
 		return nil
 	})
+}
+
+// reflectBack turns eigenvectors of the tridiagonal matrix into those of the original.
+func (e *eigen) reflectBack(vectors [][]float64) {
+	along := make([]float64, len(vectors)) // each one's product with u
+	for i, u := range e.triangle {
+		next := e.triangle[min(i+1, e.n-1)]
+		for l, v := range vectors {
+			along[l] = simd.SubtractAndDot(v[:i+1], u, next, along[l])
+		}
+	}
 }

@@ -3,6 +3,7 @@
 // Small problems are solved directly. For few axes of many dimensions it runs
 // subspace iteration with Rayleigh–Ritz steps (Rutishauser, 1970), on the
 // covariance matrix where that is cheap to form and on the rows where it is not.
+// Few rows of many dimensions are solved through their matrix of dot products.
 package pca
 
 import (
@@ -59,13 +60,10 @@ func Fit(ctx context.Context, x []float32, dim int, s Settings) (*Basis, error) 
 		return nil, err
 	}
 	p := newProblem(m, shares, s)
-	p.centre = func(dst []float32, i int, factor float64) {
-		mean, row := m.Mean[:len(dst)], rows.Row(i)[:len(dst)]
-		for j, v := range row {
-			dst[j] = float32((float64(v) - mean[j]) * factor)
-		}
+	p.centre = func(dst []float32, first int, factors []float64) {
+		simd.CentreRows(dst, rows.Slice(first, first+len(factors)).Data, m.Mean, factors)
 	}
-	p.multiply, p.rowCost = p.multiplyRows, dim
+	p.multiply, p.rowCost = p.rowProduct(ctx), dim
 	return p.fit(ctx)
 }
 
@@ -88,18 +86,31 @@ type problem struct {
 	shares       []float64
 	total, scale float64
 
-	// centre sets dst to factor·(row i − mean).
-	centre func(dst []float32, i int, factor float64)
+	// centre sets row i of dst to factors[i]·(row first+i − mean).
+	centre  func(dst []float32, first int, factors []float64)
+	factors []float64 // that weigh and scale each row
 	// multiply sets each vector of dst to C times that of q, at a cost of
 	// 2·rowCost packed multiply-adds for each row and vector.
 	multiply func(ctx context.Context, dst, q []float32) error
 	rowCost  int
-	matrix   []float64 // C, once it is formed
+
+	// These are formed on first use.
+	matrix []float64 // C
+	eigen  *eigen    // of C
+	dual   *problem
+	rows   []float32 // centred, for the dual
 }
 
 func newProblem(m moments.Moments, shares []float64, s Settings) *problem {
 	total := floats.Sum(m.Variance)
-	return &problem{Settings: s, Moments: m, dim: len(m.Mean), shares: shares, total: total, scale: moments.UnitScale(total)}
+	p := &problem{Settings: s, Moments: m, dim: len(m.Mean), shares: shares, total: total, scale: moments.UnitScale(total)}
+	p.factors = slices.Repeat([]float64{p.scale * math.Sqrt(shares[0])}, len(shares))
+	if s.Weights != nil {
+		for i, share := range shares {
+			p.factors[i] = p.scale * math.Sqrt(share)
+		}
+	}
+	return p
 }
 
 // A spectrum is eigenvectors of C, one after the other, with their eigenvalues.
@@ -110,8 +121,8 @@ type spectrum struct {
 }
 
 const (
-	smallDim  = 128     // up to here the direct solver takes a few milliseconds
-	directDim = 1024    // and up to here under a second
+	smallDim  = 128     // up to here the direct solver takes under a millisecond
+	directDim = 1024    // and up to here under a tenth of a second
 	matrixDim = 4096    // beyond this, forming C takes too much memory
 	maxValues = 1 << 28 // in all the axes
 )
@@ -182,8 +193,14 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 		passes = roughIterations
 	}
 	n, products := float64(len(p.shares)), float64(passes*p.blockSize(k))
-	onMatrix := (n/2 + products) * float64(p.dim) * float64(p.dim)
-	if onRows := 2 * n * products * float64(p.rowCost); p.dim <= matrixDim && onMatrix < onRows {
+	dim := float64(p.dim)
+	onRows := 2 * n * products * float64(p.rowCost)
+	if onDual := (dim/2 + products) * n * n; p.hasDual() && onDual < onRows {
+		if found, err := p.solveDual(ctx, k); err != nil || found.converged {
+			return found, err
+		}
+	}
+	if onMatrix := (n/2 + products) * dim * dim; p.matrix != nil || p.dim <= matrixDim && onMatrix < onRows {
 		if err := p.formMatrix(ctx); err != nil {
 			return spectrum{}, err
 		}
@@ -192,7 +209,11 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 	if p.Rough {
 		return p.iterateRoughly(ctx, k)
 	}
-	found, err := p.iterate(ctx, k)
+	limit := maxProducts
+	if p.dim <= directDim {
+		limit = patience
+	}
+	found, err := p.newSubspace(p.blockSize(k)).iterate(ctx, k, nil, limit)
 	if err == nil && !found.converged && p.dim <= directDim {
 		return p.solveDirectly(ctx, k)
 	}
@@ -203,13 +224,15 @@ func (p *problem) solveDirectly(ctx context.Context, k int) (spectrum, error) {
 	if err := p.formMatrix(ctx); err != nil {
 		return spectrum{}, err
 	}
-	e, err := decompose(ctx, slices.Clone(p.matrix), p.dim)
-	if err != nil {
-		return spectrum{}, err
+	if p.eigen == nil {
+		var err error
+		if p.eigen, err = decompose(ctx, p.matrix, p.dim); err != nil {
+			return spectrum{}, err
+		}
 	}
-	k, _ = p.enough(e.values[:k])
-	vectors, err := e.vectors(ctx, k)
-	return spectrum{vectors: vectors, values: e.values[:k], converged: true}, err
+	k, _ = p.enough(p.eigen.values[:k])
+	vectors, err := p.eigen.vectors(ctx, k)
+	return spectrum{vectors: vectors, values: p.eigen.values[:k], converged: true}, err
 }
 
 func (p *problem) basis(found spectrum) *Basis {
@@ -268,7 +291,7 @@ func (p *problem) remeasure(ctx context.Context, found spectrum) error {
 	var packed simd.Packed
 	packed.PackRows(axes, len(doubtful), p.dim, p.dim)
 	projected := make([]float32, blockRows*len(doubtful))
-	return p.eachBlock(ctx, func(block []float32, rows int) error {
+	return p.eachBlock(ctx, 0, len(p.shares), func(block []float32, rows int) error {
 		err := product(ctx, projected, block, &packed)
 		for row := range slices.Chunk(projected[:rows*len(doubtful)], len(doubtful)) {
 			for at, v := range row {
@@ -287,7 +310,7 @@ func fixSign(axis []float32) {
 		}
 	}
 	if largest < 0 {
-		scale(axis, -1)
+		simd.ScaleBy(axis, axis, -1)
 	}
 }
 
@@ -301,16 +324,8 @@ func descending(values []float64) []int {
 	return order
 }
 
-func scale(x []float32, factor float32) {
-	for i := range x {
-		x[i] *= factor
-	}
-}
-
 func narrow(x []float64) []float32 {
 	out := make([]float32, len(x))
-	for i, v := range x {
-		out[i] = float32(v)
-	}
+	simd.Narrow(out, x)
 	return out
 }

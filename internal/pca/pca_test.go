@@ -58,7 +58,7 @@ func TestFitMatchesGonum(t *testing.T) {
 		power     float64
 	}{
 		{"direct", 700, 30, 30, 1}, {"one feature", 9, 1, 1, 1}, {"matrix", 600, 140, 6, 1},
-		{"rows", 60, 1100, 6, 1}, {"flat", 300, 140, 4, 0},
+		{"rows", 60, 1100, 6, 1}, {"flat", 300, 140, 4, 0}, {"wide and flat", 140, 400, 4, 0}, {"runs of rows", 4200, 5, 5, 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			x, s := decaying(c.n, c.dim, c.power), pca.Settings{Components: c.k}
@@ -129,17 +129,19 @@ func TestDegenerateRows(t *testing.T) {
 }
 
 func TestOneFeatureInLargeUnits(t *testing.T) {
-	x := decaying(300, 140, 0.5)
-	for i := range x.Len() {
-		x.Row(i)[70] *= 1e5
+	for _, n := range []int{300, 60} {
+		x := decaying(n, 140, 0.5)
+		for i := range x.Len() {
+			x.Row(i)[70] *= 1e5
+		}
+		var pc stat.PC
+		require.True(t, pc.PrincipalComponents(x.Matrix(), nil))
+		want := pc.VarsTo(nil)[:6]
+		floats.Scale(float64(n-1)/float64(n), want)
+		b, err := pca.Fit(t.Context(), x.Data, x.Dim, pca.Settings{Components: 6})
+		require.NoError(t, err)
+		require.InEpsilonSlice(t, want, b.Variances, 1e-4)
 	}
-	var pc stat.PC
-	require.True(t, pc.PrincipalComponents(x.Matrix(), nil))
-	want := pc.VarsTo(nil)[:6]
-	floats.Scale(299.0/300, want)
-	b, err := pca.Fit(t.Context(), x.Data, x.Dim, pca.Settings{Components: 6})
-	require.NoError(t, err)
-	require.InEpsilonSlice(t, want, b.Variances, 1e-4)
 }
 
 func TestShare(t *testing.T) {

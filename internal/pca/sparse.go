@@ -2,9 +2,13 @@ package pca
 
 import (
 	"context"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/pca/moments"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -20,48 +24,46 @@ func FitSparse(ctx context.Context, x marginal.Sparse, s Settings) (*Basis, erro
 		return nil, err
 	}
 	p := newProblem(m, shares, s)
-	p.centre = func(dst []float32, i int, factor float64) {
-		for j, mean := range m.Mean {
-			dst[j] = float32(-mean * factor)
+	p.centre = func(dst []float32, first int, factors []float64) {
+		clear(dst)
+		for i := range factors {
+			columns, values := x.Row(first + i)
+			for k, j := range columns {
+				dst[i*p.dim+int(j)] = values[k]
+			}
 		}
-		columns, values := x.Row(i)
-		for k, j := range columns {
-			dst[j] = float32((float64(values[k]) - m.Mean[j]) * factor)
-		}
+		simd.CentreRows(dst, dst, m.Mean, factors)
 	}
+	tables := sync.Pool{New: func() any { return &stripTables{make([]simd.Strip, p.dim), make([]simd.Strip, p.dim)} }}
 	p.multiply = func(ctx context.Context, dst, q []float32) error {
-		return work.Ranges(ctx, len(q), lanes*p.dim, func(lo, hi int) error {
-			return p.multiplySparse(ctx, x, dst[lo:hi], q[lo:hi])
+		return work.Ranges(ctx, len(q), simd.StripWidth*p.dim, func(lo, hi int) error {
+			t, _ := tables.Get().(*stripTables)
+			defer tables.Put(t)
+			return p.multiplySparse(ctx, x, dst[lo:hi], q[lo:hi], t)
 		})
 	}
-	const scalarCost = 32 // packed multiply-adds in the time of a scalar one
-	p.rowCost = scalarCost * ((x.Offsets[n]-x.Offsets[0])/n + 1)
+	const storedCost = 10 // packed multiply-adds in the time of one on a stored value
+	p.rowCost = storedCost * ((x.Offsets[n]-x.Offsets[0])/n + 1)
 	return p.fit(ctx)
 }
 
-// lanes is the number of vectors that share a pass over sparse rows.
-const lanes = 8
+// stripTables hold a strip of vectors and of their products, by feature. Between uses, out is 0.
+type stripTables struct{ in, out []simd.Strip }
 
-type laneSums [lanes]float64
-
-func (s *laneSums) add(factor float64, x *laneSums) {
-	for l := range s {
-		s[l] += factor * x[l]
-	}
-}
-
-// multiplySparse multiplies up to lanes vectors by C. The mean is taken off the
+// multiplySparse multiplies up to a strip of vectors by C. The mean is taken off the
 // products instead of the rows, so they are summed in float64. A constant feature
 // has no part in C, and is left out lest its size drown the others.
-func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, dst, q []float32) error {
+func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, dst, q []float32, t *stripTables) error {
 	vectors := len(q) / p.dim
-	in, out := make([]laneSums, p.dim), make([]laneSums, p.dim)
-	var offset, total laneSums
-	for j := range in {
-		for l := 0; l < vectors && p.Variance[j] > 0; l++ {
-			in[j][l] = float64(q[l*p.dim+j])
+	var offset, total simd.Strip
+	for j, variance := range p.Variance {
+		if variance > 0 {
+			in, mean := t.in[j][:vectors], p.Mean[j]
+			for l := range in {
+				in[l] = float64(q[l*p.dim+j])
+				offset[l] -= mean * in[l]
+			}
 		}
-		offset.add(-p.Mean[j], &in[j])
 	}
 	for i, w := range p.shares {
 		if i%1024 == 0 && ctx.Err() != nil {
@@ -69,20 +71,19 @@ func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, dst, q 
 		}
 		columns, values := x.Row(i)
 		projected := offset
-		for k, j := range columns {
-			projected.add(float64(values[k]), &in[j])
-		}
-		for k, j := range columns {
-			out[j].add(w*float64(values[k]), &projected)
-		}
-		total.add(w, &projected)
+		projected.Gather(t.in, columns, values)
+		floats.Scale(w*p.scale*p.scale, projected[:])
+		projected.Scatter(t.out, columns, values)
+		floats.Add(total[:], projected[:])
 	}
 	clear(dst)
-	for j := range out {
-		out[j].add(-p.Mean[j], &total)
-		for l := 0; l < vectors && p.Variance[j] > 0; l++ {
-			dst[l*p.dim+j] = float32(out[j][l] * p.scale * p.scale)
+	for j, variance := range p.Variance {
+		if mean := p.Mean[j]; variance > 0 {
+			for l, sum := range t.out[j][:vectors] {
+				dst[l*p.dim+j] = float32(sum - mean*total[l])
+			}
 		}
 	}
+	clear(t.out)
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 
 const (
 	roughIterations = 4
-	patience        = 40 // iterations after which the spectrum counts as flat
-	maxIterations   = 1000
+	patience        = 80 // products with C after which the spectrum counts as flat
+	maxProducts     = 1000
 )
 
 // A subspace is orthonormal vectors q and their products y with C.
@@ -23,6 +23,9 @@ type subspace struct {
 	q, y   []float32
 	size   int
 	random *rand.Rand
+
+	spare             []float32   // as long as q
+	byVector, byValue simd.Packed // the basis that deflate takes out
 }
 
 func (p *problem) newSubspace(size int) *subspace {
@@ -58,13 +61,11 @@ func (p *problem) iterateRoughly(ctx context.Context, k int) (spectrum, error) {
 	return spectrum{vectors: s.q, values: values, converged: true}, nil
 }
 
-// iterate stops when k vectors are eigenvectors. A flat spectrum hardly defines
-// them: there it gives way to the direct solver or, where that is too slow, stops
-// once an iteration adds under a millionth to the variance held.
-func (p *problem) iterate(ctx context.Context, k int) (spectrum, error) {
-	s := p.newSubspace(p.blockSize(k))
-	previous := make([]float64, k)
-	for iteration := 1; ; iteration++ {
+// iterate stops when k vectors are eigenvectors, or at a limit of products. A flat spectrum
+// hardly defines them: where the direct solver is too slow, it is enough that an iteration
+// adds under a millionth to the variance held. previous is the values that go with y, if any.
+func (s *subspace) iterate(ctx context.Context, k int, previous []float64, limit int) (spectrum, error) {
+	for products := 1; ; products++ {
 		if err := s.advance(ctx); err != nil {
 			return spectrum{}, err
 		}
@@ -72,29 +73,35 @@ func (p *problem) iterate(ctx context.Context, k int) (spectrum, error) {
 		if err != nil {
 			return spectrum{}, err
 		}
-		values = values[:k]
-		flat := iteration >= patience
-		converged := iteration > 1 && s.settled(values, previous) ||
-			flat && p.dim > directDim && floats.Sum(values) <= (1+1e-6)*floats.Sum(previous)
-		previous = values
-		if converged || flat && p.dim <= directDim || iteration == maxIterations {
-			return spectrum{vectors: s.q[:k*p.dim], values: values, converged: converged}, nil
+		wanted := values[:k]
+		if previous != nil {
+			excess, settled := s.residuals(wanted, previous)
+			flat := products >= patience && s.dim > directDim && floats.Sum(wanted) <= (1+1e-6)*floats.Sum(previous)
+			if settled || flat || products >= limit {
+				return spectrum{vectors: s.q[:k*s.dim], values: wanted, converged: settled || flat}, nil
+			}
+			if k < s.size {
+				more, err := s.accelerate(ctx, values, excess)
+				if products += more; err != nil {
+					return spectrum{}, err
+				}
+			}
 		}
+		previous = wanted
 	}
 }
 
 // rotate turns q into the Ritz vectors of its span, and returns their values.
 func (s *subspace) rotate(ctx context.Context) ([]float64, error) {
-	// QYᵀ is summed in float64 over stretches of the features, which may be millions.
+	// YQᵀ is summed in float64 over stretches of the features, which may be millions.
 	const stretch = 512
-	var packed simd.Packed
 	small, part := make([]float64, s.size*s.size), make([]float32, s.size*s.size)
 	for from := 0; from < s.dim; from += stretch {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		packed.PackRows(s.y[from:], s.size, min(stretch, s.dim-from), s.dim)
-		simd.MulPacked(part, s.size, s.q[from:], s.dim, s.size, &packed)
+		s.byVector.PackRows(s.q[from:], s.size, min(stretch, s.dim-from), s.dim)
+		simd.MulPacked(part, s.size, s.y[from:], s.dim, s.size, &s.byVector)
 		for i, v := range part {
 			small[i] += float64(v)
 		}
@@ -117,21 +124,22 @@ func (s *subspace) rotate(ctx context.Context) ([]float64, error) {
 	})
 }
 
-// settled reports whether each ‖Cq − λq‖ is small beside λ, or lost in rounding.
-// That says little of a λ far below the first, so each must also have stopped moving.
-func (s *subspace) settled(values, previous []float64) bool {
+// residuals returns each ‖Cq − λq‖ as a multiple of what is small beside λ, or lost in rounding.
+// The latter says little of a λ far below the first, which must also have stopped moving.
+func (s *subspace) residuals(values, previous []float64) (excess []float64, settled bool) {
+	excess, settled = make([]float64, len(values)), true
 	residual := make([]float32, s.dim)
-	for i := len(values) - 1; i >= 0; i-- {
+	for i, v := range values {
 		copy(residual, s.vector(s.y, i))
-		simd.Axpy(float32(-values[i]), s.vector(s.q, i), residual)
-		if norm(residual) > 1e-4*values[i]+1e-7*values[0] {
-			return false
+		simd.Axpy(float32(-v), s.vector(s.q, i), residual)
+		length := norm(residual)
+		if length <= 1e-4*v {
+			continue
 		}
-		if math.Abs(values[i]-previous[i]) > 1e-5*values[i]+s.noise(s.vector(s.q, i))*s.scale*s.scale {
-			return false
-		}
+		excess[i] = length / max(1e-4*v+1e-7*values[0], negligible)
+		settled = settled && excess[i] <= 1 && math.Abs(v-previous[i]) <= 1e-5*v+s.noise(s.vector(s.q, i))*s.scale*s.scale
 	}
-	return true
+	return excess, settled
 }
 
 // orthonormalise repeats Gram–Schmidt until no vector loses much of its length,
@@ -156,8 +164,11 @@ func (s *subspace) orthonormalise(ctx context.Context) error {
 				}
 				shortest = min(shortest, s.normalise(v, vanished))
 			}
-			if err := s.deflate(ctx, from, to); err != nil {
-				return err
+			if to < s.size {
+				s.setBasis(s.q[from*s.dim : to*s.dim])
+				if err := s.deflate(ctx, s.q[to*s.dim:]); err != nil {
+					return err
+				}
 			}
 		}
 		if shortest > 0.7 {
@@ -174,30 +185,33 @@ func (s *subspace) orthonormalise(ctx context.Context) error {
 func (s *subspace) normalise(v []float32, vanished float64) float64 {
 	length := norm(v)
 	if length > max(vanished, 1e-30) {
-		scale(v, float32(1/length))
+		simd.ScaleBy(v, v, 1/length)
 		return length
 	}
 	for j := range v {
 		v[j] = float32(s.random.Float64() - 0.5)
 	}
-	scale(v, float32(1/norm(v)))
+	simd.ScaleBy(v, v, 1/norm(v))
 	return 0
 }
 
-// deflate takes the directions of vectors from ≤ i < to out of all later ones.
-func (s *subspace) deflate(ctx context.Context, from, to int) error {
-	if to == s.size {
+// setBasis chooses the orthonormal vectors that deflate takes out.
+func (s *subspace) setBasis(basis []float32) {
+	s.byVector.PackRows(basis, len(basis)/s.dim, s.dim, s.dim)
+	s.byValue.PackColumns(basis, s.dim, len(basis)/s.dim, s.dim)
+}
+
+// deflate takes the directions of the basis out of the vectors.
+func (s *subspace) deflate(ctx context.Context, vectors []float32) error {
+	count, width := len(vectors)/s.dim, s.byVector.Len()
+	if width == 0 {
 		return nil
 	}
-	var rows, columns simd.Packed
-	width := to - from
-	rows.PackRows(s.q[from*s.dim:], width, s.dim, s.dim)
-	columns.PackColumns(s.q[from*s.dim:], s.dim, width, s.dim)
-	return work.Ranges(ctx, s.size-to, taskRows, func(lo, hi int) error {
-		later, overlap := s.q[(to+lo)*s.dim:], make([]float32, (hi-lo)*width)
-		simd.MulPacked(overlap, width, later, s.dim, hi-lo, &rows)
-		scale(overlap, -1)
-		simd.AddMulPacked(later, s.dim, overlap, width, hi-lo, &columns)
+	return work.Ranges(ctx, count, taskSize(count, 2*width*s.dim), func(lo, hi int) error {
+		some, overlap := vectors[lo*s.dim:], make([]float32, (hi-lo)*width)
+		simd.MulPacked(overlap, width, some, s.dim, hi-lo, &s.byVector)
+		simd.ScaleBy(overlap, overlap, -1)
+		simd.AddMulPacked(some, s.dim, overlap, width, hi-lo, &s.byValue)
 		return nil
 	})
 }

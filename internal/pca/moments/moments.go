@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -40,19 +41,23 @@ func UnitScale(square float64) float64 {
 // Dense returns the moments of at least one row, whose [Shares] are given.
 func Dense(ctx context.Context, x marginal.Dense, shares []float64) (Moments, error) {
 	// Sums are taken about the heaviest row, so an offset does not cancel.
-	origin := x.Row(floats.MaxIdx(shares))
+	origin := make([]float64, x.Dim)
+	for j, v := range x.Row(floats.MaxIdx(shares)) {
+		origin[j] = float64(v)
+	}
 	const maxParts = 16
 	n := len(shares)
-	grain := max(n/maxParts+1, 256)
+	grain := max(n/maxParts+1, 256, 1<<16/x.Dim)
 	parts := make([]Moments, (n+grain-1)/grain)
 	err := work.Ranges(ctx, n, grain, func(lo, hi int) error {
 		part := zero(x.Dim)
 		parts[lo/grain] = part
-		for i := lo; i < hi; i++ {
-			if i%64 == 0 && ctx.Err() != nil {
-				return ctx.Err()
+		for step := 1<<20/x.Dim + 1; lo < hi; lo += step {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			part.add(x.Row(i), origin, shares[i])
+			to := min(lo+step, hi)
+			simd.AddMoments(part.Mean, part.Variance, origin, x.Slice(lo, to).Data, shares[lo:to])
 		}
 		return nil
 	})
@@ -70,10 +75,10 @@ func Dense(ctx context.Context, x marginal.Dense, shares []float64) (Moments, er
 
 // Sparse is like [Dense], in time linear in the stored values.
 func Sparse(ctx context.Context, x marginal.Sparse, shares []float64) (Moments, error) {
-	origin := make([]float32, x.Dim)
+	origin := make([]float64, x.Dim)
 	columns, values := x.Row(floats.MaxIdx(shares))
 	for k, j := range columns {
-		origin[j] = values[k]
+		origin[j] = float64(values[k])
 	}
 	m, stored, total := zero(x.Dim), make([]float64, x.Dim), 0.0
 	for i, w := range shares {
@@ -83,14 +88,14 @@ func Sparse(ctx context.Context, x marginal.Sparse, shares []float64) (Moments, 
 		total += w
 		columns, values := x.Row(i)
 		for k, j := range columns {
-			d := float64(values[k]) - float64(origin[j])
+			d := float64(values[k]) - origin[j]
 			m.Mean[j] += w * d
 			m.Variance[j] += w * d * d
 			stored[j] += w
 		}
 	}
 	for j, o := range origin {
-		w, d := total-stored[j], -float64(o) // the zeros that are not stored
+		w, d := total-stored[j], -o // the zeros that are not stored
 		m.Mean[j] += w * d
 		m.Variance[j] += w * d * d
 	}
@@ -102,19 +107,10 @@ func zero(dim int) Moments {
 	return Moments{Mean: make([]float64, dim), Variance: make([]float64, dim)}
 }
 
-func (m Moments) add(row, origin []float32, w float64) {
-	first, second, origin := m.Mean[:len(row)], m.Variance[:len(row)], origin[:len(row)]
-	for j, v := range row {
-		d := float64(v) - float64(origin[j])
-		first[j] += w * d
-		second[j] += w * d * d
-	}
-}
-
 // finish turns the first two moments about origin into mean and variance.
-func (m Moments) finish(origin []float32) {
+func (m Moments) finish(origin []float64) {
 	for j, d := range m.Mean {
 		m.Variance[j] = max(m.Variance[j]-d*d, 0)
-		m.Mean[j] += float64(origin[j])
+		m.Mean[j] += origin[j]
 	}
 }
