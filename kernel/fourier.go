@@ -72,7 +72,12 @@ func (f Fourier) fit(ctx context.Context, data marginal.Dataset) (*FourierMap, e
 func meanRow(data marginal.Dataset, dim int) []float32 {
 	x := marginal.Nodes(data.X)
 	s, centre := newSample(x, data.Weight, dim), make([]float32, dim)
-	mean, _ := s.mean()
+	var mean []float64
+	if dense, ok := x.(marginal.Dense); ok {
+		mean = s.denseMean(dense)
+	} else {
+		mean, _ = s.mean()
+	}
 	for j, v := range mean {
 		centre[j] = float32(v)
 	}
@@ -107,28 +112,32 @@ func newFourierMap(k RBF, components int, centre []float32, frequencies marginal
 	})
 	m.origin = sync.OnceValue(func() []float64 {
 		origin := make([]float64, count)
+		w := new(workspace)
 		for j, v := range centre {
-			m.project(origin, j, -v)
+			w.factors, w.rows = append(w.factors, -float64(v)), append(w.rows, frequencies.Row(j))
 		}
+		simd.AxpyRows64(origin, w.factors, w.rows)
 		return origin
 	})
 	return m, nil
 }
 
-// project adds one feature's part to the projections.
-func (m *FourierMap) project(sums []float64, feature int, value float32) {
-	simd.AxpyRows64(sums, []float64{float64(value)}, [][]float32{m.frequencies.Row(feature)})
+// project sets w.sums to the projections of a sparse row.
+func (m *FourierMap) project(w *workspace, features []int32, values []float32) {
+	w.sums, w.factors, w.rows = append(w.sums[:0], m.origin()...), w.factors[:0], w.rows[:0]
+	for k, feature := range features {
+		w.factors, w.rows = append(w.factors, float64(values[k])), append(w.rows, m.frequencies.Row(int(feature)))
+	}
+	simd.AxpyRows64(w.sums, w.factors, w.rows)
+	clear(w.rows) // so that a pooled workspace keeps no map alive
 }
 
 func (m *FourierMap) fill(dst marginal.Dense, x gram.Rows, lo int, w *workspace) error {
 	n, dim, count := dst.Len(), len(m.centre), m.frequencies.Dim
 	if sparse, ok := x.Sparse(); ok {
 		for i := range n {
-			w.sums = append(w.sums[:0], m.origin()...)
 			features, values := sparse.Row(lo + i)
-			for k, feature := range features {
-				m.project(w.sums, int(feature), values[k])
-			}
+			m.project(w, features, values)
 			for j, turns := range w.sums {
 				dst.Data[i*dst.Dim+j] = float32(turns - math.RoundToEven(turns))
 			}

@@ -59,7 +59,7 @@ func resolve(k Kernel, data marginal.Dataset) (Kernel, error) {
 		return k, checkTrainingMatrix(x)
 	}
 	if followsData(k) {
-		s := newSample(x, data.Weight, 0).spread(f.Pairing)
+		s := spread(x, data.Weight, f.Pairing)
 		if f.Gamma /= s; !(f.Gamma >= minGamma && f.Gamma <= maxGamma) {
 			return nil, fmt.Errorf("%w: the rows' spread of %g gives a Gamma of %g, want %g to %g; scale the features",
 				marginal.ErrValue, s, f.Gamma, minGamma, maxGamma)

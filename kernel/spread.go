@@ -3,6 +3,7 @@ package kernel
 import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // A sample is weighted rows whose features are numbered from 0 up to width.
@@ -51,8 +52,9 @@ func newSample(x marginal.Input, weight func(int) float64, limit int) sample {
 // each visits the rows that have weight, and returns the sum of the weights. It
 // scales them to at most 1, so that no sum overflows.
 func (s sample) each(visit func(w float64, features []int32, values []float32)) (total float64) {
+	most := s.weight(s.heaviest)
 	for i := range s.n {
-		if w := s.weight(i) / s.weight(s.heaviest); w > 0 {
+		if w := s.weight(i) / most; w > 0 {
 			features, values := s.row(i)
 			visit(w, features, values[:len(features)])
 			total += w
@@ -83,9 +85,53 @@ func (s sample) mean() (mean, absent []float64) {
 	return mean, absent
 }
 
+// denseMean is mean for the sample of x, in vector instructions.
+func (s sample) denseMean(x marginal.Dense) []float64 {
+	mean, weights, rows := make([]float64, x.Dim), make([]float64, 0, 4), make([][]float32, 0, 4)
+	total := s.each(func(w float64, _ []int32, values []float32) {
+		if weights, rows = append(weights, w), append(rows, values); len(rows) == cap(rows) {
+			simd.AxpyRows64(mean, weights, rows)
+			weights, rows = weights[:0], rows[:0]
+		}
+	})
+	simd.AxpyRows64(mean, weights, rows)
+	for j := range mean {
+		mean[j] /= total
+	}
+	return mean
+}
+
 // spread returns the typical size of a pairing: the mean distance between the
 // rows and their mean, or their mean squared length under a dot product. It is 1
 // in place of 0.
+func spread(x marginal.Input, weight func(int) float64, p gram.Pairing) (size float64) {
+	s := newSample(x, weight, 0)
+	if dense, ok := x.(marginal.Dense); ok && p != gram.ChiSquared {
+		size = s.denseSpread(dense, p)
+	} else {
+		size = s.spread(p)
+	}
+	if size > 0 {
+		return size
+	}
+	return 1
+}
+
+// denseSpread measures from the mean in float32, which for equal rows is exactly
+// their own, and then takes off what that rounding adds.
+func (s sample) denseSpread(x marginal.Dense, p gram.Pairing) float64 {
+	var rounding, sum float64
+	centre := make([]float32, x.Dim)
+	if p != gram.Dot {
+		for j, mean := range s.denseMean(x) {
+			centre[j] = float32(mean)
+			rounding += p.Term(mean, float64(centre[j]))
+		}
+	}
+	total := s.each(func(w float64, _ []int32, values []float32) { sum += w * simd.SquaredDistance64(values, centre) })
+	return sum/total - rounding
+}
+
 func (s sample) spread(p gram.Pairing) float64 {
 	var zeros, sum float64
 	centre := make([]float64, s.width)
@@ -107,8 +153,5 @@ func (s sample) spread(p gram.Pairing) float64 {
 		}
 		sum += w * distance
 	})
-	if spread := zeros + sum/total; spread > 0 {
-		return spread
-	}
-	return 1
+	return zeros + sum/total
 }

@@ -24,7 +24,9 @@ type rowMap struct {
 type workspace struct {
 	gram   gram.Scratch
 	values []float32
-	sums   []float64
+
+	sums, factors []float64
+	rows          [][]float32
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}

@@ -63,7 +63,7 @@ type Scratch struct {
 // about one copy of them. The result refers to x, which must not change.
 func (f Func) Columns(x Rows, rows []int) *Columns { return f.columns(x, rows, nil) }
 
-// columns keeps dense columns in r, if it is not nil.
+// columns keeps the columns in r, if it is not nil.
 func (f Func) columns(x Rows, rows []int, r *room) *Columns {
 	c := &Columns{f: f, vectors: batch{x: x, rows: slices.Clone(rows), n: x.count(rows)}}
 	switch {
@@ -73,7 +73,7 @@ func (f Func) columns(x Rows, rows []int, r *room) *Columns {
 	case f.Pairing == Custom:
 		c.layout, c.tiling = newCalls(*f.custom, &c.vectors)
 	case x.isSparse && !worthFilling(&c.vectors):
-		c.layout, c.tiling = newInverted(f.Pairing, &c.vectors)
+		c.layout, c.tiling = newInverted(f.Pairing, &c.vectors, r)
 	default:
 		c.layout, c.tiling = newPanels(f.Pairing, &c.vectors, r)
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
@@ -85,7 +84,8 @@ func (f Func) Finish(dst, base []float32) error {
 			return err
 		}
 		simd.AffinePower(dst, base, float32(f.Gamma), float32(f.Offset), 1)
-		tanh(dst)
+		simd.Tanh(dst)
+		return nil
 	default:
 		if len(base) > 0 && &dst[0] != &base[0] {
 			copy(dst, base)
@@ -102,21 +102,6 @@ func checkFinite(values []float32) error {
 		return fmt.Errorf("%w: a kernel value is %g in float32; scale the features", marginal.ErrNotFinite, values[j])
 	}
 	return nil
-}
-
-// tanh replaces each z by 1 − 2/(exp(2z) + 1), or by its series where that would cancel.
-func tanh(values []float32) {
-	var buffer [256]float32
-	for zs := range slices.Chunk(values, len(buffer)) {
-		simd.Exp(buffer[:len(zs)], zs, 2)
-		for i, z := range zs {
-			if q := z * z; q < 1.0/16 {
-				zs[i] = z * (1 + q*(-1.0/3+q*(2.0/15+q*(-17.0/315+q*(62.0/2835)))))
-			} else {
-				zs[i] = 1 - 2/(buffer[i]+1)
-			}
-		}
-	}
 }
 
 // Eval returns the value of f on dense rows of one length, in float64.

@@ -1,8 +1,6 @@
 package gram
 
 import (
-	"slices"
-
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -12,7 +10,7 @@ import (
 const commonShare = 24
 
 // inverted is the layout of sparse columns: for each feature, the columns that
-// have it. Its size does not depend on the number of features that none has.
+// have it. Its size follows the stored values, however many features there are.
 //
 // Both distances are |a| + |b| − 2·Σ shared(a, b) over the features that a and b
 // share. For squared distances |a| is Σ a² and shared is ab; for χ² they are
@@ -22,7 +20,8 @@ type inverted struct {
 	vectors *batch
 	norms   []float32
 
-	lists    map[int32]list
+	numbers  numbering
+	lists    []list // by number
 	postings []posting
 	common   []float32 // one row of the given stride for each common feature
 	stride   int
@@ -57,40 +56,50 @@ type cursor struct {
 	value     float32
 }
 
-func newInverted(pairing Pairing, v *batch) (layout, tiling) {
+func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
+	if r == nil {
+		r = new(room)
+	}
+	p, stored := r.inverted, v.stored()
 	// An odd number of cache lines spreads the rows over the cache's sets.
-	p := &inverted{pairing: pairing, vectors: v, norms: make([]float32, v.n), stride: ((v.n+Align-1)/Align | 1) * Align}
-	numbers, slots := map[int32]int32{}, make([]int32, 0, v.stored())
-	var counts []int
+	p.pairing, p.vectors, p.stride = pairing, nil, ((v.n+Align-1)/Align|1)*Align
+	p.norms = sized(&p.norms, v.n)
+	p.numbers.reset(stored, v.x.Dim())
+	slots := sized(&r.slots, stored)[:0]
 	for j := range v.n {
 		features, values := v.x.sparse.Row(v.row(j))
 		p.norms[j] = p.norm(values)
 		for _, feature := range features {
-			slot, ok := numbers[feature]
-			if !ok {
-				slot, counts = int32(len(counts)), append(counts, 0)
-				numbers[feature] = slot
-			}
-			counts[slot]++
-			slots = append(slots, slot)
+			slots = append(slots, p.numbers.add(feature))
 		}
+	}
+	p.lists = sized(&p.lists, len(p.numbers.features))
+	clear(p.lists)
+	for _, slot := range slots {
+		p.lists[slot].end++
 	}
 
-	lists := make([]list, len(counts))
 	var common, rare int
 	var meetings float64
-	for slot, count := range counts {
+	for slot, l := range p.lists {
+		count := l.end
 		if share := float64(count) / float64(v.n); pairing <= Distance && share*commonShare >= 1 && count > 1 {
-			lists[slot].row, common, meetings = int32(common), common+1, meetings+3*share
+			p.lists[slot].row, common, meetings = int32(common), common+1, meetings+3*share
 		} else {
-			lists[slot], rare, meetings = list{rare, rare, -1}, rare+count, meetings+64*share*share
+			p.lists[slot], rare, meetings = list{rare, rare, -1}, rare+count, meetings+64*share*share
 		}
 	}
-	p.common, p.postings = huge.Make[float32](common*p.stride), make([]posting, rare)
+	if size := common * p.stride; size > cap(p.common) {
+		p.common = huge.Make[float32](size)
+	} else {
+		p.common = p.common[:size]
+		clear(p.common)
+	}
+	p.postings = sized(&p.postings, rare)
 	for j := range v.n {
 		_, values := v.x.sparse.Row(v.row(j))
 		for k, value := range values {
-			if l := &lists[slots[k]]; l.row >= 0 {
+			if l := &p.lists[slots[k]]; l.row >= 0 {
 				p.common[int(l.row)*p.stride+j] = value
 			} else {
 				p.postings[l.end] = posting{int32(j), value}
@@ -99,12 +108,9 @@ func newInverted(pairing Pairing, v *batch) (layout, tiling) {
 		}
 		slots = slots[len(values):]
 	}
-	p.lists = make(map[int32]list, len(lists))
-	for feature, slot := range numbers {
-		p.lists[feature] = lists[slot]
-	}
-	const cached = 1 << 17 // values of common that the second-level cache holds
-	return p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(meetings) + 32}
+	r.inverted, p.vectors = p, v // The room keeps the memory, but no input alive.
+	const cached = 1 << 17       // values of common that the second-level cache holds
+	return &p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(meetings) + 32}
 }
 
 func (p *inverted) norm(values []float32) float32 {
@@ -147,17 +153,31 @@ func (p *inverted) add(t *sparseStrip, feature int32, value float32, from int) {
 		return
 	}
 	t.features, t.values = append(t.features, feature), append(t.values, value)
-	switch l, ok := p.lists[feature]; {
-	case !ok:
-	case l.row >= 0:
+	number := p.numbers.find(feature)
+	if number < 0 {
+		return
+	}
+	l := p.lists[number]
+	if l.row >= 0 {
 		t.common, t.weights = append(t.common, l.row), append(t.weights, value)
-	default:
-		if from > 0 {
-			skip, _ := slices.BinarySearchFunc(p.postings[l.start:l.end], from, func(e posting, j int) int { return int(e.column) - j })
-			l.start += skip
-		}
+		return
+	}
+	if from > 0 {
+		l.start += before(p.postings[l.start:l.end], from)
+	}
+	if l.start < l.end {
 		t.cursors = append(t.cursors, cursor{l.start, l.end, value})
 	}
+}
+
+// before counts the postings, of which there are some, that precede a column. It
+// bisects without branches, since they could not be predicted.
+func before(postings []posting, column int) (count int) {
+	precedes := func(at int) int { return int(int64(int(postings[at].column)-column) >> 63) }
+	for n := len(postings); n > 1; n -= n / 2 {
+		count += n / 2 & precedes(count+n/2-1)
+	}
+	return count - precedes(count)
 }
 
 func (p *inverted) pair(dst []float32, stride, lo, hi, from, to int, s *Scratch) {
@@ -176,24 +196,28 @@ func (p *inverted) pair(dst []float32, stride, lo, hi, from, to int, s *Scratch)
 
 // scatter adds to out what the cursors share with its columns, and advances them.
 func (p *inverted) scatter(out []float32, cursors []cursor, from int) {
-	for k := range cursors {
-		c := &cursors[k]
-		a, next := c.value, c.next
-		for _, e := range p.postings[next:c.end] {
+	switch p.pairing {
+	case ChiSquared:
+		scatter(out, p.postings, cursors, from, func(a, b float32) float32 { return float32(max(a, b) / (a + b) * min(a, b) * 2) })
+	case Intersection:
+		scatter(out, p.postings, cursors, from, func(a, b float32) float32 { return min(a, b) })
+	default:
+		scatter(out, p.postings, cursors, from, func(a, b float32) float32 { return float32(a * b) })
+	}
+}
+
+// scatter is small enough to be inlined, together with shared.
+func scatter(out []float32, postings []posting, cursors []cursor, from int, shared func(a, b float32) float32) {
+	for k, c := range cursors {
+		for _, e := range postings[c.next:c.end] {
 			j := uint(int(e.column) - from)
 			if j >= uint(len(out)) {
 				break
 			}
-			switch next++; p.pairing {
-			case ChiSquared:
-				out[j] += float32(2 * float64(a) * float64(e.value) / (float64(a) + float64(e.value)))
-			case Intersection:
-				out[j] += min(a, e.value)
-			default:
-				out[j] += float32(a * e.value)
-			}
+			out[j] += shared(c.value, e.value)
+			c.next++
 		}
-		c.next = next
+		cursors[k].next = c.next
 	}
 }
 

@@ -1,7 +1,7 @@
 package gram
 
 import (
-	"slices"
+	"math"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
@@ -70,20 +70,29 @@ func newPanels(pairing Pairing, v *batch, r *room) (layout, tiling) {
 // median returns each feature's median over a few of the vectors. Unlike the
 // mean, it stays among the rows when some lie far out.
 func median(v *batch) []float32 {
-	centre, sample := make([]float32, v.x.Dim()), make([]float32, min(v.n, 15))
+	centre, sample := make([]float32, v.x.Dim()), make([]int32, min(v.n, v.n/16*2+3, 15))
 	rows := make([][]float32, len(sample))
 	for i := range rows {
 		rows[i] = v.x.dense.Row(v.row(i * v.n / len(rows)))
 	}
 	for k := range centre {
 		for i, row := range rows {
-			sample[i] = row[k]
+			sample[i] = ordered(int32(math.Float32bits(row[k])))
 		}
-		slices.Sort(sample)
-		centre[k] = sample[len(sample)/2]
+		var greatest int32
+		for n := len(sample) - 1; n >= len(sample)/2; n-- { // Each pass takes out the greatest, without a branch.
+			greatest = sample[n]
+			for i, other := range sample[:n] {
+				sample[i], greatest = min(other, greatest), max(other, greatest)
+			}
+		}
+		centre[k] = math.Float32frombits(uint32(ordered(greatest)))
 	}
 	return centre
 }
+
+// ordered maps the bits of floats to integers of the same order, and back.
+func ordered(bits int32) int32 { return bits ^ (bits >> 31 & math.MaxInt32) }
 
 // centred sets dst to row less the centre, and returns its squared length.
 func (p *panels) centred(dst, row []float32) float32 {

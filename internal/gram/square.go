@@ -12,7 +12,8 @@ import (
 // every round leaves little garbage.
 func (f Func) Square(ctx context.Context, dst []float32, stride int, x Rows, rows []int) error {
 	const largestRoom = 1 << 22 // values
-	if x.count(rows) > largestRoom/max(x.Dim(), 1) {
+	b := batch{x: x, rows: rows, n: x.count(rows)}
+	if x.isSparse && b.stored() > largestRoom/4 || !x.isSparse && b.n > largestRoom/max(x.Dim(), 1) {
 		return f.Columns(x, rows).Symmetric(ctx, dst, stride)
 	}
 	r, _ := rooms.Get().(*room)
@@ -20,10 +21,12 @@ func (f Func) Square(ctx context.Context, dst []float32, stride int, x Rows, row
 	return f.columns(x, rows, r).Symmetric(ctx, dst, stride)
 }
 
-// A room is memory for dense columns. A nil one gives fresh memory.
+// A room is memory for columns. A nil one gives fresh memory.
 type room struct {
 	dense, unpacked []float32
 	packed          simd.Packed
+	inverted        inverted
+	slots           []int32
 }
 
 var rooms = sync.Pool{New: func() any { return new(room) }}
