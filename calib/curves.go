@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/fault"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -22,7 +23,7 @@ func (f *fitting) fitHead(ctx context.Context) (head, error) {
 		}
 		curves, err := f.fitCurves(ctx, &h, f.coverage[v], tables[v])
 		if err != nil {
-			return h, s.blame(withoutModel(err))
+			return h, s.blame(fault.WithoutModel(err))
 		}
 		h.members = append(h.members, Member{View: s.name, Curves: curves})
 	}

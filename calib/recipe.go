@@ -9,6 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/cv"
+	"github.com/marginal/marginal/internal/fault"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -114,7 +115,7 @@ func failure(model marginal.Predictor, err error) error {
 	case err == nil:
 		return fmt.Errorf("%w: the learner gave neither a model nor an error", marginal.ErrValue)
 	}
-	return withoutModel(err)
+	return fault.WithoutModel(err)
 }
 
 // predictionFailure returns why a call of Predict left no usable prediction, or nil.
@@ -122,15 +123,7 @@ func predictionFailure(p *marginal.Prediction, err error) error {
 	if p != nil && errors.Is(err, marginal.ErrNotConverged) {
 		return nil
 	}
-	return withoutModel(err)
-}
-
-// withoutModel hides [marginal.ErrNotConverged], which promises a usable model.
-func withoutModel(err error) error {
-	if errors.Is(err, marginal.ErrNotConverged) {
-		return fmt.Errorf("%w: no model came of this: %s", marginal.ErrValue, err.Error())
-	}
-	return err
+	return fault.WithoutModel(err)
 }
 
 func predictor(m *Model, err error) (marginal.Predictor, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/cv"
+	"github.com/marginal/marginal/internal/fault"
 	"github.com/marginal/marginal/internal/seq"
 )
 
@@ -98,7 +99,7 @@ func (f *fitting) salvage(ctx context.Context) (unconverged, err error) {
 			f.record(v, k, p, predictionFailure(p, err))
 		}
 	}
-	return unconverged, withoutModel(f.err())
+	return unconverged, fault.WithoutModel(f.err())
 }
 
 // runFittings runs all the fits on a source as one list of jobs. After each it

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/fault"
 )
 
 // OutOfFold predicts each row of data with a model that was trained without it.
@@ -42,7 +43,7 @@ func OutOfFold(ctx context.Context, t marginal.Trainer, data marginal.Dataset, s
 		advance(1)
 	})
 	if err := cmp.Or(ctx.Err(), err, cmp.Or(errs...)); err != nil {
-		return nil, withoutModel(err)
+		return nil, fault.WithoutModel(err)
 	}
 	all, err := Concat(parts...)
 	if err != nil {

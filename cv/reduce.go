@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/fault"
 	"github.com/marginal/marginal/metrics"
 )
 
@@ -34,7 +35,7 @@ func (p *Plan) Reduce(ctx context.Context, outcomes []Outcome) (*Result, error) 
 		}
 	}
 	if r.Best < 0 {
-		return nil, withoutModel(fmt.Errorf("cv: every candidate failed; the first of %d (%s): %w", failed, r.Trials[0].Name, r.Trials[0].Err))
+		return nil, fault.WithoutModel(fmt.Errorf("cv: every candidate failed; the first of %d (%s): %w", failed, r.Trials[0].Name, r.Trials[0].Err))
 	}
 	r.Notices = slices.Concat(r.edges(s.Candidates), p.notices)
 	if failed > 0 {
@@ -49,7 +50,7 @@ func (p *Plan) Reduce(ctx context.Context, outcomes []Outcome) (*Result, error) 
 	if r.Model, err = r.Trainer.Train(ctx, p.data); err != nil {
 		err = fmt.Errorf("cv: refitting the best candidate (%s): %w", r.Trials[r.Best].Name, err)
 		if r.Model == nil || !errors.Is(err, marginal.ErrNotConverged) {
-			return nil, withoutModel(err)
+			return nil, fault.WithoutModel(err)
 		}
 	}
 	return r, err

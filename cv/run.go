@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/fault"
 	"github.com/marginal/marginal/metrics"
 )
 
@@ -96,7 +97,7 @@ func (p *Plan) run(ctx context.Context, indices []int, advance func(int)) ([]Out
 		}
 	})
 	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return nil, withoutModel(err)
+		return nil, fault.WithoutModel(err)
 	}
 	return outcomes, nil
 }
@@ -141,13 +142,4 @@ func heldOutRows(folds []Fold) []int {
 		rows = append(rows, f.HeldOut...)
 	}
 	return rows
-}
-
-// withoutModel keeps the text of an ErrNotConverged but not its identity, which
-// would promise the caller a usable model.
-func withoutModel(err error) error {
-	if errors.Is(err, marginal.ErrNotConverged) {
-		return fmt.Errorf("%s (%w)", err.Error(), marginal.ErrSetting)
-	}
-	return err
 }
