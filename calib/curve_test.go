@@ -235,6 +235,27 @@ func TestWeightsAreCopiesAndIdleRowsTakeNoPart(t *testing.T) {
 	})
 }
 
+// Long lists are sorted, and get their sigmoid's first steps, in ways of their own.
+func TestALongListFitsAsItsWeightedSummary(t *testing.T) {
+	const copies = 24
+	for _, gap := range []float64{-1, 2, 30} {
+		short := randomList(5, 200, gap)
+		long := list{slices.Repeat(short.Scores, copies), slices.Repeat(short.Marks, copies), slices.Repeat(short.Weights, copies)}
+		for i := range short.Weights {
+			short.Weights[i] *= copies
+		}
+		for name, fit := range fitters {
+			want, err := fit(t.Context(), short)
+			require.NoError(t, err)
+			got, err := fit(t.Context(), long)
+			require.NoError(t, err)
+			for _, score := range short.Scores {
+				require.InDelta(t, want.Prob(score), got.Prob(score), 1e-6, name)
+			}
+		}
+	}
+}
+
 func TestBadListsAreRefused(t *testing.T) {
 	scores, marks := []float64{1, 2}, []marginal.Mark{0, 1}
 	for _, c := range []struct {

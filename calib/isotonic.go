@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/radix"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // stepTilt is the most that either end of a step is moved, in log-odds.
@@ -36,8 +38,7 @@ func FitIsotonic(ctx context.Context, scores []float64, truth []marginal.Mark, w
 }
 
 func (s *sample) polyline(ctx context.Context) (*Polyline, error) {
-	slices.SortFunc(s.points, func(a, b point) int { return cmp.Compare(a.score, b.score) })
-	if err := ctx.Err(); err != nil {
+	if err := s.sort(ctx); err != nil {
 		return nil, err
 	}
 	c := &Polyline{}
@@ -65,6 +66,29 @@ func (s *sample) polyline(ctx context.Context) (*Polyline, error) {
 		c.addKnot(st.hi, heights[k]+lean)
 	}
 	return c, nil
+}
+
+// sort puts the points in the order of their scores.
+func (s *sample) sort(ctx context.Context) error {
+	if n := len(s.points); n < 512 || n > math.MaxInt32 {
+		slices.SortFunc(s.points, func(a, b point) int { return cmp.Compare(a.score, b.score) })
+		return ctx.Err()
+	}
+	keys := make([]uint64, len(s.points))
+	for i, p := range s.points {
+		bits := math.Float64bits(p.score)
+		keys[i] = bits ^ (uint64(int64(bits)>>63) | 1<<63) // These rise as the floats do.
+	}
+	_, order, err := radix.Sort(ctx, keys, seq.Range[int32](0, len(keys)), 0)
+	if err != nil {
+		return err
+	}
+	sorted := make([]point, len(order))
+	for i, at := range order {
+		sorted[i] = s.points[at]
+	}
+	s.points = sorted
+	return ctx.Err()
 }
 
 // addKnot passes over a knot that would make the curve level.

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/work"
 )
 
 const (
@@ -57,7 +58,7 @@ func (s *sample) sigmoid(ctx context.Context) (Sigmoid, error) {
 	ofPositive, ofNegative := s.doubts()
 	l := s.likelihood(ofNegative, 1-ofPositive)
 	start := line{offset: math.Log(s.positive+1) - math.Log(s.negative+1)}
-	best, err := l.maximise(ctx, start, true)
+	best, err := l.maximise(ctx, l.headStart(ctx, start), true)
 	if err == nil && best.slope < leastRise {
 		start.slope = leastRise
 		best, err = l.maximise(ctx, start, false)
@@ -100,11 +101,24 @@ func (l likelihood) sigmoid(at line) Sigmoid {
 // in the slope (1) and the offset (2).
 type expansion struct{ loss, g1, g2, h11, h12, h22 float64 }
 
-// expand takes only exp(−|z|), which neither overflows nor cancels.
-func (l likelihood) expand(at line) expansion {
+func (l likelihood) expand(ctx context.Context, at line) (expansion, error) {
 	const ridge = 1e-14 // keeps the Hessian definite
+	const grain = 4096
+	parts := make([]expansion, (len(l.points)+grain-1)/grain)
+	err := work.Ranges(ctx, len(l.points), grain, func(lo, hi int) error {
+		parts[lo/grain] = expandOver(l.points[lo:hi], at)
+		return nil
+	})
 	e := expansion{h11: ridge, h22: ridge}
-	for _, p := range l.points {
+	for _, p := range parts {
+		e = expansion{e.loss + p.loss, e.g1 + p.g1, e.g2 + p.g2, e.h11 + p.h11, e.h12 + p.h12, e.h22 + p.h22}
+	}
+	return e, err
+}
+
+// expandOver takes only exp(−|z|), which neither overflows nor cancels.
+func expandOver(points []point, at line) (e expansion) {
+	for _, p := range points {
 		x := p.score
 		z := at.slope*x + at.offset
 		small := math.Exp(-math.Abs(z))
@@ -130,19 +144,39 @@ func (e expansion) newtonStep(freeSlope bool) (step line) {
 	return step
 }
 
+// headStart returns the best line for a sixteenth of many points, if it suits another
+// sixteenth better than start does. From there, few steps over all of them are left.
+func (l likelihood) headStart(ctx context.Context, start line) line {
+	const every, fewest = 16, 256
+	if len(l.points) < every*fewest {
+		return start
+	}
+	var part, other likelihood
+	for i := 0; i+every <= len(l.points); i += every {
+		part.points, other.points = append(part.points, l.points[i]), append(other.points, l.points[i+1])
+	}
+	// A failure only loses the head start, and the caller meets a cancellation again.
+	best, err := part.maximise(ctx, part.headStart(ctx, start), true)
+	if err == nil && expandOver(other.points, best).loss < expandOver(other.points, start).loss {
+		return best
+	}
+	return start
+}
+
 // maximise is Newton's method with backtracking. It ends when the gain that a step
 // promises is lost in the rounding of the loss.
 func (l likelihood) maximise(ctx context.Context, at line, freeSlope bool) (line, error) {
-	here := l.expand(at)
+	here, err := l.expand(ctx, at)
 	for range maxNewtonSteps {
 		step := here.newtonStep(freeSlope)
 		gain := -(here.g1*step.slope + here.g2*step.offset)
 		for size := 1.0; ; size /= 2 {
-			if err := ctx.Err(); err != nil || !(size*gain > 1e-14*max(here.loss, 0.01)) {
+			if err != nil || !(size*gain > 1e-14*max(here.loss, 0.01)) {
 				return at, err
 			}
 			next := line{at.slope + size*step.slope, at.offset + size*step.offset}
-			if there := l.expand(next); there.loss < here.loss-1e-4*size*gain {
+			var there expansion
+			if there, err = l.expand(ctx, next); err == nil && there.loss < here.loss-1e-4*size*gain {
 				at, here = next, there
 				break
 			}
