@@ -145,11 +145,22 @@ func (c *columns) read(r *sparseRow, x marginal.Input, i int) {
 		}
 		r.values = append(r.values, values...)
 	case feature.Strings:
-		for _, name := range x.Names[i] {
-			r.numbers, r.values = append(r.numbers, c.ofName(name)), append(r.values, 1)
+		r.numbers = c.appendNames(r.numbers, x.Names[i:i+1])
+		for range r.numbers {
+			r.values = append(r.values, 1)
 		}
 		if x.Values != nil {
 			copy(r.values, x.Values[i])
 		}
 	}
 }
+
+// appendNames appends the number of each name of each row, or -1.
+func (c *columns) appendNames(dst []int32, rows [][]string) []int32 {
+	if c.names == nil {
+		return noNames.AppendColumns(dst, rows...)
+	}
+	return c.names.AppendColumns(dst, rows...)
+}
+
+var noNames feature.Vocabulary

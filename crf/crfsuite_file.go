@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"unsafe"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 )
 
 // A suiteFile is the contents of a CRFsuite model.
@@ -18,7 +20,7 @@ import (
 // strings a list of its weights.
 type suiteFile struct {
 	labels, attributes  []string
-	transitions, states [][]givenWeight // from each label, and of each attribute
+	transitions, states weightLists // from each label, and of each attribute
 }
 
 type suiteHeader struct {
@@ -49,7 +51,7 @@ func readSuiteFile(r io.Reader) (*suiteFile, error) {
 		return nil, err
 	}
 	headerSize := int64(binary.Size(h))
-	data, err := io.ReadAll(io.LimitReader(r, int64(h.Size)-headerSize))
+	data, err := readUpTo(r, int64(h.Size)-headerSize)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +80,28 @@ func readSuiteFile(r io.Reader) (*suiteFile, error) {
 		return nil, errSuite("%d of its %d weights are in use", len(w.listed), w.count)
 	}
 	return f, nil
+}
+
+// readUpTo reads n bytes, or all if those are fewer. Since n is only a claim, the buffer
+// grows towards it by a fixed factor, with far less copying than under io.ReadAll.
+func readUpTo(r io.Reader, n int64) ([]byte, error) {
+	const factor, least = 16, 1 << 16
+	var data []byte
+	if n > least {
+		var err error
+		if data, err = readUpTo(r, n/factor); err != nil || int64(len(data)) < n/factor {
+			return data, err
+		}
+	}
+	if n > math.MaxInt {
+		return nil, fmt.Errorf("%w: %d bytes", marginal.ErrTooLarge, n)
+	}
+	all := huge.Make[byte](int(max(n, 0)))
+	more, err := io.ReadFull(r, all[copy(all, data):])
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return all[:len(data)+more], err
 }
 
 func readSuiteHeader(r io.Reader) (h suiteHeader, err error) {
@@ -128,7 +152,8 @@ func (c suiteChunk) chunk(offset uint32, name string, least int64) (suiteChunk, 
 
 // strings reads a "constant quark database" of count strings. After its header come
 // records of a number, a length and a string with a final 0; then hash tables, which
-// are not needed; then the offset in the chunk of the record of each number.
+// are not needed; then the offset in the chunk of the record of each number. The strings
+// share the memory of the file, which nothing writes to.
 func (c suiteChunk) strings(offset, count uint32) ([]string, error) {
 	const byteOrder, headerSize, leastRecord = 0x62445371, 24 + 256*8, 9
 	n := int64(count)
@@ -141,7 +166,7 @@ func (c suiteChunk) strings(offset, count uint32) ([]string, error) {
 		return nil, errSuite("the table at byte %d is not one of %d strings", db.start, n)
 	}
 	// Taking the records in turn keeps them from overlapping.
-	list, at := make([]string, n), db.start+headerSize
+	list, at, whole := make([]string, n), db.start+headerSize, unsafe.String(&db.data[0], len(db.data))
 	for range n {
 		if !db.holds(at, leastRecord) {
 			return nil, errSuite("the string at byte %d lies outside its table", at)
@@ -150,7 +175,7 @@ func (c suiteChunk) strings(offset, count uint32) ([]string, error) {
 		if id >= n || db.start+db.number(links+4*id) != at || size == 0 || size > int64(len(text)) || text[size-1] != 0 {
 			return nil, errSuite("the string at byte %d has a wrong number or length", at)
 		}
-		list[id], at = string(text[:size-1]), at+8+size
+		list[id], at = whole[at+8-db.start:][:size-1], at+8+size
 	}
 	return list, nil
 }
@@ -180,26 +205,26 @@ func (c suiteChunk) weights(offset uint32, labels int) (*suiteWeights, error) {
 
 // lists returns the weights of each source. Their chunk has the offset of each list,
 // which is a length and as many numbers of records.
-func (w *suiteWeights) lists(body suiteChunk, offset uint32, name string, kind int64, sources []string) ([][]givenWeight, error) {
+func (w *suiteWeights) lists(body suiteChunk, offset uint32, name string, kind int64, sources []string) (lists weightLists, err error) {
 	c, err := body.chunk(offset, name, suiteChunkHeader+4*int64(len(sources)))
 	if err != nil {
-		return nil, err
+		return lists, err
 	}
-	lists := make([][]givenWeight, len(sources))
-	for source := range lists {
+	bounds := append(make([]int32, 0, len(sources)+1), int32(len(w.listed)))
+	for source := range sources {
 		entry := c.start + suiteChunkHeader + 4*int64(source)
-		at, first := c.number(entry), len(w.listed)
+		at := c.number(entry)
 		if !c.holds(at, 4) || !c.holds(at+4, 4*c.number(at)) {
-			return nil, errSuite("the list of %.40q lies outside its chunk", sources[source])
+			return lists, errSuite("the list of %.40q lies outside its chunk", sources[source])
 		}
 		for i := range c.number(at) {
 			if err := w.take(c.number(at+4+4*i), kind, int64(source), entry); err != nil {
-				return nil, fmt.Errorf("%.40q: %w", sources[source], err)
+				return lists, fmt.Errorf("%.40q: %w", sources[source], err)
 			}
 		}
-		lists[source] = w.listed[first:]
+		bounds = append(bounds, int32(len(w.listed)))
 	}
-	return lists, nil
+	return weightLists{bounds, w.listed}, nil
 }
 
 // take appends a record to w.listed. It must name the list's source, and a label that

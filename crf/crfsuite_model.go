@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/feature"
@@ -35,6 +36,9 @@ func ReadCRFsuiteModel(r io.Reader) (*Model, error) {
 
 func (f *suiteFile) model() (*Model, error) {
 	n := len(f.labels)
+	for i, label := range f.labels {
+		f.labels[i] = strings.Clone(label) // lets go of the file
+	}
 	m := &Model{
 		labels: marginal.NewLabels(f.labels...), kinds: 1, probabilistic: true,
 		summary: Summary{Objective: math.NaN(), Gap: math.Inf(1)},
@@ -50,13 +54,13 @@ func (f *suiteFile) model() (*Model, error) {
 		}
 	}
 	var transitions []givenWeight
-	for from, list := range f.transitions {
-		for _, w := range list {
+	for from := range n {
+		for _, w := range f.transitions.list(from) {
 			transitions = append(transitions, givenWeight{int32(from*n) + w.output, w.value})
 		}
 	}
 	nodes := newGivenLayer(names, n, f.states, nil)
-	edges := newGivenLayer(columns{}, n*n, nil, transitions)
+	edges := newGivenLayer(columns{}, n*n, weightLists{}, transitions)
 	m.scorer = newLinearScorer(nodes, edges, false)
 	return m, nil
 }
@@ -67,14 +71,22 @@ type givenWeight struct {
 	value  float32
 }
 
+// weightLists has a list of weights for each feature.
+type weightLists struct {
+	bounds  []int32
+	weights []givenWeight
+}
+
+func (l *weightLists) list(f int) []givenWeight { return l.weights[l.bounds[f]:l.bounds[f+1]] }
+
 // newGivenLayer lays out the weights of each feature, and those of the constant one.
-func newGivenLayer(c columns, width int, features [][]givenWeight, constant []givenWeight) trainedLayer {
-	l := trainedLayer{layer: layer{columns: c, width: width, kinds: 1, places: make([]place, len(features)+1)}}
+func newGivenLayer(c columns, width int, features weightLists, constant []givenWeight) trainedLayer {
+	l := trainedLayer{layer: layer{columns: c, width: width, kinds: 1, places: make([]place, c.count()+1)}}
 	listOf := func(f int) []givenWeight {
-		if f == len(features) {
+		if f == len(l.places)-1 {
 			return constant
 		}
-		return features[f]
+		return features.list(f)
 	}
 	// Features that bear on many scores tend to occur often, so they get rows, which
 	// take at most this many times the memory of their weights.

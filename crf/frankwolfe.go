@@ -19,7 +19,7 @@ const stepsPerVisit = 2
 type frankWolfe struct {
 	online
 	risk     *risk
-	function LinearFunction
+	function steppable
 	costs    costTable
 	c        float64
 	w        []float32
@@ -34,7 +34,7 @@ type corner struct {
 	mass, cost, value float64 // value is score plus cost
 }
 
-func newFrankWolfe(r *risk, f LinearFunction, costs costTable, h Hinge, w []float32) *frankWolfe {
+func newFrankWolfe(r *risk, f steppable, costs costTable, h Hinge, w []float32) *frankWolfe {
 	s := &frankWolfe{online: newOnline(r.training, h.Seed), risk: r, function: f, costs: costs, c: h.C, w: w, spare: f.Start()}
 	for _, t := range r.truths {
 		s.corners = append(s.corners, []corner{{y: t.y, mass: h.C * t.weight}})
@@ -74,7 +74,7 @@ func (s *frankWolfe) visit(ctx context.Context, g int, t *truth) (gap float64, e
 		if !(rise > 0) {
 			break
 		}
-		norm := s.function.SquaredNorm(g, s.difference(1, from.y, to.y))
+		norm := s.function.squaredNorm(g, s.difference(1, from.y, to.y))
 		mass := from.mass
 		if norm*mass > rise {
 			mass = rise / norm

@@ -59,7 +59,7 @@ func noisyChains(t *testing.T, edgeFeatures bool) marginal.Dataset {
 func TestLinearKernelIsTheLinearPotential(t *testing.T) {
 	for name, learner := range map[string]func(crf.Potential) marginal.Trainer{
 		"log":         func(p crf.Potential) marginal.Trainer { return crf.LogLoss{Potential: p, Tolerance: 1e-6} },
-		"perceptron":  func(p crf.Potential) marginal.Trainer { return crf.Perceptron{Potential: p, Passes: 2} },
+		"perceptron":  func(p crf.Potential) marginal.Trainer { return crf.Perceptron{Potential: p, Epochs: 2} },
 		"Frank-Wolfe": func(p crf.Potential) marginal.Trainer { return crf.Hinge{Potential: p, C: 0.02, Tolerance: 1e-3} },
 		"cutting plane": func(p crf.Potential) marginal.Trainer {
 			return crf.Hinge{Potential: p, C: 0.02, Tolerance: 1e-3, Solver: crf.CuttingPlane}

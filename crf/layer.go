@@ -107,27 +107,29 @@ func valueAt(values []float32, i int) float32 {
 // encode appends to e a row of the given kind.
 func (l *layer) encode(e *encoding, r sparseRow, kind int) {
 	first, before := uint32((len(e.ends)-1)*l.width), len(e.rows)
+	rows, terms, values, termValues := e.rows, e.terms, e.values, e.termValues
 	for j := range len(r.numbers) + 1 {
-		f := l.count()
-		if j < len(r.numbers) {
-			f = int(r.numbers[j])
-		}
-		if f < 0 {
+		var f int
+		if j == len(r.numbers) {
+			f = l.count()
+		} else if f = int(r.numbers[j]); f < 0 {
 			continue
 		}
 		p, value := l.places[f*l.kinds+kind], valueAt(r.values, j)
 		if p.count == wholeRow {
-			if e.rows = append(e.rows, p.start); !e.unit || len(e.values) < len(e.rows)-before {
-				e.values = append(e.values, value)
+			if rows = append(rows, p.start); !e.unit || len(values) < len(rows)-before {
+				values = append(values, value)
 			}
+			continue
 		}
-		for at := p.start; at < p.start+p.count; at++ {
-			if e.terms = append(e.terms, term{uint32(at), first + uint32(l.outputs[at])}); !e.unit {
-				e.termValues = append(e.termValues, value)
+		for i, output := range l.outputs[p.start:][:p.count] {
+			if terms = append(terms, term{uint32(p.start) + uint32(i), first + uint32(output)}); !e.unit {
+				termValues = append(termValues, value)
 			}
 		}
 	}
-	e.ends = append(e.ends, rowEnd{len(e.rows), len(e.terms)})
+	e.rows, e.terms, e.values, e.termValues = rows, terms, values, termValues
+	e.ends = append(e.ends, rowEnd{len(rows), len(terms)})
 }
 
 // layerScratch serves one goroutine.

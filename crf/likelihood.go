@@ -44,7 +44,9 @@ func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) 
 		copy(m.Nodes[i*d.Labels:], m.Node(i))
 	}
 	simd.Axpy(float32(weight), m.Nodes[:len(d.Nodes)], d.Nodes)
-	m.AddEdges(d.Edges, float32(weight))
+	if err := m.AddEdges(ctx, d.Edges, float32(weight)); err != nil {
+		return lossValue{}, err
+	}
 	loss := lossValue{value: weight * m.LogZ}
 	if !m.Converged {
 		loss.unsettled = 1
@@ -55,11 +57,11 @@ func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) 
 // pseudoLikelihood is −Σ log P(a node's label | its neighbours' labels). On a large graph
 // with loops it adds the loss of each node alone. Neighbours there give away nearly every
 // label, and would leave the features of the nodes too weak to matter in decoding.
-func pseudoLikelihood(_ context.Context, w *workspace, t *truth, scores, d *Tables) (loss lossValue, err error) {
+func pseudoLikelihood(ctx context.Context, w *workspace, t *truth, scores, d *Tables) (loss lossValue, err error) {
 	n := scores.Labels
 	if isLargeAndLoopy(t.shape) {
 		w.costs = append(w.costs[:0], scores.Nodes...)
-		if loss.value, err = t.softmaxLoss(w.costs, n); err != nil {
+		if loss.value, err = t.softmaxLoss(ctx, w.costs, n); err != nil {
 			return loss, err
 		}
 		simd.Axpy(1, w.costs, d.Nodes)
@@ -71,7 +73,7 @@ func pseudoLikelihood(_ context.Context, w *workspace, t *truth, scores, d *Tabl
 			local[node*n+label] += scores.Edges[first+label*step]
 		}
 	})
-	value, err := t.softmaxLoss(local, n)
+	value, err := t.softmaxLoss(ctx, local, n)
 	if err != nil {
 		return loss, err
 	}
@@ -87,9 +89,12 @@ func pseudoLikelihood(_ context.Context, w *workspace, t *truth, scores, d *Tabl
 
 // softmaxLoss returns the weighted log loss of n scores for each labelled node, and
 // replaces them by its gradient.
-func (t *truth) softmaxLoss(scores []float32, n int) (loss float64, err error) {
+func (t *truth) softmaxLoss(ctx context.Context, scores []float32, n int) (loss float64, err error) {
 	weight := float32(t.weight)
 	for i, label := range t.y {
+		if (i+1)%4096 == 0 && ctx.Err() != nil {
+			return loss, ctx.Err()
+		}
 		row := scores[i*n:][:n]
 		if t.fixed != nil && t.fixed[i] != infer.Free {
 			clear(row)

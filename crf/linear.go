@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"sync"
 
 	"github.com/marginal/marginal"
 )
@@ -43,7 +42,7 @@ func (p Pairs) all(features, width int) bool {
 	return p == AllPairs || p == AutoPairs && features*width <= 1<<20
 }
 
-// Prepare implements [Potential]. The function is a [LinearFunction].
+// Prepare implements [Potential].
 func (l Linear) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	if l.Pairs < AutoPairs || l.Pairs > SeenPairs {
 		return nil, fmt.Errorf("crf: %w: Pairs is %d", marginal.ErrSetting, l.Pairs)
@@ -109,7 +108,7 @@ type linearFunction struct {
 	nodes, edges *trainingLayer
 	perEdge      bool
 
-	normPass *linearPass // of SquaredNorm
+	normPass *linearPass // of squaredNorm
 	zeros    []float32
 }
 
@@ -143,7 +142,7 @@ func (f *linearFunction) restrict(v []float32) {
 	applyMask(edges, f.edges.mask)
 }
 
-func (f *linearFunction) SquaredNorm(graph int, d *Tables) (sum float64) {
+func (f *linearFunction) squaredNorm(graph int, d *Tables) (sum float64) {
 	if f.normPass == nil {
 		f.normPass, f.zeros = &linearPass{linearFunction: f}, make([]float32, f.nodes.size()+f.edges.size())
 	}
@@ -222,95 +221,4 @@ func (p *linearPass) Backward(_ context.Context, grad, params []float32, graphs 
 		s.backward(s.weights, s.scores, mask, &s.encoding, s.first, s.scratch)
 	}
 	return nil
-}
-
-type trainedLayer struct {
-	layer
-	weights []float32
-}
-
-type linearScorer struct {
-	nodes, edges trainedLayer
-	perEdge      bool
-
-	matrix  bool // the nodes take dense products
-	scratch sync.Pool
-}
-
-type scorerScratch struct {
-	layerScratch
-	encoding
-	row sparseRow
-}
-
-func newLinearScorer(nodes, edges trainedLayer, perEdge bool) *linearScorer {
-	s := &linearScorer{nodes: nodes, edges: edges, perEdge: perEdge, matrix: nodes.isMatrix()}
-	s.scratch.New = func() any { return new(scorerScratch) }
-	return s
-}
-
-func (s *linearScorer) PerEdge() bool { return s.perEdge }
-
-func (s *linearScorer) check(x *Graphs, scores *Tables) error {
-	if err := s.nodes.check(x.Nodes()); err != nil {
-		return fmt.Errorf("crf: %w", err)
-	}
-	switch hasEdges := x.EdgeBounds()[x.Count()] > 0; {
-	case !s.fits(scores.Labels, x.Kinds(), len(scores.Edges)):
-		return fmt.Errorf("crf: %w: the tables are of another size than in training", marginal.ErrShape)
-	case hasEdges && s.perEdge && x.edgeFeatures == nil:
-		return fmt.Errorf("crf: %w: the edges lack the features that they had in training", marginal.ErrShape)
-	case hasEdges && !s.perEdge && x.edgeFeatures != nil:
-		return fmt.Errorf("crf: %w: the edges have features, and had none in training", marginal.ErrShape)
-	case hasEdges && s.perEdge:
-		if err := s.edges.check(x.edgeFeatures); err != nil {
-			return fmt.Errorf("crf: edges: %w", err)
-		}
-	}
-	return nil
-}
-
-func (s *linearScorer) fits(labels, kinds, edgeScores int) bool {
-	if s.perEdge {
-		return labels == s.nodes.width && kinds <= s.edges.kinds
-	}
-	return labels == s.nodes.width && edgeScores == s.edges.kinds*s.edges.width
-}
-
-func (s *linearScorer) Score(_ context.Context, x Graphs, graphs []int, scores *Tables) error {
-	if err := s.check(&x, scores); err != nil {
-		return err
-	}
-	w, _ := s.scratch.Get().(*scorerScratch)
-	defer s.scratch.Put(w)
-	left := scores.Nodes
-	for lo, hi := range consecutive(graphs) {
-		n := (x.bounds[hi] - x.bounds[lo]) * scores.Labels
-		s.encodeNodes(w, x.nodes, x.bounds[lo], x.bounds[hi])
-		s.nodes.forward(left[:n], s.nodes.weights, &w.encoding, 0, &w.layerScratch)
-		left = left[n:]
-	}
-	if w.reset(); !s.perEdge {
-		s.edges.encodeKinds(&w.encoding)
-	}
-	for _, g := range graphs {
-		for i := 0; s.perEdge && i < len(x.edges[g]); i++ {
-			s.edges.read(&w.row, x.edgeFeatures, x.edgeBounds[g]+i)
-			s.edges.encode(&w.encoding, w.row, x.edges[g][i].Kind)
-		}
-	}
-	s.edges.forward(scores.Edges, s.edges.weights, &w.encoding, 0, &w.layerScratch)
-	return nil
-}
-
-func (s *linearScorer) encodeNodes(w *scorerScratch, x marginal.Input, lo, hi int) {
-	if dense, ok := x.(marginal.Dense); ok && s.matrix {
-		s.nodes.encodeDense(&w.encoding, dense.Slice(lo, hi))
-		return
-	}
-	w.reset()
-	for i := lo; i < hi; i++ {
-		s.nodes.read(&w.row, x, i)
-		s.nodes.encode(&w.encoding, w.row, 0)
-	}
 }

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/lbfgs"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
@@ -116,20 +116,10 @@ func (l LogLoss) minimize(ctx context.Context, r *risk) (*Model, error) {
 	l.L1, l.L2 = l.L1/unit, l.L2/unit
 	params, p := r.f.Start(), &penalised{risk: r, l2: l.L2}
 	ctx, advance := marginal.StartTask(ctx, "crf: L-BFGS", 0)
-	m := lbfgs.Minimizer{
+	result, err := p.minimize(ctx, params, float32(l.L1), lbfgs.Minimizer{
 		Memory: 8, MaxIterations: cmp.Or(l.MaxIterations, 2000), Tolerance: cmp.Or(l.Tolerance, 1e-4),
-		Done: func(lbfgs.Point) bool { advance(1); return false }, Precondition: preconditioner(r.f, len(params)),
-	}
-	objective := p.primal
-	if _, dual := baseOf(r.f).(DualFunction); dual {
-		if l.L1 > 0 {
-			return nil, fmt.Errorf("crf: %w: an L1 penalty on a potential in dual form", marginal.ErrUnsupported)
-		}
-		objective, m.Precondition = p.dual, p.natural
-	} else if l.L1 > 0 {
-		m.L1 = slices.Repeat([]float32{float32(l.L1)}, len(params))
-	}
-	result, err := m.Minimize(ctx, objective, params)
+		Done: func(lbfgs.Point) bool { advance(1); return false },
+	})
 	switch {
 	case errors.Is(err, lbfgs.ErrStart):
 		err = errScoreOverflow
@@ -150,8 +140,33 @@ type penalised struct {
 	coefficients []float32 // of the gradient, in dual form
 }
 
+func (p *penalised) minimize(ctx context.Context, params []float32, l1 float32, m lbfgs.Minimizer) (lbfgs.Result, error) {
+	_, dual := baseOf(p.f).(*kernelFunction)
+	scale := preconditioner(p.f, len(params))
+	switch {
+	case dual && l1 > 0:
+		return lbfgs.Result{}, fmt.Errorf("crf: %w: an L1 penalty on a potential in dual form", marginal.ErrUnsupported)
+	case dual:
+		m.Precondition = p.natural
+		return m.Minimize(ctx, p.dual, params)
+	case l1 > 0:
+		set := workingSet{objective: p.primal, l1: l1, params: params, grad: huge.Make[float32](len(params))}
+		return set.minimize(ctx, m, scale)
+	case scale != nil:
+		m.Precondition = func(_ context.Context, dst, v []float32) error {
+			copy(dst, v)
+			applyMask(dst, scale)
+			return nil
+		}
+	}
+	return m.Minimize(ctx, p.primal, params)
+}
+
 func (p *penalised) primal(ctx context.Context, w, grad []float32) (value float64, err error) {
 	p.last, err = p.evaluate(ctx, w, grad, p.all)
+	if p.l2 == 0 {
+		return p.last.value, err
+	}
 	simd.Axpy(float32(2*p.l2), w, grad)
 	return p.last.value + p.l2*simd.Dot64(w, w), err
 }

@@ -262,7 +262,9 @@ func (c slopeCheck) Minimize(ctx context.Context, objective crf.Objective, param
 	}
 	grad, spare := make([]float32, len(params)), make([]float32, len(params))
 	here := loss(grad)
-	if dual, ok := c.Function.(crf.DualFunction); ok {
+	if dual, ok := c.Function.(interface {
+		Gram(context.Context, []float32, []float32) error
+	}); ok {
 		n := len(c.Start())
 		require.NoError(c.t, dual.Gram(ctx, grad[:n], slices.Clone(grad[:n])))
 	}

@@ -15,11 +15,11 @@ import (
 // mean of the weights over all steps. It has no objective, so it never fails to
 // converge. Unlabelled nodes and their edges are left out.
 type Perceptron struct {
-	// Potential gives the scores, and must make a [LinearFunction]. Nil means [Linear].
+	// Potential gives the scores, and is [Linear] or [Kernel]. Nil means Linear.
 	Potential Potential
-	// Passes is the number of passes over the data. 0 means 10, or enough for 1,000
+	// Epochs is the number of passes over the data. 0 means 10, or enough for 1,000
 	// steps, of which each graph makes one.
-	Passes int
+	Epochs int
 	// Inference serves training and the model.
 	Inference Inference
 	// Seed orders the graphs, and is passed to the potential.
@@ -37,7 +37,7 @@ func (p Perceptron) Train(ctx context.Context, data marginal.Dataset) (marginal.
 
 // Fit trains a model.
 func (p Perceptron) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
-	if err := checkSettings([]string{"Passes"}, float64(p.Passes)); err != nil {
+	if err := checkSettings([]string{"Epochs"}, float64(p.Epochs)); err != nil {
 		return nil, err
 	}
 	t, err := setup{potential: p.Potential, inference: p.Inference, seed: p.Seed, detach: true, standardise: true}.prepare(ctx, data)
@@ -48,7 +48,7 @@ func (p Perceptron) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 	if err != nil {
 		return nil, err
 	}
-	passes, rate := cmp.Or(p.Passes, max(10, (leastSteps-1)/len(t.all)+1)), t.perceptronRate()
+	passes, rate := cmp.Or(p.Epochs, max(10, (leastSteps-1)/len(t.all)+1)), t.perceptronRate()
 	ctx, advance := marginal.StartTask(ctx, "crf: perceptron", passes)
 	// The mean is w less each update times the share of the steps that came before it.
 	o, w, missed := newOnline(t, p.Seed), f.Start(), f.Start()

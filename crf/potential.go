@@ -30,7 +30,8 @@ type Problem struct {
 }
 
 // A Function maps a vector of parameters to the scores of the training graphs.
-// It may also be a [LinearFunction], a [DualFunction] or an [Optimizer].
+// [LogLoss] trains any Function by L-BFGS. One that is also an [Optimizer] trains by its
+// own method, under LogLoss or [Hinge].
 type Function interface {
 	// Start returns a new vector of the parameters that training begins with.
 	Start() []float32
@@ -65,26 +66,16 @@ type Scorer interface {
 	Score(ctx context.Context, x Graphs, graphs []int, scores *Tables) error
 }
 
-// A LinearFunction is a [Function] whose scores are Φw, for parameters w that start
+// A steppable is a [Function] whose scores are Φw, for parameters w that start
 // at zero unless there is a [Problem.Earlier].
 // [Hinge] and [Perceptron] need one. They call Backward, which adds Φᵀd,
 // without a Forward, with nil params, and with the parameters themselves as grad.
 // From then on the parameters change only in that way, through that Pass.
-type LinearFunction interface {
+type steppable interface {
 	Function
-	// SquaredNorm returns ‖Φᵀd‖² for the tables d of one graph. It is called by one
+	// squaredNorm returns ‖Φᵀd‖² for the tables d of one graph. It is called by one
 	// goroutine at a time.
-	SquaredNorm(graph int, d *Tables) float64
-}
-
-// A DualFunction is a [LinearFunction] whose parameters α are the coefficients of w
-// in a basis with Gram matrix K, so that its penalty is ‖w‖² = αᵀKα. Backward adds
-// the coefficients of Φᵀd, and the learner multiplies by K where it needs to.
-// An L1 penalty is not supported.
-type DualFunction interface {
-	LinearFunction
-	// Gram sets dst to K·params.
-	Gram(ctx context.Context, dst, params []float32) error
+	squaredNorm(graph int, d *Tables) float64
 }
 
 // An Optimizer is a [Function] that minimises the loss by its own method, such as

@@ -1,9 +1,6 @@
 package crf
 
-import (
-	"context"
-	"slices"
-)
+import "slices"
 
 // largeSquare is the mean square above which the values of a feature count as large.
 const largeSquare = 16
@@ -53,7 +50,7 @@ func (l *trainingLayer) damp(dst []float32) {
 // preconditioner returns a diagonal scaling for so many parameters, or nil if none is
 // needed. Without it, features with large values make all the others so slow to learn
 // that the objective looks flat. Scaling by how often features occur saves no steps.
-func preconditioner(f Function, params int) func(ctx context.Context, dst, v []float32) error {
+func preconditioner(f Function, params int) []float32 {
 	linear, ok := baseOf(f).(*linearFunction)
 	if !ok || linear.nodes.encoding.unit && !linear.perEdge {
 		return nil
@@ -65,9 +62,5 @@ func preconditioner(f Function, params int) func(ctx context.Context, dst, v []f
 	if !slices.ContainsFunc(scale, func(v float32) bool { return v != 1 }) {
 		return nil
 	}
-	return func(_ context.Context, dst, v []float32) error {
-		copy(dst, v)
-		applyMask(dst, scale)
-		return nil
-	}
+	return scale
 }

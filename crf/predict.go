@@ -12,6 +12,25 @@ import (
 	"github.com/marginal/marginal/crf/infer"
 )
 
+// A Labelling is the labels of one graph.
+type Labelling struct {
+	// Labels is the Classes of the nodes, or the Tags of one row.
+	Labels marginal.Target
+	// Score is the sum of the scores of nodes and edges. No labelling scores above
+	// Bound, which is +Inf if inference gives none.
+	Score, Bound float64
+	infer.Status
+}
+
+// Marginals is the distribution over the labellings of one graph.
+type Marginals struct {
+	// Probabilities has a column for each class or tag, and a row for each row.
+	Probabilities []float64
+	// LogZ normalises scores: a labelling has the probability exp(Score − LogZ).
+	LogZ float64
+	infer.Status
+}
+
 // Predict implements [marginal.Predictor]. The decisions are the best labelling of
 // each graph, so they need not be the best scores, which are the marginal
 // probabilities. Only a model trained on [LogLoss] also gives them as Probabilities.
@@ -33,9 +52,9 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 			return err
 		}
 		copy(y[q.x.bounds[g]:], best.Labels)
-		if limit := w.solver.MaxIter; !m.probabilistic { // The marginals only rank.
-			w.solver.MaxIter = m.inference.MaxIterations
-			defer func() { w.solver.MaxIter = limit }()
+		if limit := w.solver.MaxIterations; !m.probabilistic { // The marginals only rank.
+			w.solver.MaxIterations = m.inference.MaxIterations
+			defer func() { w.solver.MaxIterations = limit }()
 		}
 		all, err := m.marginals(ctx, w, p.Scores[q.features.bounds[g]*len(m.labels):])
 		if !best.Converged || m.probabilistic && !all.Converged {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/feature"
+	"github.com/marginal/marginal/internal/lexicon"
 	"github.com/marginal/marginal/internal/parse"
 )
 
@@ -58,22 +59,10 @@ type chainBuilder struct {
 	rows    [][]string
 	labels  []string
 	lengths []int
-	first   int               // row of the chain under way
-	known   map[string]string // most names recur, so each is stored once
+	first   int          // row of the chain under way
+	pool    lexicon.Pool // the memory of names, labels and cells
 	origin  *origin
 	doubts  doubts
-}
-
-func (b *chainBuilder) intern(text []byte) string {
-	name, ok := b.known[string(text)]
-	if !ok {
-		if b.known == nil {
-			b.known = map[string]string{}
-		}
-		name = string(text)
-		b.known[name] = name
-	}
-	return name
 }
 
 // doubt notes that the line which is to get the next label may be no token.

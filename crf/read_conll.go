@@ -207,7 +207,7 @@ func (c *conllReader) split(line []byte) (tabbed bool) {
 	c.token = c.token[:0]
 	for cell := range bytes.SplitSeq(line, separator) {
 		if cell = trimBlanks(cell); len(cell) > 0 {
-			c.token = append(c.token, c.intern(cell))
+			c.token = append(c.token, c.pool.String(cell))
 		}
 	}
 	return tabbed

@@ -89,7 +89,7 @@ func (s *suiteReader) readLine(line []byte, number int) error {
 	if !tabbed && (len(s.rows) == 0 || field[0] == '#') {
 		s.doubt(line, number)
 	}
-	s.labels = append(s.labels, s.intern(label))
+	s.labels = append(s.labels, s.pool.String(label))
 	return s.readAttributes(rest)
 }
 
@@ -111,7 +111,7 @@ func (s *suiteReader) readAttributes(text []byte) error {
 			}
 			anyScaled = anyScaled || scale != 1
 		}
-		s.rowNames, s.rowValues = append(s.rowNames, s.intern(name)), append(s.rowValues, float32(scale))
+		s.rowNames, s.rowValues = append(s.rowNames, s.pool.String(name)), append(s.rowValues, float32(scale))
 	}
 	if anyScaled {
 		s.padValues(len(s.rows))

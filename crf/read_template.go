@@ -99,7 +99,7 @@ func (e *expander) expand(b *chainBuilder, tokens [][]string) {
 		e.names = e.names[:0]
 		for i := range e.templates {
 			if e.spell(&e.templates[i], tokens, at) {
-				e.names = append(e.names, b.intern(e.text))
+				e.names = append(e.names, b.pool.String(e.text))
 			}
 		}
 		b.addRow(e.names)

@@ -211,18 +211,18 @@ func (t *training) forward(ctx context.Context, w *workspace, pass Pass, params 
 }
 
 // linear returns the function as one that a learner can step along.
-func (t *training) linear(learner string) (LinearFunction, error) {
-	if _, ok := baseOf(t.f).(LinearFunction); !ok {
-		return nil, fmt.Errorf("crf: %w: %s needs scores that are linear in the parameters", marginal.ErrUnsupported, learner)
+func (t *training) linear(learner string) (steppable, error) {
+	if _, ok := baseOf(t.f).(steppable); !ok {
+		return nil, fmt.Errorf("crf: %w: %s needs scores that are linear in the parameters, as of Linear or Kernel", marginal.ErrUnsupported, learner)
 	}
-	f, _ := t.f.(LinearFunction)
+	f, _ := t.f.(steppable)
 	return f, nil
 }
 
-// gram returns K·v for a [DualFunction], in dst if that has room, and v itself for
+// gram returns K·v for a function in dual form, in dst if that has room, and v itself for
 // any other.
 func (t *training) gram(ctx context.Context, dst, v []float32) ([]float32, error) {
-	dual, ok := baseOf(t.f).(DualFunction)
+	dual, ok := baseOf(t.f).(*kernelFunction)
 	if !ok {
 		return v, nil
 	}

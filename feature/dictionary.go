@@ -3,7 +3,6 @@ package feature
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/lexicon"
@@ -33,7 +32,9 @@ func (d Dictionary) Fit(ctx context.Context, data marginal.Dataset) (*Vocabulary
 	if len(names) == 0 {
 		return nil, fmt.Errorf("feature: %w: no name occurs in %d or more rows", marginal.ErrEmpty, max(d.MinCount, 1))
 	}
-	slices.Sort(names)
+	if err := lexicon.Sort(ctx, names); err != nil {
+		return nil, named(err)
+	}
 	return &Vocabulary{lexicon.New(names)}, nil
 }
 

@@ -27,7 +27,7 @@ func BenchmarkSolver(b *testing.B) {
 		{"grid512", must(infer.Grid(512, 512)), 11, infer.ByKind},
 	} {
 		s := newSample(r, c.graph, c.labels, c.sharing, draw{2, 1, 0})
-		solver := infer.Solver{MaxIter: 5}
+		solver := infer.Solver{MaxIterations: 5}
 		sums := make([]float32, len(s.edges.scores))
 		run := func(name string, f func() infer.Status) {
 			b.Run(c.name+"/"+name, func(b *testing.B) {
@@ -42,7 +42,7 @@ func BenchmarkSolver(b *testing.B) {
 		run("decode", func() infer.Status { return must(solver.Decode(b.Context(), &s.Problem)).Status })
 		run("gradient", func() infer.Status {
 			m := must(solver.Marginals(b.Context(), &s.Problem))
-			m.AddEdges(sums, 1)
+			_ = m.AddEdges(b.Context(), sums, 1)
 			return m.Status
 		})
 	}

@@ -220,7 +220,7 @@ func TestNoAllocation(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(3, func() {
 			require.NoError(t, s.Edges.Reset(s.labels, s.edges.sharing, s.edges.scores))
 			must(solver.Decode(t.Context(), &s.Problem))
-			must(solver.Marginals(t.Context(), &s.Problem)).AddEdges(sums, 1)
+			require.NoError(t, must(solver.Marginals(t.Context(), &s.Problem)).AddEdges(t.Context(), sums, 1))
 			if !s.Graph.Loopy() {
 				must(solver.NBest(t.Context(), &s.Problem, 5))
 			}

@@ -54,7 +54,7 @@ type loopy struct {
 
 func (l *loopy) begin(s *Solver, sum bool, warm *Messages) {
 	l.warmed = l.start(&s.model, rule{sum, s.Method != LoopyBP}, warm)
-	l.maxIter, l.tol = cmp.Or(s.MaxIter, 200), cmp.Or(s.Tol, 1e-4)
+	l.maxIter, l.tol = cmp.Or(s.MaxIterations, 200), cmp.Or(s.Tolerance, 1e-4)
 	if !l.reweighted {
 		l.damping = float32(max(cmp.Or(s.Damping, 0.5), 0))
 	}
@@ -128,15 +128,18 @@ func (l *loopy) marginals(ctx context.Context, out *Marginals) (err error) {
 	if l.reweighted {
 		out.LogZ = l.sumBound(total)
 	} else {
-		out.LogZ = l.bethe()
+		out.LogZ = l.bethe(ctx)
 	}
-	return nil
+	return ctx.Err()
 }
 
 // bethe returns Σ log Z(edge) − Σ (degree − 1)·log Z(node), which at a fixed
 // point is the Bethe estimate of log Z.
-func (l *loopy) bethe() (logZ float64) {
+func (l *loopy) bethe(ctx context.Context) (logZ float64) {
 	for e := range l.edges {
+		if e%l.patience == 0 && ctx.Err() != nil {
+			return 0
+		}
 		sum, shift := l.joint(e)
 		logZ += shift + math.Log(float64(sum))
 	}
@@ -159,8 +162,7 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 		if err != nil {
 			return Labelling{}, err
 		}
-		l.choose(l.trial, len(labels)-1)
-		if err := ctx.Err(); err != nil {
+		if err := l.choose(ctx, l.trial, len(labels)-1); err != nil {
 			return Labelling{}, err
 		}
 		if score := l.score(l.trial); score > best.Score {

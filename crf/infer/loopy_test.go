@@ -23,7 +23,7 @@ func TestLoopyResultsKeepTheirClaims(t *testing.T) {
 		for range trials(500) {
 			nodes, labels := randomSize(r, 2)
 			d, g := draws[r.IntN(len(draws))], randomLoopy(r, nodes)
-			solver.Method, solver.MaxIter = infer.Reweighted+infer.Method(r.IntN(2)), []int{0, 0, 1}[r.IntN(3)]
+			solver.Method, solver.MaxIterations = infer.Reweighted+infer.Method(r.IntN(2)), []int{0, 0, 1}[r.IntN(3)]
 			s := newSample(r, g, labels, infer.Sharing(r.IntN(3)), d).decorate(r)
 			s.Warm = &warm
 			_, _ = solver.Decode(t.Context(), &newSample(r, g, labels, infer.Shared, d).withWarm(&warm).Problem)
@@ -78,7 +78,7 @@ func TestMarginalsAreTheGradientOfLogZ(t *testing.T) {
 	for trial := range 12 {
 		g := []infer.Graph{must(infer.Grid(3, 4)), randomLoopy(r, 8), must(infer.Complete(5))}[trial%3]
 		s := newSample(r, g, 2+trial%2, infer.Sharing(r.IntN(3)), draw{1, 0.6, 0})
-		solver := infer.Solver{Method: []infer.Method{infer.Reweighted, infer.LoopyBP}[trial/6], Tol: 2e-6, MaxIter: 2000}
+		solver := infer.Solver{Method: []infer.Method{infer.Reweighted, infer.LoopyBP}[trial/6], Tolerance: 2e-6, MaxIterations: 2000}
 		m := must(solver.Marginals(t.Context(), &s.Problem))
 		require.True(t, m.Converged)
 		var gradient []float32
@@ -86,7 +86,7 @@ func TestMarginalsAreTheGradientOfLogZ(t *testing.T) {
 			gradient = append(gradient, m.Node(i)...)
 		}
 		gradient = append(gradient, make([]float32, len(s.edges.scores))...)
-		m.AddEdges(gradient[len(s.Nodes):], 1)
+		require.NoError(t, m.AddEdges(t.Context(), gradient[len(s.Nodes):], 1))
 
 		const step = 0.01
 		all, slopes := slices.Concat(s.Nodes, s.edges.scores), []float64(nil)
@@ -108,7 +108,7 @@ func TestBoundsNeverRise(t *testing.T) {
 		s := newSample(r, g, 4, infer.ByEdge, draw{1, 2, 0})
 		var bounds, logZs []float64
 		for iterations := 1; iterations < 15; iterations++ {
-			solver := infer.Solver{MaxIter: iterations}
+			solver := infer.Solver{MaxIterations: iterations}
 			bounds = append(bounds, must(solver.Decode(t.Context(), &s.Problem)).Bound)
 			logZs = append(logZs, must(solver.Marginals(t.Context(), &s.Problem)).LogZ)
 		}
@@ -141,10 +141,10 @@ func TestOscillationIsReported(t *testing.T) {
 	// No two of three nodes want to agree, so a message flips on each way round.
 	s := chainOf(2, []float32{1, 0, 0, 0, 0, 0}, []float32{0, 20, 20, 0})
 	s.Graph = must(infer.Complete(3))
-	solver := infer.Solver{Method: infer.LoopyBP, Damping: -1, MaxIter: 500}
+	solver := infer.Solver{Method: infer.LoopyBP, Damping: -1, MaxIterations: 500}
 	assert.Equal(t, infer.Status{Iterations: 500}, must(solver.Marginals(t.Context(), &s.Problem)).Status)
 	assert.Equal(t, infer.Status{Iterations: 500}, must(solver.Decode(t.Context(), &s.Problem)).Status)
-	solver = infer.Solver{Method: infer.Reweighted, MaxIter: 5000}
+	solver = infer.Solver{Method: infer.Reweighted, MaxIterations: 5000}
 	assert.True(t, must(solver.Marginals(t.Context(), &s.Problem)).Converged)
 }
 
@@ -162,7 +162,7 @@ func TestSummedEdgesOfALargeGrid(t *testing.T) {
 	s := chainOf(3, make([]float32, 3*200*200), make([]float32, 9))
 	s.Graph = must(infer.Grid(200, 200))
 	sums := make([]float32, 9)
-	must(new(infer.Solver).Marginals(t.Context(), &s.Problem)).AddEdges(sums, 1)
+	require.NoError(t, must(new(infer.Solver).Marginals(t.Context(), &s.Problem)).AddEdges(t.Context(), sums, 1))
 	near(t, "sums", slices.Repeat([]float64{float64(s.Graph.Edges()) / 9}, 9), sums, 0.1)
 }
 

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -51,8 +52,9 @@ func (m *Marginals) Edge(dst []float32, e int) []float32 {
 
 // AddEdges adds weight times each edge's marginals to that edge's table in dst,
 // which is laid out as the scores given to [NewTables] were. The sum is the
-// gradient of weight·LogZ in those scores. It panics if dst has another length.
-func (m *Marginals) AddEdges(dst []float32, weight float32) {
+// gradient of weight·LogZ in those scores. It panics if dst has another length,
+// and fails only if ctx ends.
+func (m *Marginals) AddEdges(ctx context.Context, dst []float32, weight float32) error {
 	g, t := m.model.graph, m.model.givenTables
 	size := t.labels * t.labels
 	if len(dst) != t.count*size {
@@ -60,27 +62,33 @@ func (m *Marginals) AddEdges(dst []float32, weight float32) {
 	}
 	block := max(summedEdges, t.count)
 	if g.Edges() <= block {
-		m.addRange(dst, 0, g.Edges(), weight)
-		return
+		return m.addRange(ctx, dst, 0, g.Edges(), weight)
 	}
 	m.partial = floats(m.partial, len(dst))
 	for from := 0; from < g.Edges(); from += block {
 		clear(m.partial)
-		m.addRange(m.partial, from, min(from+block, g.Edges()), 1)
+		if err := m.addRange(ctx, m.partial, from, min(from+block, g.Edges()), 1); err != nil {
+			return err
+		}
 		simd.Axpy(weight, m.partial, dst)
 	}
+	return nil
 }
 
 // addRange is AddEdges for the edges in [from, to).
-func (m *Marginals) addRange(dst []float32, from, to int, weight float32) {
+func (m *Marginals) addRange(ctx context.Context, dst []float32, from, to int, weight float32) error {
 	g, t := m.model.graph, m.model.givenTables
 	size, run := t.labels*t.labels, 1
 	if t.sharing == Shared || t.sharing == ByKind && g.layout == nil {
 		run = to - from
 	}
 	for e := from; e < to; e += run {
+		if e > 0 && (e-from)%summedEdges == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		m.pairs.addEdges(dst[t.index(g, e)*size:][:size], e, e+run, weight)
 	}
+	return nil
 }
 
 // Prob returns the probability of a labelling with the given score, such as

@@ -73,7 +73,9 @@ func (r *ranking) rank(ctx context.Context, p *passing, n int) ([]Labelling, err
 		d = r.pop()
 		r.labels = append(r.labels, labelling(d.from)...)
 		labelling(k + 1)[p.order[d.at]] = d.label
-		p.choose(labelling(k+1), int(d.at)-1)
+		if err := p.choose(ctx, labelling(k+1), int(d.at)-1); err != nil {
+			return nil, err
+		}
 	}
 	for k := range r.found {
 		r.found[k].Labels = labelling(k)

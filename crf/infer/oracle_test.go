@@ -192,7 +192,7 @@ func (s *sample) checkMarginals(t *testing.T, want truth, m *infer.Marginals, to
 			wantSums[s.edges.index(s.Graph, e)*size+i] -= p / 2
 		}
 	}
-	m.AddEdges(sums, -0.5)
+	require.NoError(t, m.AddEdges(t.Context(), sums, -0.5))
 	near(t, "summed edges", wantSums, sums, tol*float64(s.Graph.Edges()))
 }
 

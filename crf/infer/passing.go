@@ -252,10 +252,14 @@ func (p *passing) given(i int, labels []int32) (a, b []float32) {
 
 // choose labels the nodes from place at of the order back to the first, after
 // a forward sweep. Each choice sees those made before, so ties cannot clash.
-func (p *passing) choose(labels []int32, at int) {
-	for _, i := range slices.Backward(p.order[:at+1]) {
+func (p *passing) choose(ctx context.Context, labels []int32, at int) error {
+	for place, i := range slices.Backward(p.order[:at+1]) {
+		if (place+1)%(1<<14) == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		labels[i] = p.Best(p.given(int(i), labels))
 	}
+	return nil
 }
 
 func (p *passing) decodeForest(ctx context.Context, m *model, labels []int32) error {
@@ -263,8 +267,7 @@ func (p *passing) decodeForest(ctx context.Context, m *model, labels []int32) er
 	if _, err := p.sweep(ctx, true); err != nil {
 		return err
 	}
-	p.choose(labels, len(labels)-1)
-	return nil
+	return p.choose(ctx, labels, len(labels)-1)
 }
 
 func (p *passing) sumForest(ctx context.Context, m *model, out *Marginals) error {

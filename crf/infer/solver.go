@@ -32,14 +32,14 @@ const (
 // Results point into its memory, and last until its next call.
 type Solver struct {
 	Method Method
-	// MaxIter limits the iterations on a loopy graph, each of which is a sweep
+	// MaxIterations limits the iterations on a loopy graph, each of which is a sweep
 	// forwards and one back. Zero means 200.
-	MaxIter int
-	// Tol ends the iterations. Marginals have converged when no node's has moved
-	// by more than Tol in a sweep, and each edge's agree with its nodes' within
-	// 10·Tol. Decoding by TRW-S has when its bound meets the score, or has stopped
-	// closing Tol of the gap in each iteration. Zero means 1e-4.
-	Tol float64
+	MaxIterations int
+	// Tolerance ends the iterations. Marginals have converged when no node's has moved
+	// by more than Tolerance in a sweep, and each edge's agree with its nodes' within
+	// 10·Tolerance. Decoding by TRW-S has when its bound meets the score, or has stopped
+	// closing Tolerance of the gap in each iteration. Zero means 1e-4.
+	Tolerance float64
 	// Damping is the share of its old value that a message keeps under LoopyBP,
 	// below 1. Zero means 0.5, and a negative value means none.
 	Damping float64
@@ -160,8 +160,8 @@ func (s *Solver) enumerates() (bool, error) {
 }
 
 func (s *Solver) load(ctx context.Context, p *Problem) error {
-	if s.Method < Auto || s.Method > Enumerate || s.MaxIter < 0 || !(s.Tol >= 0) || math.IsNaN(s.Damping) || s.Damping >= 1 {
-		return fmt.Errorf("infer: %w: Method %d, MaxIter %d, Tol %v, Damping %v", marginal.ErrSetting, s.Method, s.MaxIter, s.Tol, s.Damping)
+	if s.Method < Auto || s.Method > Enumerate || s.MaxIterations < 0 || !(s.Tolerance >= 0) || math.IsNaN(s.Damping) || s.Damping >= 1 {
+		return fmt.Errorf("infer: %w: Method %d, MaxIterations %d, Tolerance %v, Damping %v", marginal.ErrSetting, s.Method, s.MaxIterations, s.Tolerance, s.Damping)
 	}
 	if err := ctx.Err(); err != nil {
 		return err

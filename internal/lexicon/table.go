@@ -1,9 +1,10 @@
 // Package lexicon numbers strings. It takes the place of a map where there are so many
-// look-ups, in so large a table, that cache misses would take most of the time.
+// look-ups, in so large a table, that cache misses would take most of the time: a short
+// string is found in one cache line, and the misses of many look-ups overlap.
 package lexicon
 
 import (
-	"hash/maphash"
+	"math/bits"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -14,10 +15,11 @@ import (
 // A Table numbers strings from 0 in the order in which they were added, and keeps a copy
 // of each. The zero value is empty. Any number of goroutines may read it at once.
 type Table struct {
-	// A slot is 0, or has a hash in its high half and 1 + a number in its low one. At
-	// most half are in use, and probing is linear.
-	slots  []uint64
-	bounds []int // string i is text[bounds[i]:bounds[i+1]]
+	// Slots come in groups of 8, which fill from the front and overflow into the next.
+	// A group has a byte of tags for each slot: 0 if it is empty, or else a part of its key's hash.
+	tags   []uint64
+	slots  []key
+	bounds []int // string i is text[bounds[i]:bounds[i+1]]; the slots suffice for its capacity
 	text   []byte
 }
 
@@ -27,10 +29,7 @@ const Absent = -1
 // batch is how many look-ups go through each stage together.
 const batch = 128
 
-// seed differs between processes, so that no input can be made to collide. Numbers do not depend on it.
-var seed = maphash.MakeSeed()
-
-func hashOf(s string) uint32 { return uint32(maphash.String(seed, s)) }
+const group = 8
 
 // New returns the table of the given strings, with no room to spare. If one of them
 // repeats, the table is shorter than the list.
@@ -39,13 +38,11 @@ func New(list []string) Table {
 	for _, s := range list {
 		bytes += len(s)
 	}
-	t := Table{huge.Make[uint64](2*len(list) + 1), make([]int, 1, len(list)+1), huge.Make[byte](bytes)[:0]}
-	var hashes [batch]uint32
+	t := Table{text: make([]byte, 0, bytes)}
+	t.reserve(len(list))
+	var numbers [batch]int32
 	for part := range slices.Chunk(list, batch) {
-		t.hash(hashes[:], part)
-		for i, s := range part {
-			t.add(s, hashes[i])
-		}
+		t.AddAll(numbers[:0], part)
 	}
 	return t
 }
@@ -55,8 +52,7 @@ func (t *Table) Len() int { return max(len(t.bounds)-1, 0) }
 
 // String returns string i, without allocating. It stays valid while the table grows.
 func (t *Table) String(i int) string {
-	text := t.text[t.bounds[i]:t.bounds[i+1]]
-	return unsafe.String(unsafe.SliceData(text), len(text)) // text is only ever appended to
+	return view(t.text[t.bounds[i]:t.bounds[i+1]]) // text is only ever appended to
 }
 
 // Strings returns all the strings in order.
@@ -73,155 +69,161 @@ func (t *Table) Find(s string) int32 {
 	if t.slots == nil {
 		return Absent
 	}
-	number, _ := t.probe(s, hashOf(s))
-	return number
+	var k key
+	k.set(s)
+	return t.settle(s, &k, k.hash(), false)
 }
 
-// Add returns the number of s, which it adds if need be.
-func (t *Table) Add(s string) int32 {
-	t.reserve(1)
-	return t.add(s, hashOf(s))
-}
-
-// Intern returns the table's copy of text, which it adds if need be.
-func (t *Table) Intern(text []byte) string {
-	return t.String(int(t.Add(unsafe.String(unsafe.SliceData(text), len(text)))))
-}
+// view returns text as a string, which is valid until text changes.
+func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 // FindAll appends to dst the number of each string of each row, or [Absent].
-// It is several times as fast as so many calls of Find.
 func (t *Table) FindAll(dst []int32, rows ...[]string) []int32 { return t.number(dst, rows, false) }
 
 // AddAll is FindAll, but adds the strings that are absent.
 func (t *Table) AddAll(dst []int32, rows ...[]string) []int32 { return t.number(dst, rows, true) }
 
+// number goes in stages. Each makes one load that may miss the cache for every string of
+// a batch, with no branch on what it loads, so that the misses overlap.
 func (t *Table) number(dst []int32, rows [][]string, add bool) []int32 {
 	var pending [batch]string
-	n := 0
+	n, touched := 0, byte(0)
 	for _, row := range rows {
-		for len(row) > 0 {
-			taken := copy(pending[n:], row)
-			if row, n = row[taken:], n+taken; n == batch {
+		for _, s := range row {
+			if s != "" {
+				touched += s[0]
+			}
+			pending[n] = s
+			if n++; n == batch {
 				dst, n = t.numberBatch(dst, pending[:], add), 0
 			}
 		}
 	}
+	runtime.KeepAlive(touched)
 	return t.numberBatch(dst, pending[:n], add)
 }
 
-// numberBatch goes in stages. A look-up is a chain of four loads, each of which may miss
-// the cache. A stage makes one of them for every string, with no branch on what it loads,
-// so that the misses overlap.
 func (t *Table) numberBatch(dst []int32, list []string, add bool) []int32 {
-	dst = slices.Grow(dst, len(list))[:len(dst)+len(list)]
-	numbers := dst[len(dst)-len(list):]
 	if add {
 		t.reserve(len(list))
 	} else if t.slots == nil {
-		for i := range numbers {
-			numbers[i] = Absent
-		}
-		return dst
+		return append(dst, slices.Repeat([]int32{Absent}, len(list))...)
 	}
-	var hashes [batch]uint32
-	t.hash(hashes[:], list)
-	for i := range list {
-		numbers[i], _ = t.candidate(hashes[i], t.home(hashes[i]))
-	}
-	if last, touched := len(t.text)-1, byte(0); last >= 0 {
-		for _, number := range numbers {
-			touched += t.text[min(t.bounds[number+1], last)] // just past the string
-		}
-		runtime.KeepAlive(touched)
-	}
+	var keys [batch]key
+	var hashes [batch]uint64
+	var at [batch]int
 	for i, s := range list {
-		switch number := numbers[i]; {
-		case number != Absent && t.String(int(number)) == s:
-		case add:
-			numbers[i] = t.add(s, hashes[i])
-		case number != Absent:
-			numbers[i], _ = t.probe(s, hashes[i])
+		keys[i].set(s)
+		hashes[i] = keys[i].hash()
+	}
+	var touched uint64
+	for _, hash := range hashes[:len(list)] {
+		touched += t.tags[t.home(hash)]
+	}
+	for i, hash := range hashes[:len(list)] {
+		at[i] = t.candidate(hash)
+	}
+	for _, slot := range at[:len(list)] {
+		touched += t.slots[slot].a
+	}
+	runtime.KeepAlive(touched)
+	for i, s := range list {
+		slot := &t.slots[at[i]]
+		number := int32(slot.number) - 1
+		if add && number == Absent || len(s) > inlineBytes || min(keys[i].difference(slot), uint64(slot.number)) != 0 {
+			number = t.settle(s, &keys[i], hashes[i], add)
 		}
+		dst = append(dst, number)
 	}
 	return dst
 }
 
-// hash sets the hash of each string, and brings its slot into the cache.
-func (t *Table) hash(hashes []uint32, list []string) {
-	var touched uint64
-	for _, s := range list {
-		if s != "" {
-			touched += uint64(s[0])
-		}
-	}
-	for i, s := range list {
-		hashes[i] = hashOf(s)
-	}
-	for _, hash := range hashes[:len(list)] {
-		touched += t.slots[t.home(hash)]
-	}
-	runtime.KeepAlive(touched)
+func (t *Table) home(hash uint64) int {
+	g, _ := bits.Mul64(hash, uint64(len(t.tags)))
+	return int(g)
 }
 
-func (t *Table) home(hash uint32) int { return int(uint64(hash) * uint64(len(t.slots)) >> 32) }
-
-// candidate returns the number in the first slot from at on that is empty or has the hash, and that slot.
-func (t *Table) candidate(hash uint32, at int) (number int32, slot int) {
-	for ; ; at++ {
-		if at == len(t.slots) {
-			at = 0
-		}
-		if v := t.slots[at]; min(uint32(v), uint32(v>>32)^hash) == 0 {
-			return int32(v) - 1, at
-		}
+func (t *Table) next(g int) int {
+	if g+1 == len(t.tags) {
+		return 0
 	}
+	return g + 1
 }
 
-// probe returns the number of s, or Absent and the empty slot that it would take.
-func (t *Table) probe(s string, hash uint32) (number int32, slot int) {
-	for slot = t.home(hash); ; slot++ {
-		if number, slot = t.candidate(hash, slot); number == Absent || t.String(int(number)) == s {
-			return number, slot
+const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
+
+func tagOf(hash uint64) uint64 { return hash&0x7f | 0x80 }
+
+// matches marks, by its high bit, each tag that is that of the hash, and may mark a few others that are in use.
+func matches(tags, hash uint64) uint64 {
+	x := tags ^ tagOf(hash)*lowBits
+	return (x - lowBits) &^ x & highBits
+}
+
+func hasRoom(tags uint64) bool { return tags>>63 == 0 }
+
+// candidate returns the first slot that may have the hash. If there is none it returns
+// one past the last group's, which is always empty and stays in the cache.
+func (t *Table) candidate(hash uint64) int {
+	for g := t.home(hash); ; g = t.next(g) {
+		if found := matches(t.tags[g], hash); found|(^t.tags[g]>>63) != 0 {
+			slot, none := g*group+bits.TrailingZeros64(found)/8, int(int64(found>>7-1)>>63)
+			return slot + (len(t.slots)-1-slot)&none
 		}
 	}
 }
 
-// add needs a slot to have been reserved.
-func (t *Table) add(s string, hash uint32) int32 {
-	number, slot := t.probe(s, hash)
-	if number != Absent {
-		return number
+// settle returns the number of s, and may add it.
+func (t *Table) settle(s string, k *key, hash uint64, add bool) int32 {
+	for g := t.home(hash); ; g = t.next(g) {
+		for found := matches(t.tags[g], hash); found != 0; found &= found - 1 {
+			slot := &t.slots[g*group+bits.TrailingZeros64(found)/8]
+			if k.difference(slot) == 0 && (len(s) <= inlineBytes || t.String(int(slot.number)-1) == s) {
+				return int32(slot.number) - 1
+			}
+		}
+		if hasRoom(t.tags[g]) {
+			break
+		}
+	}
+	if !add {
+		return Absent
 	}
 	if cap(t.text)-len(t.text) < len(s) {
 		// Doubling bounds the memory that strings of earlier buffers keep alive.
 		t.text = slices.Grow(t.text, len(t.text)+len(s))
 	}
-	t.slots[slot] = uint64(hash)<<32 | uint64(len(t.bounds))
+	k.number = uint32(len(t.bounds))
+	t.place(k, hash)
 	t.text = append(t.text, s...)
 	t.bounds = append(t.bounds, len(t.text))
 	return int32(t.Len() - 1)
 }
 
+// place puts a key in the first empty slot.
+func (t *Table) place(k *key, hash uint64) {
+	g := t.home(hash)
+	for !hasRoom(t.tags[g]) {
+		g = t.next(g)
+	}
+	used := bits.Len64(t.tags[g])
+	t.tags[g] |= tagOf(hash) << used
+	t.slots[g*group+used/8] = *k
+}
+
 // reserve makes room for n more strings.
 func (t *Table) reserve(n int) {
-	if 2*(t.Len()+n) < len(t.slots) {
+	if t.Len()+n < cap(t.bounds) {
 		return
 	}
-	if t.bounds == nil {
-		t.bounds = []int{0}
-	}
-	old, room := t.slots, 2*(t.Len()+n)
-	t.slots, t.bounds = huge.Make[uint64](2*room+1), slices.Grow(t.bounds, room-t.Len())
-	for _, v := range old {
-		if v == 0 {
-			continue
+	const keysPerGroup, keyWords = 6, int(unsafe.Sizeof(key{}) / 8)
+	old, room := t.slots, max(t.Len()+n, 2*t.Len(), 8*group)
+	t.tags, t.bounds = make([]uint64, room/keysPerGroup+1), append(make([]int, 0, room+1), t.bounds...)[:t.Len()+1]
+	slots := group*len(t.tags) + 1
+	t.slots = unsafe.Slice((*key)(unsafe.Pointer(&huge.Make[uint64](slots * keyWords)[0])), slots) // none straddles cache lines
+	for i := range old {
+		if old[i].number != 0 {
+			t.place(&old[i], old[i].hash())
 		}
-		at := t.home(uint32(v >> 32))
-		for t.slots[at] != 0 {
-			if at++; at == len(t.slots) {
-				at = 0
-			}
-		}
-		t.slots[at] = v
 	}
 }

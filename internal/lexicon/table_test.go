@@ -20,7 +20,7 @@ func TestTableAgreesWithMap(t *testing.T) {
 		rows := make([][]string, random.IntN(5))
 		for i := range rows {
 			for range random.IntN(3 * batch) {
-				rows[i] = append(rows[i], strings.Repeat(strconv.Itoa(random.IntN(3000)), random.IntN(6)))
+				rows[i] = append(rows[i], strings.Repeat(strconv.Itoa(random.IntN(3000)), random.IntN(9)))
 			}
 		}
 		before, after := []int32{7}, []int32{7}
@@ -49,25 +49,50 @@ func TestTableAgreesWithMap(t *testing.T) {
 	}
 }
 
-func TestStringsOfOneHashStayApart(t *testing.T) {
-	seen, pair := map[uint32]int{}, []string(nil)
-	for i := 0; pair == nil; i++ {
-		hash := hashOf(strconv.Itoa(i))
-		if other, ok := seen[hash]; ok {
-			pair = []string{strconv.Itoa(other), strconv.Itoa(i)}
+func TestEveryByteCounts(t *testing.T) {
+	var list []string
+	for length := range inlineBytes + 4 {
+		zeros := strings.Repeat("\x00", length)
+		list = append(list, zeros)
+		for at := range length {
+			list = append(list, zeros[:at]+"x"+zeros[at+1:])
 		}
-		seen[hash] = i
 	}
-	table := New(pair[:1])
-	require.Equal(t, []int32{0, Absent}, table.FindAll(nil, pair))
-	require.Equal(t, []int32{0, 1, 0, 1}, table.AddAll(nil, pair, pair))
-	require.Equal(t, []int32{0, 1}, table.FindAll(nil, pair))
+	table := New(list)
+	require.Equal(t, list, table.Strings())
 }
 
-func TestInternCopies(t *testing.T) {
-	var table Table
-	text := []byte("word")
-	word := table.Intern(text)
-	text[0] = 'l'
-	require.Equal(t, []string{"word", "lord"}, []string{word, table.Intern(text)})
+func TestLongStringsOfOneKeyStayApart(t *testing.T) {
+	long := strings.Repeat("x", inlineBytes+1)
+	table := New([]string{long})
+	var k key
+	k.set(long)
+	require.Zero(t, table.settle(long, &k, k.hash(), false))
+	require.EqualValues(t, Absent, table.settle(long+"y", &k, k.hash(), false))
+}
+
+func TestPoolCopies(t *testing.T) {
+	var pool Pool
+	var got, want []string
+	var text []byte
+	for i := range 3 * mostShared {
+		text = strconv.AppendInt(text[:0], int64(i%(2*mostShared)), 10)
+		got, want = append(got, pool.String(text)), append(want, string(text))
+	}
+	require.True(t, slices.Equal(want, got))
+	require.Zero(t, testing.AllocsPerRun(10, func() { pool.String([]byte("1")) }))
+}
+
+func TestSort(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	list := make([]string, 5000)
+	for i := range list {
+		list[i] = strings.Repeat("x", []int{0, 7, 70}[i%3])
+		for range random.IntN(12) {
+			list[i] += []string{"\x00", "a", "\xff"}[random.IntN(3)]
+		}
+	}
+	want := slices.Sorted(slices.Values(list))
+	require.NoError(t, Sort(t.Context(), list))
+	require.Equal(t, want, list)
 }

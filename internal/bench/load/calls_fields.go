@@ -48,7 +48,7 @@ func inferenceCalls(name string, train, data func() marginal.Dataset, ranked boo
 		*crf.Model
 		x marginal.Input
 	}
-	prepare := sync.OnceValue(func() task { return task{must(crf.Perceptron{Passes: 3}.Fit(context.Background(), train())), data().X} })
+	prepare := sync.OnceValue(func() task { return task{must(crf.Perceptron{Epochs: 3}.Fit(context.Background(), train())), data().X} })
 	all := []call{
 		callOn(name+" Predict", prepare, func(ctx context.Context, t task) (*marginal.Prediction, error) { return t.Predict(ctx, t.x) }),
 		callOn(name+" Decode", prepare, func(ctx context.Context, t task) ([]crf.Labelling, error) { return t.Decode(ctx, t.x) }),
