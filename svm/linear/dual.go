@@ -3,33 +3,11 @@ package linear
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal/internal/simd"
-	"github.com/marginal/marginal/internal/work"
 )
-
-// dualPatience returns the work, in passes over all rows, after which coordinate descent
-// hands a problem to the primal solver, or 0 if it should not try.
-//
-// It tries any regression that can fit its rows exactly. Under a large C the penalty is
-// then lost in the rounding of the loss, and only weights that are made of the rows are
-// sure to be the smallest. On few features it tries a loss with corners if no row can
-// outweigh the penalty by much, which bounds the passes needed.
-func dualPatience(x *design, p *problem) int {
-	if p.penalty != L2 || p.form != squared && !p.kinked() {
-		return 0
-	}
-	if x.wide() || p.regression && x.n <= x.dim {
-		return 200
-	}
-	if p.kinked() && p.meanCost()*x.meanSquare() <= 2*p.unit {
-		return 60
-	}
-	return 0
-}
 
 // A dual maximises, one row at a time (Hsieh and others, 2008),
 //
@@ -52,70 +30,6 @@ type dual struct {
 
 	untilProducts int     // the visits that would cost as much as the rows' products
 	exact         *newton // once the rows' products are known
-}
-
-// A visitor goes through rows in a random order.
-type visitor struct {
-	x      *design
-	norms  []float32
-	rho    float64 // the weight of the squared sum of multipliers in the augmented objective
-	active []int32 // the rows that may still move
-	random *rand.PCG
-}
-
-func newVisitor(x *design, seed uint64) visitor {
-	return visitor{x, x.squaredNorms(), x.meanSquare() / 20, make([]int32, 0, x.n), rand.NewPCG(seed, 1)}
-}
-
-// shuffle puts rows in a random order.
-func shuffle(rows []int32, random *rand.PCG) {
-	for i := len(rows) - 1; i > 0; i-- {
-		j := (random.Uint64() >> 32) * uint64(i+1) >> 32
-		rows[i], rows[j] = rows[j], rows[i]
-	}
-}
-
-// A sweeper is a dual problem that coordinate descent can work on.
-type sweeper interface {
-	// sweep improves the active rows. It returns how many it visited, and estimates
-	// the duality gap and the objective from the rows as it found them.
-	sweep(ctx context.Context) (visits int, gap, value float64, err error)
-	// survey returns the objective and the duality gap, and picks the active rows anew.
-	// A gap above what is allowed may be rough.
-	survey(ctx context.Context, baseline float64) (value, gap float64, err error)
-	// point returns the weights, intercepts and multipliers.
-	point() solution
-}
-
-func descendDual(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
-	var d sweeper
-	if p.form == maxMargin {
-		d = newRivalDual(x, p)
-	} else {
-		d = newDual(x, p, start)
-	}
-	baseline, patience := p.baseline(), dualPatience(x, p)*x.n
-	goal := 0.05 // the first survey comes early, to find the rows that were dropped too soon
-	for iterations := 1; ; iterations++ {
-		visits, gap, value, err := d.sweep(ctx)
-		if err != nil {
-			return solution{}, err
-		}
-		patience -= visits + 16
-		spent := patience < 0 || iterations >= p.maxIterations
-		if !spent && gap > max(goal*value, p.allowance(value, baseline)/2) {
-			continue
-		}
-		goal, patience = 0, patience-x.n
-		if value, gap, err = d.survey(ctx, baseline); err != nil {
-			return solution{}, err
-		}
-		if converged := gap <= p.allowance(value, baseline); converged || spent {
-			found := d.point()
-			found.objective, found.iterations, found.converged = value, iterations, converged
-			return found, nil
-		}
-	}
 }
 
 // newDual leaves out the rows that are well beyond the margin of an earlier model. A
@@ -194,7 +108,7 @@ func (d *dual) rests(i int, z, excess float64) bool {
 }
 
 func (d *dual) sweep(ctx context.Context) (visits int, gap, value float64, err error) {
-	if d.exact == nil && d.untilProducts <= 0 && d.x.n <= min(d.x.dim, maxProducts) && 8*int64(d.x.n*d.x.n) <= max(work.Memory(ctx), 1<<20) {
+	if d.exact == nil && d.untilProducts <= 0 && suitsNewton(ctx, d.x) {
 		products, err := d.x.rowProducts(ctx)
 		if err != nil {
 			return 0, 0, 0, err
@@ -273,8 +187,14 @@ func (d *dual) survey(ctx context.Context, baseline float64) (value, gap float64
 	if gap-noise <= 2*allowed {
 		gap = value - d.bound()
 	}
-	// The noise must not widen the allowance.
-	return value, gap - noise + d.allowance(value, baseline) - allowed, ctx.Err()
+	if d.exact != nil && gap > allowed && gap-noise <= allowed {
+		// Noise is forgiven only after a step has tried to remove it.
+		if d.exact.polished {
+			gap -= noise
+		}
+		d.exact.polished = true
+	}
+	return value, gap + d.allowance(value, baseline) - allowed, ctx.Err() // noise must not widen the allowance
 }
 
 // bound returns a true lower bound of the objective. It scales the heavier side of β

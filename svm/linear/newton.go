@@ -6,10 +6,15 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // maxProducts is the most rows whose products with each other are kept.
 const maxProducts = 4096
+
+func suitsNewton(ctx context.Context, x *design) bool {
+	return x.n <= min(x.dim, maxProducts) && 8*int64(x.n*x.n) <= max(work.Memory(ctx), 1<<20)
+}
 
 // A newton works on a dual with fewer rows than features through the rows' products.
 // Coordinate descent then costs a value for each row rather than for each feature, and
@@ -24,7 +29,8 @@ type newton struct {
 	since    []float32 // what β has added to the scores since
 	free     []int32   // the rows of the factor
 	factor   cholesky
-	sweeps   int // before each Newton step
+	sweeps   int  // before each Newton step
+	polished bool // the last survey found only noise left
 }
 
 func newNewton(d *dual, products []float32) *newton {
@@ -79,10 +85,10 @@ func (e *newton) sweep(ctx context.Context) (visits int, gap, value float64, err
 		}
 		e.b += e.rho * e.sum
 	}
-	if !e.step(ctx) {
-		e.sweeps = min(2*e.sweeps, 256)
+	if visits = 3 * e.x.n; !e.step(ctx) { // as when rows depend on each other
+		visits, e.sweeps = 30*e.x.n, min(2*e.sweeps, 256)
 	}
-	return 3 * e.x.n, 0, 0, ctx.Err()
+	return visits, 0, 0, ctx.Err()
 }
 
 // side returns the range in which a row's term of the objective is smooth.

@@ -67,7 +67,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		classes = make([]int, n)
 	}
 	step := simd.PanelWidth * max(1, (1<<14)/((k+3)*(size/max(n, 1)+8)))
-	err = work.ForWith(ctx, (n+step-1)/step, m.scorers(rows), func(score scorer, part int) error {
+	err = work.ForWith(ctx, (n+step-1)/step, m.scorers(rows, work.Memory(ctx)), func(score scorer, part int) error {
 		lo, hi := part*step, min((part+1)*step, n)
 		score(scores[lo*k:hi*k], lo)
 		for i := lo; i < hi; i++ {

@@ -10,16 +10,17 @@ type scorer func(scores []float64, lo int)
 
 // scorers returns a maker of scorers. With several labels, and rows enough to repay it, they
 // share a copy of the weights that is laid out to serve many labels at once.
-func (m *Model) scorers(rows matrix) func() scorer {
+func (m *Model) scorers(rows matrix, memory int64) func() scorer {
 	n, dim, size := rows.shape()
 	k := len(m.intercepts)
+	shared := k > 2 && 8*int64(len(m.weights)) <= memory
 	switch rows := rows.(type) {
 	case *denseMatrix:
-		if k > 2 && n >= 2*simd.PanelWidth && dim == m.dim {
+		if shared && n >= 2*simd.PanelWidth && dim == m.dim {
 			return m.tileScorers(rows)
 		}
 	case *sparseMatrix:
-		if k > 2 && size > dim && dim <= m.dim {
+		if shared && size > dim && dim <= m.dim {
 			return m.featureScorers(rows)
 		}
 	}

@@ -62,7 +62,14 @@ func runFolds[L learner](ctx context.Context, data marginal.Dataset, jobs []marg
 
 // runFold runs the jobs that have the same rows as split, each loss and penalty by ascending C.
 func runFold(ctx context.Context, data marginal.Dataset, split marginal.Job, jobs []int, learners []learner, done marginal.JobDone) error {
-	train, heldOut := data.Subset(split.Train), data.X.Subset(split.HeldOut)
+	train, err := data.SubsetContext(ctx, split.Train)
+	if err != nil {
+		return err
+	}
+	heldOut, err := data.SubsetContext(ctx, split.HeldOut)
+	if err != nil {
+		return err
+	}
 	var x *design
 	failure := train.Validate()
 	if failure != nil {
@@ -87,7 +94,7 @@ func runFold(ctx context.Context, data marginal.Dataset, split marginal.Job, job
 			model, err = fitPrepared(ctx, learners[j], x, train, model)
 		}
 		if err == nil {
-			prediction, err = model.Predict(ctx, heldOut)
+			prediction, err = model.Predict(ctx, heldOut.X)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()

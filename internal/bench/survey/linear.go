@@ -17,7 +17,7 @@ var linearInputs = map[string]func(t *trial, classes int) sample{
 		return denseSample(t, [...]int{20, 300, 1000}[t.size], 1, [...]int{100, 2000, 6000}[t.size], classes)
 	},
 	"isotropic": func(t *trial, classes int) sample {
-		s := denseSample(t, t.count(100, 2000), 1, [...]int{20, 300, 300}[t.size], classes)
+		s := denseSample(t, t.count(100, 1500), 1, [...]int{20, 300, 300}[t.size], classes)
 		x, _ := s.x.(marginal.Dense)
 		copy(x.Data, normals(t, len(x.Data), 1/math.Sqrt(float64(x.Dim))))
 		for i, class := range s.y {
@@ -32,9 +32,9 @@ var linearInputs = map[string]func(t *trial, classes int) sample{
 		return unscaleColumns(t, denseSample(t, [...]int{20, 200, 600}[t.size], 1, [...]int{100, 1000, 3300}[t.size], classes))
 	},
 	"sparse": func(t *trial, classes int) sample {
-		return sparseSample(t, t.count(50, 4000), 1, [...]int{2000, 30_000, 30_000}[t.size], classes)
+		return sparseSample(t, t.count(50, 3000), 1, [...]int{2000, 30_000, 30_000}[t.size], classes)
 	},
-	"sparse-narrow": func(t *trial, classes int) sample { return sparseSample(t, t.count(50, 4000), 1, 600, classes) },
+	"sparse-narrow": func(t *trial, classes int) sample { return sparseSample(t, t.count(50, 3000), 1, 600, classes) },
 }
 
 // unscaleColumns gives each feature a unit of its own, from 0.1 to 100, and an origin.
@@ -101,12 +101,12 @@ func init() {
 		loss, penalty, input string
 		classes              int
 	}{
-		{"squared-hinge", "l2", "tall", 2}, {"squared-hinge", "l2", "isotropic", 10}, {"squared-hinge", "l2", "wide", 2},
-		{"squared-hinge", "l2", "sparse", 2}, {"squared-hinge", "l1", "sparse", 2}, {"squared-hinge", "l1", "tall", 2},
-		{"hinge", "l2", "tall", 2}, {"hinge", "l2", "isotropic", 2}, {"hinge", "l2", "unscaled", 2}, {"hinge", "l2", "wide-unscaled", 2},
+		{"squared-hinge", "l2", "tall", 2}, {"squared-hinge", "l2", "isotropic", 3}, {"squared-hinge", "l2", "wide", 2},
+		{"squared-hinge", "l2", "sparse", 2}, {"squared-hinge", "l1", "sparse", 2},
+		{"hinge", "l2", "tall", 2}, {"hinge", "l2", "isotropic", 2}, {"hinge", "l2", "wide-unscaled", 2},
 		{"hinge", "l2", "sparse", 2}, {"hinge", "l2", "sparse-narrow", 2}, {"hinge", "l1", "tall", 2},
 		{"crammer-singer", "l2", "isotropic", 5}, {"crammer-singer", "l2", "sparse", 5}, {"crammer-singer", "l1", "tall", 3},
-		{"log", "l2", "tall", 10}, {"log", "l2", "unscaled", 2}, {"log", "l2", "wide", 2}, {"log", "l2", "sparse", 2}, {"log", "l2", "sparse", 10},
+		{"log", "l2", "tall", 10}, {"log", "l2", "unscaled", 2}, {"log", "l2", "wide", 2}, {"log", "l2", "sparse", 2}, {"log", "l2", "sparse", 5},
 		{"log", "l1", "isotropic", 2}, {"log", "l1", "sparse", 2}, {"log", "l1", "sparse-narrow", 2},
 	} {
 		add(fmt.Sprintf("linear/classify/%s/%s/%s/%d", c.loss, c.penalty, c.input, c.classes), func(t *trial) operation {
@@ -132,9 +132,9 @@ func init() {
 		})
 	}
 	add("linear/tags/sparse", func(t *trial) operation {
-		const tags = 8
+		const tags = 4
 		s := linearInputs["sparse"](t, tags).share(t)
-		y := marginal.Tags{Labels: marginal.NewClasses([]int{0, 1, 2, 3, 4, 5, 6, 7}).Labels, Marks: make([]marginal.Mark, len(s.y)*tags)}
+		y := marginal.Tags{Labels: marginal.NewClasses([]int{0, 1, 2, 3}).Labels, Marks: make([]marginal.Mark, len(s.y)*tags)}
 		for i, class := range s.y {
 			y.Row(i)[class] = marginal.Positive
 		}

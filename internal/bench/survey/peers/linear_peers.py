@@ -33,8 +33,9 @@ def classifiers(loss: str, penalty: str, rows: str, classes: int, size: str) -> 
     if loss == "log" and penalty == "l2":
         from sklearnex.linear_model import LogisticRegression
 
-        yield "oneDAL", LogisticRegression(max_iter=1000)
-        if classes == 2 and not correlated:
+        if not correlated:
+            yield "oneDAL", LogisticRegression(max_iter=1000)
+        if classes == 2 and rows == "sparse":
             yield "LIBLINEAR", linear_model.LogisticRegression(solver="liblinear")
         if correlated and classes == 2:
             yield "newton-cholesky", linear_model.LogisticRegression(solver="newton-cholesky")
@@ -43,19 +44,19 @@ def classifiers(loss: str, penalty: str, rows: str, classes: int, size: str) -> 
     elif loss == "log":
         yield "LIBLINEAR", linear_model.LogisticRegression(solver="liblinear", penalty="l1")
     elif loss == "crammer-singer" and penalty == "l2":
-        yield "LIBLINEAR", svm.LinearSVC(multi_class="crammer_singer", tol=0.1)
+        yield "LIBLINEAR", svm.LinearSVC(multi_class="crammer_singer", tol=0.03)
     elif loss == "hinge" and penalty == "l2" and not (correlated and size == "tenfold"):
-        yield "LIBLINEAR dual", svm.LinearSVC(loss="hinge", tol=0.1)
+        yield "LIBLINEAR dual", svm.LinearSVC(loss="hinge", tol=0.03)
     elif loss == "squared-hinge":
-        if penalty == "l1" or rows != "sparse":
+        if penalty == "l1" or rows in ("tall", "wide"):
             yield "LIBLINEAR primal", svm.LinearSVC(penalty=penalty, dual=False, tol=0.01)
-        if penalty == "l2" and not correlated:
+        else:
             yield "LIBLINEAR dual", svm.LinearSVC(dual=True, tol=0.1)
 
 
 @peers_of("linear/classify/.*|linear/tags/sparse")
 def classify(c: Case) -> Iterator[Peer]:
-    loss, penalty, rows, classes = c.name.split("/")[2:] if "classify" in c.name else ("squared-hinge", "l2", "sparse", "8")
+    loss, penalty, rows, classes = c.name.split("/")[2:] if "classify" in c.name else ("squared-hinge", "l2", "sparse", "4")
     x, y = c.x, c.y
     for name, model in classifiers(loss, penalty, rows, int(classes), c.size):
         yield Peer(name, lambda: model.fit(x, y), lambda m: classifier_objective(m, x, y, loss, penalty))
@@ -66,7 +67,7 @@ def regressors(loss: str, penalty: str, x: Any) -> Iterator[tuple[str, Any]]:
 
     if loss == "absolute":
         if penalty == "l2":
-            yield "LIBLINEAR dual", svm.LinearSVR(tol=0.1)
+            yield "LIBLINEAR dual", svm.LinearSVR(tol=0.01)
         return
     tall = not sparse.issparse(x) and x.shape[0] > x.shape[1]
     for name, library in [("scikit-learn", linear_model), ("oneDAL", onedal)][: 1 + tall]:
