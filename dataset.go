@@ -32,8 +32,11 @@ func (d Dataset) Weight(i int) float64 {
 }
 
 // Subset returns the given rows in the given order. It panics if one is out of range.
-func (d Dataset) Subset(rows []int) Dataset {
-	out := Dataset{X: d.X.Subset(rows), Weights: gatherOptional(d.Weights, rows), Groups: gatherOptional(d.Groups, rows)}
+func (d Dataset) Subset(rows []int) Dataset { return d.subsetWith(d.X.Subset(rows), rows) }
+
+// subsetWith returns x with the given rows of all else.
+func (d Dataset) subsetWith(x Input, rows []int) Dataset {
+	out := Dataset{X: x, Weights: gatherOptional(d.Weights, rows), Groups: gatherOptional(d.Groups, rows)}
 	if d.Y != nil {
 		out.Y = d.Y.Subset(rows)
 	}

@@ -84,9 +84,7 @@ func (x Dense) Slice(lo, hi int) Dense {
 }
 
 // Subset returns a Dense with copies of the given rows.
-func (x Dense) Subset(rows []int) Input {
-	return Dense{Data: gather(x.Data, x.Dim, rows), Dim: x.Dim}
-}
+func (x Dense) Subset(rows []int) Input { return subsetAlone(x, rows) }
 
 // Matrix returns a copy of x as a gonum matrix.
 func (x Dense) Matrix() *mat.Dense {

@@ -53,11 +53,19 @@ type Divider interface {
 
 // Run does the job alone, sharing nothing.
 func (j Job) Run(ctx context.Context, data Dataset) (*Prediction, error) {
-	model, err := j.Trainer.Train(ctx, data.Subset(j.Train))
+	train, err := data.SubsetContext(ctx, j.Train)
 	if err != nil {
 		return nil, err
 	}
-	return model.Predict(ctx, data.X.Subset(j.HeldOut))
+	model, err := j.Trainer.Train(ctx, train)
+	if err != nil {
+		return nil, err
+	}
+	heldOut, err := subset(ctx, data.X, j.HeldOut)
+	if err != nil {
+		return nil, err
+	}
+	return model.Predict(ctx, heldOut)
 }
 
 // RunJobs runs jobs in parallel, sharing work where their trainers can. A job's

@@ -78,19 +78,7 @@ func (x Sparse) Slice(lo, hi int) Sparse {
 }
 
 // Subset returns a Sparse with copies of the given rows.
-func (x Sparse) Subset(rows []int) Input {
-	s := Sparse{Dim: x.Dim, Offsets: make([]int, len(rows)+1)}
-	for i, row := range rows {
-		s.Offsets[i+1] = s.Offsets[i] + x.Offsets[row+1] - x.Offsets[row]
-	}
-	s.Columns, s.Values = make([]int32, s.Offsets[len(rows)]), make([]float32, s.Offsets[len(rows)])
-	for i, row := range rows {
-		columns, values := x.Row(row)
-		copy(s.Columns[s.Offsets[i]:], columns)
-		copy(s.Values[s.Offsets[i]:], values)
-	}
-	return s
-}
+func (x Sparse) Subset(rows []int) Input { return subsetAlone(x, rows) }
 
 // Dense returns a copy of x with its zeros filled in, which takes 4·Len·Dim bytes.
 func (x Sparse) Dense() Dense {

@@ -24,13 +24,7 @@ func (v Views) Len() int {
 }
 
 // Subset returns the Views of the given items.
-func (v Views) Subset(rows []int) Input {
-	out := make(Views, len(v))
-	for i, view := range v {
-		out[i] = View{Name: view.Name, X: view.X.Subset(rows), Missing: gatherOptional(view.Missing, rows)}
-	}
-	return out
-}
+func (v Views) Subset(rows []int) Input { return subsetAlone(v, rows) }
 
 // Validate reports the first view that is invalid or has another number of rows.
 func (v Views) Validate() error {

@@ -112,7 +112,15 @@ func (b branch) run(ctx context.Context, data marginal.Dataset) error {
 // runFold runs jobs that all have the same rows.
 func (b branch) runFold(ctx context.Context, data marginal.Dataset) error {
 	train, heldOut := b.jobs[0].Train, b.jobs[0].HeldOut
-	fold, err := b.transform(ctx, data.Subset(train), data.Subset(slices.Concat(train, heldOut)))
+	learnFrom, err := data.SubsetContext(ctx, train)
+	if err != nil {
+		return err
+	}
+	both, err := data.SubsetContext(ctx, slices.Concat(train, heldOut))
+	if err != nil {
+		return err
+	}
+	fold, err := b.transform(ctx, learnFrom, both)
 	if err != nil {
 		for _, id := range b.ids {
 			b.done(id, nil, err)

@@ -26,7 +26,10 @@ func (o OnView) Fit(ctx context.Context, data marginal.Dataset) (*ViewTransforme
 		return nil, err
 	}
 	data.X = view.X
-	t, err := learn(ctx, o.Step, withoutMissing(data, view.Missing))
+	if data, err = withoutMissing(ctx, data, view.Missing); err != nil {
+		return nil, err
+	}
+	t, err := learn(ctx, o.Step, data)
 	if failed(err) {
 		return nil, err
 	}
@@ -38,9 +41,9 @@ func (o OnView) Learn(ctx context.Context, data marginal.Dataset) (marginal.Tran
 	return learnt(o.Fit(ctx, data))
 }
 
-func withoutMissing(data marginal.Dataset, missing []bool) marginal.Dataset {
+func withoutMissing(ctx context.Context, data marginal.Dataset, missing []bool) (marginal.Dataset, error) {
 	if !slices.Contains(missing, true) {
-		return data
+		return data, nil
 	}
 	var present []int
 	weights := make([]float64, len(missing))
@@ -51,9 +54,9 @@ func withoutMissing(data marginal.Dataset, missing []bool) marginal.Dataset {
 	}
 	if _, ok := data.X.(marginal.Structured); ok { // a graph must not be cut
 		data.Weights = weights
-		return data
+		return data, nil
 	}
-	return data.Subset(present)
+	return data.SubsetContext(ctx, present)
 }
 
 // A ViewTransformer is a fitted [OnView].

@@ -62,7 +62,11 @@ func (l learner) enroll(ctx context.Context, data marginal.Dataset) (*voters, er
 	}
 	x := marginal.Nodes(data.X)
 	if len(rows) < data.Len() {
-		x = x.Subset(rows)
+		voting, err := marginal.Dataset{X: x}.SubsetContext(ctx, rows)
+		if err != nil {
+			return nil, fmt.Errorf("knn: %w", err)
+		}
+		x = voting.X
 	}
 	searcher, err := l.index.NewSearcher(ctx, x, nil)
 	if err != nil {

@@ -50,7 +50,12 @@ func runFolds(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 
 // runFold runs the jobs that have the same rows as split.
 func runFold(ctx context.Context, data marginal.Dataset, split marginal.Job, jobs []int, learners []learner, done marginal.JobDone) {
-	voters, failure := learners[jobs[0]].enroll(ctx, data.Subset(split.Train))
+	train, trainErr := data.SubsetContext(ctx, split.Train)
+	heldOut, heldOutErr := data.SubsetContext(ctx, split.HeldOut)
+	if trainErr != nil || heldOutErr != nil {
+		return // cancelled
+	}
+	voters, failure := learners[jobs[0]].enroll(ctx, train)
 	searches := map[int][]int{} // the jobs that one search serves
 	for _, j := range jobs {
 		err := failure
@@ -69,13 +74,12 @@ func runFold(ctx context.Context, data marginal.Dataset, split marginal.Job, job
 		}
 		searches[key] = append(searches[key], j)
 	}
-	heldOut := data.X.Subset(split.HeldOut)
 	for _, key := range slices.Sorted(maps.Keys(searches)) {
 		rules := make([]voteRule, len(searches[key]))
 		for r, j := range searches[key] {
 			rules[r] = learners[j].voteRule
 		}
-		predictions, err := voters.predict(ctx, heldOut, rules)
+		predictions, err := voters.predict(ctx, heldOut.X, rules)
 		for r, j := range searches[key] {
 			if err != nil {
 				done(j, nil, err)
