@@ -1,13 +1,9 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
@@ -15,12 +11,11 @@ import (
 
 // A labelColumn collects classes or groups.
 type labelColumn struct {
-	set       *parse.LabelSet
-	byCell    map[string]int
-	spellings spellings
-	ids       []int
-	byGist    map[string]string // the names so far, if slips are watched for
-	remarked  []sighting        // the new cells with " #" that the caller did not list
+	set      *parse.LabelSet
+	byCell   map[string]int
+	names    nameWatch
+	ids      []int
+	remarked []sighting // the new cells with " #" that the caller did not list
 
 	word   sighting // the last new cell of plain text that the caller did not list
 	wordID int
@@ -28,11 +23,7 @@ type labelColumn struct {
 
 func newLabelColumn(given []marginal.Label) (*labelColumn, error) {
 	set, err := parse.NewLabelSet(given)
-	c := &labelColumn{set: set, byCell: map[string]int{}, spellings: spellings{}}
-	for _, label := range given {
-		c.spellings[norm.NFC.String(label.String())] = label.String()
-	}
-	return c, err
+	return &labelColumn{set: set, byCell: map[string]int{}, names: watchCodes(given)}, err
 }
 
 func (c *labelColumn) add(cell []byte, line int) error {
@@ -71,33 +62,7 @@ func (c *labelColumn) label(cell string) (marginal.Label, error) {
 	if err := checkUTF8(cell); err != nil {
 		return label, err
 	}
-	return label, cmp.Or(c.spellings.add(label.String()), c.checkSlip(label.String()))
-}
-
-// watchSlips makes it an error to meet a name like an earlier one but for its case, the
-// width of its letters or a full stop. That suits classes, and not groups, which may be codes.
-func (c *labelColumn) watchSlips() {
-	c.byGist = map[string]string{}
-	for _, label := range c.set.Labels() {
-		c.byGist[gist(label.String())] = label.String()
-	}
-}
-
-func (c *labelColumn) checkSlip(name string) error {
-	const shortest = 3 // a and A, or Co and CO, are often two classes
-	key := gist(name)
-	if c.byGist == nil || utf8.RuneCountInString(key) < shortest {
-		return nil
-	}
-	if other, seen := c.byGist[key]; seen && other != name {
-		return fmt.Errorf("%w: %.40q and %.40q may be one class or two; spell them alike, or list both in Labels", marginal.ErrValue, other, name)
-	}
-	c.byGist[key] = name
-	return nil
-}
-
-func gist(name string) string {
-	return strings.TrimSuffix(strings.ToLower(norm.NFKC.String(name)), ".")
+	return label, c.names.add(label.String())
 }
 
 // checkRemarks reports a class that is another with a comment after it.
@@ -138,17 +103,4 @@ func (c *labelColumn) numbers() []int64 {
 		numbers[i] = int64(n)
 	}
 	return numbers
-}
-
-// spellings finds names that look the same and differ in how their accents are
-// encoded. It maps the composed form of each name to the name.
-type spellings map[string]string
-
-func (s spellings) add(name string) error {
-	composed := norm.NFC.String(name)
-	if other, seen := s[composed]; seen && other != name {
-		return fmt.Errorf("%w: %+.40q and %+.40q look the same; spell them alike", marginal.ErrValue, other, name)
-	}
-	s[composed] = name
-	return nil
 }

@@ -65,7 +65,7 @@ func (f CSV) open(r io.Reader) (*csvReader, error) {
 	if err := cmp.Or(err, groupErr); err != nil {
 		return nil, err
 	}
-	classes.watchSlips()
+	classes.names = watchLabels(classes.set.Labels())
 	text, err := parse.OpenLines(r)
 	if err != nil {
 		return nil, err

@@ -69,16 +69,8 @@ func (d *decoder[T]) read(n int) ([]T, error) {
 			return nil, err
 		}
 	}
-	values := makeValues[T](n)
+	values := huge.Dirty[T](n)
 	return values, d.fill(values[copy(values, first):])
-}
-
-// makeValues is make, on huge pages where n is large: page faults cost more than reading does.
-func makeValues[T Number](n int) []T {
-	if n < chunkBytes {
-		return make([]T, n)
-	}
-	return view[T](huge.Make[byte](n * elementOf[T]().size))
 }
 
 func (d *decoder[T]) fill(dst []T) error {
@@ -98,7 +90,7 @@ func (d *decoder[T]) fillChunk(dst []T) error {
 	if d.convert != nil {
 		size := len(dst) * d.element.size
 		if 8*len(d.scratch) < size {
-			d.scratch = make([]uint64, (size+7)/8)
+			d.scratch = huge.Dirty[uint64]((size + 7) / 8)
 		}
 		raw = view[byte](d.scratch)[:size]
 	}

@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"sync"
 	"unsafe"
+
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // An element is the way that a binary file stores one number.
@@ -68,6 +70,10 @@ func reverseEach[T Number](words []T, reverse func(T) T) {
 
 // writeElements writes values in the byte order of e, whose size is that of T.
 func writeElements[T Number](w io.Writer, values []T, e element) error {
+	if e.bigEndian == hostIsBigEndian || e.size == 1 {
+		_, err := w.Write(view[byte](values))
+		return err
+	}
 	chunk := make([]T, min(len(values), chunkBytes/e.size))
 	for len(values) > 0 {
 		n := copy(chunk, values)
@@ -105,6 +111,9 @@ func converterFor[T Number](e element) converter[T] {
 
 func convert[From, To Number](dst []To, raw []byte, exact bool) int {
 	src := view[From](raw)[:len(dst)]
+	if floats, ok := any(dst).([]float32); ok && convertQuickly(floats, src, exact) {
+		return -1
+	}
 	for i, v := range src {
 		dst[i] = To(v)
 	}
@@ -112,6 +121,21 @@ func convert[From, To Number](dst []To, raw []byte, exact bool) int {
 		return firstChanged(dst, src)
 	}
 	return -1
+}
+
+// convertQuickly handles the commonest ways to features, and reports whether it did.
+func convertQuickly[From Number](dst []float32, src []From, exact bool) bool {
+	switch src := any(src).(type) {
+	case []uint8:
+		simd.FloatsOfBytes(dst, src)
+		return true
+	case []int64:
+		return simd.FloatsOfIntegers(dst, src)
+	case []float64:
+		simd.Narrow(dst, src)
+		return !exact
+	}
+	return false
 }
 
 func convertHalves[To Number](dst []To, raw []byte, exact bool) int {

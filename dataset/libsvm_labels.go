@@ -53,8 +53,11 @@ func (p *libsvmReader) addLabel(field []byte) error {
 	known := len(p.labels.Labels())
 	id := p.labels.ID(label)
 	p.labelIDs = append(p.labelIDs, id)
-	if id < known || id == 0 {
+	if id < known {
 		return nil
+	}
+	if err := p.names.add(label.String()); err != nil || id == 0 {
+		return err
 	}
 	other := p.labels.Labels()[id-1]
 	_, isInt := label.Int()

@@ -41,6 +41,7 @@ type libsvmReader struct {
 	values  parse.Pile[float32]
 
 	labels    *parse.LabelSet
+	names     nameWatch
 	labelIDs  []int // a class for each row, or the tags of one row after another
 	tagCounts []int
 	targets   marginal.Values
@@ -59,7 +60,7 @@ func (f LIBSVM) read(r io.Reader) (marginal.Dataset, error) {
 	if err != nil {
 		return marginal.Dataset{}, err
 	}
-	p := libsvmReader{LIBSVM: f, labels: labels}
+	p := libsvmReader{LIBSVM: f, labels: labels, names: watchLabels(f.Labels)}
 	p.offsets.Add(0)
 	for line, ok := text.Next(); ok; line, ok = text.Next() {
 		p.line = text.Number()

@@ -127,6 +127,23 @@ func TestLIBSVMWithNamesAndDecimalCommas(t *testing.T) {
 	}
 }
 
+func TestLIBSVMAndCSVAgreeOnAlikeNames(t *testing.T) {
+	for _, names := range [][]string{{"dog", "Dog"}, {"dog", "dog."}, {"caf\u00e9", "cafe\u0301"}, {"Co", "CO"}} {
+		for _, listed := range [][]marginal.Label{nil, marginal.NewLabels(names[0]), marginal.NewLabels(names...)} {
+			_, csvErr := dataset.CSV{Classes: dataset.At(0), Labels: listed}.Read(strings.NewReader("y,a\n" + strings.Join(names, ",1\n") + ",1\n"))
+			for _, target := range []dataset.TargetKind{dataset.AsClasses, dataset.AsTags} {
+				_, err := dataset.LIBSVM{Target: target, Labels: listed}.Read(strings.NewReader(strings.Join(names, " 1:1\n") + " 1:1\n"))
+				var want error
+				if names[0] != "Co" && len(listed) < 2 {
+					want = marginal.ErrValue
+				}
+				assert.ErrorIs(t, err, want, names)
+				assert.ErrorIs(t, csvErr, want, names)
+			}
+		}
+	}
+}
+
 func TestLIBSVMIsAsWideAsDimAllows(t *testing.T) {
 	assert.Equal(t, 1<<22, readLIBSVM(t, dataset.LIBSVM{}, "1 4194304:1").X.(marginal.Sparse).Dim)
 	var classes strings.Builder

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 )
 
@@ -73,7 +74,10 @@ func WriteIvecs(w io.Writer, a Array[int32]) error {
 	return prefixed("ivecs", writeVecs[int32](w, a))
 }
 
-const lengthBytes = 4 // before each record
+const (
+	lengthBytes = 4 // before each record
+	minBuffer   = 4 << 10
+)
 
 // A vecsReader reads records of dim elements.
 type vecsReader[T Number] struct {
@@ -90,7 +94,7 @@ func openVecs[T Number](r io.Reader, e element, p purpose) (*vecsReader[T], erro
 	if err != nil {
 		return nil, err
 	}
-	v := &vecsReader[T]{r: bufio.NewReaderSize(r, chunkBytes)}
+	v := &vecsReader[T]{r: bufio.NewReaderSize(r, min(cmp.Or(size, chunkBytes), chunkBytes-minBuffer)+minBuffer)}
 	start, err := v.r.Peek(parse.SignatureBytes)
 	switch {
 	case len(start) == 0 && errors.Is(err, io.EOF):
@@ -129,8 +133,11 @@ func (v *vecsReader[T]) begin() (bool, error) {
 // read returns the values of the next records, at most limit of them.
 func (v *vecsReader[T]) read(limit int) ([]T, error) {
 	var values parse.Pile[T]
-	values.Reserve(makeValues[T](max(0, min(limit, v.present-v.done)) * v.dim))
-	for range limit {
+	values.Reserve(huge.Dirty[T](max(0, min(limit, v.present-v.done)) * v.dim))
+	for start := v.done; v.done-start < limit; v.done++ {
+		if err := v.readBuffered(&values, limit-(v.done-start)-1); err != nil {
+			return nil, cmp.Or(v.foreign, err)
+		}
 		more, err := v.begin()
 		switch {
 		case more && v.done == 0: // until a record has arrived, dim is only a claim
@@ -147,9 +154,37 @@ func (v *vecsReader[T]) read(limit int) ([]T, error) {
 		if !more {
 			break
 		}
-		v.done++
 	}
 	return values.Join(), nil
+}
+
+// readBuffered decodes together the sound records that have already arrived, up to limit of them.
+func (v *vecsReader[T]) readBuffered(values *parse.Pile[T], limit int) error {
+	const mostValues = 1 << 14
+	limit = min(limit, mostValues/v.dim)
+	arrived, _ := v.r.Peek(v.r.Buffered()) // which cannot fail
+	count, size := 0, v.dim*v.decoder.element.size
+	for rest := arrived; count < limit && len(rest)-lengthBytes >= size && int(binary.LittleEndian.Uint32(rest)) == v.dim; count++ {
+		rest = rest[lengthBytes+size:]
+	}
+	v.decoder.r = &payloads{records: arrived, size: size}
+	err := v.decoder.fill(values.Extend(count * v.dim))
+	v.decoder.r, v.done = v.r, v.done+count
+	_, _ = v.r.Discard(count * (lengthBytes + size))
+	return err
+}
+
+// payloads reads whole records of size bytes, without their lengths.
+type payloads struct {
+	records []byte
+	size    int
+}
+
+func (p *payloads) Read(dst []byte) (int, error) {
+	for payload := range slices.Chunk(dst, p.size) {
+		p.records = p.records[lengthBytes+copy(payload, p.records[lengthBytes:]):]
+	}
+	return len(dst), nil
 }
 
 func readVecs[T Number](r io.Reader, e element, p purpose) (Array[T], error) {
@@ -184,9 +219,14 @@ func writeVecs[To, From Number](w io.Writer, a Array[From]) error {
 	}
 	length := binary.LittleEndian.AppendUint32(nil, uint32(dim))
 	record := make([]To, dim)
-	var out bytes.Buffer
+	size := lengthBytes + len(view[byte](record))
+	out := bytes.NewBuffer(huge.Dirty[byte](min(rows, chunkBytes/size+1) * size)[:0])
 	for i := range rows {
-		convert[From](record, view[byte](a.Row(i)), false)
+		if same, ok := any(a.Data).([]To); ok {
+			copy(record, same[i*dim:])
+		} else {
+			convert[From](record, view[byte](a.Row(i)), false)
+		}
 		elementOf[To]().reorder(view[byte](record))
 		out.Write(length)
 		out.Write(view[byte](record))

@@ -71,18 +71,20 @@ type Codebook struct {
 	inertia float64
 	oneHot  bool
 
-	norms  []float64 // squared
-	packed func() *kmeans.Codebook
-	strips func() stripTable
+	packed    func() *kmeans.Codebook
+	forSparse func() (centres stripTable, squaredNorms []float64)
 }
 
 func newCodebook(centres marginal.Dense, inertia float64, oneHot bool) *Codebook {
-	b := &Codebook{centres: centres, inertia: inertia, oneHot: oneHot, norms: make([]float64, centres.Len())}
-	for c := range b.norms {
-		b.norms[c] = simd.Dot64(centres.Row(c), centres.Row(c))
-	}
+	b := &Codebook{centres: centres, inertia: inertia, oneHot: oneHot}
 	b.packed = sync.OnceValue(func() *kmeans.Codebook { return kmeans.NewCodebook(centres) })
-	b.strips = sync.OnceValue(func() stripTable { return newStripTable(centres) })
+	b.forSparse = sync.OnceValues(func() (stripTable, []float64) {
+		norms := make([]float64, centres.Len())
+		for c := range norms {
+			norms[c] = simd.Dot64(centres.Row(c), centres.Row(c))
+		}
+		return newStripTable(centres), norms
+	})
 	return b
 }
 
@@ -128,13 +130,13 @@ func (b *Codebook) Transform(ctx context.Context, x marginal.Input) (marginal.In
 	return mapNodes(ctx, x, func(x marginal.Input) (marginal.Input, error) {
 		nearest, err := b.assign(ctx, x)
 		n := len(nearest)
-		return marginal.Sparse{Offsets: span(0, n+1), Columns: nearest, Values: slices.Repeat([]float32{1}, n), Dim: len(b.norms)}, err
+		return marginal.Sparse{Offsets: span(0, n+1), Columns: nearest, Values: slices.Repeat([]float32{1}, n), Dim: b.centres.Len()}, err
 	})
 }
 
 // AppendRow implements [RowTransformer].
 func (b *Codebook) AppendRow(dst, row []float32) ([]float32, error) {
-	return appendRow(dst, row, b.centres.Dim, len(b.norms), func(dst, x marginal.Dense) {
+	return appendRow(dst, row, b.centres.Dim, b.centres.Len(), func(dst, x marginal.Dense) {
 		if !b.oneHot {
 			b.mapDense(dst, x)
 			return
@@ -144,7 +146,7 @@ func (b *Codebook) AppendRow(dst, row []float32) ([]float32, error) {
 	})
 }
 
-func (b *Codebook) dims() (in, out int) { return b.centres.Dim, len(b.norms) }
+func (b *Codebook) dims() (in, out int) { return b.centres.Dim, b.centres.Len() }
 
 func (b *Codebook) mapDense(dst, x marginal.Dense) {
 	group := max(8192/x.Dim, 8) // centres that stay in the cache while the rows pass
@@ -167,11 +169,12 @@ func (b *Codebook) mapDense(dst, x marginal.Dense) {
 }
 
 func (b *Codebook) mapSparse(ctx context.Context, x marginal.Sparse) (marginal.Input, error) {
-	return b.strips().mapRows(ctx, x, len(b.norms), func(dst []float32, dots []float64, i, first int) {
+	centres, norms := b.forSparse()
+	return centres.mapRows(ctx, x, len(norms), func(dst []float32, dots []float64, i, first int) {
 		columns, values := x.Row(i)
 		own := simd.Dot64(values, values)
 		for c, dot := range dots {
-			norm := b.norms[first+c]
+			norm := norms[first+c]
 			square := own + norm - 2*dot
 			if square < 0x1p-20*norm { // it has cancelled
 				square = kmeans.SparseDistance(columns, values, b.centres.Row(first+c), norm)

@@ -122,10 +122,10 @@ func swapIfBigEndian(data []byte, size int) []byte {
 	return swapped
 }
 
-// alignedBytes returns n bytes that are aligned for every Element.
+// alignedBytes returns n arbitrary bytes that are aligned for every Element.
 func alignedBytes(n int) []byte {
-	if n >= blockSize {
-		return huge.Make[byte](n)
+	if n >= 2*blockSize {
+		return huge.Dirty[byte](n)
 	}
 	words := make([]uint64, (n+7)/8)
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), n)

@@ -12,7 +12,7 @@ type Pile[T any] struct {
 
 const maxBlock = 1 << 18 // values
 
-// Reserve gives an empty pile the memory for its first values, which must be zeros.
+// Reserve gives an empty pile the memory for its first values. Extend returns that as it is.
 func (p *Pile[T]) Reserve(room []T) { p.last = room[:0] }
 
 // Extend adds n zero values and returns them.
