@@ -55,7 +55,7 @@ func rankByLabel(truth marginal.Target, p *marginal.Prediction, weights []float6
 	return byLabel(matches, ifNone, func(m match) (float64, bool) {
 		fillScores(scores, p, m.model)
 		fillMarks(marks, truth, m.truth)
-		t.count(scores, marks, weights, atPositives)
+		t.count(scores, marks, weights)
 		return measure(&t)
 	})
 }

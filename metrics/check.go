@@ -97,14 +97,17 @@ func checkPrediction(truth marginal.Target, p *marginal.Prediction, weights []fl
 // A mean is a weighted mean in the making.
 type mean struct{ sum, weight float64 }
 
-func (m *mean) add(v, weight float64) {
+func (m *mean) add(v, weight float64) { *m = m.with(v, weight) }
+
+// with is add for a loop that can then keep the mean in registers.
+func (m mean) with(v, weight float64) mean {
 	if weight > 0 {
-		m.sum += v * weight
-		m.weight += weight
+		return mean{m.sum + v*weight, m.weight + weight}
 	}
+	return m
 }
 
-func (m *mean) value() (float64, error) {
+func (m mean) value() (float64, error) {
 	if m.weight == 0 {
 		return 0, errNoRows
 	}

@@ -13,17 +13,17 @@ type PRPoint struct{ Threshold, Recall, Precision float64 }
 // PRCurve returns a point for each distinct score, highest first.
 // Without a positive row the error is [ErrUndefined].
 func PRCurve(scores []float64, truth []marginal.Mark, weights []float64) ([]PRPoint, error) {
-	t, err := tallyOf(scores, truth, weights, atEveryScore)
+	curve := make([]PRPoint, 0, len(scores))
+	positive, _, err := eachThreshold(scores, truth, weights, func(threshold, hits, misses float64) {
+		curve = append(curve, PRPoint{threshold, hits, hits / (hits + misses)})
+	})
 	if err != nil {
 		return nil, err
 	}
-	curve := make([]PRPoint, 0, len(t.levels))
-	var hits, misses float64
-	for j, l := range slices.Backward(t.levels) {
-		hits, misses = hits+l.positive, misses+l.negative
-		curve = append(curve, PRPoint{t.thresholds[j], hits / t.positive, hits / (hits + misses)})
+	for i := range curve {
+		curve[i].Recall /= positive
 	}
-	return curve, nil
+	return fitted(curve), nil
 }
 
 // A ROCPoint is the outcome of accepting the rows that score at least Threshold.
@@ -33,21 +33,53 @@ type ROCPoint struct{ Threshold, FalsePositiveRate, TruePositiveRate float64 }
 // distinct score, highest first. Without a positive row and a negative one the
 // error is [ErrUndefined].
 func ROCCurve(scores []float64, truth []marginal.Mark, weights []float64) ([]ROCPoint, error) {
-	t, err := tallyOf(scores, truth, weights, atEveryScore)
+	curve := append(make([]ROCPoint, 0, len(scores)+1), ROCPoint{Threshold: math.Inf(1)})
+	positive, negative, err := eachThreshold(scores, truth, weights, func(threshold, hits, misses float64) {
+		curve = append(curve, ROCPoint{threshold, misses, hits})
+	})
 	if err != nil {
 		return nil, err
 	}
-	if t.negative == 0 {
+	if negative == 0 {
 		return nil, errOneSided
 	}
-	curve := append(make([]ROCPoint, 0, len(t.levels)+1), ROCPoint{Threshold: math.Inf(1)})
-	var hits, misses float64
-	for j, l := range slices.Backward(t.levels) {
-		hits, misses = hits+l.positive, misses+l.negative
-		curve = append(curve, ROCPoint{t.thresholds[j], misses, hits / t.positive})
-	}
 	for i := range curve {
-		curve[i].FalsePositiveRate /= misses
+		curve[i].FalsePositiveRate /= negative
+		curve[i].TruePositiveRate /= positive
 	}
-	return curve, nil
+	return fitted(curve), nil
+}
+
+// eachThreshold visits the distinct scores of the rows that count, highest first, with the
+// weights of the positives and negatives that reach each. It returns the last of those.
+func eachThreshold(scores []float64, truth []marginal.Mark, weights []float64,
+	visit func(threshold, hits, misses float64),
+) (hits, misses float64, _ error) {
+	if err := checkRanking(scores, truth, weights); err != nil {
+		return 0, 0, err
+	}
+	var threshold float64
+	for _, i := range fallingOrder(scores, byRow) {
+		w := weightAt(weights, int(i))
+		if w == 0 || truth[i] == marginal.Unjudged {
+			continue
+		}
+		if scores[i] != threshold && hits+misses > 0 {
+			visit(threshold, hits, misses)
+		}
+		threshold, hits, misses = scores[i], hits+w*float64(truth[i]), misses+w*float64(1-truth[i])
+	}
+	if hits == 0 {
+		return 0, 0, errNoPositive
+	}
+	visit(threshold, hits, misses)
+	return hits, misses, nil
+}
+
+// fitted lets go of the room that tied scores left unused.
+func fitted[P any](curve []P) []P {
+	if len(curve) < cap(curve)/2 {
+		return slices.Clone(curve)
+	}
+	return curve
 }

@@ -25,6 +25,13 @@ func newDecisions(truth marginal.Target, p *marginal.Prediction, weights []float
 	return &decisions{truth, p.Decided, weights, matches, make([]marginal.Mark, p.Len()), make([]marginal.Mark, p.Len())}, nil
 }
 
+// classes returns each row's true and decided column, if both are Classes.
+func (d *decisions) classes() (want, got []int, ok bool) {
+	truth, truthOK := d.truth.(marginal.Classes)
+	decided, decidedOK := d.decided.(marginal.Classes)
+	return truth.Index, decided.Index, truthOK && decidedOK
+}
+
 // each visits the rows that are judged for a label.
 func (d *decisions) each(m match, visit func(row int, want, got bool)) {
 	fillMarks(d.want, d.truth, m.truth)
@@ -55,6 +62,17 @@ func Accuracy(truth marginal.Target, p *marginal.Prediction, weights []float64) 
 	d, err := newDecisions(truth, p, weights)
 	if err != nil {
 		return 0, err
+	}
+	if want, got, ok := d.classes(); ok {
+		var right mean
+		for i, class := range want {
+			hit := 0
+			if d.matches[class].model == got[i] {
+				hit = 1
+			}
+			right = right.with(float64(hit), weightAt(weights, i))
+		}
+		return right.value()
 	}
 	judged, wrong := make([]bool, p.Len()), make([]float64, p.Len())
 	for _, m := range d.matches {

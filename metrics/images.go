@@ -21,8 +21,46 @@ func PSNR(truth, estimate image.Image) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if mse, ok := byteMSE(truth, estimate); ok {
+		return decibels(math.MaxUint8, mse), nil
+	}
 	return pair.psnr(), nil
 }
+
+// byteMSE returns the mean squared difference of two RGBA or two Gray images of one size.
+func byteMSE(truth, estimate image.Image) (mse float64, ok bool) {
+	x, xStride, depth := pixelBytes(truth)
+	y, yStride, otherDepth := pixelBytes(estimate)
+	if depth == 0 || depth != otherDepth {
+		return 0, false
+	}
+	square := func(a, b uint8) int64 { d := int64(a) - int64(b); return d * d }
+	var sum int64
+	size := truth.Bounds().Size()
+	for row := range size.Y {
+		a, b := x[row*xStride:][:size.X*depth], y[row*yStride:][:size.X*depth]
+		for i := 0; depth == 1 && i < len(a); i++ {
+			sum += square(a[i], b[i])
+		}
+		for i := 0; depth == 4 && i < len(a)-3; i += 4 {
+			sum += square(a[i], b[i]) + square(a[i+1], b[i+1]) + square(a[i+2], b[i+2])
+		}
+	}
+	return float64(sum) / float64(size.X*size.Y) / float64(min(depth, 3)), true
+}
+
+// pixelBytes returns the pixels of an image and the bytes in each, or 0 for another type.
+func pixelBytes(img image.Image) (pix []uint8, stride, depth int) {
+	switch img := img.(type) {
+	case *image.RGBA:
+		return img.Pix, img.Stride, 4
+	case *image.Gray:
+		return img.Pix, img.Stride, 1
+	}
+	return nil, 0, 0
+}
+
+func decibels(peak, mse float64) float64 { return 20*math.Log10(peak) - 10*math.Log10(mse) }
 
 // PlanePSNR is [PSNR] for values whose range, from black to white, is peak.
 func PlanePSNR(truth, estimate []float32, peak float64) (float64, error) {
@@ -175,7 +213,7 @@ func (p picturePair) blockPixels() int { return min(p.size.X, blockWidth) * min(
 
 func (p picturePair) psnr() float64 {
 	mse := p.meanOver(1, func(x, y []float32, _ int) float64 { return simd.SquaredDistance64(x, y) })
-	return 20*math.Log10(p.peak) - 10*math.Log10(mse)
+	return decibels(p.peak, mse)
 }
 
 // ssim works on s = x+y and d = x−y, which need four windowed means in place of five:

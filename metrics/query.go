@@ -15,13 +15,7 @@ func Rank[ID cmp.Ordered](ids []ID, scores []float64) ([]ID, error) {
 	if err := checkScores(scores, len(ids)); err != nil {
 		return nil, err
 	}
-	order := make([]int, len(ids))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(ids[b], ids[a]))
-	})
+	order := fallingOrder(scores, func(a, b uint64) int { return cmp.Compare(ids[b], ids[a]) })
 	ranked := make([]ID, len(ids))
 	for rank, i := range order {
 		ranked[rank] = ids[i]

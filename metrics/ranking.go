@@ -3,7 +3,6 @@ package metrics
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/marginal/marginal"
 )
@@ -15,7 +14,7 @@ import (
 // where Pₜ and Rₜ are precision and recall down to the t-th distinct score. There
 // is no interpolation. Without a positive row the error is [ErrUndefined].
 func AP(scores []float64, truth []marginal.Mark, weights []float64) (float64, error) {
-	t, err := tallyOf(scores, truth, weights, atPositives)
+	t, err := tallyOf(scores, truth, weights)
 	if err != nil {
 		return 0, err
 	}
@@ -26,7 +25,7 @@ func AP(scores []float64, truth []marginal.Mark, weights []float64) (float64, er
 // AUC returns the area under the ROC curve: the chance that a positive row
 // outscores a negative one, a tie counting half. Without both it is [ErrUndefined].
 func AUC(scores []float64, truth []marginal.Mark, weights []float64) (float64, error) {
-	t, err := tallyOf(scores, truth, weights, atPositives)
+	t, err := tallyOf(scores, truth, weights)
 	if err != nil {
 		return 0, err
 	}
@@ -43,19 +42,36 @@ func PrecisionAt(k int, scores []float64, truth []marginal.Mark, weights []float
 	if err := cmp.Or(checkCutoff(k), checkRanking(scores, truth, weights)); err != nil {
 		return 0, err
 	}
-	var t tally
-	t.count(scores, truth, weights, atPositives)
+	t, _ := tallyLeaders(k, scores, truth, weights)
 	return t.hitsAt(float64(k)) / float64(k), nil
+}
+
+// tallyLeaders counts only rows that may be among the first k, and returns them too.
+func tallyLeaders(k int, scores []float64, truth []marginal.Mark, weights []float64) (t tally, rows []int) {
+	rows = leaders(k, scores, func(i int) bool { return truth[i] != marginal.Unjudged && weightAt(weights, i) >= 1 })
+	t.count(pick(scores, rows), pick(truth, rows), pick(weights, rows))
+	return t, rows
 }
 
 // RecallAt returns the share of the positives that are among the k best-scoring
 // judged rows. A tie across the cut counts in proportion.
 func RecallAt(k int, scores []float64, truth []marginal.Mark, weights []float64) (float64, error) {
-	t, err := tallyOf(scores, truth, weights, atPositives)
-	if err := cmp.Or(checkCutoff(k), err); err != nil {
+	if err := cmp.Or(checkCutoff(k), checkRanking(scores, truth, weights)); err != nil {
 		return 0, err
 	}
-	return t.hitsAt(float64(k)) / t.positive, nil
+	t, rows := tallyLeaders(k, scores, truth, weights)
+	positive := t.positive
+	for i, mark := range truth {
+		if len(rows) > 0 && rows[0] == i {
+			rows = rows[1:]
+		} else {
+			positive += float64(max(mark, 0)) * weightAt(weights, i)
+		}
+	}
+	if positive == 0 {
+		return 0, errNoPositive
+	}
+	return t.hitsAt(float64(k)) / positive, nil
 }
 
 // NDCG returns the discounted cumulative gain of the k best-scoring rows,
@@ -68,21 +84,18 @@ func NDCG(k int, scores, gains []float64) (float64, error) {
 	if err := cmp.Or(checkCutoff(k), checkScores(scores, len(gains)), checkAmounts("gain", gains)); err != nil {
 		return 0, err
 	}
-	ideal := dcg(descending(slices.Clone(gains)), k)
+	ideal := dcg(greatest(k, gains, everyRow), k)
 	if ideal == 0 {
 		return 0, undefined("no row has a gain")
 	}
-	type row struct{ score, gain float64 }
-	rows := make([]row, len(scores))
-	for i := range rows {
-		rows[i] = row{scores[i], gains[i]}
-	}
-	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(b.score, a.score) })
+	leading := leaders(k, scores, everyRow)
+	scores, gains = pick(scores, leading), pick(gains, leading)
+	rows := fallingOrder(scores, byRow)
 	var ranked []float64
 	for lo := 0; lo < min(k, len(rows)); lo = len(ranked) {
 		hi, sum := lo, 0.0
-		for ; hi < len(rows) && rows[hi].score == rows[lo].score; hi++ {
-			sum += rows[hi].gain
+		for ; hi < len(rows) && scores[rows[hi]] == scores[rows[lo]]; hi++ {
+			sum += gains[rows[hi]]
 		}
 		for range hi - lo {
 			ranked = append(ranked, sum/float64(hi-lo))
@@ -100,11 +113,3 @@ func dcg(gains []float64, k int) float64 {
 	}
 	return sum
 }
-
-func descending(values []float64) []float64 {
-	slices.Sort(values)
-	slices.Reverse(values)
-	return values
-}
-
-func first[T any](values []T, k int) []T { return values[:min(max(k, 0), len(values))] }

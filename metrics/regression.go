@@ -20,7 +20,7 @@ func MSE(truth marginal.Target, p *marginal.Prediction, weights []float64) (floa
 	var squares mean
 	for i, v := range y {
 		d := p.Scores[i] - v
-		squares.add(d*d, weightAt(weights, i))
+		squares = squares.with(d*d, weightAt(weights, i))
 	}
 	return squares.value()
 }
@@ -37,11 +37,12 @@ func R2(truth marginal.Target, p *marginal.Prediction, weights []float64) (float
 	origin := y[max(slices.IndexFunc(weights, func(w float64) bool { return w > 0 }), 0)]
 	var centre, squares mean
 	for i, v := range y {
-		centre.add(v-origin, weightAt(weights, i))
+		centre = centre.with(v-origin, weightAt(weights, i))
 	}
+	offset := centre.sum / centre.weight
 	for i, v := range y {
-		d := v - origin - centre.sum/centre.weight
-		squares.add(d*d, weightAt(weights, i))
+		d := v - origin - offset
+		squares = squares.with(d*d, weightAt(weights, i))
 	}
 	variance, err := squares.value()
 	if err != nil {

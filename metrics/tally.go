@@ -24,41 +24,30 @@ type level struct {
 	above              float64 // of the negatives between it and the next
 }
 
-type thresholdRule bool
-
-const (
-	atPositives  thresholdRule = false
-	atEveryScore thresholdRule = true
-)
-
 // tallyOf checks and counts one ranking.
-func tallyOf(scores []float64, truth []marginal.Mark, weights []float64, rule thresholdRule) (*tally, error) {
+func tallyOf(scores []float64, truth []marginal.Mark, weights []float64) (*tally, error) {
 	if err := checkRanking(scores, truth, weights); err != nil {
 		return nil, err
 	}
 	t := new(tally)
-	t.count(scores, truth, weights, rule)
+	t.count(scores, truth, weights)
 	if t.positive == 0 {
 		return nil, errNoPositive
 	}
 	return t, nil
 }
 
-func (t *tally) count(scores []float64, truth []marginal.Mark, weights []float64, rule thresholdRule) {
+func (t *tally) count(scores []float64, truth []marginal.Mark, weights []float64) {
 	t.thresholds, t.levels, t.positive, t.negative = t.thresholds[:0], t.levels[:0], 0, 0
-	least := marginal.Positive
-	if rule == atEveryScore {
-		least = marginal.Negative
-	}
 	for i, mark := range truth {
-		if mark >= least && weightAt(weights, i) > 0 {
+		if mark == marginal.Positive && weightAt(weights, i) > 0 {
 			t.thresholds = append(t.thresholds, scores[i])
 		}
 	}
 	if len(t.thresholds) == 0 {
 		return
 	}
-	slices.Sort(t.thresholds)
+	sortRising(t.thresholds)
 	t.thresholds = slices.Compact(t.thresholds)
 	t.levels = append(t.levels, make([]level, len(t.thresholds))...)
 	t.indexCells()

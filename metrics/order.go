@@ -1,0 +1,112 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/marginal/marginal/internal/radix"
+)
+
+// fewScores are sorted faster by comparison than by radix.
+const fewScores = 256
+
+// fallingOrder returns the rows by falling score. Equal scores are in the order of tie.
+func fallingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
+	compare := func(a, b uint64) int {
+		if scores[a] != scores[b] {
+			return cmp.Compare(scores[b], scores[a])
+		}
+		return tie(a, b)
+	}
+	// A key is the leading bits of a score, and then its row. Few rows share those bits.
+	low := max(bits.Len(uint(len(scores))), 31)
+	if len(scores) <= fewScores {
+		low = 64
+	}
+	rowMask, keys := uint64(1)<<low-1, make([]uint64, len(scores))
+	for i, s := range scores {
+		key := math.Float64bits(s + 0) // −0 becomes 0
+		keys[i] = (key^(key>>63-1)>>1)&^rowMask | uint64(i)
+	}
+	if len(scores) > fewScores {
+		keys, _, _ = radix.Sort(context.Background(), keys, nil, low) // it fails only if cancelled
+	}
+	for lo, hi := 0, 0; lo < len(keys); lo = hi {
+		for leading := keys[lo] &^ rowMask; hi < len(keys) && keys[hi]&^rowMask == leading; hi++ {
+			keys[hi] &= rowMask
+		}
+		if hi-lo > 1 {
+			slices.SortFunc(keys[lo:hi], compare)
+		}
+	}
+	return keys
+}
+
+func byRow(a, b uint64) int { return cmp.Compare(a, b) }
+
+// sortRising is slices.Sort for numbers that are not NaN.
+func sortRising(values []float64) {
+	if len(values) <= fewScores {
+		slices.Sort(values)
+		return
+	}
+	given := slices.Clone(values)
+	for rank, i := range fallingOrder(given, byRow) {
+		values[len(values)-1-rank] = given[i]
+	}
+}
+
+// greatest returns the k greatest scores of the rows that count, in falling order, or all
+// if there are no more.
+func greatest(k int, scores []float64, counts func(row int) bool) []float64 {
+	var kept []float64
+	floor, full := 0.0, false
+	for i, s := range scores {
+		if full && s <= floor || !counts(i) {
+			continue
+		}
+		if kept = append(kept, s); len(kept)/2 > k {
+			kept = descending(kept)[:k]
+			floor, full = kept[k-1], true
+		}
+	}
+	return first(descending(kept), k)
+}
+
+// leaders returns the rows that score at least the k-th greatest of those that count.
+func leaders(k int, scores []float64, counts func(row int) bool) (rows []int) {
+	floor := math.Inf(-1)
+	if best := greatest(k, scores, counts); len(best) == k {
+		floor = best[k-1]
+	}
+	for i, s := range scores {
+		if s >= floor {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}
+
+func everyRow(int) bool { return true }
+
+func pick[T any](values []T, rows []int) []T {
+	if values == nil {
+		return nil
+	}
+	picked := make([]T, len(rows))
+	for at, i := range rows {
+		picked[at] = values[i]
+	}
+	return picked
+}
+
+func descending(values []float64) []float64 {
+	sortRising(values)
+	slices.Reverse(values)
+	return values
+}
+
+func first[T any](values []T, k int) []T { return values[:min(max(k, 0), len(values))] }
