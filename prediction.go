@@ -1,6 +1,7 @@
 package marginal
 
 import (
+	"math"
 	"fmt"
 	"slices"
 )
@@ -29,12 +30,15 @@ func DecideClasses(labels []Label, scores []float64) *Prediction {
 	p := &Prediction{Labels: slices.Clone(labels), Scores: scores}
 	index := make([]int, p.Len())
 	for i := range index {
+		// Held as bits, the best score is replaced without a branch, which could not be predicted.
 		row := p.Row(i)
+		at, best := 0, math.Float64bits(row[0])
 		for j, score := range row {
-			if score > row[index[i]] {
-				index[i] = j
+			if bits := math.Float64bits(score); score > math.Float64frombits(best) {
+				at, best = j, bits
 			}
 		}
+		index[i] = at
 	}
 	p.Decided = Classes{Labels: p.Labels, Index: index}
 	return p

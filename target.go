@@ -28,10 +28,23 @@ type Classes struct {
 // NewClasses returns the Classes in which row i is of class labels[i].
 // Its Labels ascend, whatever the order of the rows.
 func NewClasses[V LabelValue](labels []V) Classes {
-	distinct, column := columnsOf(labels)
-	index := make([]int, len(labels))
+	var met []V // in the order of the rows
+	number, index := map[V]int{}, make([]int, len(labels))
 	for i, v := range labels {
-		index[i] = column[v]
+		n, known := number[v]
+		if !known {
+			n = len(met)
+			number[v], met = n, append(met, v)
+		}
+		index[i] = n
+	}
+	distinct, column := columnsOf(met)
+	places := make([]int, len(met))
+	for n, v := range met {
+		places[n] = column[v]
+	}
+	for i, n := range index {
+		index[i] = places[n]
 	}
 	return Classes{Labels: distinct, Index: index}
 }
