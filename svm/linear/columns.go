@@ -9,22 +9,31 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// columnPatience is the work, in passes over all stored values, after which coordinate
-// descent hands a badly conditioned L1 problem to the primal solver.
-const columnPatience = 300
-
-// suitsColumns leaves out rows so many that a Hessian costs little beside them.
-func suitsColumns(x *design, p *problem) bool {
+// columnPatience returns the work, in passes over all stored values, after which coordinate
+// descent hands an L1 problem to the primal solver, or 0 if it should not try. It leaves out
+// rows so many that a Hessian costs little beside them, and dense rows but for the plain lasso.
+func columnPatience(x *design, p *problem) int {
+	if p.penalty != L1 || p.k > 1 || p.kinked() || x.n > math.MaxInt32 {
+		return 0
+	}
 	_, sparse := x.matrix.(*sparseMatrix)
-	return sparse && p.penalty == L1 && p.k == 1 && !p.kinked() && x.n <= math.MaxInt32 && x.size/x.dim < 4*x.dim
+	switch {
+	case sparse && x.size/x.dim < 4*x.dim:
+		return 300
+	case !sparse && x.n < 10*x.dim && p.even():
+		return 60
+	}
+	return 0
 }
 
-// A columnDescent solves a smooth L1 problem on sparse rows by Newton steps, each found one
+// A columnDescent solves a smooth L1 problem by Newton steps, each found one
 // feature at a time (Yuan, Ho and Lin, 2012). The intercept follows every move, which
 // centres the features without filling them in.
 type columnDescent struct {
 	loss    *smoothLoss
-	columns *sparseMatrix // a row for each feature
+	x       *design
+	even    bool   // as the problem is
+	columns matrix // a row for each feature
 	random  *rand.PCG
 	work    int
 
@@ -50,7 +59,7 @@ func descendColumns(ctx context.Context, x *design, p *problem, start *solution)
 		return solution{}, err
 	}
 	d := &columnDescent{
-		loss: &smoothLoss{problem: p, curvature: make([]float32, x.n)}, columns: columns, random: rand.NewPCG(p.seed, 1),
+		loss: &smoothLoss{problem: p, curvature: make([]float32, x.n)}, x: x, even: p.even(), columns: columns, random: rand.NewPCG(p.seed, 1),
 		w: make([]float32, x.dim), b: p.prior[0], damping: 1e-4,
 		z: make([]float32, x.n), slopes: make([]float32, x.n), bends: make([]float32, x.n), change: make([]float32, x.n),
 	}
@@ -68,7 +77,7 @@ func descendColumns(ctx context.Context, x *design, p *problem, start *solution)
 	}
 	d.smooth = d.lossAt(0)
 
-	found, baseline := solution{weights: d.w}, p.baseline()
+	found, baseline, patience := solution{weights: d.w}, p.baseline(), columnPatience(x, p)*(x.size+x.n)
 	var values []float64
 	for ctx.Err() == nil {
 		value, gap := d.smooth+d.norm, d.survey()
@@ -77,7 +86,7 @@ func descendColumns(ctx context.Context, x *design, p *problem, start *solution)
 		// The gap is of the first order in the gradient, and the error of the second.
 		flat := steps >= 3 && gap <= 30*allowed && values[steps-max(2, steps/3)]-value <= allowed/4
 		found.objective, found.iterations, found.converged = value, steps, steps > 0 && gap <= allowed || flat
-		if found.converged || d.work > columnPatience*(x.size+x.n) || steps >= p.maxIterations || !d.searchLine(d.aim(ctx)) {
+		if found.converged || d.work > patience || steps >= p.maxIterations || !d.searchLine(d.aim(ctx)) {
 			break
 		}
 	}
@@ -109,7 +118,7 @@ func (d *columnDescent) survey() (gap float64) {
 			worst, bound = max(worst, pull), bound-g*float64(w)
 		}
 	}
-	d.work += len(d.columns.Values)
+	d.work += d.x.size
 	return d.smooth + d.norm - bound/max(worst, 1) + math.Abs(total)*(d.loss.unit+math.Abs(d.b))
 }
 
@@ -123,13 +132,8 @@ func (d *columnDescent) aim(ctx context.Context) float64 {
 	}
 	active := make([]int32, len(d.moves))
 	for at := range d.moves {
-		m := &d.moves[at]
-		rows, values := d.columns.row(int(m.feature))
-		for p, i := range rows {
-			term := float64(d.bends[i] * values[p])
-			m.sum, m.bend = m.sum+term, m.bend+term*float64(values[p])
-		}
-		m.bend, active[at] = m.bend*(1+1e-6)-m.sum*m.sum/bend+math.SmallestNonzeroFloat32, int32(at)
+		d.weigh(&d.moves[at], bend)
+		active[at] = int32(at)
 	}
 	var first float64
 	for sweep := 0; sweep < 30 && ctx.Err() == nil; sweep++ {
@@ -137,17 +141,14 @@ func (d *columnDescent) aim(ctx context.Context) float64 {
 		kept, gain := active[:0], 0.0
 		for _, at := range active {
 			m := &d.moves[at]
-			rows, values := d.columns.row(int(m.feature))
+			_, values := d.columns.row(int(m.feature))
 			g := float64(d.columns.dot(int(m.feature), d.slopes)) - slope/bend*m.sum
 			next := float32(shrink(float64(m.to)*m.bend-g, 1) / m.bend)
-			if d.work += len(rows); next != 0 || math.Abs(g) > 0.8 {
+			if d.work += len(values); next != 0 || math.Abs(g) > 0.8 {
 				kept = append(kept, at)
 			}
 			if step := next - m.to; step != 0 {
-				slopes, bends, values := d.slopes, d.bends[:len(d.slopes)], values[:len(rows)]
-				for p, i := range rows {
-					slopes[i] += step * values[p] * bends[i]
-				}
+				d.bendSlopes(int(m.feature), step)
 				m.to, slope, gain = next, slope+float64(step)*m.sum, gain+m.bend*float64(step)*float64(step)
 			}
 		}
@@ -156,6 +157,34 @@ func (d *columnDescent) aim(ctx context.Context) float64 {
 		}
 	}
 	return -slope / bend
+}
+
+// weigh sets a move's sums, given the total curvature.
+func (d *columnDescent) weigh(m *move, total float64) {
+	if d.even {
+		mean := float64(d.x.mean[m.feature])
+		m.sum, m.bend = total*mean, total*(float64(d.x.variance[m.feature])+mean*mean)
+	} else {
+		rows, values := d.columns.row(int(m.feature))
+		for p, i := range rows {
+			term := float64(d.bends[i] * values[p])
+			m.sum, m.bend = m.sum+term, m.bend+term*float64(values[p])
+		}
+	}
+	m.bend = m.bend*(1+1e-6) - m.sum*m.sum/total + math.SmallestNonzeroFloat32
+}
+
+// bendSlopes gives the model's derivatives a step in feature j.
+func (d *columnDescent) bendSlopes(j int, step float32) {
+	if d.even {
+		d.columns.add(j, step*d.bends[0], d.slopes)
+		return
+	}
+	rows, values := d.columns.row(j)
+	slopes, bends, values := d.slopes, d.bends[:len(d.slopes)], values[:len(rows)]
+	for p, i := range rows {
+		slopes[i] += step * values[p] * bends[i]
+	}
 }
 
 // searchLine takes as much of the step as lowers the objective, and reports whether any does.

@@ -117,6 +117,14 @@ func (x *denseMatrix) multiplyRows(ctx context.Context, dst []float32) error {
 	})
 }
 
+func (x *denseMatrix) transpose(ctx context.Context) (matrix, error) {
+	out := marginal.Dense{Data: huge.Make[float32](len(x.Data)), Dim: x.Len()}
+	return &denseMatrix{out}, work.Ranges(ctx, x.Len(), max(64, (1<<18)/x.Dim&^63), func(lo, hi int) error {
+		simd.Transpose(out.Data[lo:], out.Dim, x.Data[lo*x.Dim:], x.Dim, hi-lo, x.Dim)
+		return nil
+	})
+}
+
 func (x *denseMatrix) shifted(ctx context.Context, shift []float32) (matrix, error) {
 	out := marginal.Dense{Data: huge.Make[float32](len(x.Data)), Dim: x.Dim}
 	return &denseMatrix{out}, work.Ranges(ctx, x.Len(), (1<<18)/x.Dim, func(lo, hi int) error {

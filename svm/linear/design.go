@@ -41,6 +41,8 @@ type matrix interface {
 	addScatter(ctx context.Context, dst []float32, s sample, mean []float32) error
 	// multiplyRows sets dst to X·Xᵀ, in each strip of columns down to the strip's last row.
 	multiplyRows(ctx context.Context, dst []float32) error
+	// transpose returns a copy with a row for each feature.
+	transpose(ctx context.Context) (matrix, error)
 	// shifted returns a copy with shift taken off each row.
 	shifted(ctx context.Context, shift []float32) (matrix, error)
 	// only returns a copy of the features listed, which ascend.
@@ -101,7 +103,10 @@ func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Data
 				kept = append(kept, i)
 			}
 		}
-		data = data.Subset(kept)
+		var err error
+		if data, err = data.SubsetContext(ctx, kept); err != nil {
+			return nil, data, err
+		}
 	}
 	rows, err := matrixOf(data.X)
 	if err != nil {

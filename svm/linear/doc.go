@@ -16,8 +16,13 @@
 // growing selection of the features under [L1]. A step is one pass over the rows. For up
 // to 2,048 features it is preconditioned by a Hessian estimated from a sample of the rows,
 // so tens of passes are usual. Losses with corners are solved exactly through a sequence of
-// smooth ones, by the method of multipliers (Rockafellar, 1976). Hinge and regression
-// losses on many features go to dual coordinate descent (Hsieh and others, 2008) first.
+// smooth ones, by the method of multipliers (Rockafellar, 1976).
+//
+// Coordinate descent goes first where it is likely to be quicker, and hands over if it is
+// not: on the dual (Hsieh and others, 2008; Keerthi and others, 2008) for hinge and
+// regression losses on many features, and on the weights (Yuan, Ho and Lin, 2012) for
+// smooth losses under [L1]. If there are up to 4,096 rows, and no more than features,
+// the dual is finished by Newton's method on the rows' products, whatever their scales.
 //
 // Training ends when the duality gap is within the tolerance. On badly conditioned rows
 // the gap stays far above the true error, so it also ends when the last third of the steps,
@@ -28,7 +33,8 @@
 //
 // A pass takes time in proportion to the stored values times the labels. A model holds
 // four bytes for each feature and label. Training copies the rows only to drop those of
-// weight 0 or features that never occur, to shift features that are far from zero, or to
-// make dense what is more than a sixth full. More than 2²⁸ features, or 2³⁰ features times
+// weight 0 or features that never occur, to shift features that are far from zero, to
+// make dense what is more than a sixth full, or to take them by feature under [L1]. Hessians and
+// products are kept only within [marginal.WithMemory]. More than 2²⁸ features, or 2³⁰ features times
 // labels, are [marginal.ErrTooLarge].
 package linear

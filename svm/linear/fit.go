@@ -162,7 +162,7 @@ func solve(ctx context.Context, x *design, p *problem, start *solution) (solutio
 		return averagePerceptron(ctx, x, p)
 	case dualPatience(x, p) > 0:
 		first = descendDual
-	case suitsColumns(x, p):
+	case columnPatience(x, p) > 0:
 		first = descendColumns
 	}
 	if first != nil {

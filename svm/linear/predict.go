@@ -45,8 +45,13 @@ func (m *Model) wrongWidth(dim int) error {
 // Predict implements [marginal.Predictor]. It takes dense and sparse rows,
 // whichever the model was trained on, and sums in float64.
 func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
-	if err := marginal.Validate(x); err != nil {
-		return nil, fmt.Errorf("linear: %w", err)
+	// Dense values are checked a part at a time, which brings them into cache.
+	unchecked, _ := x.(marginal.Dense)
+	if unchecked.Dim <= 0 || len(unchecked.Data)%unchecked.Dim != 0 {
+		unchecked = marginal.Dense{}
+		if err := marginal.Validate(x); err != nil {
+			return nil, fmt.Errorf("linear: %w", err)
+		}
 	}
 	rows, err := matrixOf(x)
 	if err != nil {
@@ -69,6 +74,9 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 	step := simd.PanelWidth * max(1, (1<<14)/((k+3)*(size/max(n, 1)+8)))
 	err = work.ForWith(ctx, (n+step-1)/step, m.scorers(rows, work.Memory(ctx)), func(score scorer, part int) error {
 		lo, hi := part*step, min((part+1)*step, n)
+		if simd.FirstNonFinite(unchecked.Data[lo*unchecked.Dim:hi*unchecked.Dim]) >= 0 {
+			return fmt.Errorf("linear: %w", unchecked.Validate())
+		}
 		score(scores[lo*k:hi*k], lo)
 		for i := lo; i < hi; i++ {
 			row := scores[i*k:][:k]

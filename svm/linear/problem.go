@@ -1,6 +1,9 @@
 package linear
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A form is a loss as the solvers see it. Squared and absolute measure the distance
 // of a score from its target, and in classification only on the side of zero.
@@ -44,6 +47,9 @@ func (p *problem) kinked() bool { return p.form == absolute || p.form == maxMarg
 
 // quadratic reports whether the loss has the same curvature everywhere.
 func (p *problem) quadratic() bool { return p.regression && p.form == squared && p.epsilon == 0 }
+
+// even reports whether every row has the same curvature, always.
+func (p *problem) even() bool { return p.quadratic() && slices.Min(p.cost) == slices.Max(p.cost) }
 
 // noise returns the error of a score that counts for nothing, since float32 cannot remove it.
 // The resolution is a share of the unit.

@@ -16,7 +16,7 @@ func (m *Model) scorers(rows matrix, memory int64) func() scorer {
 	shared := k > 2 && 8*int64(len(m.weights)) <= memory
 	switch rows := rows.(type) {
 	case *denseMatrix:
-		if shared && n >= 2*simd.PanelWidth && dim == m.dim {
+		if shared && n >= 2*simd.PanelWidth && dim == m.dim && dim > 0 {
 			return m.tileScorers(rows)
 		}
 	case *sparseMatrix:
@@ -48,18 +48,19 @@ func (m *Model) tileScorers(x *denseMatrix) func() scorer {
 		}
 	}
 	return func() scorer {
-		panel := huge.Make[float32](width * d)
+		panel, tiles := huge.Make[float32](width*d), make([]simd.Tile64, len(weights)/(height*d))
 		return func(scores []float64, lo int) {
 			for ; len(scores) > 0; lo += width {
 				n := min(width, len(scores)/k)
 				simd.Transpose(panel, width, x.Data[lo*d:], d, n, d)
-				for first := 0; first < k; first += height {
-					var tile simd.Tile64
-					tile.Add(weights[first*d:][:height*d], panel)
-					for c, b := range m.intercepts[first:min(first+height, k)] {
-						for i, z := range tile[c*width:][:n] {
-							scores[i*k+first+c] = z + b
-						}
+				clear(tiles)
+				for t := range tiles {
+					tiles[t].Add(weights[t*height*d:][:height*d], panel)
+				}
+				for i := range uint(n) {
+					row := scores[int(i)*k:][:len(m.intercepts)]
+					for c, b := range m.intercepts {
+						row[c] = tiles[uint(c)/height][(uint(c)*width+i)%(height*width)] + b
 					}
 				}
 				scores = scores[n*k:]

@@ -44,6 +44,7 @@ func TestCholeskySolves(t *testing.T) {
 
 func TestCoordinateDescentAgreesWithThePrimal(t *testing.T) {
 	sparse, three, values := synthetic(200, 500, 3, 0.03)
+	square, _, amounts := synthetic(200, 40, 1, 1)
 	dense, four, _ := synthetic(200, 20, 4, 1)
 	_, two, _ := synthetic(200, 500, 2, 0.03)
 	for i, c := range []struct {
@@ -57,6 +58,8 @@ func TestCoordinateDescentAgreesWithThePrimal(t *testing.T) {
 		{Classifier{Penalty: L1}, sparse, two},
 		{Classifier{Loss: Log, Penalty: L1}, sparse, two},
 		{Regressor{Penalty: L1, C: 0.2, Epsilon: 0.1}, sparse, values},
+		{Regressor{Penalty: L1, C: 0.2}, sparse, values},
+		{Regressor{Penalty: L1}, square, amounts},
 	} {
 		x, data, err := prepare(t.Context(), marginal.Dataset{X: c.x, Y: c.y})
 		require.NoError(t, err)

@@ -152,7 +152,7 @@ func (x *sparseMatrix) multiplyRows(ctx context.Context, dst []float32) error {
 	})
 }
 
-func (x *sparseMatrix) transpose(ctx context.Context) (*sparseMatrix, error) {
+func (x *sparseMatrix) transpose(ctx context.Context) (matrix, error) {
 	n, dim, size := x.shape()
 	// next[j+1] is where feature j goes on, and so ends up where feature j+1 begins.
 	next := make([]int, dim+2)
@@ -241,7 +241,15 @@ func (x *sparseMatrix) compact() (matrix, []int32) {
 	if len(features) == 0 || len(features) > x.Dim*3/4 {
 		return x.cheapest(), nil
 	}
-	return x.only(features), features
+	place, out := make([]int32, x.Dim), x.Sparse
+	for j, feature := range features {
+		place[feature] = int32(j)
+	}
+	out.Columns, out.Dim = make([]int32, len(x.Columns)), len(features)
+	for p, j := range x.Columns {
+		out.Columns[p] = place[j]
+	}
+	return (&sparseMatrix{out}).cheapest(), features
 }
 
 // cheapest returns x in the form that is faster to multiply.

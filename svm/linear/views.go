@@ -13,7 +13,7 @@ import (
 type views struct {
 	mu       sync.Mutex
 	norms    []float32
-	columns  *sparseMatrix
+	columns  matrix
 	products []float32
 }
 
@@ -31,14 +31,18 @@ func (x *design) squaredNorms() []float32 {
 	return x.norms
 }
 
-// transposed returns the columns of sparse rows.
-func (x *design) transposed(ctx context.Context) (_ *sparseMatrix, err error) {
+// transposed returns a row for each feature.
+func (x *design) transposed(ctx context.Context) (matrix, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if rows, ok := x.matrix.(*sparseMatrix); ok && x.columns == nil {
-		x.columns, err = rows.transpose(ctx)
+	if x.columns == nil {
+		columns, err := x.transpose(ctx)
+		if err != nil {
+			return nil, err
+		}
+		x.columns = columns
 	}
-	return x.columns, err
+	return x.columns, nil
 }
 
 // rowProducts returns the dot product of every row with every other.
