@@ -30,7 +30,7 @@ type Polyline struct {
 // so lowers average precision. Here each step is tilted about its middle, by at
 // most 0.05 in log-odds at either end, so that its rows keep their order.
 func FitIsotonic(ctx context.Context, scores []float64, truth []marginal.Mark, weights []float64) (*Polyline, error) {
-	s, err := newSample(scores, truth, weights)
+	s, err := newSample(ctx, scores, truth, weights)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +85,9 @@ func (s *sample) sort(ctx context.Context) error {
 	}
 	sorted := make([]point, len(order))
 	for i, at := range order {
+		if i%(1<<16) == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		sorted[i] = s.points[at]
 	}
 	s.points = sorted

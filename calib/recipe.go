@@ -94,7 +94,11 @@ func (r recipe) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 	stopped, each := make([]error, len(sources)), work.ShareMemory(ctx, len(sources))
 	err = work.For(ctx, len(sources), func(v int) error {
 		s, member := sources[v], &m.members[v]
-		member.Base, stopped[v] = r.learner(v).Train(each, s.whole())
+		whole, err := s.whole(ctx)
+		if err != nil {
+			return err
+		}
+		member.Base, stopped[v] = r.learner(v).Train(each, whole)
 		if dense, ok := s.X.(marginal.Dense); ok {
 			member.dim = dense.Dim
 		}

@@ -1,6 +1,7 @@
 package calib
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -63,7 +64,7 @@ func (s *sample) extent() (middle, radius float64) {
 }
 
 // newSample checks the caller's slices.
-func newSample(scores []float64, truth []marginal.Mark, weights []float64) (*sample, error) {
+func newSample(ctx context.Context, scores []float64, truth []marginal.Mark, weights []float64) (*sample, error) {
 	if len(truth) != len(scores) || weights != nil && len(weights) != len(scores) {
 		return nil, fmt.Errorf("calib: %w: %d scores, %d marks and %d weights", marginal.ErrShape, len(scores), len(truth), len(weights))
 	}
@@ -71,6 +72,8 @@ func newSample(scores []float64, truth []marginal.Mark, weights []float64) (*sam
 	for i, score := range scores {
 		weight := marginal.Dataset{Weights: weights}.Weight(i)
 		switch {
+		case i%(1<<16) == 0 && ctx.Err() != nil:
+			return nil, ctx.Err()
 		case math.IsNaN(score) || !finite(s.positive+s.negative+weight):
 			return nil, fmt.Errorf("calib: %w: row %d has score %g and weight %g", marginal.ErrNotFinite, i, score, weight)
 		case weight < 0 || truth[i] < marginal.Unjudged || truth[i] > marginal.Positive:

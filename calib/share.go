@@ -91,11 +91,16 @@ func (f *fitting) salvage(ctx context.Context) (unconverged, err error) {
 			}
 			unconverged = cmp.Or(unconverged, r.err)
 			job := f.job(v, k)
-			model, err := job.Trainer.Train(ctx, s.Subset(job.Train))
+			train, trainErr := s.SubsetContext(ctx, job.Train)
+			heldOut, heldOutErr := s.SubsetContext(ctx, job.HeldOut)
+			if err := cmp.Or(trainErr, heldOutErr); err != nil {
+				return nil, err
+			}
+			model, err := job.Trainer.Train(ctx, train)
 			if err := failure(model, err); err != nil {
 				return nil, s.blame(err)
 			}
-			p, err := model.Predict(ctx, s.X.Subset(job.HeldOut))
+			p, err := model.Predict(ctx, heldOut.X)
 			f.record(v, k, p, predictionFailure(p, err))
 		}
 	}

@@ -47,7 +47,7 @@ func (s Sigmoid) LogOdds(f float64) float64 {
 // the best A is not negative, which would reverse the ranking, the sigmoid is the
 // best of those that barely rise.
 func FitSigmoid(ctx context.Context, scores []float64, truth []marginal.Mark, weights []float64) (Sigmoid, error) {
-	s, err := newSample(scores, truth, weights)
+	s, err := newSample(ctx, scores, truth, weights)
 	if err != nil {
 		return Sigmoid{}, err
 	}

@@ -59,11 +59,11 @@ func (s source) shown(rows []int) []int {
 }
 
 // whole returns all that the learner is given.
-func (s source) whole() marginal.Dataset {
+func (s source) whole(ctx context.Context) (marginal.Dataset, error) {
 	if s.missing == nil || s.graphs {
-		return s.Dataset
+		return s.Dataset, nil
 	}
-	return s.Subset(s.shown(seq.Range[int](0, s.Len())))
+	return s.SubsetContext(ctx, s.shown(seq.Range[int](0, s.Len())))
 }
 
 // table returns the scores of rows, from a prediction of those that were shown.
@@ -93,7 +93,11 @@ func (s source) table(p *marginal.Prediction, labels []marginal.Label, rows []in
 // score returns the table that a model gives to every row, and the
 // [marginal.ErrNotConverged] that came with it, if any.
 func (s source) score(ctx context.Context, model marginal.Predictor, labels []marginal.Label) (table []float64, unconverged, err error) {
-	p, unconverged := model.Predict(ctx, s.whole().X)
+	data, err := s.whole(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, unconverged := model.Predict(ctx, data.X)
 	if err := predictionFailure(p, unconverged); err != nil {
 		return nil, nil, s.blame(err)
 	}
