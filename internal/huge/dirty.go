@@ -13,19 +13,16 @@ func Dirty[T ~int | ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int6
 	if size < worthwhile || size/int(unsafe.Sizeof(T(0))) != n {
 		return make([]T, n)
 	}
-	// A Builder is the standard library's one way to memory that is not cleared.
-	var b strings.Builder
-	b.Grow(size + line)
-	b.WriteByte(0)
-	bytes := unsafe.Slice(unsafe.StringData(b.String()), size+line)
+	bytes := uncleared(size + line)
 	bytes = bytes[-uintptr(unsafe.Pointer(&bytes[0]))%line:][:size]
 	adviseIfLarge(bytes)
 	return unsafe.Slice((*T)(unsafe.Pointer(&bytes[0])), n)
 }
 
-func adviseIfLarge(bytes []byte) {
-	if len(bytes) >= 2*pageSize {
-		bytes = bytes[-uintptr(unsafe.Pointer(&bytes[0]))%pageSize:]
-		advise(bytes[:len(bytes)/pageSize*pageSize])
-	}
+// uncleared returns n bytes as they are. A Builder is the standard library's one way to such memory.
+func uncleared(n int) []byte {
+	var b strings.Builder
+	b.Grow(n)
+	b.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(b.String()), n)
 }

@@ -44,6 +44,13 @@ func Clear[T any](values []T) {
 //go:noinline
 func clearPiece[T any](piece []T) { clear(piece) }
 
+func adviseIfLarge(bytes []byte) {
+	if len(bytes) >= 2*pageSize {
+		lo, hi := aligned(bytes, pageSize)
+		advise(bytes[lo:hi])
+	}
+}
+
 // aligned returns the bounds of the whole pages within bytes.
 func aligned(bytes []byte, page int) (lo, hi int) {
 	lo = int(-uintptr(unsafe.Pointer(&bytes[0])) % uintptr(page))

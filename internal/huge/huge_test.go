@@ -1,10 +1,10 @@
 package huge
 
 import (
-	"slices"
 	"bytes"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"testing"
 	"unsafe"
 

@@ -3,7 +3,6 @@ package huge
 import (
 	"os"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,15 +14,12 @@ func advise(pages []byte) { _ = unix.Madvise(pages, unix.MADV_HUGEPAGE) }
 // lazyZeros returns n zeros, of several huge pages, without waiting for page faults.
 //
 // When make reuses addresses it clears them all, on one core and deaf to any context.
-// Where the pages are no longer in memory, that takes a second a gigabyte. A Builder
-// grows without clearing, and pages that are given back to the kernel read as zeros.
-// So the faults fall to the loops that fill the array, and are for huge pages.
+// Where the pages are no longer in memory, that takes a second a gigabyte. Pages that
+// are given back to the kernel read as zeros instead, so the faults fall to the loops
+// that fill the array, and are for huge pages.
 func lazyZeros(n int) []byte {
 	const mostCleared = 256 << 20 // clearing pages that are in memory is faster than a fault
-	var b strings.Builder
-	b.Grow(n)
-	b.WriteByte(0)
-	bytes := unsafe.Slice(unsafe.StringData(b.String()), n)
+	bytes := uncleared(n)
 	lo, hi := aligned(bytes, os.Getpagesize())
 	clear(bytes[:lo])
 	clear(bytes[hi:])
