@@ -52,9 +52,10 @@ func (e Exact) NewSearcher(ctx context.Context, x marginal.Input, ids []int64) (
 // concurrent use. Searches never wait: each sees the rows as the last finished write
 // left them, from its first query to its last. A write happens whole or not at all.
 //
-// Writes take turns. Most take microseconds a row, but now and then one merges
-// earlier ones, and the rarest takes as long as indexing two million rows. Deleted
-// rows keep their memory until they are one in 32 of those written around them.
+// Most writes take microseconds a row, but now and then one merges earlier ones, and
+// the rarest takes as long as indexing two million rows. Other writes go on meanwhile.
+// Once an index has been used during a write, writes leave one core free. Deleted rows
+// keep their memory until a write finds them to be one in 32 of those around them.
 type Index search.Index
 
 func (x *Index) engine() *search.Index { return (*search.Index)(x) }
