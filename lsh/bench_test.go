@@ -3,7 +3,6 @@ package lsh_test
 import (
 	"context"
 	"flag"
-	"fmt"
 	"iter"
 	"math/rand/v2"
 	"os"
@@ -21,25 +20,6 @@ import (
 	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/lsh"
 )
-
-func BenchmarkSearch(b *testing.B) {
-	for _, shape := range [][2]int{{5000, 64}, {100_000, 32}, {100_000, 384}} {
-		all := clustered(1, shape[0]+200, shape[1])
-		x, queries := all.Slice(200, all.Len()), all.Slice(0, 200)
-		for _, builder := range []knn.Builder{knn.Exact{}, lsh.Cells{}, lsh.Hamming{}, lsh.Tables{}} {
-			b.Run(fmt.Sprintf("%dx%d/%T", x.Len(), x.Dim, builder), func(b *testing.B) {
-				ctx, start := b.Context(), time.Now()
-				index := must(builder.NewSearcher(ctx, x, nil))
-				built := time.Since(start)
-				b.ReportAllocs()
-				for i := 0; b.Loop(); i++ {
-					must(index.Search(ctx, queries.Row(i%200), 10))
-				}
-				b.ReportMetric(built.Seconds(), "build-s")
-			})
-		}
-	}
-}
 
 var largeRows = flag.Int("rows", 1_000_000, "the number of rows in BenchmarkLarge")
 

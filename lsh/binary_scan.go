@@ -19,9 +19,7 @@ type binaryScan struct{ codes codeBlocks }
 func (binaryMethod) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
 	codes := newCodeBlocks(b.Len(), b.Dim()/2)
 	return binaryScan{codes}, work.Ranges(ctx, b.Len(), 1<<18/b.Dim(), func(lo, hi int) error {
-		for row := lo; row < hi; row++ {
-			simd.PutHammingCode(codes.blocks, row, search.RowsAsCodes(b.Dense.Row(row)))
-		}
+		simd.PutHammingCodes(codes.blocks, lo, search.RowsAsCodes(b.Dense.Slice(lo, hi).Data), codes.words)
 		return nil
 	})
 }
@@ -52,11 +50,7 @@ func (b binaryScan) Find(ctx context.Context, segment *search.Segment, queries [
 			if to < len(segment.IDs) && q.Group == nil {
 				continue
 			}
-			for _, hit := range s.hits {
-				if int(hit.Distance) <= s.threshold {
-					q.Offer(segment.IDs[hit.Row], float64(hit.Distance))
-				}
-			}
+			s.offer(segment, q)
 		}
 	}
 	selections.Put(pooled)

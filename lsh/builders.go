@@ -21,7 +21,7 @@ type Cells struct {
 	// The index picks each of these that is 0.
 	Count  int // of cells in a segment, up to one for 16 rows
 	Bits   int // for each dimension: 1, 2 or 4
-	Probes int // cells that a search visits; if set, Recall is not aimed at
+	Probes int // cells that a search visits at least; if set, Recall is not aimed at
 }
 
 func (c Cells) method() *method {
@@ -84,7 +84,8 @@ func (h Hamming) NewSearcher(ctx context.Context, x marginal.Input, ids []int64)
 
 // Tables holds the settings of an index of several hash tables. A search measures the
 // rows in the query's buckets, and then in the buckets that it most narrowly missed.
-// A table takes 4 bytes for each row and each bucket.
+// A table takes 4 bytes for each row and each bucket. Few sets of rows suit it better than
+// an exact search, which it then uses unless Probes is set.
 type Tables struct {
 	Metric  knn.Metric     // Euclidean, the default, or Cosine
 	Recall  float64        // to reach, above 0 and up to 1; 0 means 0.95

@@ -147,7 +147,7 @@ func (c *cells) assign(ctx context.Context, x, centres marginal.Dense) (spreads 
 
 // eachBlock calls do, in parallel, with the points of the rows from first on.
 func eachBlock(ctx context.Context, f *search.Frame, x marginal.Dense, do func(first int, z marginal.Dense) error) error {
-	size := max(1<<16/x.Dim, 48)
+	size := min(max(1<<16/x.Dim, 48), max(x.Len(), 1))
 	newBlock := func() marginal.Dense { return marginal.Dense{Data: make([]float32, size*x.Dim), Dim: x.Dim} }
 	return work.ForWith(ctx, search.CeilDiv(x.Len(), size), newBlock, func(z marginal.Dense, block int) error {
 		first := block * size
@@ -158,6 +158,9 @@ func eachBlock(ctx context.Context, f *search.Frame, x marginal.Dense, do func(f
 		return do(first, z)
 	})
 }
+
+// lift is the share of its spread that a cell's rank has.
+const lift = 0.4
 
 // setCentres ranks a cell between the squared distance of its centre, and the mean
 // of those of its rows, which is greater by the spread.
@@ -171,7 +174,7 @@ func (c *cells) setCentres(centres marginal.Dense, spreads []float64) {
 		copy(centre, centres.Row(cell))
 		c.rotation.apply(centre, scratch)
 		step := roundPoint(code, scratch, centre, math.MaxInt8)
-		c.rough.Set(cell, code, simd.Dot(scratch, scratch)+float32(0.4*spreads[cell]), 0, step)
+		c.rough.Set(cell, code, simd.Dot(scratch, scratch)+float32(lift*spreads[cell]), 0, step)
 	}
 	c.measureRounding()
 }

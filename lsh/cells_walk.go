@@ -23,6 +23,7 @@ type cellsWalk struct {
 
 	ranks     []float32 // the rough distance of each centre, until its cell is scanned
 	queue     cellQueue
+	leastLift float32 // of a cell so wide that its rank is as good as its distance
 	toNearest float32 // squared, of the centres so far
 
 	inAll  int       // the rows seen so far, admitted or not
@@ -41,6 +42,7 @@ type cellsWalk struct {
 
 const (
 	guessMargin = 0.3 // of a row's doubt: the best of many estimates is too low
+	negligible  = 5   // an error so many times less than another adds 2% to it
 	certain     = 6   // deviations
 )
 
@@ -52,8 +54,10 @@ func (c *cells) walk(ctx context.Context, w *walk) error {
 		return w.MeasureAll(ctx, w.segment)
 	}
 	offset := s.roundingErr / roundingTangents[c.codes.Sum]
+	wide := negligible * (offset + c.centreErr*s.norm/roundingTangents[c.codes.Sum])
+	s.leastLift = float32(lift * wide * wide)
 	if w.Radius < math.Inf(1) { // a small radius leaves no room for rounding, yet a copy must be found
-		offset *= certain / c.doubt
+		offset, s.leastLift = offset*certain/c.doubt, math.MaxFloat32
 	}
 	s.queryDoubt = offset * offset
 	w.Cost += float64(c.centres.Len())*exact.ScanCost(c.centres.Dim, 1) + 2*float64(c.centres.Dim)
@@ -74,7 +78,9 @@ func (c *cells) walk(ctx context.Context, w *walk) error {
 			}
 			next := s.queue.next()
 			if next >= 0 {
-				simd.Prefetch(c.centres.Row(next))
+				if !c.rankSuffices(w, next) {
+					simd.Prefetch(c.centres.Row(next))
+				}
 				c.codes.Prefetch(int(c.starts[next]), int(c.starts[next+1]))
 				simd.Prefetch(c.slots(next)[:min(c.sizes[next], 256)])
 			}
@@ -163,10 +169,22 @@ func lesser(a, b float32) float32 {
 	return math.Float32frombits(min(math.Float32bits(a), math.Float32bits(b)))
 }
 
+// rankSuffices reports whether the error of a centre's rough distance is lost among
+// those of its rows' estimates, which spares reading the centre. The nearest cells,
+// and all in a search by radius, may hold rows for which no error is small.
+func (c *cells) rankSuffices(w *walk, cell int) bool {
+	return w.probes >= 2 && -c.unlift[cell] > w.cells.leastLift
+}
+
 func (c *cells) scan(ctx context.Context, w *walk, cell int) error {
 	s, from, to := &w.cells, int(c.starts[cell]), int(c.starts[cell+1])
-	s.toCentre = simd.SquaredDistance(s.point, c.centres.Row(cell)) * (1 - 1e-5) // so that rounding loses no copy of the query
-	s.ranks[cell], s.toNearest = float32(math.Inf(1)), lesser(s.toNearest, s.toCentre)
+	if c.rankSuffices(w, cell) {
+		s.toCentre = max(s.ranks[cell]+c.unlift[cell]+float32(s.roundedSquared), 0)
+	} else {
+		s.toCentre = simd.SquaredDistance(s.point, c.centres.Row(cell)) * (1 - 1e-5) // so that rounding loses no copy of the query
+		s.toNearest = lesser(s.toNearest, s.toCentre)
+	}
+	s.ranks[cell] = float32(math.Inf(1))
 	for tile := from; tile < to; tile++ {
 		slack, limit := c.setTest(s)
 		if tile = c.codes.Scan(&s.probe, onlyProbe, tile, to); tile == to {

@@ -1,7 +1,9 @@
 package lsh
 
 import (
+	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/search"
@@ -23,8 +25,15 @@ func CodesFromBytes(data []byte, size int) (Codes, error) {
 	}
 	c := Codes{Bits: 8 * size}
 	c.Words = make([]uint64, len(data)/size*c.words())
-	for at, b := range data {
-		c.Row(at / size)[at%size/8] |= uint64(b) << (at % size % 8 * 8)
+	words := c.Words
+	for code := range slices.Chunk(data, size) {
+		for ; len(code) >= 8; code, words = code[8:], words[1:] {
+			words[0] = binary.LittleEndian.Uint64(code)
+		}
+		for i, b := range code {
+			words[0] |= uint64(b) << (8 * i)
+		}
+		words = words[min(len(code), 1):]
 	}
 	return c, nil
 }

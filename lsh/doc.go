@@ -17,8 +17,9 @@
 // Recall is the mean share of a query's true k nearest rows that a search returns. An
 // index searches for about a thousand of its own rows, or for the caller's Queries,
 // and picks the least effort at which it is 95% sure to reach the target, for k of 1,
-// 10 and 100. Other k get more than their share. A filter, [knn.Distinct] or a
-// radius make a search go on until it has seen enough rows that count.
+// 10 and 100, and in [Cells] of 1,000 and 10,000. Other k get more than their share. A
+// filter, [knn.Distinct] or a radius make a search go on until it has seen enough rows
+// that count. A search by radius finds every copy of the query.
 //
 // A row searches without its copies, as an unseen query would have none.
 // The promise holds for queries like those of the sample. If yours differ from the
@@ -31,7 +32,9 @@
 // # Cost
 //
 // An index keeps the rows, to measure candidates, and its codes. One that
-// [marginal.Open] has mapped needs only the codes in memory.
+// [marginal.Open] has mapped needs only the codes in memory. Building takes several
+// times as long as for [knn.Exact], so it pays from some tens of thousands of rows,
+// and most where queries come one at a time.
 //
 // # References
 //

@@ -30,6 +30,39 @@ func ExampleCells() {
 	// Output: 10 {42 0} true
 }
 
+func ExampleHamming() {
+	ctx := context.Background()
+	vectors := clustered(1, 3000, 64) // a marginal.Dense
+
+	// With Candidates set, the recall is measured rather than aimed at.
+	index, err := lsh.Hamming{Bits: 128, Candidates: 100}.Build(ctx, vectors, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	segments, err := index.Tuning()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(segments[0].Bits, segments[0].Candidates, segments[0].Recall > 0.9)
+	// Output: 128 100 true
+}
+
+func ExampleTables() {
+	ctx := context.Background()
+	vectors := clustered(1, 3000, 64) // a marginal.Dense
+
+	index, err := lsh.Tables{Count: 8, Bits: 10, Probes: 32}.Build(ctx, vectors, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	copies, err := index.Within(ctx, vectors.Row(42), 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(copies)
+	// Output: [{42 0}]
+}
+
 func ExampleBinary() {
 	ctx := context.Background()
 	hashes := lsh.Codes{Bits: 8, Words: []uint64{0b1111_0000, 0b1111_0001, 0b0000_1111}}

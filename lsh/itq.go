@@ -44,9 +44,14 @@ func orthonormalise(m marginal.Dense) {
 		return
 	}
 	search.Normalize(m.Data, m.Data)
+	var packed simd.Packed
+	gram, cubed := make([]float32, m.Len()*m.Len()), make([]float32, len(m.Data))
 	for step := 0; step < mostSteps && simd.Dot64(m.Data, m.Data) < float64(m.Len())-1e-3; step++ {
-		cubed := times(times(m, packRows(m)), packColumns(m))
+		packed.PackRows(m.Data, m.Len(), m.Dim, m.Dim)
+		simd.MulPacked(gram, m.Len(), m.Data, m.Dim, m.Len(), &packed)
+		packed.PackColumns(m.Data, m.Dim, m.Len(), m.Dim)
+		simd.MulPacked(cubed, m.Dim, gram, m.Len(), m.Len(), &packed)
 		simd.Axpy(0.5, m.Data, m.Data)
-		simd.Axpy(-0.5, cubed.Data, m.Data)
+		simd.Axpy(-0.5, cubed, m.Data)
 	}
 }

@@ -92,7 +92,7 @@ func (s *nearestCodes) upTo(mostAdmitted, mostInAll int) (admitted, inAll int) {
 	return admitted, inAll
 }
 
-// ranked returns up to want rows, by distance and then row.
+// ranked returns up to want rows, by distance and then row. It turns each count into the place where its rows end.
 func (s *nearestCodes) ranked() []int32 {
 	var place int32
 	for distance, count := range s.counts[:s.threshold+1] {
@@ -106,4 +106,16 @@ func (s *nearestCodes) ranked() []int32 {
 		}
 	}
 	return s.rows[:min(s.inside, s.want)]
+}
+
+// offer gives q the rows within the threshold. In order, they take it the least time.
+func (s *nearestCodes) offer(segment *search.Segment, q *search.Query) {
+	s.ranked()
+	var start int32
+	for distance, end := range s.counts[:s.threshold+1] {
+		for _, row := range s.rows[start:end] {
+			q.Offer(segment.IDs[row], float64(distance))
+		}
+		start = end
+	}
 }

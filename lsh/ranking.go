@@ -29,9 +29,14 @@ func newRanking(ctx context.Context, m *method, b *search.Body, bits int) (*rank
 		code := scratch.Get()
 		*code = seq.Resize(*code, r.codes.words)
 		p.hash(*code, along)
-		simd.PutHammingCode(r.codes.blocks, row, *code)
+		simd.PutHammingCodes(r.codes.blocks, row, *code, r.codes.words)
 		scratch.Put(code)
 	})
+}
+
+// codeScanCost is the rough time to scan the codes of so many rows.
+func codeScanCost(rows, bits int) float64 {
+	return 8 * float64(rows) * float64(search.CeilDiv(bits, 64)) / 50
 }
 
 func (r *ranking) walk(ctx context.Context, w *walk) error {
@@ -52,7 +57,7 @@ func (r *ranking) walk(ctx context.Context, w *walk) error {
 			}
 			w.nearest.scan(r.codes, w.hashed.code, w.segment, w.Query, from, to)
 		}
-		w.Cost += 8*float64(len(r.codes.blocks))/50 + 5*float64(len(w.nearest.hits))
+		w.Cost += codeScanCost(len(w.segment.IDs), len(r.splits.Data)) + 5*float64(len(w.nearest.hits))
 		if byRadius { // a copy of the query has its code, as may any number of other rows
 			w.nearest.want = max(want, int(w.nearest.counts[0]))
 		} else if w.endsByDepth() {

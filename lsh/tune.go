@@ -50,13 +50,28 @@ func newTuner(ctx context.Context, m *method, b *search.Body, unhashed search.Fi
 		t.selves = append(t.selves, int64(rows[i]))
 	}
 	alone := search.Alone(b, unhashed)
-	var err error
-	t.truth, err = search.Batch[topk.Hit](ctx, alone, &t.vectors, t.goal(deepest))
+	err := cmp.Or(t.findTruth(ctx, alone, t.queriesFor(deepest), deepest), t.findTruth(ctx, alone, t.vectors.Len(), anchors[1]))
 	if err == nil {
 		err = t.hideCopies(ctx, alone)
 	}
 	t.segment, alone.Segments[0].Body = &alone.Segments[0], b
 	return t, err
+}
+
+// queriesFor returns how many queries tell the recall of k hits. Many hits need fewer.
+func (t *tuner) queriesFor(k int) int {
+	if n := t.vectors.Len(); k < deepest || n < tuningQueries {
+		return n
+	}
+	return t.vectors.Len() * 2 / 5
+}
+
+// findTruth finds k true hits for those of the first so many queries that have none yet.
+func (t *tuner) findTruth(ctx context.Context, alone search.Snapshot, queries, k int) error {
+	rest := search.Vectors{Dense: t.vectors.Dense.Slice(len(t.truth), queries)}
+	truth, err := search.Batch[topk.Hit](ctx, alone, &rest, t.goal(k))
+	t.truth = append(t.truth, truth...)
+	return err
 }
 
 // hideCopies makes each query that is a row with several copies search without them.
@@ -88,7 +103,7 @@ func (t *tuner) tune(ctx context.Context) (search.Finder, float64, error) {
 	f := &finder{order: best.order, budget: t.fixedBudget()}
 	for i := 0; i < searchedAnchors && !f.budget.fixed; i++ {
 		guess, ceiling := best.rows*[...]int{1, 3, 6}[i]/2, t.ceiling*float64(1+i*i)
-		rows, err := t.leastRows(ctx, f.order, anchors[i], t.vectors.Len(), guess, ceiling)
+		rows, err := t.leastRows(ctx, f.order, anchors[i], t.queriesFor(anchors[i]), guess, ceiling)
 		if err != nil || rows == 0 && i < 2 {
 			return nil, 0, err
 		}
@@ -141,7 +156,10 @@ func (t *tuner) chooseOrder(ctx context.Context) (best choice, err error) {
 	case cellsDesign:
 		return t.climb(ctx, best, []int{t.bits}, func(bits int) (order, error) { return newCells(ctx, t.method, t.body, bits, t.selves) })
 	case hammingDesign:
-		return t.climb(ctx, best, t.sizes(t.bits, 256, 128, 256, 512, 1024), func(bits int) (order, error) {
+		sizes := slices.DeleteFunc(t.sizes(t.bits, 256, 128, 256, 512, 1024), func(bits int) bool {
+			return t.effort == 0 && codeScanCost(n, bits) >= t.rival
+		})
+		return t.climb(ctx, best, sizes, func(bits int) (order, error) {
 			return newRanking(ctx, t.method, t.body, bits)
 		})
 	}
@@ -200,7 +218,7 @@ func (t *tuner) leastRows(ctx context.Context, o order, k, queries, guess int, c
 		if err != nil {
 			return 0, err
 		}
-		enough := outcome.enough(k, queries, t.recall, queries == t.vectors.Len())
+		enough := outcome.enough(k, queries, t.recall, queries == t.queriesFor(k))
 		if enough > 0 || outcome.cost > ceiling || rows == t.body.Len() {
 			return enough, nil
 		}

@@ -130,7 +130,7 @@ func (c *Codes) Slacks(tile int) *[CodeTile]float32 {
 // Prefetch asks the CPU to start loading the tiles in [from, to), or their first
 // few lines: it follows on by itself from there.
 func (c *Codes) Prefetch(from, to int) {
-	const most = 128 // words
+	const most = 256 // words
 	words := c.Words[from*c.TileWords() : to*c.TileWords()]
 	Prefetch(words[:min(len(words), most)])
 }
@@ -198,13 +198,16 @@ func (p *Probes) Set(i int, code []int8, gain float32) {
 	words := p.words[i*p.stride:][:p.stride]
 	var sum int32
 	for g := range words[probeCode:] {
-		four := code[4*g:][:4]
-		words[probeCode+g] = codeWord(four)
+		word := codeWord(code[4*g:][:4])
+		unsigned := word ^ 0x80808080
 		if p.sum == Overlaps {
-			words[probeCode+g] ^= 0x80808080
-		} else {
-			sum += int32(four[0]) + int32(four[1]) + int32(four[2]) + int32(four[3])
+			word = unsigned
 		}
+		pairs := unsigned&0x00ff00ff + unsigned>>8&0x00ff00ff
+		words[probeCode+g], sum = word, sum+int32(pairs&0xffff+pairs>>16)-4*128
+	}
+	if p.sum == Overlaps {
+		sum = 0
 	}
 	bias := -128 * sum
 	if p.sum.planes() > 1 {

@@ -30,17 +30,13 @@ func HammingBlocksLen(rows, words int) int {
 	return (rows + HammingBlock - 1) / HammingBlock * HammingBlock * words
 }
 
-// PutHammingCode writes code into blocks as the given row.
-func PutHammingCode(blocks []uint64, row int, code []uint64) {
-	for w, word := range code {
-		blocks[wordIndex(row, w, len(code))] = word
-	}
-}
-
-// GetHammingCode reads the given row of blocks into code.
-func GetHammingCode(code, blocks []uint64, row int) {
-	for w := range code {
-		code[w] = blocks[wordIndex(row, w, len(code))]
+// PutHammingCodes writes codes of so many words each into blocks, from the given row on.
+func PutHammingCodes(blocks []uint64, row int, codes []uint64, words int) {
+	for ; len(codes) > 0; row, codes = row+1, codes[words:] {
+		at := wordIndex(row, 0, words)
+		for w, word := range codes[:words] {
+			blocks[at+w*HammingBlock] = word
+		}
 	}
 }
 

@@ -50,12 +50,10 @@ func TestHammingScan(t *testing.T) {
 		for seed, s := range shapes {
 			words := s.dim
 			query, blocks := placeQuery(randomWords(seed, words)), placeBlocks(make([]uint64, HammingBlocksLen(s.n, words)))
-			all, back := make([]HammingHit, s.n), make([]uint64, words)
+			all := make([]HammingHit, s.n)
 			for row := range all {
 				code := randomWords(seed*row+1, words)
-				PutHammingCode(blocks, row, code)
-				GetHammingCode(back, blocks, row)
-				require.True(t, slices.Equal(code, back))
+				PutHammingCodes(blocks, row, code, len(code))
 				all[row] = HammingHit{int32(row), int32(bitByBit(query, code))}
 			}
 			for _, threshold := range []int{math.MinInt, -1, 0, 32*words - 6, 32 * words, math.MaxInt} {

@@ -190,14 +190,16 @@ func addProductsX86(x *x86, sum, unsigned, signed, wordOnes vector) {
 	x.VPADDD(pairs, sum, sum)
 }
 
-// sumPackedX86 is sumX86 for packed codes. Under AVX-512 the odd planes are summed
-// apart and left 2^bits times too large, which spares half the shifts.
+// sumPackedX86 is sumX86 for packed codes. Under AVX-512 up to four planes are summed
+// apart, each left 2^bits times larger than the last, which spares their shifts.
 func (s codeScan) sumPackedX86(x *x86, rows, group, probe gp, vectors int) []vector {
 	sets, planes, low := 1, 8/s.bits, uint32(1<<s.bits-1)*0x01010101
 	masks := []vector{x.broadcast(x.table(low))}
 	var wordOnes vector
 	if x.avx512 {
-		sets, masks = 2, append(masks, x.broadcast(x.table(low<<s.bits)))
+		for sets = 1; sets < min(planes, 4); sets++ {
+			masks = append(masks, x.broadcast(x.table(low<<(sets*s.bits))))
+		}
 	} else {
 		wordOnes = x.broadcast(x.table(0x00010001))
 	}
@@ -205,19 +207,37 @@ func (s codeScan) sumPackedX86(x *x86, rows, group, probe gp, vectors int) []vec
 	x.XORQ(group, group)
 	top := x.newLabel("group")
 	x.place(top)
-	codes := make([]vector, vectors)
-	for v := range codes {
-		codes[v] = x.load(at(rows, v*x.bytes), nil)
+	held := make([]vector, planes)
+	probeOf := func(plane int) vector {
+		if held[plane] == nil || !x.avx512 && planes > 4 { // too many to keep in registers
+			held[plane] = x.broadcast(at(code, probeCode+4*plane))
+		}
+		return held[plane]
 	}
-	for plane := range planes {
-		q := x.broadcast(at(code, probeCode+4*plane))
-		for v, word := range codes {
+	for v := range vectors {
+		word := x.load(at(rows, v*x.bytes), nil)
+		if v*x.bytes%64 == 0 {
+			x.PREFETCHT0(at(rows, 1024+v*x.bytes))
+		}
+		var pairs vector // under AVX2, the products of all planes fit in 16 bits
+		for plane := range planes {
 			if plane > 0 && plane%sets == 0 {
 				x.VPSRLD(imm(sets*s.bits), word, word)
 			}
 			values := x.vector()
 			x.VANDPS(masks[plane%sets], word, values)
-			addProductsX86(x, sums[plane%sets*vectors+v], values, q, wordOnes)
+			if x.avx512 {
+				x.VPDPBUSD(probeOf(plane), values, sums[plane%sets*vectors+v])
+				continue
+			}
+			if x.VPMADDUBSW(probeOf(plane), values, values); plane > 0 {
+				x.VPADDW(pairs, values, values)
+			}
+			pairs = values
+		}
+		if !x.avx512 {
+			x.VPMADDWD(wordOnes, pairs, pairs)
+			x.VPADDD(pairs, sums[v], sums[v])
 		}
 	}
 	x.advance(groupBytes, rows)
@@ -227,9 +247,10 @@ func (s codeScan) sumPackedX86(x *x86, rows, group, probe gp, vectors int) []vec
 	x.JL(top)
 	bias := x.broadcast(at(probe, probeBias))
 	for v, sum := range sums[:vectors] {
-		if x.VPADDD(bias, sum, sum); sets == 2 {
-			x.VPSRAD(imm(s.bits), sums[vectors+v], sums[vectors+v])
-			x.VPADDD(sums[vectors+v], sum, sum)
+		x.VPADDD(bias, sum, sum)
+		for set := 1; set < sets; set++ {
+			x.VPSRAD(imm(set*s.bits), sums[set*vectors+v], sums[set*vectors+v])
+			x.VPADDD(sums[set*vectors+v], sum, sum)
 		}
 	}
 	return sums[:vectors]
