@@ -110,6 +110,9 @@ func (x Sparse) Validate() error {
 			return fmt.Errorf("%w: row %d runs from offset %d to %d of %d", ErrShape, i, lo, hi, len(x.Values))
 		}
 		columns, values := x.Row(i)
+		if rise(columns, x.Dim) && simd.FirstNonFinite(values) < 0 {
+			continue
+		}
 		for j, column := range columns {
 			if column < 0 || int(column) >= x.Dim {
 				return errColumn(i, int(column), x.Dim)
@@ -123,6 +126,18 @@ func (x Sparse) Validate() error {
 		}
 	}
 	return nil
+}
+
+// rise reports whether the columns ascend from 0 to below dim.
+func rise(columns []int32, dim int) bool {
+	last := int32(-1)
+	for _, column := range columns {
+		if column <= last {
+			return false
+		}
+		last = column
+	}
+	return int(last) < dim
 }
 
 func checkSparseDim(dim int) error {

@@ -50,7 +50,7 @@ func (x Dense) subset(ctx context.Context, rows []int) (Dense, error) {
 	if len(rows)*x.Dim <= valuesATask {
 		return Dense{Data: gather(x.Data, x.Dim, rows), Dim: x.Dim}, ctx.Err()
 	}
-	out := Dense{Data: huge.Make[float32](len(rows) * x.Dim), Dim: x.Dim}
+	out := Dense{Data: huge.Dirty[float32](len(rows) * x.Dim), Dim: x.Dim}
 	return out, work.Ranges(ctx, len(rows), valuesATask/x.Dim, func(lo, hi int) error {
 		gatherInto(out.Data[lo*x.Dim:], x.Data, x.Dim, rows[lo:hi])
 		return nil
@@ -63,7 +63,7 @@ func (x Sparse) subset(ctx context.Context, rows []int) (Sparse, error) {
 		s.Offsets[i+1] = s.Offsets[i] + x.Offsets[row+1] - x.Offsets[row]
 	}
 	stored := s.Offsets[len(rows)]
-	s.Columns, s.Values = huge.Make[int32](stored), huge.Make[float32](stored)
+	s.Columns, s.Values = huge.Dirty[int32](stored), huge.Dirty[float32](stored)
 	return s, work.Ranges(ctx, len(rows), len(rows)/(stored/valuesATask+1), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			columns, values := x.Row(rows[i])
