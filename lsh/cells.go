@@ -89,7 +89,11 @@ func newCells(ctx context.Context, m *method, b *search.Body, bits int, held []i
 		_, found := slices.BinarySearch(held, int64(row))
 		return found
 	})
-	sample, _ := b.Dense.Subset(rows).(marginal.Dense)
+	drawn, err := marginal.Dataset{X: b.Dense}.SubsetContext(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	sample, _ := drawn.X.(marginal.Dense)
 	for i := range sample.Len() {
 		c.frame.Place(sample.Row(i), sample.Row(i))
 	}
@@ -103,9 +107,10 @@ func newCells(ctx context.Context, m *method, b *search.Body, bits int, held []i
 		return nil, err
 	}
 	c.setCentres(centres, spreads)
-	c.codes = simd.NewCodes(int(c.starts[count]), c.rotation.dim(), simd.CodeSum(bits))
+	c.codes = simd.ReserveCodes(int(c.starts[count]), c.rotation.dim(), simd.CodeSum(bits))
 	newCoder := func() *residualCoder { return newResidualCoder(c) }
 	return c, work.ForWith(ctx, len(c.rows)/simd.CodeTile, newCoder, func(coder *residualCoder, tile int) error {
+		c.codes.Open(tile)
 		coder.codeTile(b.Dense, tile)
 		return nil
 	})

@@ -77,13 +77,14 @@ func (c *coded) encode(ctx context.Context, x marginal.Dense) error {
 	tiles := c.cells.tiles()
 	for i := range c.levels {
 		l := &c.levels[i]
-		l.codes = simd.NewCodes(tiles, l.width, l.sum())
+		l.codes = simd.ReserveCodes(tiles, l.width, l.sum())
 	}
 	return work.ForWith(ctx, tiles, newBlock, func(b *block, tile int) error {
 		first := tile * simd.CodeTile
 		b.place(c.frame, x, simd.CodeTile, func(i int) int { return c.cells.row(first + i) })
 		for i := len(c.levels) - 1; i >= 0; i-- { // the wide level first, as projecting adds to the errors
 			l := &c.levels[i]
+			l.codes.Open(tile)
 			y, room := l.project(&b.y, b.z, b.points), stride(l.width)
 			for j, p := range b.points {
 				if c.cells.row(first+j) >= 0 {

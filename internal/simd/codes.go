@@ -79,15 +79,27 @@ func (c *Codes) TileWords() int { return (c.groups() + terms) * CodeTile }
 
 // NewCodes returns so many tiles, none of whose rows can pass until it is set.
 func NewCodes(tiles, dim int, sum CodeSum) Codes {
-	c := Codes{Dim: dim, Sum: sum}
-	c.Words = huge.Make[uint32](tiles * c.TileWords())
+	c := ReserveCodes(tiles, dim, sum)
 	for tile := range tiles {
-		bases := c.term(tile, termBase)
-		for row := range bases {
-			bases[row] = math.Float32bits(float32(math.Inf(1)))
-		}
+		c.Open(tile)
 	}
 	return c
+}
+
+// ReserveCodes is NewCodes for a loop that calls Open on each tile before setting its rows.
+// It touches no page, so the faults fall to that loop, which is parallel and can be cancelled.
+func ReserveCodes(tiles, dim int, sum CodeSum) Codes {
+	c := Codes{Dim: dim, Sum: sum}
+	c.Words = huge.Make[uint32](tiles * c.TileWords())
+	return c
+}
+
+// Open makes sure that no row of a reserved tile can pass until it is set.
+func (c *Codes) Open(tile int) {
+	bases := c.term(tile, termBase)
+	for row := range bases {
+		bases[row] = math.Float32bits(float32(math.Inf(1)))
+	}
 }
 
 func (c *Codes) term(tile, term int) []uint32 {
