@@ -10,6 +10,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -54,7 +55,7 @@ func (f Fourier) fit(ctx context.Context, data marginal.Dataset) (*FourierMap, e
 	}
 	// The kernel is the Fourier transform of a Gaussian of variance 2·Gamma.
 	deviation := math.Sqrt(2*k.(RBF).Gamma) / (2 * math.Pi)
-	frequencies := marginal.Dense{Data: make([]float32, x.Dim()*count), Dim: count}
+	frequencies := marginal.Dense{Data: huge.Make[float32](x.Dim() * count), Dim: count}
 	const grain = 1 << 16
 	if err := work.Ranges(ctx, len(frequencies.Data), grain, func(lo, hi int) error {
 		source := rand.New(rand.NewPCG(f.Seed, uint64(lo)))
@@ -65,13 +66,17 @@ func (f Fourier) fit(ctx context.Context, data marginal.Dataset) (*FourierMap, e
 	}); err != nil {
 		return nil, err
 	}
-	return newFourierMap(k.(RBF), components, meanRow(data, x.Dim()), frequencies)
+	centre := meanRow(ctx, data, x.Dim())
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return newFourierMap(k.(RBF), components, centre, frequencies)
 }
 
 // meanRow returns the weighted mean of dense or sparse rows.
-func meanRow(data marginal.Dataset, dim int) []float32 {
+func meanRow(ctx context.Context, data marginal.Dataset, dim int) []float32 {
 	x := marginal.Nodes(data.X)
-	s, centre := newSample(x, data.Weight, dim), make([]float32, dim)
+	s, centre := newSample(ctx, x, data.Weight, dim), make([]float32, dim)
 	var mean []float64
 	if dense, ok := x.(marginal.Dense); ok {
 		mean = s.denseMean(dense)

@@ -58,7 +58,7 @@ func trainingRows(ctx context.Context, k Kernel, data marginal.Dataset) (Kernel,
 	if err := ctx.Err(); err != nil {
 		return nil, gram.Rows{}, err
 	}
-	k, err := resolve(k, data)
+	k, err := resolve(ctx, k, data)
 	if err != nil {
 		return nil, gram.Rows{}, err
 	}

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"reflect"
@@ -19,7 +20,7 @@ const minGamma, maxGamma = 1e-30, 1e30
 // counts as three copies; targets are not read. Gamma must come to between 1e-30
 // and 1e30.
 func Resolve(k Kernel, data marginal.Dataset) (Kernel, error) {
-	k, err := resolve(k, data)
+	k, err := resolve(context.Background(), k, data)
 	return k, named(err)
 }
 
@@ -43,7 +44,7 @@ func named(err error) error {
 	return fmt.Errorf("kernel: %w", err)
 }
 
-func resolve(k Kernel, data marginal.Dataset) (Kernel, error) {
+func resolve(ctx context.Context, k Kernel, data marginal.Dataset) (Kernel, error) {
 	k, err := byValue(k)
 	if err != nil {
 		return nil, err
@@ -59,7 +60,10 @@ func resolve(k Kernel, data marginal.Dataset) (Kernel, error) {
 		return k, checkTrainingMatrix(x)
 	}
 	if followsData(k) {
-		s := spread(x, data.Weight, f.Pairing)
+		s := spread(ctx, x, data.Weight, f.Pairing)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		if f.Gamma /= s; !(f.Gamma >= minGamma && f.Gamma <= maxGamma) {
 			return nil, fmt.Errorf("%w: the rows' spread of %g gives a Gamma of %g, want %g to %g; scale the features",
 				marginal.ErrValue, s, f.Gamma, minGamma, maxGamma)

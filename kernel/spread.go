@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"context"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
 	"github.com/marginal/marginal/internal/simd"
@@ -12,12 +14,13 @@ type sample struct {
 	row      func(i int) (features []int32, values []float32)
 	weight   func(i int) float64
 	heaviest int
+	stopped  func() error // once it fails, visits end early and results are of no use
 }
 
 // newSample reads dense or sparse rows. If sparse ones have more than limit
 // features, and more than they have values, it renumbers those in use.
-func newSample(x marginal.Input, weight func(int) float64, limit int) sample {
-	s := sample{n: x.Len(), weight: weight}
+func newSample(ctx context.Context, x marginal.Input, weight func(int) float64, limit int) sample {
+	s := sample{n: x.Len(), weight: weight, stopped: ctx.Err}
 	for i := range s.n {
 		if weight(i) > weight(s.heaviest) {
 			s.heaviest = i
@@ -54,6 +57,9 @@ func newSample(x marginal.Input, weight func(int) float64, limit int) sample {
 func (s sample) each(visit func(w float64, features []int32, values []float32)) (total float64) {
 	most := s.weight(s.heaviest)
 	for i := range s.n {
+		if i%1024 == 1023 && s.stopped() != nil {
+			break
+		}
 		if w := s.weight(i) / most; w > 0 {
 			features, values := s.row(i)
 			visit(w, features, values[:len(features)])
@@ -104,8 +110,8 @@ func (s sample) denseMean(x marginal.Dense) []float64 {
 // spread returns the typical size of a pairing: the mean distance between the
 // rows and their mean, or their mean squared length under a dot product. It is 1
 // in place of 0.
-func spread(x marginal.Input, weight func(int) float64, p gram.Pairing) (size float64) {
-	s := newSample(x, weight, 0)
+func spread(ctx context.Context, x marginal.Input, weight func(int) float64, p gram.Pairing) (size float64) {
+	s := newSample(ctx, x, weight, 0)
 	if dense, ok := x.(marginal.Dense); ok && p != gram.ChiSquared {
 		size = s.denseSpread(dense, p)
 	} else {
