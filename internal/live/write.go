@@ -82,16 +82,7 @@ func (w *write[B]) merge(ctx context.Context, limit int) error {
 		return err
 	}
 	w.added = len(added)
-	var picks []Pick[B]
-	var ids []int64
-	pick := func(body B, from []int64, rows []int32) {
-		if len(rows) > 0 {
-			picks, ids = append(picks, Pick[B]{body, rows}), slices.Grow(ids, len(rows))
-		}
-		for _, row := range rows {
-			ids = append(ids, from[row])
-		}
-	}
+	var parts []part[B]
 	w.claim(limit)
 	for i := range w.sources {
 		if err := ctx.Err(); err != nil {
@@ -100,10 +91,9 @@ func (w *write[B]) merge(ctx context.Context, limit int) error {
 		s := &w.sources[i]
 		segment := &w.base.Segments[s.segment]
 		s.taken = segment.keptBut(w.doomed[s.segment])
-		pick(segment.Body, segment.IDs, s.taken)
+		parts = append(parts, part[B]{Pick[B]{segment.Body, s.taken}, segment.IDs})
 	}
-	pick(w.Add, w.IDs, added)
-	return w.build(ctx, picks, ids, limit)
+	return w.build(ctx, append(parts, part[B]{Pick[B]{w.Add, added}, w.IDs}), limit)
 }
 
 // claim chooses the segments to merge with the new rows: those with too many deleted rows,
@@ -137,20 +127,38 @@ func (w *write[B]) release() {
 	}
 }
 
+// A part is a pick, and the IDs of all the rows of its body.
+type part[B any] struct {
+	Pick[B]
+	ids []int64
+}
+
 // build makes as few segments as the limit allows, of equal size.
-func (w *write[B]) build(ctx context.Context, picks []Pick[B], ids []int64, limit int) error {
-	w.merged = make([]Segment[B], (len(ids)+limit-1)/limit)
+func (w *write[B]) build(ctx context.Context, parts []part[B], limit int) error {
+	left := 0
+	for _, p := range parts {
+		left += len(p.Rows)
+	}
+	w.merged = make([]Segment[B], (left+limit-1)/limit)
 	for i := range w.merged {
-		own := slices.Clone(ids[:len(ids)/(len(w.merged)-i)])
-		ids = ids[len(own):]
+		own := make([]int64, 0, left/(len(w.merged)-i))
+		left -= cap(own)
 		var taken []Pick[B]
-		for need := len(own); need > 0; {
-			first := &picks[0]
-			n := min(need, len(first.Rows))
-			taken, first.Rows, need = append(taken, Pick[B]{first.Body, first.Rows[:n]}), first.Rows[n:], need-n
-			if len(first.Rows) == 0 {
-				picks = picks[1:]
+		for len(own) < cap(own) {
+			first := &parts[0]
+			rows := first.Rows[:min(cap(own)-len(own), len(first.Rows))]
+			for _, row := range rows {
+				own = append(own, first.ids[row])
 			}
+			if len(rows) > 0 {
+				taken = append(taken, Pick[B]{first.Body, rows})
+			}
+			if first.Rows = first.Rows[len(rows):]; len(first.Rows) == 0 {
+				parts = parts[1:]
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		byID, err := orderByID(ctx, own)
 		if err != nil {
