@@ -42,7 +42,8 @@ func learnerCalls() []call {
 		training("linear.Regressor", linear.Regressor{}, values),
 		training("linear.Absolute", linear.Regressor{Loss: linear.Absolute}, values),
 		training("feature.Pipeline", scaled, tall),
-		training("calib.Platt", calib.Platt{Base: linear.Classifier{}}, tall), predicting("calib.Platt", calib.Platt{Base: linear.Classifier{}}, tall, 1000),
+		training("calib.Platt", calib.Platt{Base: linear.Classifier{}}, tall),
+		predicting("calib.Platt", calib.Platt{Base: linear.Classifier{}}, tall, 1000),
 		training("calib.Isotonic", calib.Isotonic{Base: knn.Classifier{}}, some),
 		training("calib.Fusion", calib.Fusion{Learners: []marginal.Trainer{linear.Classifier{}}}, func() marginal.Dataset {
 			return marginal.Dataset{X: marginal.Views{{Name: "a", X: tall().X}}, Y: tall().Y}

@@ -69,7 +69,7 @@ func quantiles(took []time.Duration) string {
 func reportLatency(r report) {
 	r.row("ms, %d rows\twrites\tquery p50\tp99\tworst\twrite p50\tp99\tworst\twrites timed", servedRows)
 	all := clustered(servedRows+servedCentres, servedDim, servedCentres)
-	rows, queries, total := all.Slice(0, servedRows), all.Slice(servedRows, all.Len()), 4*r.span
+	rows, queries, total := all.Slice(0, servedRows), all.Slice(servedRows, all.Len()), 5*r.span
 	for _, d := range servedDesigns {
 		if !r.wanted.MatchString(d.name) {
 			continue

@@ -1,8 +1,11 @@
 // Load measures how the library behaves inside a busy service. Its test is a soak of the indexes.
 //
-//	go run ./internal/bench/load [-run regexp] [-span 250ms] [latency] [memory] [cancel] [pauses]
+//	go run ./internal/bench/load [-run regexp] [-span 150ms] [latency] [memory] [cancel] [pauses]
 //
-// With no part named, it runs all four. It needs about 4 GB of memory.
+// With no part named, it runs all four. It needs about 4 GB of memory. A longer -span
+// reaches the later stages of long calls. For a longer soak:
+//
+//	go test -race ./internal/bench/load -writes 1000 -seed 2
 package main
 
 import (
@@ -28,7 +31,7 @@ func (r report) row(format string, cells ...any) { fmt.Fprintf(r, format+"\n", c
 
 func main() {
 	run := flag.String("run", "", "measure only the indexes and calls whose names match")
-	span := flag.Duration("span", 250*time.Millisecond, "how long a call runs at most; other durations are in proportion")
+	span := flag.Duration("span", 150*time.Millisecond, "how long a call runs at most; other durations are in proportion")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
 	wanted, err := regexp.Compile(*run)

@@ -43,9 +43,9 @@ func churn(writers [2]writer, writes, n int) {
 }
 
 func reportMemory(r report) {
-	const rounds, writes = 6, 10
-	r.row("MB after writing %d rows so many times\t\t0\t1\t2\t3\t4\t5\t6", servedRows)
-	rows := clustered(servedRows, servedDim, servedCentres)
+	const n, rounds, writes = 20_000, 8, 10
+	r.row("MB after writing %d rows so many times\t\t0\t1\t2\t3\t4\t5\t6\t7\t8", n)
+	rows := clustered(n, servedDim, n/100)
 	for _, d := range servedDesigns {
 		if !r.wanted.MatchString(d.name) {
 			continue
@@ -57,7 +57,7 @@ func reportMemory(r report) {
 		var heap, process strings.Builder
 		for round := range rounds + 1 {
 			if round > 0 {
-				churn(writers, writes, servedRows/writes)
+				churn(writers, writes, n/writes)
 			}
 			fmt.Fprintf(&process, "\t%.0f", float64(resident())/1e6)
 			fmt.Fprintf(&heap, "\t%.1f", float64(liveHeap()-before)/1e6)

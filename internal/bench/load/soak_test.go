@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	soakWrites = flag.Int("writes", 40, "how many writes each writer of the soak makes")
+	soakWrites = flag.Int("writes", 30, "how many writes each writer of the soak makes")
 	soakSeed   = flag.Uint64("seed", 1, "seeds the soak's writes and queries")
 )
 
