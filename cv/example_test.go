@@ -53,3 +53,17 @@ func ExampleKFold() {
 	fmt.Printf("%+v\n", folds[0])
 	// Output: {Train:[0 1 2] HeldOut:[3 4 5]}
 }
+
+func ExampleOutOfFold() {
+	data := marginal.Dataset{
+		X: marginal.Dense{Dim: 1, Data: []float32{0, 1, 2, 3, 10, 11, 12, 5}},
+		Y: marginal.NewClasses([]int{0, 0, 0, 0, 1, 1, 1, 1}),
+	}
+	p, err := cv.OutOfFold(context.Background(), knn.Classifier{K: 1}, data, cv.KFold{K: 8})
+	if err != nil {
+		log.Fatal(err)
+	}
+	decided, _ := p.Decided.(marginal.Classes)
+	fmt.Println(decided.Index) // the last row looks mislabelled
+	// Output: [0 0 0 0 1 1 1 0]
+}

@@ -45,16 +45,16 @@ func OutOfFold(ctx context.Context, t marginal.Trainer, data marginal.Dataset, s
 	if err := cmp.Or(ctx.Err(), err, cmp.Or(errs...)); err != nil {
 		return nil, fault.WithoutModel(err)
 	}
-	all, err := Concat(parts...)
+	all, err := concat(parts...)
 	if err != nil {
 		return nil, err
 	}
 	return all.Subset(place), nil
 }
 
-// Concat returns the rows of some predictions, one after the other. They must
+// concat returns the rows of some predictions, one after the other. They must
 // have the same labels. It has probabilities and decisions if all of them do.
-func Concat(parts ...*marginal.Prediction) (*marginal.Prediction, error) {
+func concat(parts ...*marginal.Prediction) (*marginal.Prediction, error) {
 	if len(parts) == 0 {
 		return nil, fmt.Errorf("cv: %w: there are no predictions", marginal.ErrEmpty)
 	}

@@ -124,7 +124,7 @@ func (p *Plan) pool(outcomes []Outcome, parts []*marginal.Prediction) {
 		return
 	}
 	var score float64
-	all, err := Concat(parts...)
+	all, err := concat(parts...)
 	if err == nil {
 		score, err = p.search.Measure.on(p.data, heldOutRows(p.Folds), all)
 	}

@@ -1,8 +1,6 @@
 package cv_test
 
 import (
-	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -195,19 +193,4 @@ func TestBadSplits(t *testing.T) {
 		require.ErrorContains(t, err, c.text)
 	}
 	assert.Equal(t, []cv.Fold(given([]int{0}, []int{3})), must(cv.Split(t.Context(), given([]int{0, 1}, []int{2, 3}), plain, []int{0, 3})))
-}
-
-func BenchmarkKFold(b *testing.B) {
-	for _, n := range []int{1000, 1000000} {
-		tags, groups := numbered(n, 1), numbered(n, 10)
-		tags.Y, groups.Groups = randomTags(n, 50), generate(n, func(i int) int64 { return int64(i % (n / 4)) })
-		for name, data := range map[string]marginal.Dataset{"classes": numbered(n, 10), "tags": tags, "groups": groups} {
-			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					must(cv.Split(context.Background(), nil, data, nil))
-				}
-			})
-		}
-	}
 }

@@ -36,7 +36,7 @@ func (x *denseMatrix) byFeature(w []float32) []float32 {
 }
 
 func (x *denseMatrix) prefetch(coming []int32) {
-	if len(coming) > 2 && len(x.Data) > cached {
+	if len(coming) > 2 {
 		simd.Prefetch(x.Row(int(coming[2]))[:min(x.Dim, 256)])
 	}
 }

@@ -58,9 +58,6 @@ type scratch struct {
 	starts []int32
 }
 
-// cached is about the most values of rows that stay in cache, where prefetching only costs.
-const cached = 1 << 17
-
 // productStrip is the width of the strips of multiplyRows.
 const productStrip = 64
 

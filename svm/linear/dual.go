@@ -98,13 +98,15 @@ func (d *dual) best(i int, z float64) float64 {
 	return min(max(next/q, lo), hi)
 }
 
-// rests reports whether a row is at a bound, and unlikely to leave it.
-func (d *dual) rests(i int, z, excess float64) bool {
-	beta := d.beta[i]
-	if beta == 0 {
-		return !d.regression && float64(d.target[i])*z > 1.01
-	}
-	return d.form == absolute && math.Abs(beta) == float64(d.cost[i]) && beta*excess > d.leeway*math.Abs(beta)
+// idle reports whether a row is well beyond the margin, and has no part in the weights.
+func (d *dual) idle(i int, z float64) bool {
+	return d.beta[i] == 0 && !d.regression && float64(d.target[i])*z > 1.01
+}
+
+// rests reports whether a row's β is as large as it may be, and is unlikely to fall.
+func (d *dual) rests(i int, excess float64) bool {
+	c := float64(d.cost[i])
+	return d.form == absolute && math.Abs(d.beta[i]) == c && d.beta[i]*excess > d.leeway*c
 }
 
 func (d *dual) sweep(ctx context.Context) (visits int, gap, value float64, err error) {
@@ -119,19 +121,24 @@ func (d *dual) sweep(ctx context.Context) (visits int, gap, value float64, err e
 		return d.exact.sweep(ctx)
 	}
 	shuffle(d.active, d.random)
-	rows, kept := d.active, d.active[:0]
+	rows, kept, far := d.active, d.active[:0], d.outOfCache()
 	d.untilProducts -= len(rows) + 16
 	var moved, movers float64
 	for visit, row := range rows {
 		if visit%1024 == 0 && ctx.Err() != nil {
 			return 0, 0, 0, ctx.Err()
 		}
-		d.x.prefetch(rows[visit:])
+		if far {
+			d.x.prefetch(rows[visit:])
+		}
 		i := int(row)
 		z := float64(d.x.dot(i, d.w)) + d.b + d.rho*d.sum
+		if d.idle(i, z) {
+			continue
+		}
 		beta, excess := d.beta[i], d.excess(d.target[i], z)
 		loss := float64(d.cost[i]) * d.price(excess)
-		if d.rests(i, z, excess) {
+		if d.rests(i, excess) {
 			d.rested += loss + beta*(z-d.b)/2
 			continue
 		}
@@ -169,10 +176,13 @@ func (d *dual) survey(ctx context.Context, baseline float64) (value, gap float64
 			d.exact.scores[i], d.exact.since[i], z = product, 0, z+product
 			noise += float64(c) * d.price(min(math.Abs(d.excess(d.target[i], z)), d.noise(2e-7, d.narrowing)))
 		}
+		if d.exact == nil && d.idle(i, z) {
+			continue
+		}
 		beta, excess := d.beta[i], d.excess(d.target[i], z)
 		loss := float64(c) * d.price(excess)
 		value, gap = value+loss, gap+loss-d.conjugate(i, beta)+beta*z
-		if d.exact == nil && d.rests(i, z, excess) {
+		if d.exact == nil && d.rests(i, excess) {
 			d.rested += loss + beta*(z-d.b)/2
 		} else {
 			d.active = append(d.active, int32(i))

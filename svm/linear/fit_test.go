@@ -2,7 +2,6 @@ package linear
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -193,24 +192,6 @@ func TestInconsistentModelsDoNotLoad(t *testing.T) {
 		require.NoError(t, marginal.Save(&file, &bad))
 		_, err := marginal.Load[*Model](&file)
 		require.ErrorIs(t, err, marginal.ErrFormat, "damage %d", i)
-	}
-}
-
-func BenchmarkFit(b *testing.B) {
-	for _, shape := range []struct {
-		n, dim, classes int
-		share           float64
-	}{{300, 10, 2, 1}, {20_000, 200, 10, 1}, {50_000, 1_000_000, 2, 5e-5}} {
-		x, y, _ := synthetic(shape.n, shape.dim, shape.classes, shape.share)
-		for _, c := range []Classifier{{}, {Loss: Hinge}, {Loss: Log}, {Loss: Log, Penalty: L1}, {Loss: Perceptron}} {
-			b.Run(fmt.Sprintf("%dx%d/loss=%d/penalty=%d", shape.n, shape.dim, c.Loss, c.Penalty), func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					_, err := c.Fit(b.Context(), marginal.Dataset{X: x, Y: y})
-					require.NoError(b, err)
-				}
-			})
-		}
 	}
 }
 

@@ -65,12 +65,14 @@ func (d *rivalDual) judge(i int, rho float64) (loss, gap float64, rests bool) {
 
 func (d *rivalDual) sweep(ctx context.Context) (visits int, gap, value float64, err error) {
 	shuffle(d.active, d.random)
-	rows, kept := d.active, d.active[:0]
+	rows, kept, far := d.active, d.active[:0], d.outOfCache()
 	for visit, row := range rows {
 		if visit%256 == 0 && ctx.Err() != nil {
 			return 0, 0, 0, ctx.Err()
 		}
-		d.x.prefetch(rows[visit:])
+		if far {
+			d.x.prefetch(rows[visit:])
+		}
 		i := int(row)
 		loss, short, rests := d.judge(i, d.rho)
 		if rests {

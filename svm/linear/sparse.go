@@ -71,7 +71,7 @@ func (x *sparseMatrix) adds(i int, a, w []float32) {
 func (*sparseMatrix) byFeature(w []float32) []float32 { return w }
 
 func (x *sparseMatrix) prefetch(coming []int32) {
-	if len(coming) > 3 && len(x.Values) > cached {
+	if len(coming) > 3 {
 		features, values := x.row(int(coming[3]))
 		simd.Prefetch(features)
 		simd.Prefetch(values)

@@ -38,6 +38,9 @@ func newVisitor(x *design, seed uint64) visitor {
 	return visitor{x, x.squaredNorms(), x.meanSquare() / 20, make([]int32, 0, x.n), rand.NewPCG(seed, 1)}
 }
 
+// outOfCache reports whether the active rows are so many that prefetching pays.
+func (v *visitor) outOfCache() bool { return len(v.active) > (1<<19)/(v.x.size/v.x.n+1) }
+
 // shuffle puts rows in a random order.
 func shuffle(rows []int32, random *rand.PCG) {
 	for i := len(rows) - 1; i > 0; i-- {
