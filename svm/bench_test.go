@@ -3,9 +3,6 @@ package svm_test
 import (
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
-	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/dataset"
 	"github.com/marginal/marginal/kernel"
 	"github.com/marginal/marginal/svm"
@@ -36,16 +33,4 @@ func BenchmarkFit(b *testing.B) {
 			}
 		})
 	}
-}
-
-func BenchmarkAppendScores(b *testing.B) {
-	data := blobs(1, 3000, 64, 10)
-	model, row := fit(b, svm.Classifier{}, data), data.X.(marginal.Dense).Row(0)
-	var scores []float64
-	var err error
-	b.ReportAllocs()
-	for b.Loop() {
-		scores, err = model.AppendScores(b.Context(), scores[:0], row)
-	}
-	require.NoError(b, err)
 }

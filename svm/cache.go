@@ -11,6 +11,7 @@ import (
 type cache struct {
 	width    int // of a slot
 	capacity int // in slots
+	yielded  int64
 
 	mu    sync.Mutex // also guards the slots and the toll of every tile
 	slots []*slot
@@ -38,9 +39,11 @@ func (c *cache) slotBytes() int64 {
 	return int64(4*c.width + bookkeeping)
 }
 
-// yield gives up some of the cap, before the cache is first used.
+// yield gives up so much of the cap, counting what it has given up before.
 func (c *cache) yield(bytes int64) {
-	c.capacity = int(max(int64(c.capacity)-bytes/c.slotBytes(), 0))
+	if more := bytes - c.yielded; more > 0 {
+		c.capacity, c.yielded = int(max(int64(c.capacity)-more/c.slotBytes(), 0)), bytes
+	}
 }
 
 // A toll keeps a row out of the cache until so many of its values have been computed.

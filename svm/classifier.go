@@ -63,7 +63,7 @@ func (c Classifier) Train(ctx context.Context, data marginal.Dataset) (marginal.
 	return asPredictor(c.Fit(ctx, data))
 }
 
-// SharesWith implements [marginal.Sharer]. All support vector machines share work.
+// SharesWith implements [marginal.Sharer]. All kernel machines share work.
 func (Classifier) SharesWith(other marginal.Trainer) bool { return isLearner(other) }
 
 // RunBatch implements [marginal.Sharer]. As far as [marginal.WithMemory] allows, it
@@ -74,7 +74,7 @@ func (Classifier) RunBatch(ctx context.Context, data marginal.Dataset, jobs []ma
 }
 
 func (c Classifier) learner() learner {
-	return learner{classification{c.Balanced, c.ClassWeights}, c.Kernel, cmp.Or(c.C, 1), c.Tolerance, c.MaxIterations}
+	return learner{classification{c.Balanced, c.ClassWeights}, c.Kernel, cmp.Or(c.C, 1), c.Tolerance, c.MaxIterations, nil}
 }
 
 type classification struct {

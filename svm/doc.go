@@ -3,10 +3,10 @@
 //
 // A [Classifier] with the default RBF kernel is a strong first choice for up to
 // about 100,000 rows of comparably scaled features. Tune its C and its kernel's
-// width with package cv: support vector machines share distances, kernel values and warm
-// starts across a whole search. For more rows, or for very many sparse features,
-// choose package svm/linear. [Logistic] gives probabilities directly, but keeps
-// every row; a [Perceptron] has no C to tune.
+// width with package cv: all these machines share distances and kernel values across
+// a whole search. For more rows, or for very many sparse features, choose package
+// svm/linear. [Logistic] gives probabilities directly, but keeps every row; a
+// [Perceptron] has no C to tune.
 //
 // [LIBSVM] reads and writes that program's model files, and [Parameters] builds a
 // model from support vectors and coefficients, such as scikit-learn's.

@@ -13,13 +13,14 @@ import (
 	"github.com/marginal/marginal/kernel"
 )
 
-// A learner is the settings of any support vector machine.
+// A learner is the settings of any kernel machine.
 type learner struct {
 	formulation   formulation
 	kernel        kernel.Kernel
 	c             float64
 	tolerance     float64
 	maxIterations int
+	chooser       chooser // nil for a support vector machine
 }
 
 func (l learner) check() error {
@@ -30,6 +31,8 @@ func (l learner) check() error {
 		return fmt.Errorf("%w: Tolerance is %g, want a finite number above 0", marginal.ErrSetting, l.tolerance)
 	case l.maxIterations < 0:
 		return fmt.Errorf("%w: MaxIterations is %d, want more than 0", marginal.ErrSetting, l.maxIterations)
+	case l.chooser != nil:
+		return l.chooser.check()
 	}
 	return nil
 }
@@ -46,11 +49,11 @@ func (l learner) fit(ctx context.Context, data marginal.Dataset) (*Model, error)
 	if err != nil {
 		return nil, named(err)
 	}
-	machines, err := l.solveAll(ctx, src, p)
+	h, segments, err := l.learn(ctx, src, p)
 	if err != nil {
 		return nil, named(err)
 	}
-	m, err := newModel(ctx, k, src.x, p.segments, head{p.rule, p.labels, machines})
+	m, err := newModel(ctx, k, src.x, segments, h)
 	if err != nil {
 		return nil, named(err)
 	}
@@ -74,6 +77,20 @@ func resolve(settings kernel.Kernel, data marginal.Dataset) (kernel.Kernel, *sou
 // weighty returns those of rows whose weight is not 0.
 func weighty(data marginal.Dataset, rows []int) []int {
 	return slices.DeleteFunc(slices.Clone(rows), func(i int) bool { return data.Weight(i) == 0 })
+}
+
+// learn returns the machines of a plan, and segments in whose order they list their rows.
+func (l learner) learn(ctx context.Context, src *source, p *plan) (head, [][]int, error) {
+	if l.chooser == nil {
+		machines, err := l.solveAll(ctx, src, p)
+		return head{p.rule, p.labels, machines}, p.segments, err
+	}
+	s, err := p.choiceStore(ctx, src)
+	if err != nil {
+		return head{}, nil, err
+	}
+	h, err := p.choose(ctx, l.chooser, s)
+	return h, [][]int{s.view(0).rows}, err
 }
 
 func (l learner) solveAll(ctx context.Context, src *source, p *plan) ([]Machine, error) {

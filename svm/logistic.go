@@ -47,19 +47,7 @@ type Logistic struct {
 // Fit returns the model of data. If it stops short of the tolerance, it returns the
 // model together with [marginal.ErrNotConverged].
 func (l Logistic) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
-	settings := learner{c: cmp.Or(l.C, 1), tolerance: l.Tolerance, maxIterations: l.MaxIterations}
-	if err := settings.check(); err != nil {
-		return nil, named(err)
-	}
-	if !finite(l.C) {
-		return nil, named(fmt.Errorf("%w: C is %g, and logistic regression needs a finite one", marginal.ErrSetting, l.C))
-	}
-	m, err := fitChoices(ctx, l.Kernel, classification{l.Balanced, l.ClassWeights}, data, softmaxRule, sigmoidRule,
-		func(v *view, choices []choice) error { return l.solve(ctx, v, choices) })
-	if err != nil {
-		return nil, named(err)
-	}
-	return m, named(settings.shortfall(m.head))
+	return l.learner().fit(ctx, data)
 }
 
 // Train implements [marginal.Trainer].
@@ -67,14 +55,41 @@ func (l Logistic) Train(ctx context.Context, data marginal.Dataset) (marginal.Pr
 	return asPredictor(l.Fit(ctx, data))
 }
 
-// solve advances the choices side by side, so that one pass over the kernel matrix serves all.
-func (l Logistic) solve(ctx context.Context, v *view, choices []choice) error {
+// SharesWith implements [marginal.Sharer]. All kernel machines share work.
+func (Logistic) SharesWith(other marginal.Trainer) bool { return isLearner(other) }
+
+// RunBatch implements [marginal.Sharer]. It shares distances and kernel values as [Classifier.RunBatch] does.
+func (Logistic) RunBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, done marginal.JobDone) error {
+	return runBatch(ctx, data, jobs, done)
+}
+
+func (l Logistic) learner() learner {
+	return learner{classification{l.Balanced, l.ClassWeights}, l.Kernel, cmp.Or(l.C, 1), l.Tolerance, l.MaxIterations, l}
+}
+
+func (l Logistic) check() error {
+	if !finite(l.C) {
+		return fmt.Errorf("%w: C is %g, and logistic regression needs a finite one", marginal.ErrSetting, l.C)
+	}
+	return nil
+}
+
+func (Logistic) rules() (classes, tags *rule) { return softmaxRule, sigmoidRule }
+
+// learn advances the choices side by side, so that one pass over the kernel matrix serves all.
+func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 	ctx, advance := marginal.StartTask(ctx, "kernel logistic regression", 0)
 	all := make([]*descent, len(choices))
+	curvatures := make([]float64, len(v.rows))
 	for i, c := range choices {
 		all[i] = newDescent(c, cmp.Or(l.C, 1))
+		for _, column := range all[i].curvatures {
+			for row, curvature := range column {
+				curvatures[row] = max(curvatures[row], curvature)
+			}
+		}
 	}
-	b, err := newBasis(ctx, v, len(choices)*len(choices[0].machines))
+	b, err := newBasis(ctx, v, len(choices)*len(choices[0].machines), curvatures)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal/internal/rivals"
 )
@@ -29,7 +28,7 @@ type descent struct {
 
 	bias, biasSlope, lastBiasSlope, biasGradient, biasDirection []float64
 
-	hessians    []mat.Cholesky
+	hessians    []hessian
 	outside     float64 // the curvature outside the basis, by which they are divided
 	nextRefresh int     // the iteration at which they are made again
 	lastNorm    float64 // 0 starts the directions afresh
@@ -44,7 +43,7 @@ func newDescent(c choice, price float64) *descent {
 	d := &descent{
 		choice: c, prices: slices.Clone(c.weights), odds: make([]float64, max(k, 2)),
 		bias: make([]float64, k), biasDirection: make([]float64, k), biasGradient: make([]float64, k),
-		biasSlope: make([]float64, k), lastBiasSlope: make([]float64, k), hessians: make([]mat.Cholesky, k), curvatures: c.table(),
+		biasSlope: make([]float64, k), lastBiasSlope: make([]float64, k), hessians: make([]hessian, k), curvatures: c.table(),
 		beta: c.table(), f: c.table(), gradient: c.table(), gradientAt: c.table(),
 		direction: c.table(), directionAt: c.table(), slope: c.table(), lastSlope: c.table(),
 	}
@@ -80,7 +79,12 @@ func (d *descent) valuesAt(i int, t float64) []float64 {
 // probabilities returns P of each machine's outcome at row i, after a step of length t.
 func (d *descent) probabilities(i int, t float64) []float64 {
 	p := d.valuesAt(i, t)
-	top, sum := slices.Max(p), 0.0
+	top, sum := p[0], 0.0
+	for _, f := range p {
+		if f > top {
+			top = f
+		}
+	}
 	for j, f := range p {
 		if p[j] = 1; f != top {
 			p[j] = math.Exp(f - top)

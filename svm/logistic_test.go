@@ -169,16 +169,3 @@ func TestLogisticSaysWhatWentWrong(t *testing.T) {
 		assert.ErrorIs(t, err, marginal.ErrSetting, "%+v", l)
 	}
 }
-
-func BenchmarkLogisticAndPerceptron(b *testing.B) {
-	data, _, _ := overlappingClasses(4000, 100, 8)
-	for name, trainer := range map[string]marginal.Trainer{"logistic": svm.Logistic{}, "perceptron": svm.Perceptron{}} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				_, err := trainer.Train(b.Context(), data)
-				require.NoError(b, err)
-			}
-		})
-	}
-}

@@ -80,9 +80,7 @@ func newModel(ctx context.Context, k kernel.Kernel, x gram.Rows, segments [][]in
 		h.machines[i].Support = seq.Pick(place, h.machines[i].Support)
 	}
 	m.vectors = x.Support(m.rows)
-	var err error
-	m.scorer, err = newScorer(ctx, m)
-	return m, err
+	return m, m.prepareTrained(ctx)
 }
 
 // Labels returns the label of each score. A regression has none.

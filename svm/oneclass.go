@@ -38,7 +38,7 @@ func (o OneClass) Train(ctx context.Context, data marginal.Dataset) (marginal.Pr
 	return asPredictor(o.Fit(ctx, data))
 }
 
-// SharesWith implements [marginal.Sharer]. All support vector machines share work.
+// SharesWith implements [marginal.Sharer]. All kernel machines share work.
 func (OneClass) SharesWith(other marginal.Trainer) bool { return isLearner(other) }
 
 // RunBatch implements [marginal.Sharer], as [Classifier.RunBatch] does.
@@ -47,7 +47,7 @@ func (OneClass) RunBatch(ctx context.Context, data marginal.Dataset, jobs []marg
 }
 
 func (o OneClass) learner() learner {
-	return learner{novelty{cmp.Or(o.Nu, 0.1)}, o.Kernel, 1, o.Tolerance, o.MaxIterations}
+	return learner{novelty{cmp.Or(o.Nu, 0.1)}, o.Kernel, 1, o.Tolerance, o.MaxIterations, nil}
 }
 
 type novelty struct{ nu float64 }

@@ -10,8 +10,8 @@ import (
 
 // A trial is what one job of a path has found.
 type trial struct {
-	machines []Machine // without their support vectors
-	values   []float64 // of machine 0 on each held-out row, then of machine 1, and so on
+	head             // whose machines lack their support vectors
+	values []float64 // of machine 0 on each held-out row, then of machine 1, and so on
 }
 
 // A walk solves the tasks of a path at each of its values of C.
@@ -28,31 +28,74 @@ func (b *batch) runPath(ctx context.Context, src *source, p path) {
 	w := &walk{path: p, src: src}
 	for _, j := range p.jobs {
 		w.learners = append(w.learners, b.learners[j])
-		w.trials = append(w.trials, trial{make([]Machine, len(p.tasks)), make([]float64, len(p.tasks)*len(p.heldOut))})
 	}
-	var err error
-	if !w.suitsSharedMatrix() {
-		w.store, err = p.newStore(ctx, src, p.heldOut)
+	run := w.solve
+	if w.learners[0].chooser != nil {
+		run = w.choose
 	}
-	if err == nil {
-		err = work.ForWith(ctx, len(p.tasks), func() *dual { return new(dual) }, func(d *dual, t int) error {
-			return w.solveTask(ctx, d, t)
-		})
-	}
-	if err != nil {
+	if run(ctx) != nil {
 		if ctx.Err() == nil { // One C may have failed the others, so each tries alone.
 			_ = b.runAlone(ctx, []path{p}) // The caller sees a cancellation in ctx.
 		}
 		return
 	}
 	for at, j := range p.jobs {
-		h := head{p.rule, p.labels, w.trials[at].machines}
+		h := w.trials[at].head
 		if err := w.learners[at].shortfall(h); err != nil {
 			b.done(j, nil, named(err))
 		} else {
 			b.done(j, h.predictFrom(w.trials[at].values, len(p.heldOut)), nil)
 		}
 	}
+}
+
+// solve runs the trials of support vector machines.
+func (w *walk) solve(ctx context.Context) (err error) {
+	for range w.learners {
+		h := head{w.rule, w.labels, make([]Machine, len(w.tasks))}
+		w.trials = append(w.trials, trial{h, make([]float64, len(w.tasks)*len(w.heldOut))})
+	}
+	if !w.suitsSharedMatrix() {
+		if w.store, err = w.newStore(ctx, w.src, w.heldOut); err != nil {
+			return err
+		}
+	}
+	return work.ForWith(ctx, len(w.tasks), func() *dual { return new(dual) }, func(d *dual, t int) error {
+		return w.solveTask(ctx, d, t)
+	})
+}
+
+// choose runs the trials of choosers, which share a store.
+func (w *walk) choose(ctx context.Context) error {
+	s, err := w.choiceStore(ctx, w.src, w.heldOut)
+	if err != nil {
+		return err
+	}
+	for _, l := range w.learners {
+		h, err := w.plan.choose(ctx, l.chooser, s)
+		if err != nil {
+			return err
+		}
+		n := len(w.heldOut)
+		values := make([]float64, len(h.machines)*n)
+		for j := range h.machines {
+			if err := h.machines[j].trade(ctx, values[j*n:][:n], s.view(1)); err != nil {
+				return err
+			}
+		}
+		w.trials = append(w.trials, trial{h, values})
+	}
+	return nil
+}
+
+// trade sets values to those of m on the columns of v, and lets go of its support vectors.
+func (m *Machine) trade(ctx context.Context, values []float64, v *view) error {
+	for a := range values {
+		values[a] = m.Bias
+	}
+	err := v.combine(ctx, values, m.Support, m.Coefficients)
+	m.Support, m.Coefficients = nil, nil
+	return err
 }
 
 // suitsSharedMatrix reports whether a task has enough of the shared matrix's rows,
@@ -103,17 +146,14 @@ func (w *walk) solveTask(ctx context.Context, d *dual, index int) error {
 			return err
 		}
 		values := w.trials[step].values[index*len(w.heldOut):][:len(w.heldOut)]
-		for a, row := range w.heldOut {
-			if values[a] = m.Bias; w.store == nil {
-				values[a] += d.Output(row)
+		if w.store == nil {
+			for a, row := range w.heldOut {
+				values[a] = m.Bias + d.Output(row)
 			}
+			m.Support, m.Coefficients = nil, nil
+		} else if err := m.trade(ctx, values, w.store.view(len(w.segments))); err != nil {
+			return err
 		}
-		if w.store != nil {
-			if err := w.store.view(len(w.segments)).combine(ctx, values, m.Support, m.Coefficients); err != nil {
-				return err
-			}
-		}
-		m.Support, m.Coefficients = nil, nil
 		w.trials[step].machines[index] = m
 	}
 	return nil

@@ -46,21 +46,34 @@ func scoreRivals(h *head, scores, values, spare []float64) {
 
 // Fit returns the model of data.
 func (p Perceptron) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
-	if p.Epochs < 0 {
-		return nil, named(fmt.Errorf("%w: Epochs is %d, want more than 0", marginal.ErrSetting, p.Epochs))
-	}
-	m, err := fitChoices(ctx, p.Kernel, classification{p.Balanced, p.ClassWeights}, data, choiceRule, tagRule,
-		func(v *view, choices []choice) error { return p.learn(ctx, v, choices) })
-	if err != nil {
-		return nil, named(err)
-	}
-	return m, nil
+	return p.learner().fit(ctx, data)
 }
 
 // Train implements [marginal.Trainer].
 func (p Perceptron) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
 	return asPredictor(p.Fit(ctx, data))
 }
+
+// SharesWith implements [marginal.Sharer]. All kernel machines share work.
+func (Perceptron) SharesWith(other marginal.Trainer) bool { return isLearner(other) }
+
+// RunBatch implements [marginal.Sharer]. It shares distances and kernel values as [Classifier.RunBatch] does.
+func (Perceptron) RunBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, done marginal.JobDone) error {
+	return runBatch(ctx, data, jobs, done)
+}
+
+func (p Perceptron) learner() learner {
+	return learner{formulation: classification{p.Balanced, p.ClassWeights}, kernel: p.Kernel, c: 1, chooser: p}
+}
+
+func (p Perceptron) check() error {
+	if p.Epochs < 0 {
+		return fmt.Errorf("%w: Epochs is %d, want more than 0", marginal.ErrSetting, p.Epochs)
+	}
+	return nil
+}
+
+func (Perceptron) rules() (classes, tags *rule) { return choiceRule, tagRule }
 
 // roundRows is the number of visits that need only the kernel among themselves.
 // Their mistakes then reach all the other rows in one block.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // A precision says how much of a model is evaluated in float64. Saved models hold these numbers.
@@ -20,23 +21,16 @@ const (
 	allFloat64
 )
 
-// prepareImported gives a model that was trained in float64 its scorer. Large
-// coefficients that cancel can swamp float32, so it takes the least precision that
-// gives the right values on some of the support vectors.
+// prepareImported gives a model that was trained in float64 its scorer.
 func (m *Model) prepareImported() (err error) {
 	if !takesFloat64(gram.Of(m.kernel)) {
 		m.precision, m.exact = float64Sums, nil
 		m.scorer, err = newScorer(context.Background(), m)
 		return err
 	}
-	precise := newPreciseScorer(m)
-	for m.precision = fastSums; ; m.precision++ {
-		if m.scorer, err = newScorer(context.Background(), m); err != nil || m.precision == allFloat64 {
-			return err
-		}
-		if m.agreesWith(precise) {
-			break
-		}
+	// The allowance leaves room, within 1e-4, for rows that fare worse than the probes.
+	if err := m.choosePrecision(context.Background(), allowance{3e-5, 2e-7}); err != nil || m.precision == allFloat64 {
+		return err
 	}
 	if m.scorer.f.Curve != gram.Identity { // A linear kernel's weights are summed from these.
 		m.exact = nil
@@ -44,22 +38,62 @@ func (m *Model) prepareImported() (err error) {
 	return nil
 }
 
+// prepareTrained gives a model that was trained here its scorer. Training itself stops
+// about 0.001 from the optimum, so less rounding than that is not worth slower predictions.
+func (m *Model) prepareTrained(ctx context.Context) (err error) {
+	allowed := allowance{3e-4, 1e-5}
+	if f := gram.Of(m.kernel); takesFloat64(f) && f.Curve != gram.Identity && m.likelyRounding(f) > allowed.absolute {
+		return m.choosePrecision(ctx, allowed)
+	}
+	m.scorer, err = newScorer(ctx, m)
+	return err
+}
+
+// likelyRounding estimates the most that float32 moves a value: a few ulp of each
+// term, in no common direction.
+func (m *Model) likelyRounding(f gram.Func) float64 {
+	x, _ := f.Rows(m.vectors)
+	diagonal := make([]float32, x.Len())
+	_ = f.Diagonal(diagonal, x, nil) // An overflow leaves an infinity, which is the answer.
+	var most float64
+	for _, machine := range m.machines {
+		most = max(most, floats.Dot(machine.Coefficients, machine.Coefficients))
+	}
+	return 2e-7 * math.Sqrt(most) * float64(simd.MaxAbs(diagonal))
+}
+
+// An allowance is how far a value may be from that in float64.
+type allowance struct{ absolute, relative float64 }
+
+// choosePrecision sets the scorer. Large coefficients that cancel can swamp float32,
+// so it takes the least precision that gives the right values on some of the support vectors.
+func (m *Model) choosePrecision(ctx context.Context, allowed allowance) (err error) {
+	precise := newPreciseScorer(m)
+	for m.precision = fastSums; ; m.precision++ {
+		if m.scorer, err = newScorer(ctx, m); err != nil || m.precision == allFloat64 || m.agreesWith(ctx, precise, allowed) {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
 func takesFloat64(f gram.Func) bool { return f.Pairing == gram.Dot || f.Pairing == gram.Distance }
 
-func (m *Model) agreesWith(precise *preciseScorer) bool {
-	// The allowance leaves room, within 1e-4, for rows that fare worse than the probes.
-	const probes, allowance, rounding = 48, 3e-5, 2e-7
+func (m *Model) agreesWith(ctx context.Context, precise *preciseScorer, allowed allowance) bool {
+	const probes = 48
 	x, _ := m.scorer.f.Rows(m.vectors)
 	var w workspace
 	want, count := make([]float64, len(m.machines)), min(probes, x.Len())
 	for i := range count {
 		row := i * x.Len() / count
-		if m.scorer.evaluate(context.Background(), &w, x, row, row+1) != nil {
+		if m.scorer.evaluate(ctx, &w, x, row, row+1) != nil {
 			return false
 		}
 		precise.evaluate(want, &w, x, row)
 		for j, f := range want {
-			if !(math.Abs(w.values[j]-f) <= allowance+rounding*math.Abs(f)) {
+			if !(math.Abs(w.values[j]-f) <= allowed.absolute+allowed.relative*math.Abs(f)) {
 				return false
 			}
 		}

@@ -39,7 +39,7 @@ func (r Regressor) Train(ctx context.Context, data marginal.Dataset) (marginal.P
 	return asPredictor(r.Fit(ctx, data))
 }
 
-// SharesWith implements [marginal.Sharer]. All support vector machines share work.
+// SharesWith implements [marginal.Sharer]. All kernel machines share work.
 func (Regressor) SharesWith(other marginal.Trainer) bool { return isLearner(other) }
 
 // RunBatch implements [marginal.Sharer], as [Classifier.RunBatch] does.
@@ -48,7 +48,7 @@ func (Regressor) RunBatch(ctx context.Context, data marginal.Dataset, jobs []mar
 }
 
 func (r Regressor) learner() learner {
-	return learner{regression{r.Epsilon}, r.Kernel, cmp.Or(r.C, 1), r.Tolerance, r.MaxIterations}
+	return learner{regression{r.Epsilon}, r.Kernel, cmp.Or(r.C, 1), r.Tolerance, r.MaxIterations, nil}
 }
 
 type regression struct{ epsilon float64 }

@@ -124,6 +124,7 @@ func collapse(m *Model) (marginal.Input, []Machine, []int) {
 type workspace struct {
 	gram          gram.Scratch
 	block, sums   []float32
+	packed        simd.Packed
 	values, spare []float64
 
 	resized marginal.Sparse // rows, at the width of the support vectors

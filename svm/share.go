@@ -19,7 +19,7 @@ import (
 // learnerOf does not accept a type that embeds a trainer: its Train may differ.
 func learnerOf(t marginal.Trainer) (learner, bool) {
 	switch t.(type) {
-	case Classifier, *Classifier, Regressor, *Regressor, OneClass, *OneClass:
+	case Classifier, *Classifier, Regressor, *Regressor, OneClass, *OneClass, Logistic, *Logistic, Perceptron, *Perceptron:
 		if t, ok := t.(interface{ learner() learner }); ok {
 			return t.learner(), true
 		}
@@ -41,6 +41,12 @@ func (Regressor) Divide(trainers []marginal.Trainer) [][]int { return byKernel(t
 // Divide implements [marginal.Divider]. It makes a part for each Kernel.
 func (OneClass) Divide(trainers []marginal.Trainer) [][]int { return byKernel(trainers) }
 
+// Divide implements [marginal.Divider]. It makes a part for each Kernel.
+func (Logistic) Divide(trainers []marginal.Trainer) [][]int { return byKernel(trainers) }
+
+// Divide implements [marginal.Divider]. It makes a part for each Kernel.
+func (Perceptron) Divide(trainers []marginal.Trainer) [][]int { return byKernel(trainers) }
+
 func byKernel(trainers []marginal.Trainer) [][]int {
 	learners := make([]learner, len(trainers))
 	for i, t := range trainers {
@@ -52,6 +58,11 @@ func byKernel(trainers []marginal.Trainer) [][]int {
 // sameKernel allows for kernels that cannot be compared with ==.
 func sameKernel(a, b learner) bool { return reflect.DeepEqual(a.kernel, b.kernel) }
 
+// samePlan allows for class weights, which cannot be compared with ==.
+func samePlan(a, b learner) bool {
+	return (a.chooser == nil) == (b.chooser == nil) && reflect.DeepEqual(a.formulation, b.formulation)
+}
+
 // A batch is jobs on one Dataset.
 type batch struct {
 	data     marginal.Dataset
@@ -60,7 +71,7 @@ type batch struct {
 	done     marginal.JobDone
 }
 
-// A path is jobs that differ in C alone, or in when they stop, by ascending C.
+// A path is jobs that differ in C alone, or in how they learn and stop, by ascending C.
 type path struct {
 	*plan
 	f       gram.Func
@@ -82,7 +93,7 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 	paths := make([][]path, len(folds))
 	if err := work.For(ctx, len(folds), func(f int) error {
 		paths[f] = b.paths(ctx, folds[f])
-		return nil
+		return ctx.Err()
 	}); err != nil {
 		return err
 	}
@@ -91,7 +102,7 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 		// each part decides for itself.
 		var sharing, apart []path
 		for _, part := range seq.GroupBy(family, func(p, q path) bool { return sameKernel(b.learners[p.jobs[0]], b.learners[q.jobs[0]]) }) {
-			if worthSharing(part, data.Len()) {
+			if b.worthSharing(part, data.Len()) {
 				sharing = append(sharing, part...)
 			} else {
 				apart = append(apart, part...)
@@ -107,7 +118,11 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 // paths sorts the jobs of one fold into paths, and reports those that cannot run.
 func (b *batch) paths(ctx context.Context, fold []int) []path {
 	split := b.jobs[fold[0]]
-	train, rows := b.data.Subset(split.Train), weighty(b.data, split.Train)
+	train, err := b.data.SubsetContext(ctx, split.Train)
+	if err != nil {
+		return nil // cancelled
+	}
+	rows := weighty(b.data, split.Train)
 	fold = slices.DeleteFunc(slices.Clone(fold), func(j int) bool {
 		err := b.learners[j].check()
 		if err != nil {
@@ -126,8 +141,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 			b.fail(jobs, err)
 			continue
 		}
-		// Class weights need not be comparable with ==.
-		for _, jobs := range seq.GroupBy(jobs, func(i, j int) bool { return reflect.DeepEqual(b.learners[i].formulation, b.learners[j].formulation) }) {
+		for _, jobs := range seq.GroupBy(jobs, func(i, j int) bool { return samePlan(b.learners[i], b.learners[j]) }) {
 			if p, err := b.learners[jobs[0]].formulation.plan(b.data, rows); err != nil {
 				b.fail(jobs, err)
 			} else {
@@ -196,8 +210,8 @@ func (b *batch) runFamily(ctx context.Context, paths []path, share bool) error {
 
 // worthSharing reports whether the paths would, one by one, compute more than the
 // half of the matrix that sharing does. A fit takes about a third of its own, and
-// several tags or values of C together take all of it.
-func worthSharing(paths []path, n int) bool {
+// several tags or values of C together take all of it, as does one [Logistic].
+func (b *batch) worthSharing(paths []path, n int) bool {
 	var values float64
 	for _, p := range paths {
 		rows := 0
@@ -207,6 +221,9 @@ func worthSharing(paths []path, n int) bool {
 		fits := len(p.jobs)
 		if len(p.segments) == 1 {
 			fits *= len(p.tasks)
+		}
+		if _, ok := b.learners[p.jobs[0]].chooser.(Logistic); ok {
+			fits = 3
 		}
 		values += float64(rows) * float64(rows+len(p.heldOut)) * float64(min(fits, 3)) / 3
 	}

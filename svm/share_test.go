@@ -73,6 +73,16 @@ func TestSharedJobsEqualIndependentOnes(t *testing.T) {
 	requireShared(t, two, jobs)
 }
 
+func TestSharedChoicesEqualIndependentOnes(t *testing.T) {
+	trainers := []marginal.Trainer{
+		svm.Logistic{C: 4, Tolerance: 1e-5}, &svm.Logistic{Tolerance: 1e-5}, svm.Logistic{Balanced: true, Tolerance: 1e-5},
+		svm.Perceptron{Epochs: 2}, svm.Classifier{Tolerance: 1e-5}, svm.Logistic{C: math.Inf(1)}, svm.Perceptron{Epochs: -1},
+	}
+	for _, data := range []marginal.Dataset{blobs(1, 60, 4, 2), blobs(2, 75, 5, 5), withTags(blobs(1, 60, 4, 2))} {
+		requireShared(t, data, jobsOf(t, data, trainers...))
+	}
+}
+
 func TestAFailingJobSparesTheOthers(t *testing.T) {
 	data := blobs(1, 60, 3, 2)
 	requireShared(t, data, jobsOf(t, data,
@@ -96,4 +106,12 @@ func TestASearchComputesEachValueOnce(t *testing.T) {
 	})}.Fit(t.Context(), data)
 	require.NoError(t, err)
 	assert.LessOrEqual(t, k.calls.Load(), int64(120*120))
+}
+
+func TestChoosersShareKernelValues(t *testing.T) {
+	data, k := blobs(1, 120, 3, 3), countingKernel{new(atomic.Int64)}
+	_, err := cv.Search{SkipRefit: true, Candidates: cv.List(svm.Logistic{Kernel: k}, svm.Perceptron{Kernel: k})}.Fit(t.Context(), data)
+	require.NoError(t, err)
+	const diagonals = 2 * 4 * 120 // Each fit takes its own.
+	assert.LessOrEqual(t, k.calls.Load(), int64(120*120+diagonals))
 }

@@ -188,10 +188,11 @@ func (v *view) Block(ctx context.Context, dst []float32, stride int, set []int) 
 			continue
 		}
 		wanted, start := set[lo:hi], v.starts[i]
-		if err := v.visit(ctx, t, rows, func(first int, pieces [][]float32) {
+		if err := v.visit(ctx, t, rows[:hi], func(first int, pieces [][]float32) {
 			for a, piece := range pieces {
-				to := dst[(first+a)*stride+lo:][:len(wanted)]
-				for b, place := range wanted {
+				skip := max(first+a-lo, 0)
+				to := dst[(first+a)*stride+lo:][skip:len(wanted)]
+				for b, place := range wanted[skip:] {
 					to[b] = piece[place-start]
 				}
 			}
@@ -199,6 +200,7 @@ func (v *view) Block(ctx context.Context, dst []float32, stride int, set []int) 
 			return err
 		}
 	}
+	smo.Mirror(dst, stride, len(set))
 	return nil
 }
 

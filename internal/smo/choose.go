@@ -9,16 +9,17 @@ const largestSet = 2048
 // if they move together. It depends on no cap, so that the solution does not.
 func (s *Solver) workingSetSize() int {
 	n, size, free := len(s.Beta), 512, 0
+	_, whole := s.matrix.(Whole) // Its rows are cheap, and gathering a large set's matrix would cost most.
 	switch {
 	case n <= 1024:
 		return n
-	case n <= 2048:
+	case n <= 2048, whole && n <= 16384:
 		size = 128
 	case n <= 16384:
 		size = 256
 	}
-	if _, ok := s.matrix.(Whole); ok {
-		return size // Its rows are cheap, and gathering a large set's matrix would cost most.
+	if whole {
+		return size
 	}
 	for i := range s.Beta {
 		if s.free(i) {

@@ -5,11 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/smo"
 	"github.com/marginal/marginal/internal/work"
-	"github.com/marginal/marginal/kernel"
 )
 
 // A choice is a decision that some machines make together, in [Logistic] and
@@ -21,36 +20,33 @@ type choice struct {
 	weights  []float64
 }
 
-// fitChoices has learn fill in the machines of each choice that data poses. The
-// model reads them by the first rule if they are for classes, or else by the second.
-func fitChoices(ctx context.Context, settings kernel.Kernel, c classification, data marginal.Dataset,
-	classes, tags *rule, learn func(*view, []choice) error,
-) (*Model, error) {
-	k, src, err := resolve(settings, data)
-	if err != nil {
-		return nil, err
-	}
-	p, err := c.plan(data, weighty(data, seq.Range[int](0, data.Len())))
-	if err != nil {
-		return nil, err
-	}
-	segments := [][]int{slices.Concat(p.segments...)}
-	s, err := newStore(ctx, src, segments)
-	if err != nil {
-		return nil, err
-	}
+// A chooser is a trainer that learns choices, where others solve dual problems.
+type chooser interface {
+	check() error
+	// rules returns how a model reads the machines.
+	rules() (classes, tags *rule)
+	// learn fills in the machines of each choice.
+	learn(ctx context.Context, v *view, choices []choice) error
+}
+
+// choiceStore returns a store whose first segment is all of the plan's rows.
+func (p *plan) choiceStore(ctx context.Context, src *source, others ...[]int) (*store, error) {
+	return newStore(ctx, src, append([][]int{slices.Concat(p.segments...)}, others...))
+}
+
+// choose returns what c learns of the choices that the plan poses, given its choiceStore.
+func (p *plan) choose(ctx context.Context, c chooser, s *store) (head, error) {
+	classes, tags := c.rules()
 	v, h := s.view(0), head{rule: tags, labels: p.labels}
 	if p.rule == pairRule {
 		h.rule = classes
 	}
 	choices := p.choices(v.rows)
-	if err := learn(v, choices); err != nil {
-		return nil, err
-	}
+	err := c.learn(ctx, v, choices)
 	for _, c := range choices {
 		h.machines = append(h.machines, c.machines...)
 	}
-	return newModel(ctx, k, src.x, segments, h)
+	return h, err
 }
 
 // choices restates a plan of hinge losses, whose segments together are rows.
@@ -84,7 +80,12 @@ func (p *plan) choices(rows []int) []choice {
 
 // table returns a column of zeros for each machine, with one for each row.
 func (c *choice) table() [][]float64 {
-	return slices.Collect(slices.Chunk(make([]float64, len(c.machines)*len(c.truth)), len(c.truth)))
+	n := len(c.truth)
+	columns := slices.Collect(slices.Chunk(huge.Make[float64](len(c.machines)*smo.Stride(n)), smo.Stride(n)))
+	for j := range columns {
+		columns[j] = columns[j][:n]
+	}
+	return columns
 }
 
 // expand gives m the coefficients that are not 0, of the given rows.
@@ -105,13 +106,7 @@ func (v *view) combineEach(ctx context.Context, sums [][]float64, rows []int, fa
 			i = len(v.tiles) - 1 - i
 		}
 		return v.visit(ctx, v.tiles[i], rows, func(first int, pieces [][]float32) {
-			const run = 8 // rows that stay in the first cache while they serve every sum
-			for lo := 0; lo < len(pieces); lo += run {
-				hi := min(lo+run, len(pieces))
-				for j, sum := range sums {
-					simd.AxpyRows64(sum[v.starts[i]:v.starts[i+1]], factors[j][first+lo:first+hi], pieces[lo:hi])
-				}
-			}
+			simd.AxpyRowsEach64(sums, v.starts[i], v.starts[i+1], factors, first, pieces)
 		})
 	})
 }

@@ -1,0 +1,38 @@
+package svm_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/svm"
+)
+
+func TestALargeCKeepsTheDigitsOfScores(t *testing.T) {
+	data, source := blobs(1, 300, 3, 2), rand.New(rand.NewPCG(1, 2))
+	classes := make([]int, data.Len())
+	for i := range classes {
+		classes[i] = source.IntN(2)
+	}
+	data.Y = marginal.NewClasses(classes)
+	model := fit(t, svm.Classifier{C: 10_000}, data)
+	x, vectors, machine := data.X.(marginal.Dense), model.SupportVectors().(marginal.Dense), model.Machines()[0]
+	p := predict(t, model, x)
+	for i, got := range p.Column(1) {
+		want := machine.Bias
+		for a, row := range machine.Support {
+			want += machine.Coefficients[a] * model.Kernel().Eval(x.Row(i), vectors.Row(row))
+		}
+		require.InDelta(t, want, got, 1e-3)
+	}
+
+	var file bytes.Buffer
+	require.NoError(t, marginal.Save(&file, model))
+	loaded, err := marginal.Load[*svm.Model](&file)
+	require.NoError(t, err)
+	assert.Equal(t, p.Scores, predict(t, loaded, x).Scores)
+}
