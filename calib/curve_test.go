@@ -278,16 +278,3 @@ func TestBadListsAreRefused(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkFitCurve(b *testing.B) {
-	l := randomList(1, 100_000, 2)
-	for name, fit := range fitters {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				_, err := fit(b.Context(), l)
-				require.NoError(b, err)
-			}
-		})
-	}
-}

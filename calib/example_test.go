@@ -30,6 +30,28 @@ func ExamplePlatt() {
 	// Output: [cold warm] [0.14 0.86]
 }
 
+func ExampleIsotonic() {
+	ctx := context.Background()
+	x, classes := marginal.Dense{Dim: 1}, []string(nil)
+	for i := range 400 { // A quarter of the low rows are faulty, and three quarters of the high ones.
+		class := "sound"
+		if (i%4 == 0) == (i < 200) {
+			class = "faulty"
+		}
+		x.Data, classes = append(x.Data, float32(i/200)), append(classes, class)
+	}
+	model, err := calib.Isotonic{Base: linear.Classifier{}}.Train(ctx, marginal.Dataset{X: x, Y: marginal.NewClasses(classes)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := model.Predict(ctx, marginal.Dense{Dim: 1, Data: []float32{0, 1}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(p.Labels[0], p.Probabilities[0] < 0.4, p.Probabilities[2] > 0.6)
+	// Output: faulty true true
+}
+
 func ExampleFusion() {
 	ctx := context.Background()
 	train := marginal.Dataset{

@@ -130,25 +130,3 @@ func TestMapsInAPipeline(t *testing.T) {
 		})
 	}
 }
-
-func BenchmarkMaps(b *testing.B) {
-	data := marginal.Dataset{X: histograms(1, 20000, 100)}
-	for name, step := range map[string]marginal.Step{
-		"nystrom-512": kernel.Nystrom{}, "nystrom-2048": kernel.Nystrom{Components: 2048}, "fourier-1024": kernel.Fourier{},
-	} {
-		m, err := step.Learn(b.Context(), data)
-		require.NoError(b, err)
-		b.Run(name+"/learn", func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				_, _ = step.Learn(b.Context(), data)
-			}
-		})
-		b.Run(name+"/transform", func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				_, _ = m.Transform(b.Context(), data.X)
-			}
-		})
-	}
-}
