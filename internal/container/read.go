@@ -47,20 +47,28 @@ func Read(r io.Reader) (*Record, error) {
 		if err := readFull(r, pad[:n]); err != nil {
 			return nil, err
 		}
-		if a.field.Data, err = readGrowing(r, a.size); err != nil {
+		if a.field.Data, err = readGrowing(r, a.size, a.checker()); err != nil {
 			return nil, err
 		}
 		if pad != [alignment]byte{} {
 			return nil, a.damaged()
 		}
-		for block := range len(a.checksums) / 4 {
-			if err := a.check(block); err != nil {
-				return nil, err
-			}
-		}
 		offset += int64(n + a.size)
 	}
 	return record, nil
+}
+
+// checker returns a function that checks the blocks which have arrived since its last call.
+func (a array) checker() func(arrived []byte) error {
+	block := 0
+	return func(arrived []byte) error {
+		for a.field.Data = arrived; block*blockSize < a.size && min((block+1)*blockSize, a.size) <= len(arrived); block++ {
+			if err := a.check(block); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 func (a array) check(block int) error {
@@ -94,7 +102,7 @@ func readDirectory(r io.Reader) (*Record, []array, int64, error) {
 	if v := le.Uint32(header[8:]); v != version {
 		return nil, nil, 0, FormatError(fmt.Sprintf("format version %d needs a newer marginal; this one reads version %d", v, version))
 	}
-	directory, err := readGrowing(r, int(size))
+	directory, err := readGrowing(r, int(size), func([]byte) error { return nil })
 	if err != nil {
 		return nil, nil, 0, err
 	}
@@ -119,16 +127,27 @@ func readFull(r io.Reader, buf []byte) error {
 
 // readGrowing reads size bytes into a buffer that grows only as they arrive, so
 // a file that is cut short costs memory in proportion to what is left of it.
-func readGrowing(r io.Reader, size int) ([]byte, error) {
+// It shows check all that has arrived, whenever the newest part is still in the cache.
+func readGrowing(r io.Reader, size int, check func(arrived []byte) error) ([]byte, error) {
 	var head []byte
 	if size > 1<<20 {
 		var err error
-		if head, err = readGrowing(r, size/8); err != nil {
+		if head, err = readGrowing(r, size/8, check); err != nil {
 			return nil, err
 		}
 	}
 	buf := alignedBytes(size)
-	return buf, readFull(r, buf[copy(buf, head):])
+	const step = 16 * blockSize
+	for from := copy(buf, head); from < size; from += step {
+		to := min(from+step, size)
+		if err := readFull(r, buf[from:to]); err != nil {
+			return nil, err
+		}
+		if err := check(buf[:to]); err != nil {
+			return nil, err
+		}
+	}
+	return buf, nil
 }
 
 const leastFieldSize = 3 // an empty name, a kind and a size of 0

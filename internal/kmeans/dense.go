@@ -22,8 +22,8 @@ type densePoints struct{ marginal.Dense }
 func (x densePoints) copyRow(dst []float32, i int) { copy(dst, x.Row(i)) }
 
 // addRows takes four rows at a time, so that their cache misses overlap.
-func (x densePoints) addRows(sum []float64, rows []int, shares []float64) {
-	row := func(i int) ([]float32, float64) { return x.Row(i)[:len(sum)], shares[i] }
+func (x densePoints) addRows(sum []float64, rows []int, shares []float64, sign float64) {
+	row := func(i int) ([]float32, float64) { return x.Row(i)[:len(sum)], sign * shares[i] }
 	for ; len(rows) >= 4; rows = rows[4:] {
 		a, wa := row(rows[0])
 		b, wb := row(rows[1])

@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/pca/moments"
-	"github.com/marginal/marginal/internal/work"
 )
 
 // Settings says how to cluster.
@@ -47,8 +45,8 @@ type points interface {
 	// distanceTo returns a function that gives a row's squared distance to centre.
 	distanceTo(centre []float32) func(i int) float64
 	copyRow(dst []float32, i int)
-	// addRows adds each of the rows, times its share, to sum.
-	addRows(sum []float64, rows []int, shares []float64)
+	// addRows adds each of the rows, times its share and the sign, to sum.
+	addRows(sum []float64, rows []int, shares []float64, sign float64)
 }
 
 // Fit clusters x, which is finite rows of dim values.
@@ -67,8 +65,11 @@ type lloyd struct {
 	shares    []float64
 	index     []int32   // each row's centre
 	distances []float64 // and its squared distance, to the precision of float32 at least
-	members   [][]int   // each centre's rows
 	random    *rand.Rand
+
+	clusters      []cluster
+	previous      []int32 // index, as the sums of the clusters have it
+	inertiaOfSums float64 // when they were last all made afresh
 }
 
 func fit(ctx context.Context, x points, dim int, s Settings) (*Result, error) {
@@ -82,7 +83,11 @@ func fit(ctx context.Context, x points, dim int, s Settings) (*Result, error) {
 	l := &lloyd{
 		points: x, centres: marginal.Dense{Data: make([]float32, s.K*dim), Dim: dim},
 		shares: moments.Shares(s.Weights, n), index: make([]int32, n), distances: make([]float64, n),
-		members: make([][]int, s.K), random: rand.New(rand.NewPCG(s.Seed, 0)),
+		random:   rand.New(rand.NewPCG(s.Seed, 0)),
+		clusters: make([]cluster, s.K), previous: make([]int32, n), inertiaOfSums: math.Inf(1),
+	}
+	for c := range l.clusters {
+		l.clusters[c].sum = make([]float64, dim)
 	}
 	if s.Rough {
 		s.Iterations = cmp.Or(s.Iterations, 4)
@@ -105,7 +110,6 @@ func fit(ctx context.Context, x points, dim int, s Settings) (*Result, error) {
 func (l *lloyd) run(ctx context.Context, iterations int, rough bool) (*Result, error) {
 	ctx, advance := marginal.StartTask(ctx, "k-means", 0)
 	result := &Result{Centres: l.centres.Data, Inertia: math.Inf(1)}
-	previous := slices.Repeat([]int32{-1}, l.Len())
 	for iteration := 0; !rough || iteration < iterations; iteration++ {
 		if err := l.nearest(ctx, l.centres.Data, l.index, l.distances); err != nil {
 			return nil, err
@@ -116,10 +120,9 @@ func (l *lloyd) run(ctx context.Context, iterations int, rough bool) (*Result, e
 		if result.Converged || iteration == iterations {
 			break
 		}
-		if err := l.move(ctx, previous); err != nil {
+		if err := l.move(ctx, inertia); err != nil {
 			return nil, err
 		}
-		copy(previous, l.index)
 		advance(1)
 	}
 	result.Inertia = l.inertia()
@@ -136,58 +139,4 @@ func (l *lloyd) inertia() (sum float64) {
 		sum += l.shares[i] * distance[c](i)
 	}
 	return sum
-}
-
-// move puts each centre whose rows have changed at their mean, and each centre
-// without rows on a row that is far from its own.
-func (l *lloyd) move(ctx context.Context, previous []int32) error {
-	k := l.centres.Len()
-	members, changed := l.members, make([]bool, k)
-	for c := range members {
-		members[c] = members[c][:0]
-	}
-	for i, c := range l.index {
-		if l.shares[i] == 0 {
-			continue
-		}
-		members[c] = append(members[c], i)
-		if was := previous[i]; was != c {
-			changed[c], changed[max(was, 0)] = true, true
-		}
-	}
-	var empty []int
-	for c := range members {
-		if len(members[c]) == 0 {
-			empty = append(empty, c)
-		}
-	}
-	if len(empty) > 0 {
-		for at, i := range l.draw(l.potentials(), len(empty)) {
-			l.copyRow(l.centres.Row(empty[at]), i)
-		}
-	}
-	return work.ForWith(ctx, k, func() []float64 { return make([]float64, l.centres.Dim) }, func(sum []float64, c int) error {
-		if !changed[c] || len(members[c]) == 0 {
-			return nil
-		}
-		return l.average(ctx, l.centres.Row(c), members[c], sum)
-	})
-}
-
-func (l *lloyd) average(ctx context.Context, centre []float32, rows []int, sum []float64) error {
-	clear(sum)
-	for some := range slices.Chunk(rows, 1024) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		l.addRows(sum, some, l.shares)
-	}
-	var total float64
-	for _, i := range rows {
-		total += l.shares[i]
-	}
-	for j, v := range sum {
-		centre[j] = float32(v / total)
-	}
-	return nil
 }

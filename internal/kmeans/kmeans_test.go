@@ -113,6 +113,31 @@ func TestFitFindsEveryBlob(t *testing.T) {
 	}
 }
 
+func TestCentresAreTheMeansOfTheirRows(t *testing.T) {
+	x, weights := generate(2000, 17, hostile["plain"]), make([]float64, 2000)
+	for i := range weights {
+		weights[i] = float64(i % 4)
+	}
+	fit := func(iterations int) []float32 {
+		got, err := kmeans.Fit(t.Context(), x.Data, x.Dim, kmeans.Settings{K: 6, Iterations: iterations, Weights: weights})
+		require.NoError(t, err)
+		require.False(t, got.Converged)
+		return got.Centres
+	}
+	index, err := kmeans.Assign(t.Context(), fit(9), x.Data, x.Dim)
+	require.NoError(t, err)
+	sums, totals := make([]float64, 6*x.Dim), make([]float64, 6)
+	for i, c := range index {
+		totals[c] += weights[i]
+		for j, v := range x.Row(i) {
+			sums[int(c)*x.Dim+j] += weights[i] * float64(v)
+		}
+	}
+	for at, v := range fit(10) {
+		require.InDelta(t, sums[at]/totals[at/x.Dim], v, 1e-7)
+	}
+}
+
 func TestEmptyClustersAreReseeded(t *testing.T) {
 	x := make([]float32, 1000)
 	x[1], x[2] = 10, 20

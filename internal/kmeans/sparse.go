@@ -20,11 +20,11 @@ func (x sparsePoints) copyRow(dst []float32, i int) {
 	}
 }
 
-func (x sparsePoints) addRows(sum []float64, rows []int, shares []float64) {
+func (x sparsePoints) addRows(sum []float64, rows []int, shares []float64, sign float64) {
 	for _, i := range rows {
 		columns, values := x.Row(i)
 		for k, j := range columns {
-			sum[j] += shares[i] * float64(values[k])
+			sum[j] += sign * shares[i] * float64(values[k])
 		}
 	}
 }

@@ -22,30 +22,32 @@ type eigen struct {
 	order  []int     // where each value lies on the diagonal
 
 	// Row i of the triangle is the u of a reflection I − uuᵀ. Its last entry is 0.
-	triangle  [][]float64
-	rotations []rotation
+	triangle [][]float64
+	sweeps   []sweep
+	room     []float64 // for more sweeps
 }
 
-// A rotation mixes coordinates i and i+1.
-type rotation struct {
-	i    int
-	c, s float64
+// A sweep is the rotations of one QR step. Rotation i mixes coordinates first+i and first+i+1.
+type sweep struct {
+	first     int
+	rotations []float64 // each cosine and sine
 }
 
 // decompose reads the lower triangle of the n×n matrix a.
 func decompose(ctx context.Context, a []float64, n int) (*eigen, error) {
-	e := &eigen{n: n, triangle: lowerTriangle(a, n), rotations: make([]rotation, 0, n*n+n*n/4)}
+	e := &eigen{n: n, triangle: lowerTriangle(a, n)}
 	diagonal, beside, err := e.tridiagonalise(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// The shifts converge cubically; the limit only stops a NaN.
+	// The shifts converge cubically; the limit only stops a NaN. An entry that is
+	// dropped changes the eigenvectors by far less than the rounding of float32.
 	for hi, steps := n-1, 0; hi > 0 && steps < 60*n; steps++ {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		lo := hi
-		for lo > 0 && math.Abs(beside[lo-1]) > 0x1p-52*(math.Abs(diagonal[lo-1])+math.Abs(diagonal[lo]))+negligible {
+		for lo > 0 && math.Abs(beside[lo-1]) > 0x1p-32*(math.Abs(diagonal[lo-1])+math.Abs(diagonal[lo]))+negligible {
 			lo--
 		}
 		if lo == hi {
@@ -121,6 +123,11 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 	half := (d[hi-1] - d[hi]) / 2
 	shift := d[hi] - b[hi-1]*b[hi-1]/(half+math.Copysign(math.Hypot(half, b[hi-1]), half))
 	x, bulge := d[lo]-shift, b[lo]
+	if len(e.room) < 2*(hi-lo) {
+		e.room = huge.Dirty[float64](e.n * max(e.n/4, 2))
+	}
+	rotations := e.room[:2*(hi-lo)]
+	e.sweeps, e.room = append(e.sweeps, sweep{lo, rotations}), e.room[len(rotations):]
 	for i := lo; i < hi; i++ {
 		r, c, s := math.Sqrt(x*x+bulge*bulge), 1.0, 0.0
 		if r < 1e-140 { // the squares may have underflowed
@@ -137,48 +144,35 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 		if i+1 < hi {
 			x, bulge, b[i+1] = b[i], s*b[i+1], c*b[i+1]
 		}
-		e.rotations = append(e.rotations, rotation{i, c, s})
+		rotations[2*(i-lo)], rotations[2*(i-lo)+1] = c, s
 	}
 }
 
 // vectors returns the k leading eigenvectors, by undoing the transformations on
 // unit vectors.
 func (e *eigen) vectors(ctx context.Context, k int) ([]float32, error) {
-	// So many vectors share each rotation, and stay in the cache meanwhile.
-	const line, fewest, most = 8, 32, 128
-	groups := 2 * (k/(2*most) + 1)
-	width := max((k/groups+line)/line*line, fewest)
 	out := make([]float32, k*e.n)
-	return out, work.Ranges(ctx, k, width, func(lo, hi int) error {
-		stride := (hi - lo + line - 1) / line * line
-		byCoordinate := huge.Make[float64](e.n * stride)
+	return out, work.Ranges(ctx, k, simd.StripWidth, func(lo, hi int) error {
+		byCoordinate := make([]simd.Strip, e.n)
 		for l, i := range e.order[lo:hi] {
-			byCoordinate[i*stride+l] = 1
+			byCoordinate[i][l] = 1
 		}
-		for r, g := range slices.Backward(e.rotations) {
-			if r%(1<<16) == 0 && ctx.Err() != nil {
+		for at, s := range slices.Backward(e.sweeps) {
+			if at%256 == 0 && ctx.Err() != nil {
 				return ctx.Err()
 			}
-			simd.RotatePair(byCoordinate[g.i*stride:][:stride], byCoordinate[(g.i+1)*stride:], g.c, g.s)
+			simd.RotateStrips(byCoordinate[s.first:][:len(s.rotations)/2+1], s.rotations)
 		}
-		var vectors [line][]float64
+		vectors := make([][]float64, hi-lo)
 		for l := range vectors {
 			vectors[l] = huge.Make[float64](e.n)
+			for j := range byCoordinate {
+				vectors[l][j] = byCoordinate[j][l]
+			}
 		}
-		for from := lo; from < hi; from += line {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			some := vectors[:min(line, hi-from)]
-			for j := range e.n {
-				for l, v := range some {
-					v[j] = byCoordinate[j*stride+from-lo+l]
-				}
-			}
-			e.reflectBack(some)
-			for l, v := range some {
-				simd.Narrow(out[(from+l)*e.n:][:e.n], v)
-			}
+		e.reflectBack(vectors)
+		for l, v := range vectors {
+			simd.Narrow(out[(lo+l)*e.n:][:e.n], v)
 		}
 		return nil
 	})

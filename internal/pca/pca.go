@@ -93,6 +93,7 @@ type problem struct {
 	// 2·rowCost packed multiply-adds for each row and vector.
 	multiply func(ctx context.Context, dst, q []float32) error
 	rowCost  int
+	strips   bool // it takes as long for a whole strip of vectors as for one
 
 	// These are formed on first use.
 	matrix []float64 // C
@@ -169,7 +170,11 @@ func (p *problem) blockSize(k int) int {
 	if p.Rough {
 		return k
 	}
-	return max(k, min(k+k/2+16, p.dim, len(p.shares)))
+	size := k + k/2 + 16
+	if p.strips {
+		size = (size + simd.StripWidth - 1) / simd.StripWidth * simd.StripWidth
+	}
+	return max(k, min(size, p.dim, len(p.shares)))
 }
 
 func (p *problem) isDirect(k int) bool {

@@ -43,7 +43,7 @@ func FitSparse(ctx context.Context, x marginal.Sparse, s Settings) (*Basis, erro
 		})
 	}
 	const storedCost = 10 // packed multiply-adds in the time of one on a stored value
-	p.rowCost = storedCost * ((x.Offsets[n]-x.Offsets[0])/n + 1)
+	p.strips, p.rowCost = true, storedCost*((x.Offsets[n]-x.Offsets[0])/n+1)
 	return p.fit(ctx)
 }
 

@@ -16,11 +16,6 @@ func SubtractAndDot(v, u, next []float64, a float64) float64 {
 	return subtractAndDot(v, u[:n:len(u)], next[:n:len(next)], a, 1, n)
 }
 
-// RotatePair sets x and y to cos·x − sin·y and sin·x + cos·y.
-func RotatePair(x, y []float64, cos, sin float64) {
-	rotatePair(x, y[:len(x):len(y)], cos, sin, 1, len(x))
-}
-
 func symmetricStepGeneric(row, u, w, next, product []float64, a, b, c float64, _, n int) (sum float64) {
 	for j := range n {
 		row[j] -= a*u[j] + b*w[j]
@@ -36,10 +31,4 @@ func subtractAndDotGeneric(v, u, next []float64, a float64, _, n int) (sum float
 		sum += v[j] * next[j]
 	}
 	return sum
-}
-
-func rotatePairGeneric(x, y []float64, cos, sin float64, _, n int) {
-	for j := range n {
-		x[j], y[j] = cos*x[j]-sin*y[j], sin*x[j]+cos*y[j]
-	}
 }

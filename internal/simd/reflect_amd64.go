@@ -37,20 +37,3 @@ func subtractAndDotAVX512(v, u, next []float64, a float64, rows, n int) (sum flo
 
 //go:noescape
 func subtractAndDotAVX2(v, u, next []float64, a float64, rows, n int) (sum float64)
-
-func rotatePair(x, y []float64, cos, sin float64, rows, n int) {
-	switch {
-	case active.avx512:
-		rotatePairAVX512(x, y, cos, sin, rows, n)
-	case active.avx2:
-		rotatePairAVX2(x, y, cos, sin, rows, n)
-	default:
-		rotatePairGeneric(x, y, cos, sin, rows, n)
-	}
-}
-
-//go:noescape
-func rotatePairAVX512(x, y []float64, cos, sin float64, rows, n int)
-
-//go:noescape
-func rotatePairAVX2(x, y []float64, cos, sin float64, rows, n int)

@@ -27,15 +27,3 @@ func subtractAndDot(v, u, next []float64, a float64, rows, n int) (sum float64) 
 
 //go:noescape
 func subtractAndDotNEON(v, u, next []float64, a float64, rows, n int) (sum float64)
-
-func rotatePair(x, y []float64, cos, sin float64, rows, n int) {
-	switch {
-	case active.neon:
-		rotatePairNEON(x, y, cos, sin, rows, n)
-	default:
-		rotatePairGeneric(x, y, cos, sin, rows, n)
-	}
-}
-
-//go:noescape
-func rotatePairNEON(x, y []float64, cos, sin float64, rows, n int)

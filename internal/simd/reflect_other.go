@@ -11,7 +11,3 @@ func symmetricStep(row, u, w, next, product []float64, a, b, c float64, rows, n 
 func subtractAndDot(v, u, next []float64, a float64, rows, n int) (sum float64) {
 	return subtractAndDotGeneric(v, u, next, a, rows, n)
 }
-
-func rotatePair(x, y []float64, cos, sin float64, rows, n int) {
-	rotatePairGeneric(x, y, cos, sin, rows, n)
-}

@@ -39,6 +39,14 @@ func FillStrips(table []Strip, vectors []float32) {
 	}
 }
 
+// RotateStrips sets x = table[i] and y = table[i+1] to cos·x − sin·y and sin·x + cos·y, for
+// i from the last down to 0. rotations holds each cos and sin in turn, some thousands at most.
+// It panics unless table has a row more than there are rotations.
+func RotateStrips(table []Strip, rotations []float64) {
+	mustMatch(2*len(table), len(rotations)+2)
+	rotateStrips(flatStrips(table), rotations)
+}
+
 // maxStrips are taken in one call, since each may miss the cache.
 const maxStrips = maxSpan / (2 * StripWidth)
 
@@ -64,6 +72,16 @@ func scatterStripsGeneric(v, table []float64, index []int32, values []float32) (
 		addStrip((*Strip)(table[int(row)*StripWidth:]), float64(values[i]), (*Strip)(v))
 	}
 	return true
+}
+
+func rotateStripsGeneric(table, rotations []float64) {
+	for i := len(rotations)/2 - 1; i >= 0; i-- {
+		x, y := (*Strip)(table[i*StripWidth:]), (*Strip)(table[(i+1)*StripWidth:])
+		cos, sin := rotations[2*i], rotations[2*i+1]
+		for l := range x {
+			x[l], y[l] = cos*x[l]-sin*y[l], sin*x[l]+cos*y[l]
+		}
+	}
 }
 
 func addStrip(sum *Strip, factor float64, x *Strip) {

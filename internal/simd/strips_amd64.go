@@ -37,3 +37,20 @@ func scatterStripsAVX512(v, table []float64, index []int32, values []float32) (o
 
 //go:noescape
 func scatterStripsAVX2(v, table []float64, index []int32, values []float32) (ok bool)
+
+func rotateStrips(table, rotations []float64) {
+	switch {
+	case active.avx512:
+		rotateStripsAVX512(table, rotations)
+	case active.avx2:
+		rotateStripsAVX2(table, rotations)
+	default:
+		rotateStripsGeneric(table, rotations)
+	}
+}
+
+//go:noescape
+func rotateStripsAVX512(table, rotations []float64)
+
+//go:noescape
+func rotateStripsAVX2(table, rotations []float64)

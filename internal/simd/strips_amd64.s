@@ -181,3 +181,103 @@ done3:
 end1:
 	VZEROUPPER
 	RET
+
+// func rotateStripsAVX512(table []float64, rotations []float64)
+// Requires: AVX, AVX512F
+TEXT ·rotateStripsAVX512(SB), NOSPLIT, $0-48
+	MOVQ    table_base+0(FP), AX
+	MOVQ    rotations_base+24(FP), CX
+	MOVQ    rotations_len+32(FP), DX
+	IMUL3Q  $0x40, DX, BX
+	ADDQ    BX, AX
+	IMUL3Q  $0x08, DX, BX
+	ADDQ    BX, CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	CMPQ    DX, $0x02
+	JL      done2
+
+loop1:
+	ADDQ         $-128, AX
+	ADDQ         $-16, CX
+	VBROADCASTSD (CX), Z2
+	VBROADCASTSD 8(CX), Z3
+	VMOVUPS      (AX), Z4
+	VMULPD       Z4, Z3, Z5
+	VFMADD231PD  Z0, Z2, Z5
+	VMOVUPS      Z5, 128(AX)
+	VMULPD       Z4, Z2, Z4
+	VFNMADD213PD Z4, Z3, Z0
+	VMOVUPS      64(AX), Z4
+	VMULPD       Z4, Z3, Z5
+	VFMADD231PD  Z1, Z2, Z5
+	VMOVUPS      Z5, 192(AX)
+	VMULPD       Z4, Z2, Z4
+	VFNMADD213PD Z4, Z3, Z1
+	SUBQ         $0x02, DX
+	CMPQ         DX, $0x02
+	JGE          loop1
+
+done2:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func rotateStripsAVX2(table []float64, rotations []float64)
+// Requires: AVX, FMA3
+TEXT ·rotateStripsAVX2(SB), NOSPLIT, $0-48
+	MOVQ    table_base+0(FP), AX
+	MOVQ    rotations_base+24(FP), CX
+	MOVQ    rotations_len+32(FP), DX
+	IMUL3Q  $0x40, DX, BX
+	ADDQ    BX, AX
+	IMUL3Q  $0x08, DX, BX
+	ADDQ    BX, CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	CMPQ    DX, $0x02
+	JL      done2
+
+loop1:
+	ADDQ         $-128, AX
+	ADDQ         $-16, CX
+	VBROADCASTSD (CX), Y4
+	VBROADCASTSD 8(CX), Y5
+	VMOVUPS      (AX), Y6
+	VMULPD       Y6, Y5, Y7
+	VFMADD231PD  Y0, Y4, Y7
+	VMOVUPS      Y7, 128(AX)
+	VMULPD       Y6, Y4, Y6
+	VFNMADD213PD Y6, Y5, Y0
+	VMOVUPS      32(AX), Y6
+	VMULPD       Y6, Y5, Y7
+	VFMADD231PD  Y1, Y4, Y7
+	VMOVUPS      Y7, 160(AX)
+	VMULPD       Y6, Y4, Y6
+	VFNMADD213PD Y6, Y5, Y1
+	VMOVUPS      64(AX), Y6
+	VMULPD       Y6, Y5, Y7
+	VFMADD231PD  Y2, Y4, Y7
+	VMOVUPS      Y7, 192(AX)
+	VMULPD       Y6, Y4, Y6
+	VFNMADD213PD Y6, Y5, Y2
+	VMOVUPS      96(AX), Y6
+	VMULPD       Y6, Y5, Y7
+	VFMADD231PD  Y3, Y4, Y7
+	VMOVUPS      Y7, 224(AX)
+	VMULPD       Y6, Y4, Y6
+	VFNMADD213PD Y6, Y5, Y3
+	SUBQ         $0x02, DX
+	CMPQ         DX, $0x02
+	JGE          loop1
+
+done2:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VZEROUPPER
+	RET

@@ -27,3 +27,15 @@ func scatterStrips(v, table []float64, index []int32, values []float32) (ok bool
 
 //go:noescape
 func scatterStripsNEON(v, table []float64, index []int32, values []float32) (ok bool)
+
+func rotateStrips(table, rotations []float64) {
+	switch {
+	case active.neon:
+		rotateStripsNEON(table, rotations)
+	default:
+		rotateStripsGeneric(table, rotations)
+	}
+}
+
+//go:noescape
+func rotateStripsNEON(table, rotations []float64)

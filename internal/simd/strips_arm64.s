@@ -97,3 +97,98 @@ skip2:
 
 end1:
 	RET
+
+// func rotateStripsNEON(table, rotations []float64)
+TEXT ·rotateStripsNEON(SB), NOSPLIT, $0-48
+	MOVD table_base+0(FP), R0
+	MOVD rotations_base+24(FP), R1
+	MOVD rotations_len+32(FP), R2
+	MOVD $64, R25
+	MADD R25, R0, R2, R0
+	MOVD $8, R25
+	MADD R25, R1, R2, R1
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F7
+	CMP $2, R2
+	BLT skip1
+
+loop2:
+	SUB $128, R0
+	SUB $16, R1
+	VLD2R (R1), [V10.D2, V11.D2]
+	FMOVQ 0(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6acc09 // fmla v9.2d, v0.2d, v10.2d
+	FMOVQ F9, 128(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebcc08 // fmls v8.2d, v0.2d, v11.2d
+	VMOV V8.B16, V0.B16
+	FMOVQ 16(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6acc29 // fmla v9.2d, v1.2d, v10.2d
+	FMOVQ F9, 144(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebcc28 // fmls v8.2d, v1.2d, v11.2d
+	VMOV V8.B16, V1.B16
+	FMOVQ 32(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6acc49 // fmla v9.2d, v2.2d, v10.2d
+	FMOVQ F9, 160(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebcc48 // fmls v8.2d, v2.2d, v11.2d
+	VMOV V8.B16, V2.B16
+	FMOVQ 48(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6acc69 // fmla v9.2d, v3.2d, v10.2d
+	FMOVQ F9, 176(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebcc68 // fmls v8.2d, v3.2d, v11.2d
+	VMOV V8.B16, V3.B16
+	FMOVQ 64(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6acc89 // fmla v9.2d, v4.2d, v10.2d
+	FMOVQ F9, 192(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebcc88 // fmls v8.2d, v4.2d, v11.2d
+	VMOV V8.B16, V4.B16
+	FMOVQ 80(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6acca9 // fmla v9.2d, v5.2d, v10.2d
+	FMOVQ F9, 208(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebcca8 // fmls v8.2d, v5.2d, v11.2d
+	VMOV V8.B16, V5.B16
+	FMOVQ 96(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6accc9 // fmla v9.2d, v6.2d, v10.2d
+	FMOVQ F9, 224(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebccc8 // fmls v8.2d, v6.2d, v11.2d
+	VMOV V8.B16, V6.B16
+	FMOVQ 112(R0), F8
+	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	WORD $0x4e6acce9 // fmla v9.2d, v7.2d, v10.2d
+	FMOVQ F9, 240(R0)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4eebcce8 // fmls v8.2d, v7.2d, v11.2d
+	VMOV V8.B16, V7.B16
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop2
+
+skip1:
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	RET

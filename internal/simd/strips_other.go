@@ -11,3 +11,7 @@ func gatherStrips(v, table []float64, index []int32, values []float32) (ok bool)
 func scatterStrips(v, table []float64, index []int32, values []float32) (ok bool) {
 	return scatterStripsGeneric(v, table, index, values)
 }
+
+func rotateStrips(table, rotations []float64) {
+	rotateStripsGeneric(table, rotations)
+}

@@ -22,6 +22,10 @@ func TestStrips(t *testing.T) {
 			sum.Gather(table, index, values)
 			own.Scatter(table, index, values)
 			require.True(t, nearWide(want[:], sum[:]) && nearWide(flatStrips(wantTable), flatStrips(table)), n)
+			rotations := randomWide(4, 2*min(n, len(table)-1))
+			rotateStripsGeneric(flatStrips(wantTable), rotations)
+			RotateStrips(table[:len(rotations)/2+1], rotations)
+			require.True(t, nearWide(flatStrips(wantTable), flatStrips(table)), n)
 			for _, outside := range []int32{-1, 50} {
 				require.Panics(t, func() { sum.Gather(table, []int32{outside}, []float32{1}) })
 				require.Panics(t, func() { sum.Scatter(table, []int32{outside}, []float32{1}) })

@@ -4,7 +4,6 @@ func init() {
 	register("reflect",
 		sweeping("symmetricStep", "row, u, w, next, product []float64, a, b, c float64", "(sum float64)", symmetricStepKernel),
 		sweeping("subtractAndDot", "v, u, next []float64, a float64", "(sum float64)", subtractAndDotKernel),
-		sweeping("rotatePair", "x, y []float64, cos, sin float64", "", rotatePairKernel),
 	)
 }
 
@@ -34,17 +33,4 @@ func subtractAndDotKernel(s sweeper) {
 		s.store(vector, v)
 	})
 	s.returnSum(sum)
-}
-
-func rotatePairKernel(s sweeper) {
-	x, y, cos, sin := s.array("x", double), s.array("y", double), s.splatParam("cos"), s.splatParam("sin")
-	s.sweep("", func(vreg) {
-		a, b, first := s.load(x), s.load(y), s.vector()
-		s.do(multiplyDouble, first, cos, a)
-		s.do(subtractProductDouble, first, sin, b)
-		s.do(multiplyDouble, b, cos, b)
-		s.do(addProductDouble, b, sin, a)
-		s.store(x, first)
-		s.store(y, b)
-	})
 }

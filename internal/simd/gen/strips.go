@@ -11,6 +11,10 @@ func init() {
 			name: name, signature: signature, avx512: body, avx2: body, neon: func(a *neon) { stripsNEON(a, i == 1) },
 		})
 	}
+	register("strips", kernel{
+		name: "rotateStrips", signature: "(table, rotations []float64)",
+		avx512: rotateStripsX86, avx2: rotateStripsX86, neon: rotateStripsNEON,
+	})
 }
 
 func stripsX86(x *x86, scatter bool) {
@@ -95,4 +99,63 @@ func stripsNEON(a *neon, scatter bool) {
 	a.emit("MOVD $1, R%d", count)
 	a.emit("MOVB R%d, %s", count, a.result("ok"))
 	a.place(end)
+}
+
+// rotateStripsX86 starts at the last row, and carries the row that the next rotation needs.
+func rotateStripsX86(x *x86) {
+	row, rotation, n := x.base("table"), x.base("rotations"), x.length("rotations")
+	x.addTimes(stripBytes/2, n, row)
+	x.addTimes(8, n, rotation)
+	carried := make([]vector, stripBytes/x.bytes)
+	for i := range carried {
+		carried[i] = x.load(at(row, i*x.bytes), nil)
+	}
+	x.loop(n, 2, func() {
+		x.advance(-stripBytes, row)
+		x.advance(-16, rotation)
+		cos, sin := x.vector(), x.vector()
+		x.VBROADCASTSD(at(rotation, 0), cos)
+		x.VBROADCASTSD(at(rotation, 8), sin)
+		for i, second := range carried {
+			first, done := x.load(at(row, i*x.bytes), nil), x.vector()
+			x.VMULPD(first, sin, done)
+			x.VFMADD231PD(second, cos, done)
+			x.store(done, nil, at(row, stripBytes+i*x.bytes))
+			x.VMULPD(first, cos, first)
+			x.VFNMADD213PD(first, sin, second)
+		}
+	})
+	for i, v := range carried {
+		x.store(v, nil, at(row, i*x.bytes))
+	}
+}
+
+func rotateStripsNEON(a *neon) {
+	const row, rotation, n = 0, 1, 2
+	const carried, first, done, cos, sin, vectors = 0, 8, 9, 10, 11, stripBytes / 16
+	a.base("table", row)
+	a.base("rotations", rotation)
+	a.length("rotations", n)
+	a.addTimes(stripBytes/2, n, row)
+	a.addTimes(8, n, rotation)
+	for i := range vectors {
+		a.emit("FMOVQ %d(R%d), F%d", 16*i, row, carried+i)
+	}
+	a.loop(n, 2, func() {
+		a.emit("SUB $%d, R%d", stripBytes, row)
+		a.emit("SUB $16, R%d", rotation)
+		a.emit("VLD2R (R%d), [V%d.D2, V%d.D2]", rotation, cos, sin)
+		for i := range vectors {
+			a.emit("FMOVQ %d(R%d), F%d", 16*i, row, first)
+			a.op("fmul.d", done, first, sin)
+			a.op("fmla.d", done, carried+i, cos)
+			a.emit("FMOVQ F%d, %d(R%d)", done, stripBytes+16*i, row)
+			a.op("fmul.d", first, first, cos)
+			a.op("fmls.d", first, carried+i, sin)
+			a.emit("VMOV V%d.B16, V%d.B16", first, carried+i)
+		}
+	})
+	for i := range vectors {
+		a.emit("FMOVQ F%d, %d(R%d)", carried+i, 16*i, row)
+	}
 }

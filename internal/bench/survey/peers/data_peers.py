@@ -34,6 +34,7 @@ def pca_fit(c: Case) -> Iterator[Peer]:
 
     def train() -> Any:
         matrix = faiss.PCAMatrix(x.shape[1], c.components or min(x.shape))
+        matrix.max_points_per_d = len(x)  # or it takes a sample
         matrix.train(x)
         return matrix
 
