@@ -63,15 +63,13 @@ func (s *cuttingPlane) iterate(ctx context.Context, tolerance float64, last bool
 
 func (s *cuttingPlane) cut(ctx context.Context, tolerance float64) (b bracket, err error) {
 	p := &plane{slope: make([]float32, len(s.w))}
-	loss, err := s.evaluate(ctx, s.trial, p.slope, s.all)
+	var loss lossValue
+	loss, s.product, err = s.evaluateAll(ctx, s.trial, p.slope, s.product)
 	if err != nil {
 		return b, err
 	}
 	if math.IsInf(loss.value, 1) {
 		return b, errScoreOverflow
-	}
-	if s.product, err = s.gram(ctx, s.product, s.trial); err != nil {
-		return b, err
 	}
 	p.offset = loss.value - simd.Dot64(p.slope, s.product)
 	penalty := simd.Dot64(s.trial, s.product) / 2

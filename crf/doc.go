@@ -21,6 +21,12 @@
 // With [marginal.Tags] as the target, the input is plain rows. Each becomes a fully
 // connected graph over the tags, in which an unjudged tag is unlabelled.
 //
+// # Potentials of your own
+//
+// To train a network elsewhere, pass its scores as [Tables] to [LogLoss.Gradient] or
+// [Hinge.Gradient]. To have it trained here, implement [Potential]. Only that needs
+// [Problem], [Function], [Pass], [Scorer], [Optimizer] and [Objective].
+//
 // # Cost
 //
 // With L labels, a pass of linear potentials over chains or forests takes time in

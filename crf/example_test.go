@@ -87,3 +87,52 @@ func ExampleGrids() {
 	fmt.Printf("%v %.2f %v\n", x.Edges(0), contrast.Data, err)
 	// Output: [{0 1 0} {0 2 1} {1 3 1} {2 3 0}] [0.64 0.01 0.04 0.25] <nil>
 }
+
+func ExamplePerceptron() {
+	ctx, train := context.Background(), fishSentences()
+	model, err := crf.Perceptron{}.Fit(ctx, train)
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := model.Predict(ctx, train.X)
+	if err != nil {
+		log.Fatal(err)
+	}
+	y, _ := p.Decided.(marginal.Classes)
+	fmt.Println(y.At(1), y.At(3)) // both are "fish"
+	// Output: VERB NOUN
+}
+
+func ExampleTagger() {
+	ctx := context.Background()
+	model, err := crf.LogLoss{L2: 0.1}.Fit(ctx, fishSentences())
+	if err != nil {
+		log.Fatal(err)
+	}
+	tagger := model.NewTagger() // one for each goroutine
+	var labels []marginal.Label
+	for _, sentence := range []string{"we fish", "the fish swim"} {
+		if labels, err = tagger.Append(ctx, labels[:0], wordRows(sentence)); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(labels)
+	}
+	// Output:
+	// [PRON VERB]
+	// [DET NOUN VERB]
+}
+
+func ExampleModel_Marginals() {
+	ctx, train := context.Background(), fishSentences()
+	model, err := crf.LogLoss{L2: 0.1}.Fit(ctx, train)
+	if err != nil {
+		log.Fatal(err)
+	}
+	sentences, err := model.Marginals(ctx, train.X)
+	if err != nil {
+		log.Fatal(err)
+	}
+	labels := model.Labels()
+	fmt.Printf("%v %.1f\n", labels, sentences[0].Probabilities[len(labels):]) // of "fish" in "they fish"
+	// Output: [DET NOUN PRON VERB] [0.0 0.1 0.0 0.8]
+}

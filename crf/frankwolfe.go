@@ -24,6 +24,7 @@ type frankWolfe struct {
 	c        float64
 	w        []float32
 	corners  [][]corner
+	made     int // the number of the latest corner
 
 	dual           float64
 	spare, product []float32
@@ -31,7 +32,15 @@ type frankWolfe struct {
 
 type corner struct {
 	y                 []int32
-	mass, cost, value float64 // value is score plus cost
+	mass, cost, value float64    // value is score plus cost
+	number            int        // counts through all corners, in the order of their making
+	distances         []distance // to older corners; the same pairs recur over many passes
+}
+
+// A distance is ‖φ(y) − φ(y′)‖² for the corner y′ of the given number.
+type distance struct {
+	number  int
+	squared float64
 }
 
 func newFrankWolfe(r *risk, f steppable, costs costTable, h Hinge, w []float32) *frankWolfe {
@@ -63,7 +72,8 @@ func (s *frankWolfe) visit(ctx context.Context, g int, t *truth) (gap float64, e
 	}
 	corners := s.corners[g]
 	if !slices.ContainsFunc(corners, func(c corner) bool { return slices.Equal(c.y, worst.Labels) }) {
-		corners = append(corners, corner{y: slices.Clone(worst.Labels), cost: s.costs.of(t, worst.Labels)})
+		s.made++
+		corners = append(corners, corner{y: slices.Clone(worst.Labels), cost: s.costs.of(t, worst.Labels), number: s.made})
 	}
 	for step := range stepsPerVisit {
 		to, from := s.extremes(corners, t)
@@ -74,7 +84,7 @@ func (s *frankWolfe) visit(ctx context.Context, g int, t *truth) (gap float64, e
 		if !(rise > 0) {
 			break
 		}
-		norm := s.function.squaredNorm(g, s.difference(1, from.y, to.y))
+		norm := s.distance(g, from, to)
 		mass := from.mass
 		if norm*mass > rise {
 			mass = rise / norm
@@ -89,6 +99,20 @@ func (s *frankWolfe) visit(ctx context.Context, g int, t *truth) (gap float64, e
 	}
 	s.corners[g] = slices.DeleteFunc(corners, func(c corner) bool { return c.mass == 0 })
 	return gap, err
+}
+
+func (s *frankWolfe) distance(g int, a, b *corner) float64 {
+	if a.number < b.number {
+		a, b = b, a
+	}
+	for _, d := range a.distances {
+		if d.number == b.number {
+			return d.squared
+		}
+	}
+	squared := s.function.squaredNorm(g, s.difference(1, a.y, b.y))
+	a.distances = append(a.distances, distance{b.number, squared})
+	return squared
 }
 
 // extremes values the corners. It returns the best, and the worst of those with mass.
@@ -109,15 +133,13 @@ func (s *frankWolfe) extremes(corners []corner, t *truth) (to, from *corner) {
 }
 
 func (s *frankWolfe) measure(ctx context.Context) (b bracket, err error) {
-	loss, err := s.risk.evaluate(ctx, s.w, s.spare, s.all)
+	var loss lossValue
+	loss, s.product, err = s.risk.evaluateAll(ctx, s.w, s.spare, s.product)
 	if err != nil {
 		return b, err
 	}
 	if math.IsInf(loss.value, 1) {
 		return b, errScoreOverflow
-	}
-	if s.product, err = s.gram(ctx, s.product, s.w); err != nil {
-		return b, err
 	}
 	penalty := simd.Dot64(s.w, s.product) / 2
 	s.dual = -penalty

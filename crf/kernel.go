@@ -75,9 +75,9 @@ func (k Kernel) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	return f, nil
 }
 
-// A kernelFunction is steppable, in dual form: its penalty is ‖w‖² = αᵀKα, and Backward adds the
-// coefficients of Φᵀd, which a learner multiplies by K where it needs to. Its parameters are a coefficient for each node and
-// label, followed by those of rest.
+// A kernelFunction is steppable, in dual form: its penalty is ‖w‖² = αᵀKα, and Backward adds
+// the coefficients of Φᵀd, which a learner multiplies by K where it needs to. Its parameters
+// are a coefficient for each node and label, followed by those of rest.
 type kernelFunction struct {
 	kernel        kernel.Kernel
 	matrix        kernelMatrix
@@ -85,6 +85,8 @@ type kernelFunction struct {
 	nodes, labels int
 	rest          steppable // the biases and the edges
 	earlier       *expansion
+
+	known []float32 // if not nil, K times the parameters that Forward gets
 
 	scratch kernelScratch      // of squaredNorm
 	packed  packedCoefficients // of Gram

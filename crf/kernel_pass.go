@@ -26,6 +26,12 @@ func (p *kernelPass) Forward(ctx context.Context, params []float32, graphs []int
 	if err := p.rest.Forward(ctx, rest, graphs, scores); err != nil {
 		return err
 	}
+	if p.known != nil {
+		for first, dst := range nodeRuns(scores, p.bounds, graphs) {
+			simd.Axpy(1, p.known[first*p.labels:][:len(dst)], dst)
+		}
+		return nil
+	}
 	if len(p.sums) == 0 || p.followed != &alpha[0] {
 		p.followed, p.sums = &alpha[0], p.sums[:0]
 		p.packed.set(alpha, p.labels)

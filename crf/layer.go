@@ -1,7 +1,8 @@
 package crf
 
 import (
-	"github.com/marginal/marginal"
+	"iter"
+
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -58,80 +59,6 @@ func (l *layer) isMatrix() bool {
 	return l.kinds == 1 && !l.named && l.kept == nil
 }
 
-// An encoding is rows of features resolved to the weights of a layer.
-type encoding struct {
-	ends  []rowEnd
-	rows  []int32
-	terms []term
-	// The values of rows and terms. If all are 1, unit is set and values is just as
-	// long as the longest row.
-	values, termValues []float32
-	unit               bool
-	dense              marginal.Dense // if set, it holds all but the constant feature
-}
-
-type rowEnd struct{ rows, terms int }
-
-// A term adds a listed weight to a score. Scores count through all the rows, modulo
-// 2³², so the terms of many rows run in one loop whose cache misses overlap.
-type term struct{ weight, score uint32 }
-
-func (e *encoding) reset() {
-	*e = encoding{ends: append(e.ends[:0], rowEnd{}), rows: e.rows[:0], terms: e.terms[:0], values: e.values[:0], termValues: e.termValues[:0]}
-}
-
-func (e *encoding) row(i int) (rows []int32, values []float32) {
-	lo, hi := e.ends[i].rows, e.ends[i+1].rows
-	if e.unit {
-		return e.rows[lo:hi], e.values[:hi-lo]
-	}
-	return e.rows[lo:hi], e.values[lo:hi]
-}
-
-// listed returns the terms of n rows from lo on, and their values unless those are 1.
-func (e *encoding) listed(lo, n int) (terms []term, values []float32) {
-	from, to := e.ends[lo].terms, e.ends[lo+n].terms
-	if !e.unit {
-		values = e.termValues[from:to]
-	}
-	return e.terms[from:to], values
-}
-
-func valueAt(values []float32, i int) float32 {
-	if i < len(values) {
-		return values[i]
-	}
-	return 1
-}
-
-// encode appends to e a row of the given kind.
-func (l *layer) encode(e *encoding, r sparseRow, kind int) {
-	first, before := uint32((len(e.ends)-1)*l.width), len(e.rows)
-	rows, terms, values, termValues := e.rows, e.terms, e.values, e.termValues
-	for j := range len(r.numbers) + 1 {
-		var f int
-		if j == len(r.numbers) {
-			f = l.count()
-		} else if f = int(r.numbers[j]); f < 0 {
-			continue
-		}
-		p, value := l.places[f*l.kinds+kind], valueAt(r.values, j)
-		if p.count == wholeRow {
-			if rows = append(rows, p.start); !e.unit || len(values) < len(rows)-before {
-				values = append(values, value)
-			}
-			continue
-		}
-		for i, output := range l.outputs[p.start:][:p.count] {
-			if terms = append(terms, term{uint32(p.start) + uint32(i), first + uint32(output)}); !e.unit {
-				termValues = append(termValues, value)
-			}
-		}
-	}
-	e.rows, e.terms, e.values, e.termValues = rows, terms, values, termValues
-	e.ends = append(e.ends, rowEnd{len(rows), len(terms)})
-}
-
 // layerScratch serves one goroutine.
 type layerScratch struct {
 	padded []float32
@@ -169,25 +96,18 @@ func (l *layer) backward(grad, d, mask []float32, e *encoding, lo int, s *layerS
 	table, listed := grad[:l.rows*stride], grad[l.rows*stride:]
 	s.padded = seq.Resize(s.padded, stride)
 	clear(s.padded)
-	terms, values := e.listed(lo, n)
-	for j, t := range terms {
-		listed[t.weight] += valueAt(values, j) * d[t.score-uint32(lo*l.width)]
-	}
-	for i := range n {
-		in := d[i*l.width:][:l.width]
-		if isZero(in) {
-			continue
+	for from, to := range nonZeroRuns(d, l.width) {
+		terms, values := e.listed(lo+from, to-from)
+		for j, t := range terms {
+			listed[t.weight] += valueAt(values, j) * d[t.score-uint32(lo*l.width)]
 		}
-		rows, values := e.row(lo + i)
-		if mask == nil {
-			copy(s.padded, in)
-			simd.ScatterRows(s.padded, table, rows, values)
-			continue
-		}
-		for output, v := range in {
-			for j := 0; v != 0 && j < len(rows); j++ {
-				at := int(rows[j])*stride + output
-				table[at] += v * values[j] * mask[at]
+		for i := from; i < to; i++ {
+			in := d[i*l.width:][:l.width]
+			if rows, values := e.row(lo + i); mask != nil {
+				scatterMasked(in, table, mask, stride, rows, values)
+			} else {
+				copy(s.padded, in)
+				simd.ScatterRows(s.padded, table, rows, values)
 			}
 		}
 	}
@@ -198,30 +118,58 @@ func (l *layer) backward(grad, d, mask []float32, e *encoding, lo int, s *layerS
 	}
 }
 
+// scatterMasked is simd.ScatterRows, times a mask, for a src that is mostly zeros.
+func scatterMasked(src, table, mask []float32, stride int, rows []int32, values []float32) {
+	for output, v := range src {
+		for j := 0; v != 0 && j < len(rows); j++ {
+			at := int(rows[j])*stride + output
+			table[at] += v * values[j] * mask[at]
+		}
+	}
+}
+
 // drain returns the squared norm of what backward added to zeros in grad, and
 // makes it zeros again.
-func (l *layer) drain(grad, d []float32, e *encoding, lo int) (sum float64) {
+func (l *layer) drain(grad, d []float32, e *encoding, lo int) float64 {
 	stride := l.stride()
-	take := func(v []float32) {
-		sum += float64(simd.Dot(v, v))
-		clear(v)
-	}
-	take(grad[:e.dense.Dim*stride])
-	for i := range len(d) / l.width {
-		if isZero(d[i*l.width:][:l.width]) {
-			continue
+	dense, listed := grad[:e.dense.Dim*stride], grad[l.rows*stride:]
+	sum := float64(simd.Dot(dense, dense))
+	clear(dense)
+	for from, to := range nonZeroRuns(d, l.width) {
+		for i := from; i < to; i++ {
+			rows, _ := e.row(lo + i)
+			for output, change := range d[i*l.width:][:l.width] {
+				for j := 0; change != 0 && j < len(rows); j++ {
+					sum += takeSquare(&grad[int(rows[j])*stride+output])
+				}
+			}
 		}
-		rows, _ := e.row(lo + i)
-		for _, row := range rows {
-			take(grad[int(row)*stride:][:stride])
+		terms, _ := e.listed(lo+from, to-from)
+		for _, t := range terms {
+			sum += takeSquare(&listed[t.weight])
 		}
-	}
-	terms, _ := e.listed(lo, len(d)/l.width)
-	for _, t := range terms {
-		v := &grad[l.rows*stride+int(t.weight)]
-		sum, *v = sum+float64(*v)*float64(*v), 0
 	}
 	return sum
+}
+
+func takeSquare(v *float32) float64 {
+	x := float64(*v)
+	*v = 0
+	return x * x
+}
+
+// nonZeroRuns yields the runs of rows of d, from one up to another, that are not all zeros.
+func nonZeroRuns(d []float32, width int) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		for from, to, n := 0, 0, len(d)/width; from < n; from, to = to+1, to+1 {
+			for to < n && !isZero(d[to*width:][:width]) {
+				to++
+			}
+			if from < to && !yield(from, to) {
+				return
+			}
+		}
+	}
 }
 
 func isZero(v []float32) bool {

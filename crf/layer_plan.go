@@ -191,7 +191,7 @@ func (l *trainingLayer) arrange(tallies []tally, all bool, rows marginal.Sparse)
 	l.outputs = make([]int32, listed)
 	e := &l.encoding
 	e.ends, e.rows, e.terms = make([]rowEnd, 1, rows.Len()+1), huge.Make[int32](inRows)[:0], make([]term, 0, inLists)
-	if e.unit = !slices.ContainsFunc(rows.Values, func(v float32) bool { return v != 1 }); !e.unit {
+	if e.unit = allOnes(rows.Values); !e.unit {
 		e.values, e.termValues = huge.Make[float32](inRows)[:0], make([]float32, 0, inLists)
 	}
 	return nil

@@ -99,6 +99,7 @@ func (s *linearScorer) encodeNodes(w *scorerScratch, x marginal.Input, lo, hi in
 		}
 	case marginal.Sparse:
 		if s.nodes.kept == nil && lo < hi {
+			w.unit = allOnes(x.Values[x.Offsets[lo]:x.Offsets[hi]])
 			s.nodes.warm(x.Columns[x.Offsets[lo]:x.Offsets[hi]])
 			for i := lo; i < hi; i++ {
 				numbers, values := x.Row(i)

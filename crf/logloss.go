@@ -174,13 +174,10 @@ func (p *penalised) primal(ctx context.Context, w, grad []float32) (value float6
 // dual has the gradient K·c, where c is what Backward gives plus 2·l2·α.
 func (p *penalised) dual(ctx context.Context, alpha, grad []float32) (value float64, err error) {
 	p.coefficients = seq.Resize(p.coefficients, len(alpha))
-	if p.last, err = p.evaluate(ctx, alpha, p.coefficients, p.all); err != nil {
+	if p.last, _, err = p.evaluateAll(ctx, alpha, p.coefficients, grad); err != nil {
 		return 0, err
 	}
 	simd.Axpy(float32(2*p.l2), alpha, p.coefficients)
-	if _, err = p.gram(ctx, grad, alpha); err != nil {
-		return 0, err
-	}
 	value = p.last.value + p.l2*simd.Dot64(alpha, grad)
 	_, err = p.gram(ctx, grad, p.coefficients)
 	return value, err

@@ -195,26 +195,3 @@ func TestGraphConstructors(t *testing.T) {
 		require.ErrorIs(t, err, marginal.ErrShape, i)
 	}
 }
-
-func BenchmarkFitChains(b *testing.B) {
-	data := randomChains(20_000)
-	for name, trainer := range map[string]marginal.Trainer{"log": crf.LogLoss{}, "hinge": crf.Hinge{}, "perceptron": crf.Perceptron{}} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				require.NoError(b, failure(trainer.Train(b.Context(), data)))
-			}
-		})
-	}
-}
-
-func BenchmarkTagger(b *testing.B) {
-	data := randomChains(24)
-	data.X = named(marginal.Nodes(data.X).(marginal.Dense))
-	tagger := fitLogLoss(b, data).NewTagger()
-	var labels []marginal.Label
-	b.ReportAllocs()
-	for b.Loop() {
-		labels, _ = tagger.Append(b.Context(), labels[:0], data.X)
-	}
-}

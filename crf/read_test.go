@@ -227,24 +227,3 @@ func FuzzReadSequences(f *testing.F) {
 		}
 	})
 }
-
-func BenchmarkReadSequences(b *testing.B) {
-	columns, err := io.ReadAll(testkit.Data(b, "conll2000/train.txt.gz"))
-	require.NoError(b, err)
-	attributes := asCRFsuite(readCoNLL(b, crf.CoNLL{}, string(columns)))
-	b.Run("CoNLL", func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			_, err := crf.CoNLL{}.Read(bytes.NewReader(columns))
-			require.NoError(b, err)
-		}
-	})
-	b.Run("CRFsuite", func(b *testing.B) {
-		b.ReportAllocs()
-		b.SetBytes(int64(len(attributes)))
-		for b.Loop() {
-			_, err := crf.ReadCRFsuite(bytes.NewReader(attributes))
-			require.NoError(b, err)
-		}
-	})
-}

@@ -89,6 +89,20 @@ func (r *risk) evaluate(ctx context.Context, params, grad []float32, graphs []in
 	return total, err
 }
 
+// evaluateAll is evaluate for all the graphs. It also returns what gram does for params,
+// which is the costly part of a kernel's scores too.
+func (r *risk) evaluateAll(ctx context.Context, params, grad, room []float32) (total lossValue, product []float32, err error) {
+	if product, err = r.gram(ctx, room, params); err != nil {
+		return total, nil, err
+	}
+	if f, ok := baseOf(r.f).(*kernelFunction); ok {
+		f.known = product
+		defer func() { f.known = nil }()
+	}
+	total, err = r.evaluate(ctx, params, grad, r.all)
+	return total, product, err
+}
+
 func (r *risk) run(ctx context.Context, s *shard, params []float32, graphs []int) error {
 	clear(s.grad)
 	s.total = lossValue{}

@@ -87,16 +87,25 @@ func (t *truth) pose(w *workspace, scores *Tables) error {
 }
 
 // score returns the sum of the entries that a labelling picks.
-func (t *truth) score(scores *Tables, y []int32) (sum float64) {
-	n := scores.Labels
+func (t *truth) score(scores *Tables, y []int32) float64 {
+	n, nodes, edges := scores.Labels, scores.Nodes, scores.Edges
+	var ofNodes, ofEdges float64
+	if t.shape == infer.Chain(len(y)) && t.sharing == infer.ByKind { // the common case, in one loop
+		for i, label := range y {
+			if ofNodes += float64(nodes[i*n+int(label)]); i > 0 {
+				ofEdges += float64(edges[int(y[i-1])*n+int(label)])
+			}
+		}
+		return ofNodes + ofEdges
+	}
 	for i, label := range y {
-		sum += float64(scores.Nodes[i*n+int(label)])
+		ofNodes += float64(nodes[i*n+int(label)])
 	}
 	for e := range t.shape.Edges() {
 		edge := t.shape.Edge(e)
-		sum += float64(scores.Edges[(t.table(e, edge)*n+int(y[edge.From]))*n+int(y[edge.To])])
+		ofEdges += float64(edges[(t.table(e, edge)*n+int(y[edge.From]))*n+int(y[edge.To])])
 	}
-	return sum
+	return ofNodes + ofEdges
 }
 
 // add adds amount to the entries that labelling y picks and other does not. A nil

@@ -1,7 +1,6 @@
 package feature_test
 
 import (
-	"fmt"
 	"math"
 	"testing"
 
@@ -42,6 +41,7 @@ func TestDictionary(t *testing.T) {
 	require.Equal(t, v, reversed)
 	require.Equal(t, v, reload(t, v))
 	require.Equal(t, "heavy", v.Name(0))
+	require.Equal(t, []int32{7, 1, -1, 0}, v.AppendColumns([]int32{7}, []string{"z", "once"}, nil, []string{"heavy"}))
 	require.Zero(t, testing.AllocsPerRun(10, func() { v.Column("z") }))
 
 	x := feature.Strings{Names: [][]string{{"z", "new", "heavy", "z"}, {"once"}}, Values: [][]float32{{1, 2, -3, 4}, nil}}
@@ -68,25 +68,5 @@ func TestBadStrings(t *testing.T) {
 	} {
 		_, err := feature.Hashing{}.Transform(t.Context(), c.x)
 		require.ErrorIs(t, err, c.want)
-	}
-}
-
-func BenchmarkStrings(b *testing.B) {
-	x := feature.Strings{Names: make([][]string, 50000)}
-	for i := range x.Names {
-		for j := range 20 {
-			x.Names[i] = append(x.Names[i], fmt.Sprintf("w[%d]=%d", j, i*(j+7)%5003))
-		}
-	}
-	for _, step := range []marginal.Step{feature.Hashing{}, feature.Dictionary{}} {
-		b.Run(fmt.Sprintf("%T", step), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				fitted, err := step.Learn(b.Context(), marginal.Dataset{X: x})
-				require.NoError(b, err)
-				_, err = fitted.Transform(b.Context(), x)
-				require.NoError(b, err)
-			}
-		})
 	}
 }

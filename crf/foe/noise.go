@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -74,13 +75,13 @@ func measureNoise(ctx context.Context, src source) (float64, error) {
 	step := min(int(math.Sqrt(float64(corners.X*corners.Y)/noiseSamples))+1, 3)
 	n := min(len(blocks), noiseSamples*step*step/area(blocks[0])+1)
 	found := make([][][]patchEnergy, n)
-	err := work.For(ctx, n, func(i int) error {
+	err := work.ForWith(ctx, n, func() *patchScratch { return new(patchScratch) }, func(s *patchScratch, i int) error {
 		// Each run of blocks gives one, at a place that does not line up from row to row.
 		lo, hi := int(int64(i)*int64(len(blocks))/int64(n)), int(int64(i+1)*int64(len(blocks))/int64(n))
 		_, place := math.Modf(float64(i) * math.Phi)
 		r := blocks[lo+int(place*float64(hi-lo))]
 		r.Max = r.Max.Add(image.Pt(noisePatch-1, noisePatch-1))
-		found[i] = patchEnergies(src.read(r), step, src.clips())
+		found[i] = s.patchEnergies(src.read(r), step, src.clips())
 		return nil
 	})
 	if err != nil {
@@ -103,13 +104,16 @@ func measureNoise(ctx context.Context, src source) (float64, error) {
 	return min(math.Sqrt(variance), whiteLevel), err // the most that Denoise takes
 }
 
+type patchScratch struct{ patches, spectra []float32 }
+
 // patchEnergies measures patches step pixels apart in each opponent channel of e.
-func patchEnergies(e excerpt, step int, clips bool) [][]patchEnergy {
+func (s *patchScratch) patchEnergies(e excerpt, step int, clips bool) [][]patchEnergy {
 	corners, shares := usablePatches(e, step, clips)
 	e.toOpponent()
 	basis, high := patchBasis()
 	low := basis.Len() - high
-	patches, spectra := make([]float32, len(corners)*noiseValues), make([]float32, len(corners)*basis.Len())
+	s.patches, s.spectra = seq.Resize(s.patches, len(corners)*noiseValues), seq.Resize(s.spectra, len(corners)*basis.Len())
+	patches, spectra := s.patches, s.spectra
 	energies := make([][]patchEnergy, len(e.colour))
 	for c, plane := range e.colour {
 		for k, corner := range corners {
@@ -134,107 +138,6 @@ func patchEnergies(e excerpt, step int, clips bool) [][]patchEnergy {
 }
 
 var patchOnes = slices.Repeat([]float32{1}, noiseValues)
-
-// usablePatches returns the first pixel of each patch that is wholly visible, and the
-// share of its noise's variance that clipping leaves. A patch that is mostly clipped is
-// left out. A drawn one has an infinite share, so that it counts as flat.
-func usablePatches(e excerpt, step int, clips bool) (corners []int, shares []float32) {
-	hidden := countInPatches(e.alpha, func(a float32) bool { return a == 0 })
-	var clipped []func(corner int) int
-	for _, plane := range e.colour {
-		clipped = append(clipped, countInPatches(plane, func(v float32) bool { return clips && (v <= 0 || v >= whiteLevel) }))
-	}
-	for y := 0; y+noisePatch <= e.rect.Dy(); y += step {
-		for x := 0; x+noisePatch <= e.rect.Dx(); x += step {
-			corner, share := y*e.rect.Dx()+x, 0.0
-			if hidden(corner) > 0 {
-				continue
-			}
-			if drawn(e.colour, corner) {
-				corners, shares = append(corners, corner), append(shares, float32(math.Inf(1)))
-				continue
-			}
-			for _, count := range clipped {
-				share += varianceLeft(float64(count(corner))/noiseValues) / float64(len(clipped))
-			}
-			if share == 0 {
-				share = 1
-			}
-			if share > 0.2 && !partlyFlat(e.colour[0], corner) {
-				corners, shares = append(corners, corner), append(shares, float32(share))
-			}
-		}
-	}
-	return corners, shares
-}
-
-// drawn says whether a patch has contrast and yet repeats its values exactly, as line
-// art, text and dither do and noise does not: it has two colours, or half of its pairs
-// of neighbours are equal. In noise on white, which is half clipped, a quarter are.
-func drawn(planes []Plane, corner int) bool {
-	const last = noisePatch - 1
-	width, contrast := planes[0].Width, false
-	same := func(i, j int) bool {
-		for c := range planes {
-			if pix := planes[c].Pix; pix[i] != pix[j] {
-				contrast = contrast || math.Abs(float64(pix[i]-pix[j])) > inkContrast
-				return false
-			}
-		}
-		return true
-	}
-	repeats, second, twoColours := 0, corner, true
-	for y := range last {
-		for i := corner + y*width; i < corner+y*width+last; i++ {
-			for _, next := range [...]int{i + 1, i + width} {
-				if same(i, next) {
-					repeats++
-				}
-			}
-			if twoColours && !same(i, corner) {
-				if second == corner {
-					second = i
-				}
-				twoColours = same(i, second)
-			}
-		}
-	}
-	return contrast && (twoColours || repeats >= last*last)
-}
-
-// partlyFlat says whether some sides of a patch are flat and others not. Such a patch
-// straddles a frame or the like, and holds less than its share of noise.
-func partlyFlat(p Plane, corner int) bool {
-	const last = noisePatch - 1
-	flat := 0
-	for _, side := range [...]struct{ start, step int }{{0, 1}, {0, p.Width}, {last, p.Width}, {last * p.Width, 1}} {
-		pix, k := p.Pix[corner+side.start:], 1
-		for k <= last && pix[k*side.step] == pix[0] {
-			k++
-		}
-		flat += k / noisePatch
-	}
-	return flat > 0 && flat < 4
-}
-
-// countInPatches returns a function that counts the pixels of a patch that pass a test.
-func countInPatches(p Plane, test func(float32) bool) func(corner int) int {
-	if !slices.ContainsFunc(p.Pix, test) {
-		return func(int) int { return 0 }
-	}
-	before := make([]int32, len(p.Pix)+1)
-	for i, v := range p.Pix {
-		if before[i+1] = before[i]; test(v) {
-			before[i+1]++
-		}
-	}
-	return func(corner int) (n int) {
-		for y := range noisePatch {
-			n += int(before[corner+y*p.Width+noisePatch] - before[corner+y*p.Width])
-		}
-		return n
-	}
-}
 
 // noiseVariance returns the variance of the noise in one channel. It overwrites patches.
 func noiseVariance(patches []patchEnergy) float64 {

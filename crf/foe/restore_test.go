@@ -341,11 +341,3 @@ func BenchmarkInpaintText(b *testing.B) {
 		succeeds(Inpaint(b.Context(), img, mask))
 	}
 }
-
-func BenchmarkEstimateNoise(b *testing.B) {
-	img := paintScene(image.NewGray(image.Rect(0, 0, 512, 512)), 25)
-	b.ReportAllocs()
-	for b.Loop() {
-		succeeds(EstimateNoise(b.Context(), img))
-	}
-}

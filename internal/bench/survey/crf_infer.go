@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/marginal/marginal/crf/infer"
+)
+
+func init() {
+	for _, c := range []struct {
+		shape, method string
+		nodes, labels int
+	}{
+		{"chain", "exact", 50_000, 4}, {"chain", "exact", 2000, 100},
+		{"tree", "exact", 20_000, 4}, {"tree", "exact", 2000, 100},
+		{"grid", "reweighted", 1000, 2}, {"grid", "reweighted", 400, 32}, {"grid", "loopy-bp", 1000, 2},
+		{"complete", "enumerate", 15, 2},
+	} {
+		name := fmt.Sprintf("%s/%s/%d-labels", c.shape, c.method, c.labels)
+		pose := func(t *trial) (*infer.Solver, *infer.Problem) {
+			method := map[string]infer.Method{"reweighted": infer.Reweighted, "loopy-bp": infer.LoopyBP, "enumerate": infer.Enumerate}[c.method]
+			return &infer.Solver{Method: method}, inferenceProblem(t, c.shape, c.nodes, c.labels)
+		}
+		add("infer/decode/"+name, func(t *trial) operation {
+			solver, p := pose(t)
+			return func(ctx context.Context) error { return onlyError(solver.Decode(ctx, p)) }
+		})
+		add("infer/marginals/"+name, func(t *trial) operation {
+			solver, p := pose(t)
+			return func(ctx context.Context) error { return onlyError(solver.Marginals(ctx, p)) }
+		})
+	}
+}
+
+// inferenceProblem has random scores, in which neighbours tend to agree.
+func inferenceProblem(t *trial, shape string, nodes, labels int) *infer.Problem {
+	var graph infer.Graph
+	switch n := t.count(9, nodes); shape {
+	case "chain":
+		graph = infer.Chain(n)
+	case "tree":
+		edges := make([]infer.Edge, n-1)
+		for i := range edges {
+			edges[i] = infer.Edge{From: int32(t.random.IntN(i + 1)), To: int32(i + 1)}
+		}
+		graph = must(infer.NewGraph(n, edges))
+	case "grid":
+		side := int(math.Sqrt(float64(n)))
+		graph = must(infer.Grid(side, side))
+	default: // three more nodes make eight times the labellings
+		graph = must(infer.Complete([...]int{4, nodes, nodes + 3}[t.size]))
+	}
+	t.shape = fmt.Sprintf("%d nodes", graph.Nodes())
+	table := normals(t, labels*labels, 0.2)
+	for label := range labels {
+		table[label*labels+label]++
+	}
+	return &infer.Problem{Graph: graph, Nodes: normals(t, graph.Nodes()*labels, 1), Edges: must(infer.NewTables(labels, infer.Shared, table))}
+}
