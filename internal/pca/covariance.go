@@ -41,8 +41,12 @@ func (p *problem) eachBlock(ctx context.Context, lo, hi int, do func(block []flo
 
 // fillBlock sets block to the centred and weighted rows from first on.
 func (p *problem) fillBlock(ctx context.Context, block []float32, first int) error {
+	factors := p.factors
+	if p.Weights != nil {
+		factors = factors[first:]
+	}
 	return work.Ranges(ctx, len(block)/p.dim, 1<<16/p.dim, func(lo, hi int) error {
-		p.centre(block[lo*p.dim:hi*p.dim], first+lo, p.factors[first+lo:first+hi])
+		p.centre(block[lo*p.dim:hi*p.dim], first+lo, factors[lo:hi])
 		return nil
 	})
 }

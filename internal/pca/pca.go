@@ -88,7 +88,7 @@ type problem struct {
 
 	// centre sets row i of dst to factors[i]·(row first+i − mean).
 	centre  func(dst []float32, first int, factors []float64)
-	factors []float64 // that weigh and scale each row
+	factors []float64 // that weigh and scale each row; without weights, those of any block
 	// multiply sets each vector of dst to C times that of q, at a cost of
 	// 2·rowCost packed multiply-adds for each row and vector.
 	multiply func(ctx context.Context, dst, q []float32) error
@@ -105,11 +105,13 @@ type problem struct {
 func newProblem(m moments.Moments, shares []float64, s Settings) *problem {
 	total := floats.Sum(m.Variance)
 	p := &problem{Settings: s, Moments: m, dim: len(m.Mean), shares: shares, total: total, scale: moments.UnitScale(total)}
-	p.factors = slices.Repeat([]float64{p.scale * math.Sqrt(shares[0])}, len(shares))
-	if s.Weights != nil {
-		for i, share := range shares {
-			p.factors[i] = p.scale * math.Sqrt(share)
-		}
+	if s.Weights == nil {
+		p.factors = slices.Repeat([]float64{p.scale * math.Sqrt(shares[0])}, min(len(shares), max(blockRows, maxDualRows)))
+		return p
+	}
+	p.factors = make([]float64, len(shares))
+	for i, share := range shares {
+		p.factors[i] = p.scale * math.Sqrt(share)
 	}
 	return p
 }

@@ -48,17 +48,20 @@ func (p *Packed) PackColumns(b []float32, n, dim, stride int) {
 	p.resize(n, dim)
 	const depth = 16 // rows of b read side by side
 	for from := 0; from < dim; from += depth {
-		for j := 0; j < n; j += PanelWidth {
-			for k := from; k < min(from+depth, dim); k++ {
-				line := (*[PanelWidth]float32)(p.panels[j*dim+k*PanelWidth:])
-				if row := b[k*stride+j : k*stride+n]; len(row) >= PanelWidth {
-					values := [PanelWidth]float32(row) // spares a call to memmove
-					*line = values
-				} else {
-					copy(line[:], row)
-				}
-			}
+		to, whole := min(from+depth, dim), n&^(PanelWidth-1)
+		for j := 0; j < whole; j += PanelWidth {
+			packLines(p.panels[j*dim+from*PanelWidth:], b[from*stride+j:], to-from, stride)
 		}
+		for k := from; k < to && whole < n; k++ {
+			copy(p.panels[whole*dim+k*PanelWidth:], b[k*stride+whole:k*stride+n])
+		}
+	}
+}
+
+// packLinesGeneric copies the first PanelWidth values of some rows of b into a panel.
+func packLinesGeneric(panel, b []float32, depth, stride int) {
+	for k := range depth {
+		copy(panel[k*PanelWidth:], b[k*stride:][:PanelWidth])
 	}
 }
 

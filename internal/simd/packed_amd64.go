@@ -20,3 +20,20 @@ func packPanelAVX512(panel, b []float32, depth, stride int)
 
 //go:noescape
 func packPanelAVX2(panel, b []float32, depth, stride int)
+
+func packLines(panel, b []float32, depth, stride int) {
+	switch {
+	case active.avx512:
+		packLinesAVX512(panel, b, depth, stride)
+	case active.avx2:
+		packLinesAVX2(panel, b, depth, stride)
+	default:
+		packLinesGeneric(panel, b, depth, stride)
+	}
+}
+
+//go:noescape
+func packLinesAVX512(panel, b []float32, depth, stride int)
+
+//go:noescape
+func packLinesAVX2(panel, b []float32, depth, stride int)

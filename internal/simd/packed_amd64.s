@@ -145,3 +145,51 @@ loop1:
 done2:
 	VZEROUPPER
 	RET
+
+// func packLinesAVX512(panel []float32, b []float32, depth int, stride int)
+// Requires: AVX, AVX512F
+TEXT ·packLinesAVX512(SB), NOSPLIT, $0-64
+	MOVQ panel_base+0(FP), AX
+	MOVQ b_base+24(FP), CX
+	MOVQ stride+56(FP), DX
+	SHLQ $0x02, DX
+	MOVQ depth+48(FP), BX
+	CMPQ BX, $0x01
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x40, AX
+	ADDQ    DX, CX
+	SUBQ    $0x01, BX
+	JG      loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func packLinesAVX2(panel []float32, b []float32, depth int, stride int)
+// Requires: AVX
+TEXT ·packLinesAVX2(SB), NOSPLIT, $0-64
+	MOVQ panel_base+0(FP), AX
+	MOVQ b_base+24(FP), CX
+	MOVQ stride+56(FP), DX
+	SHLQ $0x02, DX
+	MOVQ depth+48(FP), BX
+	CMPQ BX, $0x01
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x40, AX
+	ADDQ    DX, CX
+	SUBQ    $0x01, BX
+	JG      loop1
+
+done2:
+	VZEROUPPER
+	RET

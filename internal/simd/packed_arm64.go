@@ -15,3 +15,15 @@ func packPanel(panel, b []float32, depth, stride int) {
 
 //go:noescape
 func packPanelNEON(panel, b []float32, depth, stride int)
+
+func packLines(panel, b []float32, depth, stride int) {
+	switch {
+	case active.neon:
+		packLinesNEON(panel, b, depth, stride)
+	default:
+		packLinesGeneric(panel, b, depth, stride)
+	}
+}
+
+//go:noescape
+func packLinesNEON(panel, b []float32, depth, stride int)

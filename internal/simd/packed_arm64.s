@@ -75,3 +75,31 @@ loop2:
 
 skip1:
 	RET
+
+// func packLinesNEON(panel, b []float32, depth, stride int)
+TEXT ·packLinesNEON(SB), NOSPLIT, $0-64
+	MOVD panel_base+0(FP), R0
+	MOVD b_base+24(FP), R1
+	MOVD stride+56(FP), R2
+	LSL $2, R2
+	MOVD depth+48(FP), R3
+	CMP $1, R3
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R0)
+	FMOVQ 16(R1), F1
+	FMOVQ F1, 16(R0)
+	FMOVQ 32(R1), F2
+	FMOVQ F2, 32(R0)
+	FMOVQ 48(R1), F3
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD R2, R1
+	SUB $1, R3
+	CMP $1, R3
+	BGE loop2
+
+skip1:
+	RET

@@ -7,3 +7,7 @@ package simd
 func packPanel(panel, b []float32, depth, stride int) {
 	packPanelGeneric(panel, b, depth, stride)
 }
+
+func packLines(panel, b []float32, depth, stride int) {
+	packLinesGeneric(panel, b, depth, stride)
+}

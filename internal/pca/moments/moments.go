@@ -4,6 +4,7 @@ package moments
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -20,12 +21,10 @@ type Moments struct {
 
 // Shares returns the weights of n rows scaled to sum to 1. Nil weights are equal.
 func Shares(weights []float64, n int) []float64 {
-	shares := make([]float64, n)
 	if weights == nil {
-		floats.AddConst(1/float64(n), shares)
-		return shares
+		return slices.Repeat([]float64{1 / float64(n)}, n)
 	}
-	total := floats.Sum(weights)
+	shares, total := make([]float64, n), floats.Sum(weights)
 	for i, w := range weights {
 		shares[i] = w / total
 	}

@@ -78,3 +78,17 @@ func packPanelNEON(a *neon) {
 		a.emit("ADD $16, R%d", b)
 	})
 }
+
+func init() {
+	register("packed", everywhere("packLines", "(panel, b []float32, depth, stride int)", func(m machine) {
+		const lineBytes = 64
+		panel, b, stride := m.pointer("panel"), m.pointer("b"), m.bytes("stride")
+		m.loop(m.integer("depth"), 1, func() {
+			for offset := 0; offset < lineBytes; offset += 4 * m.lanes() {
+				m.store(panel, offset, m.load(b, offset))
+			}
+			m.advance(lineBytes, panel)
+			m.add(b, stride)
+		})
+	}))
+}
