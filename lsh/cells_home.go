@@ -30,8 +30,9 @@ func (c *cells) measureRounding() {
 }
 
 // staysHome reports whether only rows nearby can still be hits.
-func (s *cellsWalk) staysHome() bool {
-	return s.inAll > 0 && s.reach*s.reach <= nearby*nearby*float64(s.toNearest)
+func (w *walk) staysHome() bool {
+	s := &w.cells
+	return w.probes > 0 && s.reach*s.reach <= nearby*nearby*float64(s.toNearest)
 }
 
 // scanHome scans those cells that could be the home and have not been scanned.
@@ -41,7 +42,7 @@ func (c *cells) scanHome(ctx context.Context, w *walk) error {
 	for {
 		nearest := math.Sqrt(float64(s.toNearest))
 		within := assignment*nearest + 2*s.pointErr
-		if s.staysHome() {
+		if w.staysHome() {
 			within += 2 * s.reach
 		}
 		roughly := within + s.roundingErr + c.centreErr*(s.norm+within)

@@ -26,24 +26,27 @@ type cellsWalk struct {
 	leastLift float32 // of a cell so wide that its rank is as good as its distance
 	toNearest float32 // squared, of the centres so far
 
-	inAll  int       // the rows seen so far, admitted or not
-	hidden []float32 // the estimates of rows that passed the test but not the filter
+	hidden []float32 // the estimates of rows that passed the test but are not admitted
 
 	// In a search for the k best, nothing is measured until the budget is spent:
 	// the k best estimates stand in for the hits.
-	guesses  guesses
-	guessing bool
-	pending  search.Pending
-	bound    float64 // the Bound that reach was made from
-	reach    float64 // the distance between points that it comes to
-	toCentre float32 // squared, of the cell being scanned
-	refused  float32 // the estimate of the last row that was measured in vain
+	guesses     guesses
+	guessing    bool
+	guessMargin float32
+	pending     search.Pending
+	bound       float64 // the Bound that reach was made from
+	reach       float64 // the distance between points that it comes to
+	toCentre    float32 // squared, of the cell being scanned
+	refused     float32 // the estimate of the last row that was measured in vain
 }
 
 const (
-	guessMargin = 0.3 // of a row's doubt: the best of many estimates is too low
-	negligible  = 5   // an error so many times less than another adds 2% to it
-	certain     = 6   // deviations
+	// The best of many estimates is too low, by some share of a row's doubt. It is more
+	// beyond filtered or deleted rows, where many rows can be about as near as the hits.
+	usualMargin, filteredMargin = 0.3, 0.7
+
+	negligible = 5 // an error so many times less than another adds 2% to it
+	certain    = 6 // deviations
 )
 
 var onlyProbe = []int32{0}
@@ -62,17 +65,18 @@ func (c *cells) walk(ctx context.Context, w *walk) error {
 	s.queryDoubt = offset * offset
 	w.Cost += float64(c.centres.Len())*exact.ScanCost(c.centres.Dim, 1) + 2*float64(c.centres.Dim)
 	c.tighten(w)
+	if s.guessMargin = usualMargin; !w.budget.fixed && (w.Filter != nil || w.segment.Count() < len(w.segment.IDs)) {
+		s.guessMargin = filteredMargin
+	}
 	if s.guessing = w.Group == nil && w.K <= len(w.segment.IDs); s.guessing {
 		s.guesses.start(w.K)
 	} else {
 		s.guesses.start(1)
 	}
 	cell := s.queue.next()
-	wantsMore := func(want, inAll int) bool {
-		return cell >= 0 && w.wantsMore(want) && s.inAll < inAll && !s.staysHome()
-	}
-	for want, inAll := w.wanted(), s.wantedInAll(w); wantsMore(want, inAll); want, inAll = w.wanted(), s.wantedInAll(w) {
-		for wantsMore(want, inAll) {
+	wantsMore := func(want int) bool { return cell >= 0 && w.wantsMore(want) && !w.staysHome() }
+	for want := w.wanted(); wantsMore(want); want = w.wanted() {
+		for wantsMore(want) {
 			if w.probes%8 == 7 && ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -96,25 +100,6 @@ func (c *cells) walk(ctx context.Context, w *walk) error {
 	return err
 }
 
-// wantedInAll returns after how many rows, admitted or not, a filtered walk may end.
-func (s *cellsWalk) wantedInAll(w *walk) int {
-	if !w.endsByDepth() {
-		return math.MaxInt
-	}
-	// The worst hit may soon be much nearer, so the walk goes on by steps.
-	step := max(2*min(s.inAll, math.MaxInt32/2), 4*w.floors.usual, 1)
-	if w.Bound == math.Inf(1) {
-		return step
-	}
-	depth := min(w.depth(), len(w.segment.IDs))
-	for _, estimate := range s.hidden {
-		if estimate <= s.pending.Limit {
-			depth++
-		}
-	}
-	return min(max(w.budget.rows(deeper*depth), 4*w.floors.usual), step)
-}
-
 // start codes the query and ranks the centres. It fails if the query is wild.
 func (c *cells) start(s *cellsWalk, query []float32) bool {
 	dim := c.rotation.dim()
@@ -133,7 +118,7 @@ func (c *cells) start(s *cellsWalk, query []float32) bool {
 	s.rough.Reset(1, &c.rough)
 	s.rough.Set(0, s.code, 2*step)
 	s.rough.SetTest(0, 0, -math.MaxFloat32) // only the values are of use
-	s.refused, s.pending.Slack, s.toNearest, s.inAll, s.hidden = float32(math.NaN()), 1, math.MaxFloat32, 0, s.hidden[:0]
+	s.refused, s.pending.Slack, s.toNearest, s.hidden = float32(math.NaN()), 1, math.MaxFloat32, s.hidden[:0]
 
 	s.ranks = seq.Resize(s.ranks, c.centres.Len())
 	for tile := range search.CeilDiv(len(s.ranks), simd.CodeTile) {
@@ -200,8 +185,7 @@ func (c *cells) scan(ctx context.Context, w *walk, cell int) error {
 	}
 	w.Cost += 60 + float64((to-from)*c.codes.TileWords())*4/30
 	w.probes++
-	w.seen += c.admitted(w, cell)
-	s.inAll += c.counted(cell, len(w.segment.IDs))
+	w.seen += c.counted(cell, len(w.segment.IDs))
 	return nil
 }
 
@@ -223,7 +207,7 @@ func (c *cells) collect(w *walk, tile int, slack, limit float32) {
 		}
 		s.pending.Add(row, estimate, doubt)
 		w.note(row)
-		if guess := estimate + guessMargin*doubt; s.guessing && guess < limit && guess > -math.MaxFloat32 {
+		if guess := estimate + s.guessMargin*doubt; s.guessing && guess < limit && guess > -math.MaxFloat32 {
 			limit = lesser(limit, s.guesses.offer(guess))
 		}
 	}
@@ -232,22 +216,6 @@ func (c *cells) collect(w *walk, tile int, slack, limit float32) {
 // counted returns how many rows of a cell count towards the budget, in a segment of
 // so many. A heap of copies must not use it up.
 func (c *cells) counted(cell, rows int) int { return min(int(c.sizes[cell]), 4*rows/len(c.sizes)) }
-
-// admitted estimates how many of those pass the filter.
-func (c *cells) admitted(w *walk, cell int) int {
-	const every = 16
-	counted, size := c.counted(cell, len(w.segment.IDs)), int(c.sizes[cell])
-	if w.Filter == nil || size == 0 {
-		return counted
-	}
-	count, rows := 0, c.slots(cell)
-	for i := every / 2; i < size; i += every {
-		if rows[i] >= 0 && w.Admits(w.segment, int(rows[i])) {
-			count += every
-		}
-	}
-	return int(int64(count) * int64(counted) / int64(size))
-}
 
 func (c *cells) measure(w *walk) {
 	s := &w.cells

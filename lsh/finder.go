@@ -8,7 +8,6 @@ import (
 
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/exact"
-	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -67,8 +66,10 @@ type walk struct {
 	*search.Query
 	segment *search.Segment
 	budget  budget
-	seen    int // admitted rows taken so far
-	probes  int // cells or buckets visited
+	seen    int // rows taken so far: in cells all, and else the admitted
+	inCells bool
+	hidden  []int32 // outside cells, the rows so far that are not admitted
+	probes  int     // cells or buckets visited
 	floors  floors
 	recall  float64 // of the finder
 
@@ -117,26 +118,11 @@ func (f *finder) Find(ctx context.Context, segment *search.Segment, queries []se
 	return nil
 }
 
-// filteredCost is the rough time of a search for k hits under a filter that passes some share of the rows.
-func (f *finder) filteredCost(segment *search.Segment, k int, share float64) float64 {
-	n := len(segment.IDs)
-	if k == math.MaxInt { // by radius
-		k = anchors[1]
-	}
-	if c, ok := f.order.(*cells); ok {
-		rows := f.budget.rows(int(min(deeper*float64(k)/share, float64(n))))
-		if f.budget.fixed {
-			rows = min(f.budget.probes, len(c.sizes)) * (n / len(c.sizes))
-		}
-		return float64(min(max(rows, 4*f.floors(n).usual), n)) * (1 + float64(c.codes.TileWords())*4/simd.CodeTile/40)
-	}
-	rows := min(float64(max(f.budget.rows(max(min(k, n), deepest*3/2)), f.floors(n).unusual)), share*float64(n))
-	return rows * (search.MeasureCost(segment.Body.Dim()) + 10/share)
-}
-
 func (w *walk) run(ctx context.Context, f *finder, segment *search.Segment, q *search.Query) error {
 	w.Query, w.segment, w.budget, w.seen, w.probes, w.measured = q, segment, f.budget, 0, 0, w.measured[:0]
 	w.floors, w.recall, w.Met, w.Gone = f.floors(len(segment.IDs)), f.recall, 0, 0
+	_, w.inCells = f.order.(*cells)
+	w.hidden = w.hidden[:0]
 	return cmp.Or(ctx.Err(), f.order.walk(ctx, w))
 }
 
@@ -158,31 +144,28 @@ func (w *walk) depth() int {
 // wanted returns how many rows the walk should have seen, given the hits so far.
 // An order asks again when it has got there.
 func (w *walk) wanted() int {
-	// Rows deleted all around the query, rather than here and there, act as a filter.
-	depth, narrowed := w.depth(), w.Filter != nil || w.Group != nil || w.Gone > w.Met/(live.WasteRatio/3)
+	depth := w.depth()
 	want := w.budget.rows(depth)
-	if !w.budget.fixed && narrowed {
-		// Such hits lie deeper and stranger than those that tuning saw. Its largest k comes
-		// closest, but some of those hits were near at hand.
-		want = max(2*min(want, math.MaxInt32/2), w.budget.rows(deepest*3/2))
+	switch {
+	case w.budget.fixed:
+	case w.narrowed() && w.inCells:
+		want = w.wantedInCells(depth)
+	case w.narrowed():
+		want = w.wantedAmongHashed(depth)
+	case depth > deepest:
+		want = max(want, w.unusualFloor())
 	}
-	if want = max(want, w.floors.usual); narrowed || depth > deepest {
-		nines := -math.Log10(max(1-w.recall, 1e-4))
-		want = max(want, int(float64(w.floors.unusual)*max(nines, 1)))
-	}
+	want = max(want, w.floors.usual)
 	if w.Bound == math.Inf(1) { // too few hits
 		want = max(want, min(w.K, math.MaxInt32), 2*min(w.seen, math.MaxInt32/2))
 	}
 	return want
 }
 
-// The hits of a filtered search are among those of an unfiltered one that goes as deep
-// as the worst of them. They may all lie at the far end, so it takes the budget, in rows
-// admitted or not, for a search so many times deeper.
-const deeper = 3
-
-// endsByDepth reports whether that budget may end the walk before it has the rows wanted.
-func (w *walk) endsByDepth() bool { return w.Filter != nil && w.Group == nil && !w.budget.fixed }
+// unusualFloor grows with the nines of the recall.
+func (w *walk) unusualFloor() int {
+	return int(float64(w.floors.unusual) * max(-math.Log10(max(1-w.recall, 1e-4)), 1))
+}
 
 // wantsMore reports whether to visit another cell or bucket on the way to want rows.
 func (w *walk) wantsMore(want int) bool { return w.seen < want || w.probes < w.budget.probes }

@@ -121,13 +121,19 @@ func (p *multiProbe) take(w *walk, rows []int32, most int) {
 	before := len(p.fresh)
 	for i := 0; i < len(rows) && most > 0; i++ {
 		row := rows[i]
-		if !w.Admits(w.segment, int(row)) {
+		admitted := w.Admits(w.segment, int(row))
+		if admitted {
+			most--
+		}
+		if p.has(row) {
 			continue
 		}
-		if most--; !p.has(row) {
-			p.taken[row/64] |= 1 << (row % 64)
-			p.touched, p.fresh = append(p.touched, row), append(p.fresh, row)
+		p.taken[row/64] |= 1 << (row % 64)
+		if p.touched = append(p.touched, row); admitted {
+			p.fresh = append(p.fresh, row)
 			w.note(int(row))
+		} else {
+			w.hidden = append(w.hidden, row)
 		}
 	}
 	w.seen += len(p.fresh) - before

@@ -41,12 +41,14 @@ func (c codeBlocks) stretches(rows, queries int) iter.Seq2[int, int] {
 type nearestCodes struct {
 	hits      []simd.HammingHit
 	counts    []int32 // of hits, by distance
-	hidden    []int32 // likewise, of the rows that are not admitted
 	want      int
 	threshold int // the greatest distance still of use
 	inside    int // the hits within it
 	keepTies  bool
 	rows      []int32
+
+	notesHidden bool
+	hidden      []simd.HammingHit // the rows that were near enough but not admitted
 }
 
 // start asks for the want nearest rows within a distance. Of equals the first rows
@@ -54,9 +56,8 @@ type nearestCodes struct {
 func (s *nearestCodes) start(c codeBlocks, want, within int, keepTies bool) {
 	s.hits, s.want, s.threshold, s.inside, s.keepTies = s.hits[:0], want, min(within, 64*c.words), 0, keepTies
 	s.counts = seq.Resize(s.counts, 64*c.words+1)
-	s.hidden = seq.Resize(s.hidden, len(s.counts))
 	clear(s.counts)
-	clear(s.hidden)
+	s.hidden = s.hidden[:0]
 }
 
 // scan takes in the rows from one up to another.
@@ -72,8 +73,8 @@ func (s *nearestCodes) scan(c codeBlocks, code []uint64, segment *search.Segment
 		if q.Admits(segment, int(hit.Row)) {
 			s.hits = append(s.hits, hit)
 			s.counts[hit.Distance]++
-		} else {
-			s.hidden[hit.Distance]++
+		} else if s.notesHidden {
+			s.hidden = append(s.hidden, hit)
 		}
 	}
 	s.inside += len(s.hits) - old
@@ -81,15 +82,6 @@ func (s *nearestCodes) scan(c codeBlocks, code []uint64, segment *search.Segment
 		s.inside -= int(s.counts[s.threshold])
 		s.threshold--
 	}
-}
-
-// upTo returns how many rows there are, admitted and in all, up to the first distance
-// at which either count reaches its limit.
-func (s *nearestCodes) upTo(mostAdmitted, mostInAll int) (admitted, inAll int) {
-	for d := 0; d <= s.threshold && admitted < mostAdmitted && inAll < mostInAll; d++ {
-		admitted, inAll = admitted+int(s.counts[d]), inAll+int(s.counts[d]+s.hidden[d])
-	}
-	return admitted, inAll
 }
 
 // ranked returns up to want rows, by distance and then row. It turns each count into the place where its rows end.

@@ -45,6 +45,7 @@ func (r *ranking) walk(ctx context.Context, w *walk) error {
 	}
 	w.hashed.code = seq.Resize(w.hashed.code, r.codes.words)
 	r.hash(w.hashed.code, w.hashed.along)
+	w.nearest.notesHidden = !w.budget.fixed
 	byRadius := w.Radius < math.Inf(1)
 	for want := w.wanted(); w.seen < want; want = w.wanted() {
 		if w.seen > 0 { // another scan should be the last
@@ -60,10 +61,12 @@ func (r *ranking) walk(ctx context.Context, w *walk) error {
 		w.Cost += codeScanCost(len(w.segment.IDs), len(r.splits.Data)) + 5*float64(len(w.nearest.hits))
 		if byRadius { // a copy of the query has its code, as may any number of other rows
 			w.nearest.want = max(want, int(w.nearest.counts[0]))
-		} else if w.endsByDepth() {
-			_, depth := w.nearest.upTo(w.K, math.MaxInt)
-			enough, _ := w.nearest.upTo(want, max(w.budget.rows(deeper*depth), w.floors.unusual))
-			w.nearest.want = min(want, max(enough, w.budget.rows(w.K)))
+		}
+		w.hidden = w.hidden[:0]
+		for _, hit := range w.nearest.hidden {
+			if int(hit.Distance) <= w.nearest.threshold {
+				w.hidden = append(w.hidden, hit.Row)
+			}
 		}
 		rows := w.nearest.ranked()
 		rows = rows[min(w.seen, len(rows)):]

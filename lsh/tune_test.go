@@ -42,11 +42,24 @@ func newRecallCheck(ctx context.Context, metric knn.Metric, x, queries marginal.
 	singly := func(filter func(id int64) bool) func(*knn.Index) [][]knn.Hit {
 		return func(index *knn.Index) [][]knn.Hit { return searchEach(ctx, index, few, knn.Filter(filter)) }
 	}
+	var pages [][]bool // for some queries, the nearest rows
+	for _, hits := range nearest(few.Slice(0, 60), 600)(exact) {
+		pages = append(pages, make([]bool, x.Len()))
+		for _, hit := range hits {
+			pages[len(pages)-1][hit.ID] = true
+		}
+	}
 	radius, kinds := must(exact.Search(ctx, queries.Row(0), 20))[19].Distance, map[string]kind{}
 	for name, search := range map[string]func(*knn.Index) [][]knn.Hit{
 		"k = 50": nearest(queries, 50), "k = 300": nearest(few, 300),
-		"one row in 50":    singly(func(id int64) bool { return id%50 == 0 }),
-		"one side only":    singly(func(id int64) bool { return x.Row(int(id))[0] > 2*max(x.Row(int(id))[1], 0) }),
+		"one row in 50": singly(func(id int64) bool { return id%50 == 0 }),
+		"one side only": singly(func(id int64) bool { return x.Row(int(id))[0] > 2*max(x.Row(int(id))[1], 0) }),
+		"a later page": func(index *knn.Index) (hits [][]knn.Hit) {
+			for i, earlier := range pages {
+				hits = append(hits, searchEach(ctx, index, few.Slice(i, i+1), knn.Filter(func(id int64) bool { return !earlier[id] }))...)
+			}
+			return hits
+		},
 		"few large groups": nearest(few, 10, knn.Distinct(func(id int64) int64 { return id % 12 })),
 		"radius":           func(index *knn.Index) [][]knn.Hit { return must(index.WithinBatch(ctx, few, radius)) },
 	} {

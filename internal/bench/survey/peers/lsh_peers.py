@@ -114,6 +114,8 @@ def upkeep(c: Case) -> Iterator[Peer]:
 @peers_of("lsh/build/.*")
 def building(c: Case) -> Iterator[Peer]:
     BUILT.clear()
+    if c.size == "tenfold" and not c.name.endswith("cells"):
+        return
     kind, x = kinds(c)[0], c.x
     yield Peer(f"FAISS {kind}, untuned", lambda: build(kind, x))
 
