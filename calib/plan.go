@@ -43,10 +43,14 @@ func newPlan(ctx context.Context, split cv.Splitter, data marginal.Dataset, sour
 	p := &plan{data: data, sources: sources, labels: marginal.LabelsOf(data.Y), train: train, folds: folds}
 	_, p.classes = data.Y.(marginal.Classes)
 	p.shares = p.sharesOf(source{Dataset: data}, train)
+	p.heldOut = make([]int, 0, len(train))
 	for _, f := range folds {
 		p.heldOut = append(p.heldOut, f.HeldOut...)
 	}
 	for _, s := range sources {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		c := coverage{train: s.shown(train), shares: p.sharesOf(s, train), rare: make([]bool, len(p.labels))}
 		for _, f := range folds {
 			if err := ctx.Err(); err != nil {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A Labelling is the labels of one graph.
@@ -43,7 +45,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 	if err != nil {
 		return nil, err
 	}
-	p := &marginal.Prediction{Labels: m.Labels(), Scores: make([]float64, x.Len()*len(m.labels))}
+	p := &marginal.Prediction{Labels: m.Labels(), Scores: huge.Make[float64](x.Len() * len(m.labels))}
 	y := make([]int32, q.x.Len())
 	var unsettled atomic.Int64
 	err = m.solveEach(ctx, q, func(w *workspace, g int) error {
@@ -66,7 +68,13 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		return nil, err
 	}
 	if p.Decided = m.target(p.Labels, y); m.probabilistic {
-		p.Probabilities = slices.Clone(p.Scores)
+		p.Probabilities = huge.Make[float64](len(p.Scores))
+		if err := work.Ranges(ctx, len(p.Scores), 1<<17, func(lo, hi int) error {
+			copy(p.Probabilities[lo:hi], p.Scores[lo:hi])
+			return nil
+		}); err != nil {
+			return nil, err
+		}
 	}
 	if n := unsettled.Load(); n > 0 {
 		return p, fmt.Errorf("crf: %w: inference ran out of iterations on %d of %d graphs", marginal.ErrNotConverged, n, q.x.Count())

@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -163,6 +164,9 @@ func (x *sparseMatrix) transpose(ctx context.Context) (matrix, error) {
 		next[j+2] += next[j+1]
 	}
 	rows, moved := huge.Make[int32](size), huge.Make[float32](size)
+	if err := cmp.Or(huge.Touch(ctx, rows), huge.Touch(ctx, moved)); err != nil {
+		return nil, err
+	}
 	for i := range n {
 		if i%256 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
