@@ -27,6 +27,13 @@ var (
 	soakSeed   = flag.Uint64("seed", 1, "seeds the soak's writes and queries")
 )
 
+func writesEach() int {
+	if testing.Short() {
+		return *soakWrites / 3
+	}
+	return *soakWrites
+}
+
 // Each writer owns a range of IDs, so that a plain map can follow it.
 const writers, idsEach, soakDim = 3, 800, 64
 
@@ -104,7 +111,7 @@ func (s *soak) run() {
 	for w := range writers {
 		writing.Go(func() {
 			r := rand.New(rand.NewPCG(*soakSeed, uint64(w)))
-			for i := 0; i < *soakWrites && !s.Failed(); i++ {
+			for i := 0; i < writesEach() && !s.Failed(); i++ {
 				s.write(r, w)
 				// Neither side runs far ahead of the other, however they are scheduled.
 				for n := s.writes.Add(1); s.reads.Load() < n/2-writers && !s.Failed(); {
