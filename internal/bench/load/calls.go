@@ -42,9 +42,9 @@ func callOn[I, O any](name string, input func() I, do func(context.Context, I) (
 
 // The inputs that calls share.
 var (
-	tall   = sync.OnceValue(func() marginal.Dataset { return classified(clustered(1_000_000, 128, 1000), 10) })
-	wide   = sync.OnceValue(func() marginal.Dataset { return classified(clustered(20_000, 2048, 10), 10) })
-	sparse = sync.OnceValue(func() marginal.Dataset { return classified(scattered(500_000, 100_000, 40), 10) })
+	tall   = sync.OnceValue(func() marginal.Dataset { return classified(clustered(1_000_000, 128, 1000)) })
+	wide   = sync.OnceValue(func() marginal.Dataset { return classified(clustered(20_000, 2048, 10)) })
+	sparse = sync.OnceValue(func() marginal.Dataset { return classified(scattered(500_000, 100_000, 40)) })
 )
 
 func denseRows(data marginal.Dataset) marginal.Dense { return data.X.(marginal.Dense) }

@@ -21,7 +21,7 @@ func fieldCalls() []call {
 	}
 	grid := func(side int) func() marginal.Dataset {
 		return func() marginal.Dataset {
-			d := classified(clustered(side*side, 8, 10), 10)
+			d := classified(clustered(side*side, 8, 10))
 			return marginal.Dataset{X: must(crf.Grids(d.X, []crf.Grid{{Rows: side, Columns: side}})), Y: d.Y}
 		}
 	}

@@ -46,29 +46,29 @@ func searcherCalls(name string, builder knn.Builder, data func() marginal.Datase
 
 // writeCalls covers the methods that all indexes share.
 func writeCalls() []call {
-	rows := func(lo, hi int) marginal.Dense { return denseRows(tall()).Slice(lo, hi) }
-	built := sync.OnceValue(func() *lsh.Index { return must(lsh.Cells{}.Build(context.Background(), rows(0, 200_000), nil)) })
+	rows := func(n int) marginal.Dense { return denseRows(tall()).Slice(0, n) }
+	built := sync.OnceValue(func() *lsh.Index { return must(lsh.Cells{}.Build(context.Background(), rows(200_000), nil)) })
 	return []call{
 		callOn("Index.WithinBatch", built, func(ctx context.Context, x *lsh.Index) ([][]knn.Hit, error) {
-			return x.WithinBatch(ctx, rows(0, 200_000), 11)
+			return x.WithinBatch(ctx, rows(200_000), 11)
 		}),
 		callOn("Index.SearchBatch/filtered", built, func(ctx context.Context, x *lsh.Index) ([][]knn.Hit, error) {
-			return x.SearchBatch(ctx, rows(0, 200_000), 10, knn.Filter(func(id int64) bool { return id%9973 == 0 }))
+			return x.SearchBatch(ctx, rows(200_000), 10, knn.Filter(func(id int64) bool { return id%9973 == 0 }))
 		}),
 		callOn("Index.SearchBatch/k=10000", built, func(ctx context.Context, x *lsh.Index) ([][]knn.Hit, error) {
-			return x.SearchBatch(ctx, rows(0, 2000), 10_000)
+			return x.SearchBatch(ctx, rows(2000), 10_000)
 		}),
 		callOn("Index.MeasureRecall", built, func(ctx context.Context, x *lsh.Index) (float64, error) { return x.MeasureRecall(ctx, nil, 10) }),
 		callOn("Index.Rows", built, func(ctx context.Context, x *lsh.Index) (marginal.Input, error) {
 			return x.Rows(ctx, idRange(0, 200_000)...)
 		}),
 		callOn("Index.Upsert", built, func(ctx context.Context, x *lsh.Index) (bool, error) {
-			return true, x.Upsert(ctx, rows(0, 1_000_000), idRange(100_000, 1_000_000))
+			return true, x.Upsert(ctx, rows(1_000_000), idRange(100_000, 1_000_000))
 		}),
 		callOn("Index.Delete", built, func(ctx context.Context, x *lsh.Index) (int, error) { return x.Delete(ctx, idRange(0, 20_000)...) }),
-		callOn("knn.Exact BuildStream", tall, func(ctx context.Context, _ marginal.Dataset) (*knn.Index, error) {
+		callOn("knn.Exact BuildStream", tall, func(ctx context.Context, data marginal.Dataset) (*knn.Index, error) {
 			return knn.Exact{}.BuildStream(ctx, func(yield func(marginal.Dense, error) bool) {
-				for lo := 0; lo < 1_000_000 && yield(rows(lo, lo+10_000), nil); {
+				for lo := 0; lo < data.Len() && yield(denseRows(data).Slice(lo, lo+10_000), nil); {
 					lo += 10_000
 				}
 			}, nil)

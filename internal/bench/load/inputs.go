@@ -39,7 +39,8 @@ func scattered(n, dim, each int) marginal.Sparse {
 }
 
 // classified gives row i the class i%classes, or one time in five any class, so that no learner ends early.
-func classified(x marginal.Input, classes int) marginal.Dataset {
+func classified(x marginal.Input) marginal.Dataset {
+	const classes = 10
 	r, y := rand.New(rand.NewPCG(1, 2)), make([]int, x.Len())
 	for i := range y {
 		if y[i] = i % classes; r.IntN(5) == 0 {

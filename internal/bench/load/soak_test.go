@@ -273,9 +273,10 @@ func TestMemoryStaysLevelUnderChurn(t *testing.T) {
 		must(d.build(t.Context(), rows)) // so that tables that are made once do not count
 		before := liveHeap()
 		x := indexOf(must(d.build(t.Context(), rows)))
-		built := liveHeap() - before
+		// A written index also keeps the order of its IDs and the stamps of deletes.
+		built := liveHeap() - before + (4+8)*n
 		churn([2]writer{newWriter(x, rows, 1), newWriter(x, rows, 2)}, *soakWrites, n/8)
-		assert.Less(t, liveHeap()-before, built*3/2, d.name)
+		assert.Less(t, liveHeap()-before, built*5/4, d.name)
 		runtime.KeepAlive(x)
 	}
 	runtime.KeepAlive(rows)
