@@ -13,14 +13,7 @@ func firstBand(x *design, p *problem) float64 {
 	}
 	var band float64
 	if x.n < 2*x.dim || !p.regression && x.n < 100*x.dim {
-		var spread float64
-		for _, variance := range x.variance {
-			spread += float64(variance)
-		}
-		if p.penalty == L1 {
-			spread = math.Sqrt(spread)
-		}
-		band = p.meanCost() * spread / stiffness
+		band = softBand(x, p)
 	}
 	if p.kinked() {
 		return max(band, p.unit)
@@ -28,6 +21,30 @@ func firstBand(x *design, p *problem) float64 {
 		return 0
 	}
 	return band
+}
+
+// softBand returns the band under which a row has the greatest stiffness allowed.
+func softBand(x *design, p *problem) float64 {
+	var spread float64
+	for _, variance := range x.variance {
+		spread += float64(variance)
+	}
+	if p.penalty == L1 {
+		spread = math.Sqrt(spread)
+	}
+	return p.meanCost() * spread / stiffness
+}
+
+// soften widens the band if a regression has stalled against the wall of Epsilon, with every
+// row inside it. It does so once, and reports whether it did.
+func (s *primal) soften() bool {
+	l := s.loss
+	if s.softened || l.form != absolute || l.epsilon == 0 || s.last.erring > 0 {
+		return false
+	}
+	s.softened, l.band, s.values = true, max(l.band, softBand(s.x, l.problem)), s.values[:0]
+	s.guide.restart()
+	return true
 }
 
 // moveAnchor takes a step of the method of multipliers.

@@ -24,6 +24,7 @@ type primal struct {
 	values     []float64 // at each step since the multipliers moved
 	value      float64   // the true objective
 	verdict    verdict
+	softened   bool
 }
 
 // A verdict says what to do at a point.
@@ -109,7 +110,10 @@ func minimise(ctx context.Context, x *design, l *smoothLoss, start solution) (so
 		if s.verdict != finished && s.iterations >= l.maxIterations {
 			break
 		}
-		if s.verdict == proceed && s.iterations < s.stageEnd { // no step helps, which counts as steps without gain
+		stalled := s.verdict == proceed && s.iterations < s.stageEnd
+		if stalled && s.soften() {
+			stalls = 0
+		} else if stalled { // no step helps, which counts as steps without gain
 			if stalls++; stalls > 1 && s.last.drift > 0 {
 				s.verdict = moveAnchor
 			}
