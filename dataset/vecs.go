@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -219,22 +218,20 @@ func writeVecs[To, From Number](w io.Writer, a Array[From]) error {
 	}
 	length := binary.LittleEndian.AppendUint32(nil, uint32(dim))
 	record := make([]To, dim)
-	size := lengthBytes + len(view[byte](record))
-	out := bytes.NewBuffer(huge.Dirty[byte](min(rows, chunkBytes/size+1) * size)[:0])
+	// Whole chunks fill whole pages of a file, which the system writes faster.
+	out := bufio.NewWriterSize(w, min(rows*lengthBytes+len(view[byte](a.Data)), chunkBytes))
+	same, asIs := any(a.Data).([]To)
 	for i := range rows {
-		if same, ok := any(a.Data).([]To); ok {
-			copy(record, same[i*dim:])
+		if asIs && !hostIsBigEndian {
+			record = same[i*dim:][:dim]
 		} else {
 			convert[From](record, view[byte](a.Row(i)), false)
+			elementOf[To]().reorder(view[byte](record))
 		}
-		elementOf[To]().reorder(view[byte](record))
-		out.Write(length)
-		out.Write(view[byte](record))
-		if out.Len() >= chunkBytes || i == rows-1 {
-			if _, err := out.WriteTo(w); err != nil {
-				return err
-			}
+		_, _ = out.Write(length)
+		if _, err := out.Write(view[byte](record)); err != nil {
+			return err
 		}
 	}
-	return nil
+	return out.Flush()
 }

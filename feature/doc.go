@@ -28,9 +28,9 @@
 // # Cost
 //
 // Scaling and hashing take time linear in the stored values. For n rows of d
-// features, PCA takes O(nd² + d³), or O(ndk) an iteration for k components where
-// that is less. An iteration of k-means takes O(ndk). For sparse rows, read the
-// number of stored values for nd.
+// features, PCA takes O(nd² + d³) or O(n²d + n³), or O(ndk) an iteration for k
+// components where that is less. An iteration of k-means takes O(ndk). For sparse
+// rows, read the number of stored values for nd.
 //
 // # Papers
 //

@@ -114,3 +114,45 @@ func ExampleScalerParameters() {
 	fmt.Println(scaler.AppendRow(nil, []float32{180, 60}))
 	// Output: [1 -0.5] <nil>
 }
+
+func ExampleStandard() {
+	train := marginal.Dense{Data: []float32{1, 100, 3, 300}, Dim: 2}
+	scaler, err := feature.Standard{}.Fit(context.Background(), marginal.Dataset{X: train})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(scaler.AppendRow(nil, []float32{4, 150}))
+	// Output: [2 -0.5] <nil>
+}
+
+func ExampleUnitLength() {
+	fmt.Println(feature.UnitLength{}.AppendRow(nil, []float32{3, -4}))
+	// Output: [0.6 -0.8] <nil>
+}
+
+func ExamplePower() {
+	fmt.Println(feature.Power{}.AppendRow(nil, []float32{9, 0, -4}))
+	// Output: [3 0 -2] <nil>
+}
+
+func ExampleOnView() {
+	ctx := context.Background()
+	items := marginal.Views{
+		{Name: "colour", X: marginal.Dense{Data: []float32{10, 30}, Dim: 1}},
+		{Name: "sound", X: marginal.Dense{Data: []float32{7, 8}, Dim: 1}},
+	}
+	fitted, err := feature.OnView{View: 0, Step: feature.MinMax{}}.Fit(ctx, marginal.Dataset{X: items})
+	if err != nil {
+		log.Fatal(err)
+	}
+	scaled, err := fitted.Transform(ctx, items)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, view := range scaled.(marginal.Views) {
+		fmt.Println(view.Name, view.X.(marginal.Dense).Data)
+	}
+	// Output:
+	// colour [0 1]
+	// sound [7 8]
+}

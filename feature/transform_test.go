@@ -261,24 +261,3 @@ func TestInverse(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkSteps(b *testing.B) {
-	x := randomRows(10000, 256)
-	for _, c := range []struct {
-		name string
-		step marginal.Step
-	}{
-		{"Standard", feature.Standard{}}, {"MinMax", feature.MinMax{}}, {"UnitLength", feature.UnitLength{}},
-		{"Power", feature.Power{}}, {"PCA", feature.PCA{Components: 32}}, {"KMeans", feature.KMeans{K: 32}},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				fitted, err := c.step.Learn(b.Context(), marginal.Dataset{X: x})
-				require.NoError(b, err)
-				_, err = fitted.Transform(b.Context(), x)
-				require.NoError(b, err)
-			}
-		})
-	}
-}

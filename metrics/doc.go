@@ -21,8 +21,11 @@
 // probability 0 and scores the same in every row, so its AP is that of chance.
 // Having no label in common is an error.
 //
-// AP and AUC sort only the p positives of n rows. They take O(n + p log p) time
-// on evenly spread scores and O(n log p) at worst.
+// # Cost
+//
+// The measures of one list take O(n) time on n evenly spread scores, and O(n log n)
+// at worst. AP and AUC sort only the positives, and the measures at a cutoff only the
+// rows that reach it. Those of a prediction take time linear in its scores, likewise.
 //
 // # References
 //

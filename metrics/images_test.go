@@ -103,15 +103,6 @@ func TestImageMeasuresRefuseBadInput(t *testing.T) {
 	fails(marginal.ErrShape)(metrics.PlaneSSIM(make([]float32, 121), make([]float32, 121), 12, 1))
 }
 
-func BenchmarkSSIM(b *testing.B) {
-	truth, estimate := rings(2000, 2000)
-	b.ReportAllocs()
-	for b.Loop() {
-		_, err := metrics.SSIM(truth, estimate)
-		require.NoError(b, err)
-	}
-}
-
 func ExamplePlanePSNR() {
 	psnr, err := metrics.PlanePSNR([]float32{0, 0.5, 1}, []float32{0.1, 0.4, 0.9}, 1)
 	fmt.Printf("%.1f dB %v\n", psnr, err)

@@ -1,7 +1,6 @@
 package metrics_test
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -156,32 +155,4 @@ func TestSearchRecall(t *testing.T) {
 	found, truth := [][]int{{1, 1, 2}, {}, {4}, {9}}, [][]int{{1, 2, 3}, {5}, {4}, {}}
 	assert.InDelta(t, (0.5+0+1)/3, must(metrics.SearchRecall(2, found, truth)), 1e-15)
 	assert.InDelta(t, 1, must(metrics.SearchRecall(2, [][]float32{{3, 3}}, [][]float32{{3, 3, 3}})), 0)
-}
-
-func BenchmarkMAP(b *testing.B) {
-	for _, size := range [][2]int{{1000, 10}, {12000, 10}, {10000, 100}, {1000000, 10}} {
-		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
-			r := rand.New(rand.NewPCG(1, 2))
-			classes, scores := make([]int, size[0]), make([]float64, size[0]*size[1])
-			for i := range scores {
-				scores[i] = r.NormFloat64()
-			}
-			for i := range classes {
-				classes[i] = i % size[1]
-				scores[i*size[1]+classes[i]] += 2
-			}
-			r.Shuffle(len(classes), func(i, j int) {
-				classes[i], classes[j] = classes[j], classes[i]
-				for c := range size[1] {
-					scores[i*size[1]+c], scores[j*size[1]+c] = scores[j*size[1]+c], scores[i*size[1]+c]
-				}
-			})
-			y := marginal.NewClasses(classes)
-			p := marginal.DecideClasses(y.Labels, scores)
-			b.ReportAllocs()
-			for b.Loop() {
-				must(metrics.MAP(y, p, nil))
-			}
-		})
-	}
 }

@@ -125,18 +125,22 @@ func (l *lloyd) run(ctx context.Context, iterations int, rough bool) (*Result, e
 		}
 		advance(1)
 	}
-	result.Inertia = l.inertia()
-	return result, nil
+	var err error
+	result.Inertia, err = l.inertia(ctx)
+	return result, err
 }
 
 // inertia measures each row against its centre in float64.
-func (l *lloyd) inertia() (sum float64) {
+func (l *lloyd) inertia(ctx context.Context) (sum float64, _ error) {
 	distance := make([]func(int) float64, l.centres.Len())
 	for c := range distance {
 		distance[c] = l.distanceTo(l.centres.Row(c))
 	}
 	for i, c := range l.index {
+		if i%1024 == 0 && ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
 		sum += l.shares[i] * distance[c](i)
 	}
-	return sum
+	return sum, nil
 }
