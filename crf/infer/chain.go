@@ -68,7 +68,12 @@ func (c *chain) sum(ctx context.Context, m *model, out *Marginals) (ok bool, err
 	t.exponentiate()
 	c.model, c.factors, c.forward, c.backward = m, floats(c.factors, len(m.nodes)), floats(c.forward, len(m.nodes)), floats(c.backward, len(m.nodes))
 	c.peaks, c.forwardSums, c.backwardSums, c.scales = seq.Resize(c.peaks, n), seq.Resize(c.forwardSums, n), seq.Resize(c.backwardSums, n), seq.Resize(c.scales, n)
-	simd.SoftRows(c.factors, m.nodes, c.peaks, m.width)
+	for from := 0; from < n; from += m.patience {
+		if from > 0 && ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+		simd.SoftRows(c.factors[from*m.width:], m.nodes[from*m.width:], c.peaks[from:min(from+m.patience, n)], m.width)
+	}
 	copy(c.forward, m.row(c.factors, 0))
 	copy(m.row(c.backward, n-1), m.row(c.factors, n-1))
 	messages := out.Nodes
