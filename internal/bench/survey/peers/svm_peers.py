@@ -57,7 +57,7 @@ def maps(c: Case) -> Iterator[Peer]:
 @peers_of("svm/fit/(two|many|tags)/(rbf|linear|polynomial|sigmoid)/.*")
 def fit(c: Case) -> Iterator[Peer]:
     _, _, target, kernel, _ = c.name.split("/")
-    if c.size == "tenfold" and target == "tags":
+    if target == "tags" and (c.size == "tenfold" or c.size == "usual" and sparse.issparse(c.x)):
         return
     for name, model in classifiers(c, True, kernel=kernel.replace("polynomial", "poly"), **settings(c, kernel)):
         if not (target == "tags" and sparse.issparse(c.x) and name == "oneDAL"):
