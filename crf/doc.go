@@ -25,7 +25,7 @@
 //
 // To train a network elsewhere, pass its scores as [Tables] to [LogLoss.Gradient] or
 // [Hinge.Gradient]. To have it trained here, implement [Potential]. Only that needs
-// [Problem], [Function], [Pass], [Scorer], [Optimizer] and [Objective].
+// [Problem], [Function], [Pass], [Scorer], [LinearFunction], [Optimizer] and [Objective].
 //
 // # Cost
 //

@@ -19,7 +19,7 @@ const stepsPerVisit = 2
 type frankWolfe struct {
 	online
 	risk     *risk
-	function steppable
+	function LinearFunction
 	costs    costTable
 	c        float64
 	w        []float32
@@ -43,7 +43,7 @@ type distance struct {
 	squared float64
 }
 
-func newFrankWolfe(r *risk, f steppable, costs costTable, h Hinge, w []float32) *frankWolfe {
+func newFrankWolfe(r *risk, f LinearFunction, costs costTable, h Hinge, w []float32) *frankWolfe {
 	s := &frankWolfe{online: newOnline(r.training, h.Seed), risk: r, function: f, costs: costs, c: h.C, w: w, spare: f.Start()}
 	for _, t := range r.truths {
 		s.corners = append(s.corners, []corner{{y: t.y, mass: h.C * t.weight}})
@@ -110,7 +110,7 @@ func (s *frankWolfe) distance(g int, a, b *corner) float64 {
 			return d.squared
 		}
 	}
-	squared := s.function.squaredNorm(g, s.difference(1, a.y, b.y))
+	squared := s.function.SquaredNorm(g, s.difference(1, a.y, b.y))
 	a.distances = append(a.distances, distance{b.number, squared})
 	return squared
 }

@@ -67,7 +67,7 @@ func (k Kernel) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	}
 	f := &kernelFunction{
 		kernel: resolved, matrix: kernelMatrix{rows: rows, columns: gram.Of(resolved).Columns(rows, nil)},
-		bounds: p.X.Bounds(), nodes: n, labels: p.Labels, rest: rest.(steppable), earlier: earlier,
+		bounds: p.X.Bounds(), nodes: n, labels: p.Labels, rest: rest.(LinearFunction), earlier: earlier,
 	}
 	if err := f.matrix.keep(ctx); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (k Kernel) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	return f, nil
 }
 
-// A kernelFunction is steppable, in dual form: its penalty is ‖w‖² = αᵀKα, and Backward adds
+// A kernelFunction is a [LinearFunction] in dual form: its penalty is ‖w‖² = αᵀKα, and Backward adds
 // the coefficients of Φᵀd, which a learner multiplies by K where it needs to. Its parameters
 // are a coefficient for each node and label, followed by those of rest.
 type kernelFunction struct {
@@ -83,12 +83,12 @@ type kernelFunction struct {
 	matrix        kernelMatrix
 	bounds        []int
 	nodes, labels int
-	rest          steppable // the biases and the edges
+	rest          LinearFunction // the biases and the edges
 	earlier       *expansion
 
 	known []float32 // if not nil, K times the parameters that Forward gets
 
-	scratch kernelScratch      // of squaredNorm
+	scratch kernelScratch      // of SquaredNorm
 	packed  packedCoefficients // of Gram
 }
 
@@ -152,8 +152,8 @@ func (f *kernelFunction) Gram(ctx context.Context, dst, params []float32) error 
 	return f.matrix.addProduct(ctx, dst[:len(alpha)], f.labels, 0, f.packed)
 }
 
-// squaredNorm adds Σ k(xᵢ, xⱼ)·dᵢ·dⱼ, over the nodes of the graph, to the linear part's.
-func (f *kernelFunction) squaredNorm(graph int, d *Tables) float64 {
+// SquaredNorm adds Σ k(xᵢ, xⱼ)·dᵢ·dⱼ, over the nodes of the graph, to the linear part's.
+func (f *kernelFunction) SquaredNorm(graph int, d *Tables) float64 {
 	first, last, sum := f.bounds[graph], f.bounds[graph+1], 0.0
 	for a, v := range d.Nodes {
 		if v == 0 {
@@ -169,7 +169,7 @@ func (f *kernelFunction) squaredNorm(graph int, d *Tables) float64 {
 		}
 		sum += float64(v) * dot
 	}
-	return max(sum, 0) + f.rest.squaredNorm(graph, d)
+	return max(sum, 0) + f.rest.SquaredNorm(graph, d)
 }
 
 // Finish keeps the nodes that have a coefficient.

@@ -108,7 +108,7 @@ type linearFunction struct {
 	nodes, edges *trainingLayer
 	perEdge      bool
 
-	normPass *linearPass // of squaredNorm
+	normPass *linearPass // of SquaredNorm
 	zeros    []float32
 }
 
@@ -142,7 +142,7 @@ func (f *linearFunction) restrict(v []float32) {
 	applyMask(edges, f.edges.mask)
 }
 
-func (f *linearFunction) squaredNorm(graph int, d *Tables) (sum float64) {
+func (f *linearFunction) SquaredNorm(graph int, d *Tables) (sum float64) {
 	if f.normPass == nil {
 		f.normPass, f.zeros = &linearPass{linearFunction: f}, make([]float32, f.nodes.size()+f.edges.size())
 	}

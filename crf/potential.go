@@ -30,8 +30,8 @@ type Problem struct {
 }
 
 // A Function maps a vector of parameters to the scores of the training graphs.
-// [LogLoss] trains any Function by L-BFGS. One that is also an [Optimizer] trains by its
-// own method, under LogLoss or [Hinge].
+// [LogLoss] trains any Function by L-BFGS. A [LinearFunction] serves every learner.
+// An [Optimizer] trains by its own method, under LogLoss or [Hinge].
 type Function interface {
 	// Start returns a new vector of the parameters that training begins with.
 	Start() []float32
@@ -66,16 +66,16 @@ type Scorer interface {
 	Score(ctx context.Context, x Graphs, graphs []int, scores *Tables) error
 }
 
-// A steppable is a [Function] whose scores are Φw, for parameters w that start
+// A LinearFunction is a [Function] whose scores are Φw, for parameters w that start
 // at zero unless there is a [Problem.Earlier].
 // [Hinge] and [Perceptron] need one. They call Backward, which adds Φᵀd,
 // without a Forward, with nil params, and with the parameters themselves as grad.
 // From then on the parameters change only in that way, through that Pass.
-type steppable interface {
+type LinearFunction interface {
 	Function
-	// squaredNorm returns ‖Φᵀd‖² for the tables d of one graph. It is called by one
+	// SquaredNorm returns ‖Φᵀd‖² for the tables d of one graph. It is called by one
 	// goroutine at a time.
-	squaredNorm(graph int, d *Tables) float64
+	SquaredNorm(graph int, d *Tables) float64
 }
 
 // An Optimizer is a [Function] that minimises the loss by its own method, such as

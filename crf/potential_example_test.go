@@ -43,6 +43,13 @@ func (p potts) Backward(_ context.Context, grad, _ []float32, graphs []int, d *c
 	return nil
 }
 
+// SquaredNorm makes potts a LinearFunction, which Hinge and Perceptron need.
+func (p potts) SquaredNorm(graph int, d *crf.Tables) float64 {
+	var grad [2]float32
+	_ = p.Backward(context.Background(), grad[:], nil, []int{graph}, d) // it never fails
+	return float64(grad[0]*grad[0] + grad[1]*grad[1])
+}
+
 func (p potts) Score(_ context.Context, x crf.Graphs, graphs []int, scores *crf.Tables) error {
 	given := givenScores(x, graphs)
 	if len(given) != len(scores.Nodes) {

@@ -75,7 +75,7 @@ type tagFunction struct {
 	base        Function
 	tags, pairs int
 	earlier     []float32
-	d           Tables // of squaredNorm
+	d           Tables // of SquaredNorm
 }
 
 // baseOf returns the function that the potential made, which tells its abilities.
@@ -108,9 +108,9 @@ func (f *tagFunction) Finish(ctx context.Context, params []float32) (Scorer, err
 	return &tagScorer{base, f.tags, pairs}, err
 }
 
-func (f *tagFunction) squaredNorm(graph int, d *Tables) (sum float64) {
-	if base, ok := f.base.(steppable); ok {
-		sum = base.squaredNorm(graph, collect(&f.d, d, f.tags))
+func (f *tagFunction) SquaredNorm(graph int, d *Tables) (sum float64) {
+	if base, ok := f.base.(LinearFunction); ok {
+		sum = base.SquaredNorm(graph, collect(&f.d, d, f.tags))
 	}
 	for k := range f.pairs {
 		sum += float64(d.Edges[4*k+3]) * float64(d.Edges[4*k+3])

@@ -211,11 +211,11 @@ func (t *training) forward(ctx context.Context, w *workspace, pass Pass, params 
 }
 
 // linear returns the function as one that a learner can step along.
-func (t *training) linear(learner string) (steppable, error) {
-	if _, ok := baseOf(t.f).(steppable); !ok {
-		return nil, fmt.Errorf("crf: %w: %s needs scores that are linear in the parameters, as of Linear or Kernel", marginal.ErrUnsupported, learner)
+func (t *training) linear(learner string) (LinearFunction, error) {
+	if _, ok := baseOf(t.f).(LinearFunction); !ok {
+		return nil, fmt.Errorf("crf: %w: %s needs a LinearFunction, as Linear and Kernel give", marginal.ErrUnsupported, learner)
 	}
-	f, _ := t.f.(steppable)
+	f, _ := t.f.(LinearFunction)
 	return f, nil
 }
 
