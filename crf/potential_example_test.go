@@ -81,11 +81,22 @@ func ExamplePotential() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	model, err := crf.LogLoss{Potential: potts{}}.Fit(ctx, marginal.Dataset{X: x, Y: marginal.NewClasses([]int{0, 0, 0, 0, 1, 1, 1})})
-	if err != nil {
-		log.Fatal(err)
+	train := marginal.Dataset{X: x, Y: marginal.NewClasses([]int{0, 0, 0, 0, 1, 1, 1})}
+	for _, learner := range []marginal.Trainer{
+		crf.LogLoss{Potential: potts{}}, crf.Hinge{Potential: potts{}, C: 1}, crf.Perceptron{Potential: potts{}},
+	} {
+		model, err := learner.Train(ctx, train)
+		if err != nil {
+			log.Fatal(err)
+		}
+		p, err := model.Predict(ctx, x)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(p.Decided.(marginal.Classes).Index)
 	}
-	labels, err := model.NewTagger().Append(ctx, nil, scores)
-	fmt.Println(labels, err)
-	// Output: [0 0 0 0 1 1 1] <nil>
+	// Output:
+	// [0 0 0 0 1 1 1]
+	// [0 0 0 0 1 1 1]
+	// [0 0 0 0 1 1 1]
 }
