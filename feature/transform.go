@@ -214,13 +214,14 @@ func errOverflow(row, feature int) error {
 	return fmt.Errorf("%w: row %d, feature %d of the result overflows float32", marginal.ErrNotFinite, row, feature)
 }
 
-// taskRows returns how many of n rows to hand to a worker at once: whole blocks.
-func taskRows(n int) int { return blockRows * min(n/(32*blockRows)+1, 8) }
+// taskRows returns how many of n rows to hand to a worker at once: whole blocks and, of a
+// large result, whole huge pages, since workers that share a new page each wait to clear it.
+func taskRows(n, dim int) int { return blockRows * (min(n/16, 1<<20/max(dim, 1))/blockRows + 1) }
 
 // fillDense returns n rows, every value of which fill sets, a block at a time.
 func fillDense(ctx context.Context, n, dim int, fill func(dst marginal.Dense, lo, hi int)) (marginal.Dense, error) {
 	out := marginal.Dense{Data: huge.Dirty[float32](n * dim), Dim: dim}
-	return out, work.Ranges(ctx, n, taskRows(n), func(from, to int) error {
+	return out, work.Ranges(ctx, n, taskRows(n, dim), func(from, to int) error {
 		for lo := from; lo < to; lo += blockRows {
 			if err := ctx.Err(); err != nil {
 				return err

@@ -261,3 +261,16 @@ func TestInverse(t *testing.T) {
 		}
 	}
 }
+
+func TestErrorsNameALateRow(t *testing.T) {
+	x := randomRows(500, 3)
+	x.Row(321)[2] = 1e30
+	for _, rows := range []marginal.Input{x, x.Sparse()} {
+		_, err := feature.Power{Exponent: 2}.Transform(t.Context(), rows)
+		require.ErrorContains(t, err, "row 321, feature 2 of the result overflows")
+	}
+	x.Row(400)[1] = float32(math.Inf(1))
+	_, err := feature.Power{Exponent: 2}.Transform(t.Context(), x)
+	require.ErrorIs(t, err, marginal.ErrNotFinite)
+	require.ErrorContains(t, err, "row 400, feature 1 is +Inf")
+}

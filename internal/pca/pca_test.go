@@ -144,6 +144,22 @@ func TestOneFeatureInLargeUnits(t *testing.T) {
 	}
 }
 
+func TestWeightsCountAsCopies(t *testing.T) {
+	for _, shape := range [][2]int{{2600, 10}, {60, 400}} {
+		x, weights := decaying(shape[0], shape[1], 1), make([]float64, shape[0])
+		var copies []int
+		for i := range weights {
+			weights[i] = float64(i % 3)
+			copies = append(copies, slices.Repeat([]int{i}, i%3)...)
+		}
+		want, err := pca.Fit(t.Context(), x.Subset(copies).(marginal.Dense).Data, x.Dim, pca.Settings{Components: 4})
+		require.NoError(t, err)
+		got, err := pca.Fit(t.Context(), x.Data, x.Dim, pca.Settings{Components: 4, Weights: weights})
+		require.NoError(t, err)
+		require.InEpsilonSlice(t, want.Variances, got.Variances, 1e-5)
+	}
+}
+
 func TestShare(t *testing.T) {
 	for _, dim := range []int{40, 600} {
 		x := decaying(100, dim, 0.3)
