@@ -222,6 +222,7 @@ func (c *cells) measure(w *walk) {
 	if s.pending.Len() > 128 && w.K > 32 {
 		s.pending.Rank()
 	}
+	last := float32(math.NaN())
 	s.pending.Measure(w.segment, w.Query, func(estimate float32, distance float64) {
 		w.noteDistance(distance)
 		if w.Bound != s.bound {
@@ -229,5 +230,10 @@ func (c *cells) measure(w *walk) {
 		} else if w.Len() == w.K && distance >= w.Bound {
 			s.refused = estimate
 		}
+		// The worst hit has copies, which tie with it even if their estimate is too high.
+		if estimate == last && distance == w.Bound {
+			s.pending.Limit = max(s.pending.Limit, estimate)
+		}
+		last = estimate
 	})
 }

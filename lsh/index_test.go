@@ -191,25 +191,31 @@ func TestFilterFindsThreeRowsOfAMillion(t *testing.T) {
 }
 
 func TestRadiusOfZeroFindsEveryCopy(t *testing.T) {
-	// Tight clusters of very different sizes and spreads, the first of which is one heap of near copies.
+	// Tight clusters of very different spreads. The first is a heap of near copies, far from the others.
 	r := rand.New(rand.NewPCG(10, 10))
 	centres, tight := gaussian(r, 300, 40), gaussian(r, 2100, 40)
+	simd.Axpy(3, centres.Row(0), centres.Row(0))
 	for i := range tight.Len() {
 		cluster := r.IntN(centres.Len()) * min(i%4, 1)
 		for j, v := range centres.Row(cluster) {
-			tight.Row(i)[j] = v + tight.Row(i)[j]*float32(math.Pow(10, float64(cluster%5-5)))
+			tight.Row(i)[j] = v + tight.Row(i)[j]*float32(math.Pow(10, float64(cluster%5-4)))
 		}
 	}
 	for _, metric := range []knn.Metric{knn.Euclidean, knn.Cosine} {
-		eachDesign(t, metric, func(t *testing.T, b knn.Builder) {
+		for _, b := range []knn.Builder{ // with the least effort
+			lsh.Cells{Metric: metric, Count: 100, Probes: 1},
+			lsh.Hamming{Metric: metric, Bits: 16, Candidates: 1},
+			lsh.Tables{Metric: metric, Count: 1, Bits: 8, Probes: 1},
+		} {
 			for _, x := range []marginal.Dense{clustered(10, 2100, 40), tight} {
 				for i, hits := range must(build(t, b, x).WithinBatch(t.Context(), x, 0)) {
 					if len(hits) != 1 || hits[0] != (knn.Hit{ID: int64(i)}) {
-						t.Fatalf("row %d finds %v", i, hits)
+						t.Errorf("%+v: row %d finds %v", b, i, hits)
+						break
 					}
 				}
 			}
-		})
+		}
 	}
 }
 
