@@ -1,8 +1,8 @@
 package marginal
 
 import (
-	"math"
 	"fmt"
+	"math"
 	"slices"
 )
 

@@ -167,7 +167,9 @@ func decodeHashing(d *marginal.Decoder) (Hashing, error) {
 func (*Vocabulary) StoredType() string { return storedPrefix + "Vocabulary" }
 
 // Encode implements [marginal.Storable].
-func (v *Vocabulary) Encode(e *marginal.Encoder) { marginal.PutStrings(e, "names", v.names.Strings()...) }
+func (v *Vocabulary) Encode(e *marginal.Encoder) {
+	marginal.PutStrings(e, "names", v.names.Strings()...)
+}
 
 func decodeVocabulary(d *marginal.Decoder) (*Vocabulary, error) {
 	return VocabularyParameters{Names: marginal.GetStrings(d, "names")}.Vocabulary()
