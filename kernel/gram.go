@@ -70,5 +70,5 @@ func newResult(rows, dim int) (marginal.Dense, error) {
 	if rows > maxValues/dim {
 		return marginal.Dense{}, fmt.Errorf("%w: a result of %d × %d values, want at most %d", marginal.ErrTooLarge, rows, dim, int64(maxValues))
 	}
-	return marginal.Dense{Data: huge.Make[float32](rows * dim), Dim: dim}, nil
+	return marginal.Dense{Data: huge.Dirty[float32](rows * dim), Dim: dim}, nil
 }

@@ -3,11 +3,24 @@ package huge
 import (
 	"strings"
 	"unsafe"
+
+	"github.com/marginal/marginal/internal/race"
 )
 
 // Dirty is [Make] for an array that the caller will fill: its values are arbitrary.
 // Clearing memory takes about as long as copying into it.
-func Dirty[T ~int | ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64](n int) []T {
+func Dirty[T number](n int) []T {
+	values := dirty[T](n)
+	if race.Enabled { // so that tests catch a caller that relies on zeros
+		bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), n*int(unsafe.Sizeof(T(0))))
+		for filled := copy(bytes, "\xff"); filled < len(bytes); {
+			filled += copy(bytes[filled:], bytes[:filled])
+		}
+	}
+	return values
+}
+
+func dirty[T number](n int) []T {
 	const line, worthwhile = 64, 32 << 10
 	size := n * int(unsafe.Sizeof(T(0)))
 	if size < worthwhile || size/int(unsafe.Sizeof(T(0))) != n {

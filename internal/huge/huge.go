@@ -16,8 +16,12 @@ const (
 	lazySize = 16 << 20
 )
 
+type number interface {
+	~int | ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64
+}
+
 // Make returns n zeros, as make does, starting on a cache line.
-func Make[T ~int | ~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64](n int) []T {
+func Make[T number](n int) []T {
 	const line = 64
 	size := int(unsafe.Sizeof(T(0)))
 	var all []T

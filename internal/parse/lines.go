@@ -23,7 +23,7 @@ type Lines struct {
 	long   []byte   // holds a line that outgrows r
 }
 
-const textBuffer = 64 << 10
+const textBuffer = 16 << 10
 
 // OpenLines starts to read UTF-8, or UTF-16 with a byte-order mark.
 func OpenLines(r io.Reader) (*Lines, error) {
@@ -36,7 +36,7 @@ func OpenLines(r io.Reader) (*Lines, error) {
 		return nil, err
 	}
 	text := transform.NewReader(raw, unicode.BOMOverride(transform.Nop))
-	return &Lines{r: bufio.NewReaderSize(text, textBuffer)}, nil
+	return &Lines{r: bufio.NewReader(text)}, nil
 }
 
 // Next returns the next line without its end. It is valid until the next call.
