@@ -58,9 +58,23 @@ func (x *BinaryIndex) Len() int { return x.Snapshot().Len() }
 // Bits returns the length of a code.
 func (x *BinaryIndex) Bits() int { return x.bits }
 
+// IDs returns the IDs of the codes, ascending. It fails only for a mapped index.
+func (x *BinaryIndex) IDs() ([]int64, error) { return x.Snapshot().IDs() }
+
+// Codes returns copies of the codes with the given IDs, as [knn.Index.Rows] does of rows.
+// An ID that is not there is [github.com/marginal/marginal.ErrValue].
+func (x *BinaryIndex) Codes(ctx context.Context, ids ...int64) (Codes, error) {
+	return x.Snapshot().Codes(ctx, ids...)
+}
+
 // Search returns the k nearest codes.
 func (x *BinaryIndex) Search(ctx context.Context, code []uint64, k int, options ...knn.Option) ([]knn.Hit, error) {
 	return x.Snapshot().Search(ctx, code, k, options...)
+}
+
+// AppendSearch is Search that appends to dst. It allocates nothing if dst has room.
+func (x *BinaryIndex) AppendSearch(ctx context.Context, dst []knn.Hit, code []uint64, k int, options ...knn.Option) ([]knn.Hit, error) {
+	return x.Snapshot().AppendSearch(ctx, dst, code, k, options...)
 }
 
 // SearchBatch returns the k nearest codes for each query.

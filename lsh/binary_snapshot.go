@@ -19,6 +19,9 @@ type BinarySnapshot struct {
 // Len returns the number of codes.
 func (s *BinarySnapshot) Len() int { return s.rows.Len() }
 
+// Bits returns the length of a code.
+func (s *BinarySnapshot) Bits() int { return s.bits }
+
 // IDs returns the IDs of the codes, ascending. It fails only for a mapped index.
 func (s *BinarySnapshot) IDs() ([]int64, error) {
 	ids, err := s.rows.IDs()
@@ -36,11 +39,16 @@ func (s *BinarySnapshot) Codes(ctx context.Context, ids ...int64) (Codes, error)
 
 // Search returns the k nearest codes.
 func (s *BinarySnapshot) Search(ctx context.Context, code []uint64, k int, options ...knn.Option) ([]knn.Hit, error) {
+	return s.AppendSearch(ctx, nil, code, k, options...)
+}
+
+// AppendSearch is Search that appends to dst. It allocates nothing if dst has room.
+func (s *BinarySnapshot) AppendSearch(ctx context.Context, dst []knn.Hit, code []uint64, k int, options ...knn.Option) ([]knn.Hit, error) {
 	goal, err := topk.Nearest(k, options)
 	if err != nil {
-		return nil, named(err)
+		return dst, named(err)
 	}
-	return s.searchOne(ctx, code, goal)
+	return s.searchOne(ctx, dst, code, goal)
 }
 
 // SearchBatch returns the k nearest codes for each query.
@@ -58,7 +66,7 @@ func (s *BinarySnapshot) Within(ctx context.Context, code []uint64, radius int, 
 	if err != nil {
 		return nil, named(err)
 	}
-	return s.searchOne(ctx, code, goal)
+	return s.searchOne(ctx, nil, code, goal)
 }
 
 // WithinBatch returns the codes that differ in at most radius bits for each query.
@@ -70,17 +78,17 @@ func (s *BinarySnapshot) WithinBatch(ctx context.Context, queries Codes, radius 
 	return s.searchMany(ctx, queries, goal)
 }
 
-func (s *BinarySnapshot) searchOne(ctx context.Context, code []uint64, goal topk.Goal) ([]knn.Hit, error) {
+func (s *BinarySnapshot) searchOne(ctx context.Context, dst []knn.Hit, code []uint64, goal topk.Goal) ([]knn.Hit, error) {
 	query := Codes{Words: code, Bits: s.bits}
 	if len(code) != query.words() {
-		return nil, fmt.Errorf("lsh: %w: the query has %d words, want %d", marginal.ErrShape, len(code), query.words())
+		return dst, fmt.Errorf("lsh: %w: the query has %d words, want %d", marginal.ErrShape, len(code), query.words())
 	}
 	v, err := query.vectors(s.bits)
 	if err != nil {
-		return nil, named(err)
+		return dst, named(err)
 	}
-	hits, err := search.One[knn.Hit](ctx, nil, s.rows, &v, goal)
-	return hits, named(err)
+	dst, err = search.One(ctx, dst, s.rows, &v, goal)
+	return dst, named(err)
 }
 
 func (s *BinarySnapshot) searchMany(ctx context.Context, queries Codes, goal topk.Goal) ([][]knn.Hit, error) {

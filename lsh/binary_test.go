@@ -3,6 +3,7 @@ package lsh_test
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"math"
 	"math/bits"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/lsh"
 )
@@ -59,13 +61,15 @@ func TestBinaryIndexEqualsAFullRanking(t *testing.T) {
 		require.NoError(t, marginal.Save(&file, index))
 		queries := randomCodes(r, 4, length)
 		for _, index := range []*lsh.BinaryIndex{index, must(marginal.Load[*lsh.BinaryIndex](&file))} {
+			require.Equal(t, slices.Sorted(maps.Keys(codes)), must(index.IDs()))
+			require.Equal(t, length, index.Snapshot().Bits())
 			batch := must(index.SearchBatch(marginal.WithWorkers(ctx, 1), queries, 100))
 			for i, hits := range batch {
 				q, all := queries.Row(i), rankCodes(codes, queries.Row(i))
 				require.Equal(t, all[:100], hits)
 				require.Equal(t, all[:1], must(index.Search(ctx, q, 1)))
 				require.Equal(t, all, must(index.Search(ctx, q, math.MaxInt)))
-				require.Equal(t, codes[hits[0].ID], must(index.Snapshot().Codes(ctx, hits[0].ID)).Words)
+				require.Equal(t, codes[hits[0].ID], must(index.Codes(ctx, hits[0].ID)).Words)
 
 				radius := all[30].Distance
 				near := slices.DeleteFunc(slices.Clone(all), func(h knn.Hit) bool { return h.Distance > radius })
@@ -83,6 +87,20 @@ func TestBinaryIndexEqualsAFullRanking(t *testing.T) {
 					knn.Filter(func(id int64) bool { return id%7 == 0 }), knn.Distinct(func(id int64) int64 { return id % 13 }))))
 			}
 		}
+	}
+}
+
+func TestBinaryAppendSearchKeepsAndReusesDst(t *testing.T) {
+	ctx, codes := t.Context(), randomCodes(rand.New(rand.NewPCG(3, 4)), 500, 100)
+	index := must(lsh.Binary{}.Build(ctx, codes, nil))
+	dst, want := append(make([]knn.Hit, 0, 6), knn.Hit{ID: -1}), must(index.Search(ctx, codes.Row(7), 5))
+	require.Equal(t, slices.Concat(dst, want), must(index.AppendSearch(ctx, dst, codes.Row(7), 5)))
+
+	kept, err := index.AppendSearch(ctx, dst, nil, 5)
+	require.ErrorIs(t, err, marginal.ErrShape)
+	require.Equal(t, dst, kept)
+	if !testkit.Race {
+		require.Zero(t, testing.AllocsPerRun(20, func() { must(index.AppendSearch(ctx, dst, codes.Row(7), 5)) }))
 	}
 }
 
