@@ -81,6 +81,8 @@ type design struct {
 	features       []int32   // the input's feature for each of ours, or nil if they are the same
 	shift          []float32 // taken off the input, or nil
 	mean, variance []float32
+	bulk           []float32 // the variance, or the mean square without a feature's outlier
+	hasOutlier     bool
 	views
 }
 
@@ -141,7 +143,7 @@ func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Data
 			return nil, data, err
 		}
 	}
-	return x, data, nil
+	return x, data, x.findOutliers(ctx)
 }
 
 // wide reports whether there are too many features for a Hessian to be worth its cost.

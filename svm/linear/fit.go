@@ -63,6 +63,7 @@ type solution struct {
 	objective   float64
 	iterations  int
 	converged   bool
+	doubtful    bool // it converged on a plateau that an outlier may have made
 }
 
 func predictor(m *Model, err error) (marginal.Predictor, error) {

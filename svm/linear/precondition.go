@@ -164,13 +164,14 @@ func (p *preconditioner) estimate(ctx context.Context, c int, v []float32) error
 		if p.whole() {
 			return 1
 		}
+		variance := x.bulk[j]
 		if p.loss.penalty == L2 {
-			return 1 + float32(s.total/float64(len(s.rows)+1))*x.variance[j]
+			return 1 + float32(s.total/float64(len(s.rows)+1))*variance
 		}
-		if x.variance[j] == 0 {
+		if variance == 0 {
 			return 1
 		}
-		return float32(typical+s.total/10) * x.variance[j]
+		return float32(typical+s.total/10) * variance
 	}
 	if b.factored = p.full(); b.factored {
 		h := b.factor.reset(x.dim)

@@ -25,6 +25,7 @@ type primal struct {
 	value      float64   // the true objective
 	verdict    verdict
 	softened   bool
+	doubtful   bool
 }
 
 // A verdict says what to do at a point.
@@ -47,6 +48,7 @@ func descendPrimal(ctx context.Context, x *design, p *problem, start *solution) 
 		descend = descendOnSelection
 	}
 	found, err := descend(ctx, x, l, *start)
+	found.converged = found.converged && !found.doubtful
 	if err == nil && p.k > 1 {
 		found.standardise(p.penalty)
 	}
@@ -126,7 +128,7 @@ func minimise(ctx context.Context, x *design, l *smoothLoss, start solution) (so
 	}
 	found := solution{
 		weights: v[:size], intercepts: make([]float64, l.k),
-		objective: s.value, iterations: s.iterations, converged: s.verdict == finished,
+		objective: s.value, iterations: s.iterations, converged: s.verdict == finished, doubtful: s.doubtful,
 	}
 	for c := range l.k {
 		found.intercepts[c] = float64(v[size+c]) - project(x.mean, found.weights, c, l.k)
@@ -157,7 +159,7 @@ func (s *primal) done(p lbfgs.Point) bool {
 	case s.iterations < 2 && p.GradientNorm > 0 && len(s.values) < s.window() && (s.iterations == 0 || !s.guide.exact()):
 		// Under a small C even no weights at all are within the tolerance, but they rank nothing.
 	case slack+min(gap, caution*s.recentGain(p, max(s.window(), len(s.values)/3))) <= allowed:
-		s.verdict = finished
+		s.verdict, s.doubtful = finished, s.x.hasOutlier && !s.loss.regression && gap > value
 	case slack > allowed/2 && len(s.values) > 1 && min(gap, 10*s.recentGain(p, max(3, len(s.values)/3))) <= min(slack, max(s.last.drift, 1e-7*p.Value)):
 		s.verdict = moveAnchor
 	}
@@ -166,7 +168,7 @@ func (s *primal) done(p lbfgs.Point) bool {
 
 // window returns the fewest steps from which to judge progress.
 func (s *primal) window() int {
-	if s.guide.full() {
+	if s.guide.full() && !s.x.hasOutlier {
 		return 10
 	}
 	return 50

@@ -51,6 +51,7 @@ func descendOnSelection(ctx context.Context, x *design, l *smoothLoss, found sol
 		for _, j := range selected {
 			found.weights = append(found.weights, weights[int(j)*k:][:k]...)
 			few.mean, few.variance = append(few.mean, x.mean[j]), append(few.variance, x.variance[j])
+			few.bulk, few.hasOutlier = append(few.bulk, x.bulk[j]), few.hasOutlier || x.bulk[j] != x.variance[j]
 		}
 		var err error
 		found.iterations++
