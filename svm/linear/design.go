@@ -81,7 +81,7 @@ type design struct {
 	features       []int32   // the input's feature for each of ours, or nil if they are the same
 	shift          []float32 // taken off the input, or nil
 	mean, variance []float32
-	bulk           []float32 // the variance, or the mean square without a feature's outlier
+	bulk           []float32 // the variance, or the mean square without a feature's outliers
 	hasOutlier     bool
 	views
 }

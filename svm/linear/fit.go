@@ -125,11 +125,11 @@ func fitPrepared(ctx context.Context, l learner, x *design, data marginal.Datase
 	if err != nil {
 		return nil, err
 	}
-	return m.summarise(solutions, s)
+	return m.summarise(solutions, s, x)
 }
 
 // summarise notes how the solvers fared, and refuses numbers that overflowed.
-func (m *Model) summarise(solutions []solution, s settings) (*Model, error) {
+func (m *Model) summarise(solutions []solution, s settings, x *design) (*Model, error) {
 	short := 0
 	for _, found := range solutions {
 		m.objective += found.objective
@@ -142,8 +142,12 @@ func (m *Model) summarise(solutions []solution, s settings) (*Model, error) {
 		return nil, errOverflow
 	}
 	if m.converged = short == 0; !m.converged {
-		return m, fmt.Errorf("linear: %w: %d of %d problems are short of the Tolerance %g after %d iterations; raise it or MaxIterations, or lower C",
-			marginal.ErrNotConverged, short, len(solutions), s.tolerance, m.iterations)
+		remedy := "raise it or MaxIterations, or lower C"
+		if x.hasOutlier {
+			remedy = fmt.Sprintf("clip feature %d, a few of whose values dwarf its others", x.firstWithOutliers())
+		}
+		return m, fmt.Errorf("linear: %w: %d of %d problems are short of the Tolerance %g after %d iterations; %s",
+			marginal.ErrNotConverged, short, len(solutions), s.tolerance, m.iterations, remedy)
 	}
 	return m, nil
 }
