@@ -156,9 +156,9 @@ func asSharer(t Trainer) (Sharer, bool) {
 	return s, ok && s.SharesWith(t)
 }
 
-// Folds partitions jobs, by their indices, into those that have the same training
+// ByFold partitions jobs, by their indices, into those that have the same training
 // rows and the same held-out rows. Such jobs may share what is fitted.
-func Folds(jobs []Job) [][]int {
+func ByFold(jobs []Job) [][]int {
 	var folds [][]int
 	byKey := map[[3]int][]int{} // the folds that a job may belong to
 	for i, job := range jobs {

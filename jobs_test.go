@@ -121,8 +121,8 @@ func TestRunJobsRefuses(t *testing.T) {
 	require.NoError(t, onGraphs(2, 0, 1, 2))
 }
 
-func TestFolds(t *testing.T) {
-	assert.Equal(t, [][]int{{0, 3}, {1, 5}, {2}, {4}}, marginal.Folds([]marginal.Job{
+func TestByFold(t *testing.T) {
+	assert.Equal(t, [][]int{{0, 3}, {1, 5}, {2}, {4}}, marginal.ByFold([]marginal.Job{
 		{Train: []int{0, 1}, HeldOut: []int{2, 3}},
 		{Train: []int{1, 0}, HeldOut: []int{2, 3}},
 		{Train: []int{0, 1}, HeldOut: []int{2, 4}},

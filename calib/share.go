@@ -185,7 +185,7 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 		sources, unfit := sourcesOf(data, fused)
 		var fittings []*fitting
 		var ids []int
-		for _, fold := range marginal.Folds(jobs) {
+		for _, fold := range marginal.ByFold(jobs) {
 			plans := planner{data: data, sources: sources, train: jobs[fold[0]].Train}
 			for _, j := range fold {
 				r := recipes[j]

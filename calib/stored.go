@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/seq"
+
 	"github.com/marginal/marginal"
 )
 
@@ -63,15 +65,10 @@ func decodePolyline(d *marginal.Decoder) (*Polyline, error) {
 func (c *Polyline) check() error {
 	const huge = math.MaxFloat64
 	if len(c.scores) == 0 || len(c.scores) != len(c.logOdds) || !(c.radius > 0 && finite(c.radius)) ||
-		!within(c.scores, -huge, huge) || !within(c.logOdds, -huge/2, huge/2) || !slices.IsSorted(c.scores) || !slices.IsSorted(c.logOdds) {
+		!seq.Within(c.scores, -huge, huge) || !seq.Within(c.logOdds, -huge/2, huge/2) || !slices.IsSorted(c.scores) || !slices.IsSorted(c.logOdds) {
 		return errInconsistent
 	}
 	return nil
-}
-
-// within reports whether every value lies in [lo, hi].
-func within(values []float64, lo, hi float64) bool {
-	return !slices.ContainsFunc(values, func(v float64) bool { return !(v >= lo && v <= hi) })
 }
 
 // StoredType implements [marginal.Storable].
@@ -142,8 +139,8 @@ func (m *Model) check() error {
 		}
 	}
 	if !(math.Abs(total-1) < 1e-6) || !m.fused && len(m.members) != 1 || m.classes && n < 2 || !(math.Abs(m.boost) <= 100) ||
-		len(m.shares) != n || !within(m.shares, 0, 1-0x1p-53) ||
-		m.shifts != nil && len(m.shifts) != n || !within(m.shifts, -math.MaxFloat64, math.MaxFloat64) {
+		len(m.shares) != n || !seq.Within(m.shares, 0, 1-0x1p-53) ||
+		m.shifts != nil && len(m.shifts) != n || !seq.Within(m.shifts, -math.MaxFloat64, math.MaxFloat64) {
 		return errInconsistent
 	}
 	return marginal.Tags{Labels: m.labels}.Validate()

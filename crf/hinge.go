@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
 )
@@ -57,7 +59,7 @@ const (
 
 // Train implements [marginal.Trainer]. The predictor is a [*Model].
 func (h Hinge) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(h.Fit(ctx, data))
+	return fault.AsPredictor(h.Fit(ctx, data))
 }
 
 // Fit trains a model. An error that is [marginal.ErrNotConverged] comes with one.

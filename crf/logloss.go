@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/lbfgs"
@@ -49,7 +51,7 @@ type LogLoss struct {
 
 // Train implements [marginal.Trainer]. The predictor is a [*Model].
 func (l LogLoss) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(l.Fit(ctx, data))
+	return fault.AsPredictor(l.Fit(ctx, data))
 }
 
 // Fit trains a model. An error that is [marginal.ErrNotConverged] comes with one.
@@ -66,7 +68,7 @@ func (l LogLoss) TrainFrom(ctx context.Context, data marginal.Dataset, start mar
 	if !ok {
 		return nil, fmt.Errorf("crf: %w: cannot start from a %T", marginal.ErrUnsupported, start)
 	}
-	return asPredictor(l.fit(ctx, data, earlier))
+	return fault.AsPredictor(l.fit(ctx, data, earlier))
 }
 
 // Gradient returns the loss of the graphs of x under scores from any source, without

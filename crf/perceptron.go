@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -32,7 +34,7 @@ const leastSteps = 1000
 
 // Train implements [marginal.Trainer]. The predictor is a [*Model].
 func (p Perceptron) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(p.Fit(ctx, data))
+	return fault.AsPredictor(p.Fit(ctx, data))
 }
 
 // Fit trains a model.

@@ -255,14 +255,6 @@ func (t *training) finish(ctx context.Context, params []float32, summary Summary
 
 var errScoreOverflow = fmt.Errorf("crf: %w: the scores overflow; scale the features or the weights", marginal.ErrNotFinite)
 
-// asPredictor turns the result of a Fit into that of a Train.
-func asPredictor(m *Model, err error) (marginal.Predictor, error) {
-	if m == nil {
-		return nil, err
-	}
-	return m, err
-}
-
 // checkSettings refuses a number that is negative or not finite. Names has a name for each.
 func checkSettings(names []string, values ...float64) error {
 	for i, v := range values {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/marginal/marginal/internal/seq"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -107,15 +109,13 @@ func (p Power) AppendRow(dst, row []float32) ([]float32, error) {
 }
 
 func (p Power) check() error {
-	if p.Exponent < 0 || !finite(p.Exponent) {
+	if p.Exponent < 0 || !seq.Finite(p.Exponent) {
 		return fmt.Errorf("%w: Exponent is %g", marginal.ErrSetting, p.Exponent)
 	}
 	return nil
 }
 
 func (p Power) raise(dst, values []float32) { simd.SignedPower(dst, values, cmp.Or(p.Exponent, 0.5)) }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // checkNumbers is the whole fit of a step that learns nothing from numbers.
 func checkNumbers(ctx context.Context, data marginal.Dataset, settings error) error {

@@ -103,7 +103,7 @@ func (b branch) run(ctx context.Context, data marginal.Dataset) error {
 			return b.passOn(ctx, all)
 		}
 	}
-	folds := marginal.Folds(b.jobs)
+	folds := marginal.ByFold(b.jobs)
 	return inParallel(ctx, len(folds), func(ctx context.Context, f int) error {
 		return branch{step: b.step, jobs: seq.Pick(b.jobs, folds[f]), ids: seq.Pick(b.ids, folds[f]), done: b.done}.runFold(ctx, data)
 	})

@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
@@ -21,59 +23,7 @@ type RowTransformer interface {
 	AppendRow(dst, row []float32) ([]float32, error)
 }
 
-func named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("feature: %w", err)
-}
-
-// failed reports whether err comes without a usable model.
-func failed(err error) bool { return err != nil && !errors.Is(err, marginal.ErrNotConverged) }
-
-// learnt turns the result of a Fit into that of a Learn.
-func learnt[T marginal.Transformer](t T, err error) (marginal.Transformer, error) {
-	if failed(err) {
-		return nil, err
-	}
-	return t, err
-}
-
-// trainingRows checks data and returns its rows, without any graphs around them.
-func trainingRows(ctx context.Context, data marginal.Dataset) (marginal.Input, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if err := data.Validate(); err != nil {
-		return nil, err
-	}
-	return marginal.Nodes(data.X), nil
-}
-
-const maxSparseDim = 1 << 26
-
-// fitEachFeature is fitNumbers for a step that keeps numbers for every feature, used or not.
-func fitEachFeature[M any](
-	ctx context.Context, data marginal.Dataset, dense func(marginal.Dense) (M, error), sparse func(marginal.Sparse) (M, error),
-) (M, error) {
-	return fitNumbers(ctx, data, dense, func(x marginal.Sparse) (none M, _ error) {
-		if x.Dim > maxSparseDim {
-			return none, fmt.Errorf("%w: sparse rows of %d features, and the limit is %d", marginal.ErrTooLarge, x.Dim, maxSparseDim)
-		}
-		return sparse(x)
-	})
-}
-
-// fitNumbers checks data and passes its rows to the function for their kind.
-func fitNumbers[M any](
-	ctx context.Context, data marginal.Dataset, dense func(marginal.Dense) (M, error), sparse func(marginal.Sparse) (M, error),
-) (model M, err error) {
-	x, err := trainingRows(ctx, data)
-	if err == nil {
-		model, err = byKind(x, dense, sparse)
-	}
-	return model, named(err)
-}
+func named(err error) error { return fault.In("feature", err) }
 
 func byKind[R any](x marginal.Input, dense func(marginal.Dense) (R, error), sparse func(marginal.Sparse) (R, error)) (R, error) {
 	switch x := x.(type) {

@@ -7,6 +7,8 @@ import (
 	"math"
 	"reflect"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
 )
@@ -37,12 +39,7 @@ func Absolute(k Kernel) (Kernel, error) {
 	return withSettings(k, gram.Of(k)), nil
 }
 
-func named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("kernel: %w", err)
-}
+func named(err error) error { return fault.In("kernel", err) }
 
 func resolve(ctx context.Context, k Kernel, data marginal.Dataset) (Kernel, error) {
 	k, err := byValue(k)

@@ -40,7 +40,7 @@ func runFolds(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 		}
 	}
 	data.X = marginal.Nodes(data.X)
-	folds := marginal.Folds(jobs)
+	folds := marginal.ByFold(jobs)
 	each := work.ShareMemory(ctx, len(folds))
 	return work.For(ctx, len(folds), func(f int) error {
 		runFold(each, data, jobs[folds[f][0]], folds[f], learners, done)

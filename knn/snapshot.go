@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/topk"
@@ -100,10 +102,4 @@ func (s *Snapshot) searchMany(ctx context.Context, queries marginal.Input, goal 
 	return search.Batch[Hit](ctx, s.rows, &v, goal)
 }
 
-// named puts the package's name before an error.
-func named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("knn: %w", err)
-}
+func named(err error) error { return fault.In("knn", err) }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/search"
@@ -154,9 +156,4 @@ func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, 
 	return hashed, nil
 }
 
-func named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("lsh: %w", err)
-}
+func named(err error) error { return fault.In("lsh", err) }

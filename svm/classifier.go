@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/balance"
 	"github.com/marginal/marginal/internal/seq"
@@ -60,7 +62,7 @@ func (c Classifier) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 
 // Train implements [marginal.Trainer].
 func (c Classifier) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(c.Fit(ctx, data))
+	return fault.AsPredictor(c.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.

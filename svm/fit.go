@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
 	"github.com/marginal/marginal/internal/seq"
@@ -27,7 +29,7 @@ func (l learner) check() error {
 	switch {
 	case !(l.c > 0):
 		return fmt.Errorf("%w: C is %g, want more than 0", marginal.ErrSetting, l.c)
-	case l.tolerance < 0 || !finite(l.tolerance):
+	case l.tolerance < 0 || !seq.Finite(l.tolerance):
 		return fmt.Errorf("%w: Tolerance is %g, want a finite number above 0", marginal.ErrSetting, l.tolerance)
 	case l.maxIterations < 0:
 		return fmt.Errorf("%w: MaxIterations is %d, want more than 0", marginal.ErrSetting, l.maxIterations)
@@ -142,17 +144,4 @@ func (l learner) shortfall(h head) error {
 	return fmt.Errorf("%w: %s stopped after %d iterations; %s", marginal.ErrNotConverged, which, m.Iterations, advice)
 }
 
-// asPredictor keeps a nil model from becoming a Predictor that is not nil.
-func asPredictor(m *Model, err error) (marginal.Predictor, error) {
-	if m == nil {
-		return nil, err
-	}
-	return m, err
-}
-
-func named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("svm: %w", err)
-}
+func named(err error) error { return fault.In("svm", err) }

@@ -7,6 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/seq"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/rivals"
 	"github.com/marginal/marginal/internal/work"
@@ -52,7 +55,7 @@ func (l Logistic) Fit(ctx context.Context, data marginal.Dataset) (*Model, error
 
 // Train implements [marginal.Trainer].
 func (l Logistic) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(l.Fit(ctx, data))
+	return fault.AsPredictor(l.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.
@@ -68,7 +71,7 @@ func (l Logistic) learner() learner {
 }
 
 func (l Logistic) check() error {
-	if !finite(l.C) {
+	if !seq.Finite(l.C) {
 		return fmt.Errorf("%w: C is %g, and logistic regression needs a finite one", marginal.ErrSetting, l.C)
 	}
 	return nil
@@ -122,7 +125,7 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 		for j := range d.machines {
 			m := &d.machines[j]
 			m.Bias, m.Objective, m.Iterations, m.Converged = d.bias[j], objective, d.iterations, d.converged
-			if m.expand(v.rows, d.beta[j]); !finite(m.Bias, objective) {
+			if m.expand(v.rows, d.beta[j]); !seq.Finite(m.Bias, objective) {
 				return fmt.Errorf("%w: the solution overflows; scale the features and the weights", marginal.ErrNotFinite)
 			}
 		}

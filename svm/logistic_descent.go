@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/seq"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal/internal/rivals"
@@ -190,7 +192,7 @@ func (d *descent) search() (t float64, ok bool) {
 		if t = next; !(t > lo && t < hi) {
 			t = (lo + hi) / 2
 		}
-		if !finite(t) {
+		if !seq.Finite(t) {
 			break
 		}
 	}

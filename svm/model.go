@@ -188,7 +188,7 @@ func (m *Model) mapRange(ctx context.Context, dst []float64, x gram.Rows, lo, hi
 	w.spare = grown(w.spare, width+2*len(m.odds.b)+len(m.labels))
 	for i := range hi - lo {
 		values := w.values[i*n:][:n]
-		if !finite(values...) {
+		if !seq.Finite(values...) {
 			return fmt.Errorf("%w: a decision value of row %d overflows", marginal.ErrNotFinite, lo+i)
 		}
 		score(&m.head, dst[i*width:][:width], values, w.spare)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/kernel"
 )
@@ -35,7 +37,7 @@ func (o OneClass) Fit(ctx context.Context, data marginal.Dataset) (*Model, error
 
 // Train implements [marginal.Trainer].
 func (o OneClass) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(o.Fit(ctx, data))
+	return fault.AsPredictor(o.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.

@@ -140,14 +140,14 @@ func (p Parameters) check() error {
 		return fmt.Errorf("%w: %d Intercepts for %d Labels, want %d", marginal.ErrShape, len(p.Intercepts), len(p.Labels), machines)
 	case len(p.ProbA) != len(p.ProbB) || len(p.ProbA) > 0 && len(p.ProbA) != pairsOf(len(p.Labels)):
 		return fmt.Errorf("%w: %d of ProbA and %d of ProbB for %d pairs of classes", marginal.ErrShape, len(p.ProbA), len(p.ProbB), pairsOf(len(p.Labels)))
-	case !finite(p.Intercepts...) || !finite(p.ProbA...) || !finite(p.ProbB...):
+	case !seq.Finite(p.Intercepts...) || !seq.Finite(p.ProbA...) || !seq.Finite(p.ProbB...):
 		return fmt.Errorf("%w: one of Intercepts, ProbA and ProbB", marginal.ErrNotFinite)
 	}
 	for i, row := range p.Coefficients {
 		if len(row) != n {
 			return fmt.Errorf("%w: row %d has %d Coefficients for %d support vectors", marginal.ErrShape, i, len(row), n)
 		}
-		if !finite(row...) {
+		if !seq.Finite(row...) {
 			return fmt.Errorf("%w: one of row %d of Coefficients", marginal.ErrNotFinite, i)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/rivals"
 	"github.com/marginal/marginal/internal/seq"
@@ -51,7 +53,7 @@ func (p Perceptron) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 
 // Train implements [marginal.Trainer].
 func (p Perceptron) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(p.Fit(ctx, data))
+	return fault.AsPredictor(p.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.
@@ -248,7 +250,7 @@ func (t *tally) average(rows []int) error {
 			m.Bias += t.lift * beta[i]
 		}
 		m.Objective, m.Iterations, m.Converged = t.wrong, t.updates, true
-		if m.expand(rows, beta); !finite(m.Bias) {
+		if m.expand(rows, beta); !seq.Finite(m.Bias) {
 			return fmt.Errorf("%w: the solution overflows; scale the weights", marginal.ErrNotFinite)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/seq"
@@ -110,7 +109,7 @@ func (d *dual) solve(ctx context.Context, l learner, t task, at layout) (Machine
 			m.Support, m.Coefficients = append(m.Support, at.rows[a]), append(m.Coefficients, beta)
 		}
 	}
-	if err == nil && !finite(m.Bias, m.Objective) {
+	if err == nil && !seq.Finite(m.Bias, m.Objective) {
 		err = fmt.Errorf("%w: the solution overflows; scale the features and the targets", marginal.ErrNotFinite)
 	}
 	return m, err
@@ -120,13 +119,4 @@ func zeroed[T any](s []T, n int) []T {
 	s = grown(s, n)
 	clear(s)
 	return s
-}
-
-func finite(values ...float64) bool {
-	for _, v := range values {
-		if !(math.Abs(v) <= math.MaxFloat64) {
-			return false
-		}
-	}
-	return true
 }

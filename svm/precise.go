@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math"
 
+	"github.com/marginal/marginal/internal/seq"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
@@ -140,7 +142,7 @@ func (x wideRows) entries(row int) iter.Seq2[int32, float64] {
 // fitsPrecision reports whether a loaded model can be scored as it says.
 func (m *Model) fitsPrecision() bool {
 	sparse, _ := m.vectors.(marginal.Sparse)
-	return (m.exact == nil || len(m.exact) == len(sparse.Values) && finite(m.exact...)) &&
+	return (m.exact == nil || len(m.exact) == len(sparse.Values) && seq.Finite(m.exact...)) &&
 		m.precision >= fastSums && m.precision <= allFloat64 && (m.precision != allFloat64 && !m.anyWidth || takesFloat64(gram.Of(m.kernel)))
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/kernel"
 )
@@ -36,7 +38,7 @@ func (r Regressor) Fit(ctx context.Context, data marginal.Dataset) (*Model, erro
 
 // Train implements [marginal.Trainer].
 func (r Regressor) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return asPredictor(r.Fit(ctx, data))
+	return fault.AsPredictor(r.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.

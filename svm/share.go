@@ -89,7 +89,7 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 		}
 	}
 	ctx = marginal.WithProgress(ctx, nil)
-	folds := marginal.Folds(jobs)
+	folds := marginal.ByFold(jobs)
 	paths := make([][]path, len(folds))
 	if err := work.For(ctx, len(folds), func(f int) error {
 		paths[f] = b.paths(ctx, folds[f])

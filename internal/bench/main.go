@@ -9,14 +9,14 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"runtime"
-	"runtime/pprof"
 	"time"
+
+	"github.com/marginal/marginal/internal/bench/profile"
 )
 
 // A job names a task, its input files and its settings.
@@ -78,17 +78,17 @@ func (p phases) time(name string, run func() error) error {
 
 func main() {
 	log.SetFlags(0)
-	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
+	profilePath := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: bench [-cpuprofile file] job.json")
 	}
-	if err := run(flag.Arg(0), *profile); err != nil {
+	if err := profile.Run(*profilePath, func() error { return run(flag.Arg(0)) }); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(path, profile string) (err error) {
+func run(path string) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -102,17 +102,6 @@ func run(path, profile string) (err error) {
 		return fmt.Errorf("there is no task %q", j.Task)
 	}
 	runtime.GOMAXPROCS(j.Threads)
-	if profile != "" {
-		f, createErr := os.Create(profile)
-		if createErr != nil {
-			return createErr
-		}
-		defer func() { err = errors.Join(err, f.Close()) }()
-		if err := pprof.StartCPUProfile(f); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
-	}
 	seconds := phases{}
 	if err := do(context.Background(), j, seconds); err != nil {
 		return err

@@ -16,3 +16,23 @@ func WithoutModel(err error) error {
 	}
 	return err
 }
+
+// In puts the name of a package before an error, if there is one.
+func In(pkg string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", pkg, err)
+}
+
+// AsPredictor turns the result of a Fit into that of a Train. It keeps a nil model from
+// becoming a Predictor that is not nil.
+func AsPredictor[M any, P interface {
+	*M
+	marginal.Predictor
+}](model P, err error) (marginal.Predictor, error) {
+	if model == nil {
+		return nil, err
+	}
+	return model, err
+}

@@ -66,13 +66,6 @@ type solution struct {
 	doubtful    bool // it converged on a plateau that an outlier may have made
 }
 
-func predictor(m *Model, err error) (marginal.Predictor, error) {
-	if m == nil {
-		return nil, err
-	}
-	return m, err
-}
-
 func fit(ctx context.Context, l learner, data marginal.Dataset, start marginal.Predictor) (*Model, error) {
 	if _, err := l.settings(); err != nil {
 		return nil, err

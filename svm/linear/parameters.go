@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 )
 
@@ -87,9 +89,4 @@ func negated[F marginal.Float](values []F) []F {
 	return out
 }
 
-func named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("linear: %w", err)
-}
+func named(err error) error { return fault.In("linear", err) }

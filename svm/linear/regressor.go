@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/marginal/marginal/internal/fault"
+
 	"github.com/marginal/marginal"
 )
 
@@ -49,13 +51,13 @@ func (r Regressor) Fit(ctx context.Context, data marginal.Dataset) (*Model, erro
 
 // Train implements [marginal.Trainer].
 func (r Regressor) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return predictor(fit(ctx, r, data, nil))
+	return fault.AsPredictor(fit(ctx, r, data, nil))
 }
 
 // TrainFrom implements [marginal.WarmTrainer]. The start must be the [*Model] of a
 // Regressor, with the same number of features.
 func (r Regressor) TrainFrom(ctx context.Context, data marginal.Dataset, start marginal.Predictor) (marginal.Predictor, error) {
-	return predictor(fit(ctx, r, data, start))
+	return fault.AsPredictor(fit(ctx, r, data, start))
 }
 
 // SharesWith implements [marginal.Sharer]. All Regressors share work.

@@ -53,7 +53,7 @@ func runFolds[L learner](ctx context.Context, data marginal.Dataset, jobs []marg
 		}
 	}
 	data.X = marginal.Nodes(data.X)
-	folds := marginal.Folds(jobs)
+	folds := marginal.ByFold(jobs)
 	each := work.ShareMemory(ctx, len(folds))
 	return work.For(ctx, len(folds), func(f int) error {
 		return runFold(each, data, jobs[folds[f][0]], folds[f], learners, done)

@@ -15,9 +15,10 @@ import (
 	"os"
 	"regexp"
 	"runtime"
-	"runtime/pprof"
 	"text/tabwriter"
 	"time"
+
+	"github.com/marginal/marginal/internal/bench/profile"
 )
 
 // A report is the table of one part, and the settings that fill it.
@@ -32,7 +33,7 @@ func (r report) row(format string, cells ...any) { fmt.Fprintf(r, format+"\n", c
 func main() {
 	run := flag.String("run", "", "measure only the indexes and calls whose names match")
 	span := flag.Duration("span", 150*time.Millisecond, "how long a call runs at most; other durations are in proportion")
-	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
+	profilePath := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
 	wanted, err := regexp.Compile(*run)
 	if err != nil {
@@ -48,16 +49,15 @@ func main() {
 			log.Fatalf("no part is named %q", name)
 		}
 	}
-	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
-		defer pprof.StopCPUProfile()
-	}
-	for _, name := range names {
-		r, start := report{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), wanted, *span}, time.Now()
-		parts[name](r)
-		check(r.Flush())
-		fmt.Printf("(%s: %.0f s on %d cores)\n\n", name, time.Since(start).Seconds(), runtime.GOMAXPROCS(0))
-	}
+	check(profile.Run(*profilePath, func() error {
+		for _, name := range names {
+			r, start := report{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), wanted, *span}, time.Now()
+			parts[name](r)
+			check(r.Flush())
+			fmt.Printf("(%s: %.0f s on %d cores)\n\n", name, time.Since(start).Seconds(), runtime.GOMAXPROCS(0))
+		}
+		return nil
+	}))
 }
 
 func check(err error) {

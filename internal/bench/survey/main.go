@@ -12,11 +12,11 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"regexp"
-	"runtime/pprof"
 	"slices"
 	"strings"
+
+	"github.com/marginal/marginal/internal/bench/profile"
 )
 
 // An operation is the part of a case that is timed.
@@ -39,7 +39,7 @@ func main() {
 	log.SetFlags(0)
 	python := flag.String("python", "", "time the peers with the interpreter at this `path`")
 	sizes := flag.String("sizes", strings.Join(sizeNames[:], ","), "the sizes to time")
-	profile := flag.String("cpuprofile", "", "write a CPU profile, setups included, to this `file`")
+	profilePath := flag.String("cpuprofile", "", "write a CPU profile, setups included, to this `file`")
 	seed := flag.Uint64("seed", 1, "the seed of the inputs")
 	list := flag.Bool("list", false, "print the names of the cases, and time nothing")
 	flag.Parse()
@@ -58,12 +58,13 @@ func main() {
 		}
 		return
 	}
-	if err := run(chosen, strings.Split(*sizes, ","), *seed, *python, *profile); err != nil {
+	err = profile.Run(*profilePath, func() error { return run(chosen, strings.Split(*sizes, ","), *seed, *python) })
+	if err != nil {
 		log.Fatal("survey: ", err)
 	}
 }
 
-func run(chosen []benchmark, sizes []string, seed uint64, python, profile string) (err error) {
+func run(chosen []benchmark, sizes []string, seed uint64, python string) (err error) {
 	for _, name := range sizes {
 		if !slices.Contains(sizeNames[:], name) {
 			return fmt.Errorf("there is no size %q", name)
@@ -75,17 +76,6 @@ func run(chosen []benchmark, sizes []string, seed uint64, python, profile string
 			return err
 		}
 		defer func() { err = errors.Join(err, others.close()) }()
-	}
-	if profile != "" {
-		f, createErr := os.Create(profile)
-		if createErr != nil {
-			return createErr
-		}
-		defer func() { err = errors.Join(err, f.Close()) }()
-		if err := pprof.StartCPUProfile(f); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
 	}
 
 	fmt.Println(heading)

@@ -1,0 +1,56 @@
+package feature
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/marginal/marginal"
+)
+
+// failed reports whether err comes without a usable model.
+func failed(err error) bool { return err != nil && !errors.Is(err, marginal.ErrNotConverged) }
+
+// learnt turns the result of a Fit into that of a Learn.
+func learnt[T marginal.Transformer](t T, err error) (marginal.Transformer, error) {
+	if failed(err) {
+		return nil, err
+	}
+	return t, err
+}
+
+// trainingRows checks data and returns its rows, without any graphs around them.
+func trainingRows(ctx context.Context, data marginal.Dataset) (marginal.Input, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := data.Validate(); err != nil {
+		return nil, err
+	}
+	return marginal.Nodes(data.X), nil
+}
+
+const maxSparseDim = 1 << 26
+
+// fitEachFeature is fitNumbers for a step that keeps numbers for every feature, used or not.
+func fitEachFeature[M any](
+	ctx context.Context, data marginal.Dataset, dense func(marginal.Dense) (M, error), sparse func(marginal.Sparse) (M, error),
+) (M, error) {
+	return fitNumbers(ctx, data, dense, func(x marginal.Sparse) (none M, _ error) {
+		if x.Dim > maxSparseDim {
+			return none, fmt.Errorf("%w: sparse rows of %d features, and the limit is %d", marginal.ErrTooLarge, x.Dim, maxSparseDim)
+		}
+		return sparse(x)
+	})
+}
+
+// fitNumbers checks data and passes its rows to the function for their kind.
+func fitNumbers[M any](
+	ctx context.Context, data marginal.Dataset, dense func(marginal.Dense) (M, error), sparse func(marginal.Sparse) (M, error),
+) (model M, err error) {
+	x, err := trainingRows(ctx, data)
+	if err == nil {
+		model, err = byKind(x, dense, sparse)
+	}
+	return model, named(err)
+}
