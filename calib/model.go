@@ -74,7 +74,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		tables[v], unconverged[v], err = sources[v].score(ctx, m.members[v].Base, m.labels)
 		return err
 	})
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	p, err := m.predict(ctx, tables)

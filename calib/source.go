@@ -101,6 +101,9 @@ func (s source) score(ctx context.Context, model marginal.Predictor, labels []ma
 	if err := predictionFailure(p, unconverged); err != nil {
 		return nil, nil, s.blame(err)
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
 	table, err = s.table(p, labels, seq.Range[int](0, s.Len()))
 	return table, s.blame(unconverged), s.blame(err)
 }

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -30,7 +31,7 @@ type subspace struct {
 
 func (p *problem) newSubspace(size int) *subspace {
 	s := &subspace{problem: p, size: size, random: rand.New(rand.NewPCG(p.Seed, uint64(size)))}
-	s.q, s.y = make([]float32, size*p.dim), make([]float32, size*p.dim)
+	s.q, s.y = huge.Make[float32](size*p.dim), huge.Make[float32](size*p.dim)
 	return s
 }
 
@@ -147,6 +148,9 @@ func (s *subspace) residuals(values, previous []float64) (excess []float64, sett
 func (s *subspace) orthonormalise(ctx context.Context) error {
 	const block, maxPasses = 16, 16
 	for i := range s.size {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		s.normalise(s.vector(s.q, i), 0)
 	}
 	vanished := 0.0
