@@ -131,12 +131,14 @@ func TestReadsWhatLIBLINEARTrains(t *testing.T) {
 	narrower, _, _ := synthetic(40, 4, 2, 0.7)
 	for i, solver := range strings.Fields("0 1 2 3 4 5 6 7 11 12 13") {
 		t.Run(solver, func(t *testing.T) {
-			ys := [2]marginal.Target{two, many}
+			var plain, biased marginal.Target = two, many
 			if len(solver) > 1 {
-				ys = [2]marginal.Target{values, values}
+				plain, biased = values, values
+			} else if i%2 == 1 {
+				plain, biased = many, two
 			}
-			requireTravels(t, "-s "+solver, textOf(t, x, ys[i%2]), withEmptyRow(wider))
-			requireTravels(t, "-B 2.5 -s "+solver, textOf(t, x, ys[1-i%2]), []marginal.Input{narrower.Dense(), wider.Dense()}[i/2%2])
+			requireTravels(t, "-s "+solver, textOf(t, x, plain), withEmptyRow(wider))
+			requireTravels(t, "-B 2.5 -s "+solver, textOf(t, x, biased), []marginal.Input{narrower.Dense(), wider.Dense()}[i/2%2])
 		})
 	}
 	t.Run("a lone class", func(t *testing.T) {

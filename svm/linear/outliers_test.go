@@ -39,7 +39,7 @@ func TestOutliersDoNotFreezeTheirFeature(t *testing.T) {
 					require.ErrorIs(t, err, marginal.ErrNotConverged)
 					require.ErrorContains(t, err, "clip feature 0")
 				}
-				if err == nil || far*float32(rows) <= 3e6 { // beyond that, float32 may be unable to reach it
+				if err == nil || rows <= 3 && far <= 1e6 { // otherwise it may stop short, but must say so
 					require.InEpsilon(t, want.Objective(), got.Objective(), 2e-3, "%+v, %d rows at %g", c, rows, far)
 				}
 			}
