@@ -5,12 +5,11 @@ import (
 	"iter"
 	"math"
 
-	"github.com/marginal/marginal/internal/seq"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -93,7 +92,7 @@ func (m *Model) agreesWith(ctx context.Context, precise *preciseScorer, allowed 
 		if m.scorer.evaluate(ctx, &w, x, row, row+1) != nil {
 			return false
 		}
-		precise.evaluate(want, &w, x, row)
+		precise.evaluate(want, &w, x, row, 1)
 		for j, f := range want {
 			if !(math.Abs(w.values[j]-f) <= allowed.absolute+allowed.relative*math.Abs(f)) {
 				return false
@@ -144,75 +143,4 @@ func (m *Model) fitsPrecision() bool {
 	sparse, _ := m.vectors.(marginal.Sparse)
 	return (m.exact == nil || len(m.exact) == len(sparse.Values) && seq.Finite(m.exact...)) &&
 		m.precision >= fastSums && m.precision <= allFloat64 && (m.precision != allFloat64 && !m.anyWidth || takesFloat64(gram.Of(m.kernel)))
-}
-
-// A preciseScorer evaluates machines in float64, on rows of any width.
-type preciseScorer struct {
-	f        gram.Func
-	machines []Machine
-	norms    []float64 // ‖vector‖²
-	features map[int32]*featureValues
-}
-
-// featureValues is one feature of the listed vectors, or of all if the list is nil.
-type featureValues struct {
-	vectors []int32
-	values  []float64
-}
-
-func newPreciseScorer(m *Model) *preciseScorer {
-	x := m.wideVectors()
-	s := &preciseScorer{gram.Of(m.kernel), m.machines, make([]float64, x.Len()), map[int32]*featureValues{}}
-	for row := range x.Len() {
-		for column, v := range x.entries(row) {
-			f := s.features[column]
-			if f == nil {
-				f = new(featureValues)
-				s.features[column] = f
-			}
-			f.vectors, f.values = append(f.vectors, int32(row)), append(f.values, v)
-			s.norms[row] += v * v
-		}
-	}
-	for _, f := range s.features {
-		if 3*len(f.values) >= x.Len() {
-			filled := make([]float64, x.Len())
-			for i, row := range f.vectors {
-				filled[row] = f.values[i]
-			}
-			*f = featureValues{values: filled}
-		}
-	}
-	return s
-}
-
-// evaluate sets values to that of each machine on one row of x.
-func (s *preciseScorer) evaluate(values []float64, w *workspace, x gram.Rows, row int) {
-	w.kernels = zeroed(w.kernels, len(s.norms))
-	kernels, norm := w.kernels, 0.0
-	for column, v := range (wideRows{Rows: x}).entries(row) {
-		norm += v * v
-		switch f := s.features[column]; {
-		case f == nil:
-		case f.vectors == nil:
-			floats.AddScaled(kernels, v, f.values)
-		default:
-			for i, vector := range f.vectors {
-				kernels[vector] += v * f.values[i]
-			}
-		}
-	}
-	for i, dot := range kernels {
-		if s.f.Pairing == gram.Distance {
-			dot = max(norm+s.norms[i]-2*dot, 0)
-		}
-		kernels[i] = s.f.Curved(dot)
-	}
-	for j := range s.machines {
-		m, sum := &s.machines[j], 0.0
-		for i, vector := range m.Support {
-			sum += m.Coefficients[i] * kernels[vector]
-		}
-		values[j] = sum + m.Bias
-	}
 }

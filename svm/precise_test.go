@@ -30,6 +30,12 @@ func TestALargeCKeepsTheDigitsOfScores(t *testing.T) {
 		require.InDelta(t, want, got, 1e-3)
 	}
 
+	for i := range 20 { // a single row takes another route
+		alone, err := model.AppendScores(t.Context(), nil, x.Row(i))
+		require.NoError(t, err)
+		require.InDeltaSlice(t, p.Row(i), alone, 1e-7)
+	}
+
 	var file bytes.Buffer
 	require.NoError(t, marginal.Save(&file, model))
 	loaded, err := marginal.Load[*svm.Model](&file)

@@ -122,6 +122,8 @@ func collapse(m *Model) (marginal.Input, []Machine, []int) {
 
 // A workspace is the memory in which one goroutine predicts.
 type workspace struct {
+	panels        []float32 // rows, and
+	strip         []float64 // a few vectors, of a preciseScorer
 	gram          gram.Scratch
 	block, sums   []float32
 	packed        simd.Packed
@@ -137,8 +139,8 @@ func (s *scorer) evaluate(ctx context.Context, w *workspace, x gram.Rows, lo, hi
 	height, n := hi-lo, len(s.biases)
 	w.values = grown(w.values, height*n)
 	if s.precise != nil {
-		for i := 0; i < height && ctx.Err() == nil; i++ {
-			s.precise.evaluate(w.values[i*n:][:n], w, x, lo+i)
+		for i := 0; i < height && ctx.Err() == nil; i += preciseRows {
+			s.precise.evaluate(w.values[i*n:], w, x, lo+i, min(preciseRows, height-i))
 		}
 		return ctx.Err()
 	}
