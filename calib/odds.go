@@ -1,6 +1,10 @@
 package calib
 
-import "math"
+import (
+	"math"
+
+	"github.com/marginal/marginal/internal/seq"
+)
 
 // logistic returns the probability whose log-odds are z.
 func logistic(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
@@ -19,8 +23,6 @@ func logAdd(a, b float64) float64 {
 	return a + math.Log1p(math.Exp(b-a))
 }
 
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
-
 // oddsAgainstRest replaces the logarithms l of two or more amounts by the log-odds
 // of each one's share: lⱼ − ln Σ exp(lₖ) over k ≠ j. The greatest is kept out of
 // the sum, so its odds are exact however far ahead it is.
@@ -31,7 +33,7 @@ func oddsAgainstRest(l []float64) {
 			top = j
 		}
 	}
-	if first := l[top]; !finite(first) { // those that tie for the lead share all
+	if first := l[top]; !seq.Finite(first) { // those that tie for the lead share all
 		for j, v := range l {
 			if l[j] = 0; v != first {
 				l[j] = math.Inf(-1)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // A Prior gives the share of rows that have each label where a model is used, if
@@ -22,7 +23,7 @@ type Prior map[marginal.Label]float64
 // in [0, 1] and both shares lie strictly between.
 func ShiftPrior(p, from, to float64) float64 {
 	shift := logit(to) - logit(from)
-	if !finite(shift) {
+	if !seq.Finite(shift) {
 		return math.NaN()
 	}
 	return logistic(logit(p) + shift)

@@ -54,7 +54,7 @@ func (r recipe) check(y marginal.Target, views int) error {
 		return fmt.Errorf("calib: %w: a trainer is missing from Base or Learners", marginal.ErrSetting)
 	case len(r.learners) != 1 && len(r.learners) != views:
 		return fmt.Errorf("calib: %w: %d Learners for %d views", marginal.ErrSetting, len(r.learners), views)
-	case r.weights != nil && (len(r.weights) != views || !(slices.Min(r.weights) >= 0 && sum > 0 && finite(sum))):
+	case r.weights != nil && (len(r.weights) != views || !(slices.Min(r.weights) >= 0 && sum > 0 && seq.Finite(sum))):
 		return fmt.Errorf("calib: %w: Weights are %v, want one for each of %d views, none negative and not all 0", marginal.ErrSetting, r.weights, views)
 	case marginal.LabelsOf(y) == nil:
 		return fmt.Errorf("calib: %w: the target is %T, want Classes or Tags", marginal.ErrUnsupported, y)

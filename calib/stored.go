@@ -37,7 +37,7 @@ func decodeSigmoid(d *marginal.Decoder) (Sigmoid, error) {
 }
 
 func (s Sigmoid) check() error {
-	if s.A >= 0 || !finite(s.A) || math.IsNaN(s.B) {
+	if s.A >= 0 || !seq.Finite(s.A) || math.IsNaN(s.B) {
 		return fmt.Errorf("calib: %w: the sigmoid with A = %g and B = %g does not rise", marginal.ErrValue, s.A, s.B)
 	}
 	return nil
@@ -64,7 +64,7 @@ func decodePolyline(d *marginal.Decoder) (*Polyline, error) {
 
 func (c *Polyline) check() error {
 	const huge = math.MaxFloat64
-	if len(c.scores) == 0 || len(c.scores) != len(c.logOdds) || !(c.radius > 0 && finite(c.radius)) ||
+	if len(c.scores) == 0 || len(c.scores) != len(c.logOdds) || !(c.radius > 0 && seq.Finite(c.radius)) ||
 		!seq.Within(c.scores, -huge, huge) || !seq.Within(c.logOdds, -huge/2, huge/2) || !slices.IsSorted(c.scores) || !slices.IsSorted(c.logOdds) {
 		return errInconsistent
 	}

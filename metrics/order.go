@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/radix"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // fewScores are sorted faster by comparison than by radix.
@@ -96,11 +97,7 @@ func pick[T any](values []T, rows []int) []T {
 	if values == nil {
 		return nil
 	}
-	picked := make([]T, len(rows))
-	for at, i := range rows {
-		picked[at] = values[i]
-	}
-	return picked
+	return seq.Pick(values, rows)
 }
 
 func descending(values []float64) []float64 {
