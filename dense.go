@@ -114,11 +114,18 @@ func (x Dense) Sparse() Sparse {
 
 // Validate reports a partial row, or the first feature that is NaN or infinite.
 func (x Dense) Validate() error {
-	if x.Dim < 0 || x.Len()*x.Dim != len(x.Data) {
-		return errDenseShape(len(x.Data), x.Dim)
+	if err := x.validateShape(); err != nil {
+		return err
 	}
 	if at := simd.FirstNonFinite(x.Data); at >= 0 {
 		return errFeature(at/x.Dim, at%x.Dim, float64(x.Data[at]))
+	}
+	return nil
+}
+
+func (x Dense) validateShape() error {
+	if x.Dim < 0 || x.Len()*x.Dim != len(x.Data) {
+		return errDenseShape(len(x.Data), x.Dim)
 	}
 	return nil
 }

@@ -10,6 +10,9 @@ const modulePath = "github.com/marginal/marginal"
 func init() {
 	Register(Dense{}.StoredType(), func(d *Decoder) (Dense, error) {
 		x := Dense{Dim: Get[int](d, "dim"), Data: GetSlice[float32](d, "data")}
+		if d.fields["data"].Finite {
+			return x, x.validateShape()
+		}
 		return x, x.Validate()
 	})
 	Register(Sparse{}.StoredType(), func(d *Decoder) (Sparse, error) {

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/bulk"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 	"github.com/marginal/marginal/internal/simd"
@@ -39,22 +40,6 @@ func newDecoder[T Number](r io.Reader, size int, e element, p purpose, place fun
 	return d
 }
 
-// bytesLeft returns how much r has yet to give, or 0 if it cannot tell.
-func bytesLeft(r io.Reader) (int, error) {
-	switch r := r.(type) {
-	case interface{ Len() int }:
-		return r.Len(), nil
-	case io.Seeker:
-		if here, err := r.Seek(0, io.SeekCurrent); err == nil { // a pipe cannot seek
-			if end, err := r.Seek(0, io.SeekEnd); err == nil {
-				_, err = r.Seek(here, io.SeekStart)
-				return int(min(max(end-here, 0), maxValues)), err
-			}
-		}
-	}
-	return 0, nil
-}
-
 // holds reports whether n more elements are known to be there.
 func (d *decoder[T]) holds(n int) bool { return n <= d.present-d.done }
 
@@ -70,7 +55,23 @@ func (d *decoder[T]) read(n int) ([]T, error) {
 		}
 	}
 	values := huge.Dirty[T](n)
-	return values, d.fill(values[copy(values, first):])
+	rest := values[copy(values, first):]
+	if !bulk.Splits(d.r, len(rest), d.element.size) {
+		return values, d.fill(rest)
+	}
+	err := bulk.Read(d.r, len(rest), d.element.size, d.fork, func(own *decoder[T], part io.Reader, lo, hi int) error {
+		own.r, own.done = part, d.done+lo
+		return own.fill(rest[lo:hi])
+	})
+	d.done += len(rest)
+	return values, err
+}
+
+// fork returns a decoder for another goroutine.
+func (d *decoder[T]) fork() *decoder[T] {
+	own := *d
+	own.scratch = nil
+	return &own
 }
 
 func (d *decoder[T]) fill(dst []T) error {

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/bulk"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 )
@@ -61,7 +62,7 @@ func openArray[T Number](r io.Reader, header headerReader, p purpose) (layout, *
 		return l, nil, fmt.Errorf("%w: the rows of the shape %v have no features", marginal.ErrShape, l.shape)
 	}
 	l.columnMajor = l.columnMajor && len(l.shape) > 1
-	size, err := bytesLeft(r)
+	size, err := bulk.Left(r)
 	return l, newDecoder[T](r, size, l.element, p, l.place), err
 }
 

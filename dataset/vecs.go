@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/bulk"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 )
@@ -89,7 +90,7 @@ type vecsReader[T Number] struct {
 }
 
 func openVecs[T Number](r io.Reader, e element, p purpose) (*vecsReader[T], error) {
-	size, err := bytesLeft(r)
+	size, err := bulk.Left(r)
 	if err != nil {
 		return nil, err
 	}

@@ -100,6 +100,33 @@ func TestArraysOfManyBlocks(t *testing.T) {
 	}
 }
 
+func TestLargeArraysAreCheckedThroughout(t *testing.T) {
+	values := make([]float32, 1<<20+blockSize/4+3) // enough for several cores
+	for i := range values {
+		values[i] = float32(i)
+	}
+	record := &Record{Fields: []Field{NewField("x", values), NewField("y", []float32{float32(math.Inf(1))})}}
+	file := fileOf(t, record)
+	r := bytes.NewReader(append(file, 7))
+	got, err := Read(r)
+	require.NoError(t, err)
+	require.Equal(t, 1, r.Len())
+	require.True(t, bytes.Equal(record.Fields[0].Data, got.Fields[0].Data))
+	require.Equal(t, []bool{true, false}, []bool{got.Fields[0].Finite, got.Fields[1].Finite})
+
+	for _, at := range []int{0, len(values) * 3 / 4, len(values) - 1} {
+		values[at] = float32(math.NaN())
+		file = fileOf(t, record)
+		values[at] = 0
+		got, err = Read(bytes.NewReader(file))
+		require.NoError(t, err)
+		require.False(t, got.Fields[0].Finite)
+		refusal(t, file[:4*at+1])
+		file[bytes.Index(file, []byte{0, 0, 0xC0, 0x7F})]++
+		refusal(t, file)
+	}
+}
+
 func TestEveryCutAndEveryFlippedBitIsRefused(t *testing.T) {
 	file := fileOf(t, nested())
 	for at := range file {
@@ -148,8 +175,8 @@ func TestReadSaysWhy(t *testing.T) {
 
 // FuzzDirectory seals its input, which a fuzzer could not do for itself.
 func FuzzDirectory(f *testing.F) {
-	directory, _ := appendRecord(nil, nil, nested())
-	f.Add(directory)
+	file := fileOf(f, nested())
+	f.Add(file[headerSize:][:le.Uint64(file[12:])])
 	f.Add([]byte{1, 'T', 1, 0, byte(Part), 0, 0})
 	f.Fuzz(func(t *testing.T, directory []byte) {
 		record, err := Read(bytes.NewReader(sealed(directory...)))

@@ -88,6 +88,10 @@ func Slice[T Element](r *Reader, name string) []T {
 	return values
 }
 
+// Finite reports whether an array of float32 was found to hold no NaN or infinity as it was read.
+// A mapped one has not been read.
+func (r *Reader) Finite(name string) bool { return r.field(name).Finite }
+
 // Sized is Slice for an array that must have n values.
 func Sized[T Element](r *Reader, name string, n int) []T {
 	if values := Slice[T](r, name); r.Require(len(values) == n, name) {

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
-	"slices"
 	"sync/atomic"
 	"unsafe"
 )
@@ -28,13 +27,8 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	starts, pads := make([]int64, len(arrays)), make([]int, len(arrays))
-	for i, a := range arrays {
-		pads[i] = padding(offset)
-		if starts[i] = offset + int64(pads[i]); int64(a.size) > info.Size()-starts[i] {
-			return nil, nil, errCut
-		}
-		offset = starts[i] + int64(a.size)
+	if offset > info.Size() {
+		return nil, nil, errCut
 	}
 	if offset > math.MaxInt {
 		return nil, nil, fmt.Errorf("%d bytes do not fit in this system's address space", offset)
@@ -44,9 +38,12 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 		return nil, nil, err
 	}
 	m.users.Store(1)
-	for i, a := range arrays {
-		a.field.Data = m.data[starts[i]:][:a.size:a.size]
-		a.field.Blocks = &Blocks{array: a, file: m.data, start: int(starts[i]), pad: pads[i], checked: make([]atomic.Uint32, len(a.checksums)/4/32+1)}
+	// One allocation serves all arrays, of which an index has dozens.
+	blocks := make([]Blocks, len(arrays))
+	for i := range arrays {
+		a := &arrays[i]
+		blocks[i] = Blocks{array: a, file: m.data, checked: make([]atomic.Uint32, len(a.checksums)/4/32+1)}
+		a.field.Data, a.field.Blocks = m.data[a.start:][:a.size:a.size], &blocks[i]
 	}
 	record.each(func(r *Record) { r.Source = m })
 	return record, m, nil
@@ -133,10 +130,8 @@ func (m *Mapping) shrunk() (faults bool) {
 
 // Blocks remembers which blocks of a mapped array have matched their checksums.
 type Blocks struct {
-	array
+	*array
 	file    []byte
-	start   int             // of the array in file
-	pad     int             // how many zeros come before it, which count as part of its first block
 	checked []atomic.Uint32 // a bit a block
 }
 
@@ -153,12 +148,12 @@ func (b *Blocks) Check(lo, hi int) error {
 		word, bit := &b.checked[block/32], uint32(1)<<(block%32)
 		if word.Load()&bit == 0 {
 			if hi-lo < b.size && hi-lo <= scattered {
-				fetch(b.file, b.start+block*blockSize, b.start+min((block+1)*blockSize, b.size))
+				fetch(b.file, int(b.start)+block*blockSize, int(b.start)+min((block+1)*blockSize, b.size))
 			}
-			if block == 0 && slices.ContainsFunc(b.file[b.start-b.pad:b.start], func(c byte) bool { return c != 0 }) {
+			if block == 0 && b.checkPadding(b.file[:b.start]) != nil {
 				return b.damaged()
 			}
-			if err := b.check(block); err != nil {
+			if err := b.check(block, b.field.Data[block*blockSize:]); err != nil {
 				return err
 			}
 			word.Or(bit)

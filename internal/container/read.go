@@ -1,11 +1,14 @@
 package container
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"sync/atomic"
+
+	"github.com/marginal/marginal/internal/bulk"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // A FormatError says why a file cannot be read, as opposed to an error of the reader.
@@ -27,189 +30,125 @@ const (
 	errDirectory FormatError = "the directory is damaged"
 )
 
-// An array is a field whose data follow the directory.
-type array struct {
-	field     *Field
-	owner     string
-	size      int
-	checksums []byte
-}
+// trusted is the most bytes that are allocated before they are known to be there.
+const trusted = 1 << 20
 
 // Read reads one file and checks all of it. It reads nothing past the file's end.
 func Read(r io.Reader) (*Record, error) {
-	record, arrays, offset, err := readDirectory(r)
+	record, arrays, size, err := readDirectory(r)
+	left := 0
+	if err == nil && size > trusted {
+		left, err = bulk.Left(r)
+	}
+	for err == nil && len(arrays) > 0 {
+		n := 0
+		for n < len(arrays) && arrays[n].end()-arrays[0].start <= blockSize {
+			n++
+		}
+		if n > 0 {
+			err = readTogether(r, arrays[:n])
+		} else {
+			n, err = 1, arrays[0].read(r, left)
+		}
+		left -= int(arrays[n-1].end()-arrays[0].start) + arrays[0].pad
+		arrays = arrays[n:]
+	}
 	if err != nil {
 		return nil, err
-	}
-	var pad [alignment]byte
-	for _, a := range arrays {
-		n := padding(offset)
-		if err := readFull(r, pad[:n]); err != nil {
-			return nil, err
-		}
-		if a.field.Data, err = readGrowing(r, a.size, a.checker()); err != nil {
-			return nil, err
-		}
-		if pad != [alignment]byte{} {
-			return nil, a.damaged()
-		}
-		offset += int64(n + a.size)
 	}
 	return record, nil
 }
 
-// checker returns a function that checks the blocks which have arrived since its last call.
-func (a array) checker() func(arrived []byte) error {
-	block := 0
-	return func(arrived []byte) error {
-		for a.field.Data = arrived; block*blockSize < a.size && min((block+1)*blockSize, a.size) <= len(arrived); block++ {
-			if err := a.check(block); err != nil {
-				return err
-			}
+// readTogether reads arrays that lie within one block in one call, into memory that they share.
+func readTogether(r io.Reader, arrays []array) error {
+	origin := arrays[0].start - alignment
+	buf := alignedBytes(int(arrays[len(arrays)-1].end() - origin))
+	err := readFull(r, buf[alignment-arrays[0].pad:])
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		a := &arrays[i]
+		a.field.Data = buf[a.start-origin:][:a.size:a.size]
+		a.field.Finite = a.field.Kind == Float32 && areFinite(a.field.Data)
+		if err = a.checkPadding(buf[:a.start-origin]); err == nil {
+			err = a.check(0, a.field.Data)
 		}
-		return nil
-	}
-}
-
-func (a array) check(block int) error {
-	data := a.field.Data[block*blockSize:]
-	if checksum(data[:min(len(data), blockSize)]) != le.Uint32(a.checksums[4*block:]) {
-		return a.damaged()
-	}
-	return nil
-}
-
-func (a array) damaged() error {
-	return FormatError(fmt.Sprintf("field %q of %s is damaged", a.field.Name, a.owner))
-}
-
-// readDirectory returns the record without its data, its arrays, and the bytes read.
-func readDirectory(r io.Reader) (*Record, []array, int64, error) {
-	var header [headerSize]byte
-	if err := readFull(r, header[:len(magic)]); err != nil {
-		return nil, nil, 0, err
-	}
-	if string(header[:len(magic)]) != magic {
-		return nil, nil, 0, FormatError("not a saved model or index")
-	}
-	if err := readFull(r, header[len(magic):]); err != nil {
-		return nil, nil, 0, err
-	}
-	size := le.Uint64(header[12:])
-	if checksum(header[:24]) != le.Uint32(header[24:]) || size > math.MaxInt {
-		return nil, nil, 0, FormatError("the header is damaged")
-	}
-	if v := le.Uint32(header[8:]); v != version {
-		return nil, nil, 0, FormatError(fmt.Sprintf("format version %d needs a newer marginal; this one reads version %d", v, version))
-	}
-	directory, err := readGrowing(r, int(size), func([]byte) error { return nil })
-	if err != nil {
-		return nil, nil, 0, err
-	}
-	if checksum(directory) != le.Uint32(header[20:]) {
-		return nil, nil, 0, errDirectory
-	}
-	p := parser{rest: directory, fieldsLeft: len(directory) / leastFieldSize}
-	record := p.record(0)
-	if p.failed || len(p.rest) > 0 {
-		return nil, nil, 0, errDirectory
-	}
-	return record, p.arrays, headerSize + int64(size), nil
-}
-
-func readFull(r io.Reader, buf []byte) error {
-	_, err := io.ReadFull(r, buf)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errCut
 	}
 	return err
 }
 
-// readGrowing reads size bytes into a buffer that grows only as they arrive, so
-// a file that is cut short costs memory in proportion to what is left of it.
-// It shows check all that has arrived, whenever the newest part is still in the cache.
-func readGrowing(r io.Reader, size int, check func(arrived []byte) error) ([]byte, error) {
+// read reads the array from r, which is known to hold left bytes.
+func (a *array) read(r io.Reader, left int) (err error) {
+	pad := make([]byte, a.pad)
+	if err := readFull(r, pad); err != nil {
+		return err
+	}
+	var finite atomic.Bool
+	finite.Store(a.field.Kind == Float32)
+	a.field.Data, err = readGrowing(a.size, left, func(buf []byte, from int) error {
+		// The last block may be short, so it is no item of a split.
+		if count := (len(buf) - from) / blockSize; bulk.Splits(r, count, blockSize) {
+			if err := bulk.Read(r, count, blockSize, func() *atomic.Bool { return &finite }, func(finite *atomic.Bool, part io.Reader, lo, hi int) error {
+				return a.readBlocks(part, buf[:from+hi*blockSize], from+lo*blockSize, finite)
+			}); err != nil {
+				return err
+			}
+			from += count * blockSize
+		}
+		return a.readBlocks(r, buf, from, &finite)
+	})
+	a.field.Finite = finite.Load()
+	return cmp.Or(err, a.checkPadding(pad))
+}
+
+// readBlocks fills buf from the start of a block on, and checks each while it is still in the cache.
+func (a *array) readBlocks(r io.Reader, buf []byte, from int, finite *atomic.Bool) error {
+	const step = 16 * blockSize
+	for ; from < len(buf); from += step {
+		to := min(from+step, len(buf))
+		if err := readFull(r, buf[from:to]); err != nil {
+			return err
+		}
+		for at := from; at < to; at += blockSize {
+			block := buf[at:min(at+blockSize, to)]
+			if err := a.check(at/blockSize, block); err != nil {
+				return err
+			}
+			if finite.Load() && !areFinite(block) {
+				finite.Store(false)
+			}
+		}
+	}
+	return nil
+}
+
+func areFinite(data []byte) bool {
+	values, _ := Values[float32](Field{Kind: Float32, Data: data})
+	return simd.FirstNonFinite(values) < 0
+}
+
+// readGrowing returns size bytes, of which present are known to be there. Beyond those, its
+// buffer grows only as they arrive, so a file that is cut short costs memory in proportion
+// to what is left of it. It calls fill for the rest of each buffer, from the start of a block.
+func readGrowing(size, present int, fill func(buf []byte, from int) error) ([]byte, error) {
 	var head []byte
-	if size > 1<<20 {
+	if size > max(present, trusted) {
 		var err error
-		if head, err = readGrowing(r, size/8, check); err != nil {
+		if head, err = readGrowing(size/8&^(blockSize-1), present, fill); err != nil {
 			return nil, err
 		}
 	}
 	buf := alignedBytes(size)
-	const step = 16 * blockSize
-	for from := copy(buf, head); from < size; from += step {
-		to := min(from+step, size)
-		if err := readFull(r, buf[from:to]); err != nil {
-			return nil, err
-		}
-		if err := check(buf[:to]); err != nil {
-			return nil, err
-		}
-	}
-	return buf, nil
+	return buf, fill(buf, copy(buf, head))
 }
 
-const leastFieldSize = 3 // an empty name, a kind and a size of 0
-
-// A parser reads the directory. After a failure it returns zero values.
-type parser struct {
-	rest       []byte
-	fieldsLeft int // for all records together, which bounds what nested ones allocate
-	arrays     []array
-	failed     bool
+func readFull(r io.Reader, buf []byte) error {
+	_, err := io.ReadFull(r, buf)
+	return cut(err)
 }
 
-func (p *parser) fail() { p.failed, p.rest = true, nil }
-
-func (p *parser) number() int {
-	v, n := binary.Uvarint(p.rest)
-	if n <= 0 || v > math.MaxInt-blockSize {
-		p.fail()
-		return 0
+// cut turns an early end into errCut.
+func cut(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCut
 	}
-	p.rest = p.rest[n:]
-	return int(v)
-}
-
-func (p *parser) take(n int) []byte {
-	if n > len(p.rest) {
-		p.fail()
-		return nil
-	}
-	b := p.rest[:n]
-	p.rest = p.rest[n:]
-	return b
-}
-
-func (p *parser) record(depth int) *Record {
-	r := &Record{Type: string(p.take(p.number()))}
-	fields := p.number()
-	if depth > MaxDepth || fields > p.fieldsLeft {
-		p.fail()
-		return r
-	}
-	p.fieldsLeft -= fields
-	r.Fields = make([]Field, fields)
-	for i := 0; i < fields && !p.failed; i++ {
-		f := &r.Fields[i]
-		f.Name = string(p.take(p.number()))
-		kind := p.number()
-		if kind >= int(kinds) {
-			p.fail()
-			break
-		}
-		if f.Kind = Kind(kind); f.Kind == Part {
-			f.Part = p.record(depth + 1)
-			continue
-		}
-		size := p.number()
-		if size%kindSize[kind] != 0 {
-			p.fail()
-		}
-		if size > 0 {
-			p.arrays = append(p.arrays, array{f, r.Type, size, p.take((size + blockSize - 1) / blockSize * 4)})
-		}
-	}
-	return r
+	return err
 }

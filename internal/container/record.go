@@ -24,6 +24,7 @@ type Field struct {
 	Data   []byte  // little-endian elements, aligned for their type
 	Part   *Record // if Kind is Part
 	Blocks *Blocks // if Data is mapped, and so not yet checked
+	Finite bool    // Data is known to be float32 values with no NaN or infinity
 }
 
 // Kind is what a field holds. The values are part of the format.

@@ -3,9 +3,11 @@ package container
 import (
 	"bufio"
 	"encoding/binary"
-	"hash/crc32"
 	"io"
 	"slices"
+
+	"github.com/marginal/marginal/internal/bulk"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 const (
@@ -20,67 +22,104 @@ const (
 )
 
 var (
-	le         = binary.LittleEndian
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	le    = binary.LittleEndian
+	zeros [alignment]byte
 )
 
-func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
+func checksum(data []byte) uint32 { return simd.CRC32C(data) }
+
+func blocksOf(size int) int { return (size + blockSize - 1) / blockSize }
 
 // padding returns the number of zero bytes that come before an array at offset.
 func padding(offset int64) int { return int(-offset & (alignment - 1)) }
 
 // Write writes the file that holds r.
 func Write(w io.Writer, r *Record) error {
-	use := func() error { return write(w, r) }
-	r.each(func(part *Record) {
-		if inner := use; part.Source != nil {
-			use = func() error { return part.Source.Use(inner) }
-		}
-	})
-	return use()
+	var file layout
+	file.add(r)
+	if err := file.sum(); err != nil {
+		return err
+	}
+	return file.use(func() error { return file.write(w) })
 }
 
-func write(w io.Writer, r *Record) error {
-	directory, arrays := appendRecord(nil, nil, r)
+// A layout is a file that is about to be written.
+type layout struct {
+	directory []byte
+	arrays    []entry // those that are not empty
+	sources   []*Mapping
+}
+
+type entry struct {
+	data      []byte
+	checksums int // where they go in the directory
+}
+
+// add appends r's entry to the directory, with room for the checksums.
+func (l *layout) add(r *Record) {
+	if r.Source != nil && !slices.Contains(l.sources, r.Source) {
+		l.sources = append(l.sources, r.Source)
+	}
+	l.directory = binary.AppendUvarint(appendString(l.directory, r.Type), uint64(len(r.Fields)))
+	for _, f := range r.Fields {
+		l.directory = append(appendString(l.directory, f.Name), byte(f.Kind))
+		if f.Kind == Part {
+			l.add(f.Part)
+			continue
+		}
+		l.directory = binary.AppendUvarint(l.directory, uint64(len(f.Data)))
+		if len(f.Data) > 0 {
+			l.arrays = append(l.arrays, entry{f.Data, len(l.directory)})
+			l.directory = append(l.directory, make([]byte, 4*blocksOf(len(f.Data)))...)
+		}
+	}
+}
+
+// use calls f, which may read the arrays on this goroutine.
+func (l *layout) use(f func() error) error {
+	for _, source := range l.sources {
+		inner := f
+		f = func() error { return source.Use(inner) }
+	}
+	return f()
+}
+
+// sum fills in the checksums.
+func (l *layout) sum() (err error) {
+	var a entry
+	sumBlocks := func(lo, hi int) error {
+		return l.use(func() error {
+			for block := lo; block < hi; block++ {
+				le.PutUint32(l.directory[a.checksums+4*block:], checksum(a.data[block*blockSize:min((block+1)*blockSize, len(a.data))]))
+			}
+			return nil
+		})
+	}
+	for i := 0; i < len(l.arrays) && err == nil; i++ {
+		a = l.arrays[i]
+		err = bulk.Ranges(blocksOf(len(a.data)), blockSize, sumBlocks)
+	}
+	return err
+}
+
+func (l *layout) write(w io.Writer) error {
 	header := le.AppendUint32([]byte(magic), version)
-	header = le.AppendUint64(header, uint64(len(directory)))
-	header = le.AppendUint32(header, checksum(directory))
+	header = le.AppendUint64(header, uint64(len(l.directory)))
+	header = le.AppendUint32(header, checksum(l.directory))
 	header = le.AppendUint32(header, checksum(header))
 
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriter(w)
 	_, _ = out.Write(header)
-	_, _ = out.Write(directory)
-	offset := int64(len(header) + len(directory))
-	var zeros [alignment]byte
-	for _, data := range arrays {
+	_, _ = out.Write(l.directory)
+	offset := int64(len(header) + len(l.directory))
+	for _, a := range l.arrays {
 		pad := padding(offset)
 		_, _ = out.Write(zeros[:pad])
-		_, _ = out.Write(data)
-		offset += int64(pad + len(data))
+		_, _ = out.Write(a.data)
+		offset += int64(pad + len(a.data))
 	}
 	return out.Flush()
-}
-
-// appendRecord appends r's entry to the directory, and its non-empty arrays to arrays.
-func appendRecord(directory []byte, arrays [][]byte, r *Record) ([]byte, [][]byte) {
-	directory = appendString(directory, r.Type)
-	directory = binary.AppendUvarint(directory, uint64(len(r.Fields)))
-	for _, f := range r.Fields {
-		directory = append(appendString(directory, f.Name), byte(f.Kind))
-		if f.Kind == Part {
-			directory, arrays = appendRecord(directory, arrays, f.Part)
-			continue
-		}
-		directory = binary.AppendUvarint(directory, uint64(len(f.Data)))
-		for block := range slices.Chunk(f.Data, blockSize) {
-			directory = le.AppendUint32(directory, checksum(block))
-		}
-		if len(f.Data) > 0 {
-			arrays = append(arrays, f.Data)
-		}
-	}
-	return directory, arrays
 }
 
 func appendString(b []byte, s string) []byte {
