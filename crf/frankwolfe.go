@@ -84,7 +84,10 @@ func (s *frankWolfe) visit(ctx context.Context, g int, t *truth) (gap float64, e
 		if !(rise > 0) {
 			break
 		}
-		norm := s.distance(g, from, to)
+		var norm float64
+		if norm, err = s.distance(ctx, g, from, to); err != nil {
+			break
+		}
 		mass := from.mass
 		if norm*mass > rise {
 			mass = rise / norm
@@ -101,18 +104,21 @@ func (s *frankWolfe) visit(ctx context.Context, g int, t *truth) (gap float64, e
 	return gap, err
 }
 
-func (s *frankWolfe) distance(g int, a, b *corner) float64 {
+func (s *frankWolfe) distance(ctx context.Context, g int, a, b *corner) (float64, error) {
 	if a.number < b.number {
 		a, b = b, a
 	}
 	for _, d := range a.distances {
 		if d.number == b.number {
-			return d.squared
+			return d.squared, nil
 		}
 	}
-	squared := s.function.SquaredNorm(g, s.difference(1, a.y, b.y))
+	if err := s.difference(ctx, 1, a.y, b.y); err != nil {
+		return 0, err
+	}
+	squared := s.function.SquaredNorm(g, &s.d)
 	a.distances = append(a.distances, distance{b.number, squared})
-	return squared
+	return squared, nil
 }
 
 // extremes values the corners. It returns the best, and the worst of those with mass.

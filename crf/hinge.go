@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/marginal/marginal/internal/fault"
-
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/internal/fault"
 )
 
 // Hinge trains a structured SVM (Taskar, Guestrin and Koller, 2003; Tsochantaridis
@@ -175,9 +175,14 @@ func (c costTable) of(t *truth, y []int32) (sum float64) {
 
 // worst returns the labelling of w's problem that has the highest score plus cost.
 func (c costTable) worst(ctx context.Context, w *workspace, t *truth) (infer.Labelling, error) {
-	w.costs = w.costs[:0]
-	for _, label := range t.y {
-		w.costs = append(w.costs, c.values[int(label)*c.labels:][:c.labels]...)
+	w.costs = bulk.Floats(w.costs, len(t.y)*c.labels)
+	if err := bulk.Each(ctx, len(t.y), c.labels, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			copy(w.costs[i*c.labels:], c.values[int(t.y[i])*c.labels:][:c.labels])
+		}
+		return nil
+	}); err != nil {
+		return infer.Labelling{}, err
 	}
 	w.problem.Cost.Nodes = w.costs
 	return w.solver.Decode(ctx, &w.problem)

@@ -1,8 +1,10 @@
 package crf
 
 import (
+	"context"
 	"iter"
 
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -57,6 +59,15 @@ func (l *layer) isMatrix() bool {
 		}
 	}
 	return l.kinds == 1 && !l.named && l.kept == nil
+}
+
+// eachStretch calls do on runs of n rows, and looks at the context in between.
+func (l *layer) eachStretch(ctx context.Context, n int, do func(lo, hi int)) error {
+	const features = 32 // stands for the work of a row beside its scores
+	return bulk.Each(ctx, n, l.width+features, func(lo, hi int) error {
+		do(lo, hi)
+		return nil
+	})
 }
 
 // layerScratch serves one goroutine.

@@ -41,6 +41,9 @@ func (x *examples) kindOf(i int) int {
 
 // newTrainingLayer gives weights to the features of x.
 func newTrainingLayer(ctx context.Context, x examples) (*trainingLayer, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	numbering, numbered, err := numberColumns(ctx, x.x)
 	if err != nil {
 		return nil, err
@@ -52,6 +55,9 @@ func newTrainingLayer(ctx context.Context, x examples) (*trainingLayer, error) {
 	l.places = make([]place, (l.count()+1)*x.kinds)
 	if x.standardise {
 		numbered, l.standard = standardise(numbered, l.count(), x.constant)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	rows, _ := numbered.(marginal.Sparse)
 	if dense, ok := numbered.(marginal.Dense); ok {

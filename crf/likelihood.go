@@ -8,6 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -39,11 +40,17 @@ func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) 
 	if err != nil {
 		return lossValue{}, err
 	}
-	// The rows close ranks in place, so that one call can add them all.
-	for i := 1; m.Stride != d.Labels && i < w.problem.Graph.Nodes(); i++ {
-		copy(m.Nodes[i*d.Labels:], m.Node(i))
+	if err := bulk.Each(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
+		// The rows close ranks in place, so that one call can add them all.
+		rows, n := m.Nodes[lo*m.Stride:], d.Labels
+		for i := 1; m.Stride != n && i < hi-lo; i++ {
+			copy(rows[i*n:], m.Node(lo+i))
+		}
+		simd.Axpy(float32(weight), rows[:(hi-lo)*n], d.Nodes[lo*n:hi*n])
+		return nil
+	}); err != nil {
+		return lossValue{}, err
 	}
-	simd.Axpy(float32(weight), m.Nodes[:len(d.Nodes)], d.Nodes)
 	if err := m.AddEdges(ctx, d.Edges, float32(weight)); err != nil {
 		return lossValue{}, err
 	}
@@ -60,37 +67,40 @@ func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) 
 func pseudoLikelihood(ctx context.Context, w *workspace, t *truth, scores, d *Tables) (loss lossValue, err error) {
 	n := scores.Labels
 	if isLargeAndLoopy(t.shape) {
-		w.costs = append(w.costs[:0], scores.Nodes...)
-		if loss.value, err = t.softmaxLoss(ctx, w.costs, n); err != nil {
+		if w.costs, err = bulk.Copy(ctx, w.costs, scores.Nodes); err != nil {
 			return loss, err
 		}
-		simd.Axpy(1, w.costs, d.Nodes)
+		if loss.value, err = t.softmaxLoss(ctx, w.costs, d); err != nil {
+			return loss, err
+		}
 	}
-	w.costs = append(w.costs[:0], scores.Nodes...)
+	if w.costs, err = bulk.Copy(ctx, w.costs, scores.Nodes); err != nil {
+		return loss, err
+	}
 	local := w.costs
-	t.eachConditional(n, func(node, first, step int) {
+	if err := t.eachConditional(ctx, n, func(node, first, step int) {
 		for label := range n {
 			local[node*n+label] += scores.Edges[first+label*step]
 		}
-	})
-	value, err := t.softmaxLoss(ctx, local, n)
+	}); err != nil {
+		return loss, err
+	}
+	value, err := t.softmaxLoss(ctx, local, d)
 	if err != nil {
 		return loss, err
 	}
 	loss.value += value
-	simd.Axpy(1, local, d.Nodes)
-	t.eachConditional(n, func(node, first, step int) {
+	return loss, t.eachConditional(ctx, n, func(node, first, step int) {
 		for label, v := range local[node*n:][:n] {
 			d.Edges[first+label*step] += v
 		}
 	})
-	return loss, nil
 }
 
-// softmaxLoss returns the weighted log loss of n scores for each labelled node, and
-// replaces them by its gradient.
-func (t *truth) softmaxLoss(ctx context.Context, scores []float32, n int) (loss float64, err error) {
-	weight := float32(t.weight)
+// softmaxLoss returns the weighted log loss of the scores of each labelled node. It
+// replaces them by its gradient, and adds that to d.
+func (t *truth) softmaxLoss(ctx context.Context, scores []float32, d *Tables) (loss float64, err error) {
+	n, weight := d.Labels, float32(t.weight)
 	for i, label := range t.y {
 		if (i+1)%4096 == 0 && ctx.Err() != nil {
 			return loss, ctx.Err()
@@ -118,16 +128,20 @@ func (t *truth) softmaxLoss(ctx context.Context, scores []float32, n int) (loss 
 		row[label] -= weight
 		loss += t.weight * (margin + math.Log(sum))
 	}
-	return loss, nil
+	return loss, bulk.Axpy(ctx, 1, scores, d.Nodes)
 }
 
 // eachConditional calls do for each end of each edge, with the row or column of the
 // edge's table that the true label of the other end picks.
-func (t *truth) eachConditional(labels int, do func(node, first, step int)) {
+func (t *truth) eachConditional(ctx context.Context, labels int, do func(node, first, step int)) error {
 	for e := range t.shape.Edges() {
+		if (e+1)%4096 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		edge := t.shape.Edge(e)
 		table := t.table(e, edge) * labels * labels
 		do(int(edge.From), table+int(t.y[edge.To]), labels)
 		do(int(edge.To), table+int(t.y[edge.From])*labels, 1)
 	}
+	return nil
 }

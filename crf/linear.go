@@ -204,21 +204,29 @@ func consecutive(list []int) iter.Seq2[int, int] {
 	}
 }
 
-func (p *linearPass) Forward(_ context.Context, params []float32, graphs []int, scores *Tables) error {
+func (p *linearPass) Forward(ctx context.Context, params []float32, graphs []int, scores *Tables) error {
 	p.scratch[0].fresh = false
 	for s := range p.spans(params, graphs, scores) {
-		s.forward(s.scores, s.weights, &s.encoding, s.first, s.scratch)
+		if err := s.eachStretch(ctx, len(s.scores)/s.width, func(lo, hi int) {
+			s.forward(s.scores[lo*s.width:hi*s.width], s.weights, &s.encoding, s.first+lo, s.scratch)
+		}); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (p *linearPass) Backward(_ context.Context, grad, params []float32, graphs []int, d *Tables) error {
+func (p *linearPass) Backward(ctx context.Context, grad, params []float32, graphs []int, d *Tables) error {
 	for s := range p.spans(grad, graphs, d) {
 		var mask []float32
 		if params == nil {
 			mask = s.mask
 		}
-		s.backward(s.weights, s.scores, mask, &s.encoding, s.first, s.scratch)
+		if err := s.eachStretch(ctx, len(s.scores)/s.width, func(lo, hi int) {
+			s.backward(s.weights, s.scores[lo*s.width:hi*s.width], mask, &s.encoding, s.first+lo, s.scratch)
+		}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

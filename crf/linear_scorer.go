@@ -63,30 +63,47 @@ func (s *linearScorer) fits(labels, kinds, edgeScores int) bool {
 	return labels == s.nodes.width && edgeScores == s.edges.kinds*s.edges.width
 }
 
-func (s *linearScorer) Score(_ context.Context, x Graphs, graphs []int, scores *Tables) error {
+func (s *linearScorer) Score(ctx context.Context, x Graphs, graphs []int, scores *Tables) error {
 	if err := s.check(&x, scores); err != nil {
 		return err
 	}
 	w, _ := s.scratch.Get().(*scorerScratch)
 	defer s.scratch.Put(w)
-	left := scores.Nodes
+	left := *scores
 	for lo, hi := range consecutive(graphs) {
-		n := (x.bounds[hi] - x.bounds[lo]) * scores.Labels
-		s.encodeNodes(w, x.nodes, x.bounds[lo], x.bounds[hi])
-		s.nodes.forward(left[:n], s.nodes.weights, &w.encoding, 0, &w.layerScratch)
-		left = left[n:]
+		first := x.bounds[lo]
+		if err := s.nodes.eachStretch(ctx, x.bounds[hi]-first, func(from, to int) {
+			s.encodeNodes(w, x.nodes, first+from, first+to)
+			left.Nodes = s.nodes.emit(left.Nodes, w)
+		}); err != nil {
+			return err
+		}
 	}
 	if w.reset(); !s.perEdge {
 		s.edges.encodeKinds(&w.encoding)
+		s.edges.emit(left.Edges, w)
+		return nil
 	}
 	for _, g := range graphs {
-		for i := 0; s.perEdge && i < len(x.edges[g]); i++ {
-			s.edges.read(&w.row, x.edgeFeatures, x.edgeBounds[g]+i)
-			s.edges.encode(&w.encoding, w.row, x.edges[g][i].Kind)
+		if err := s.edges.eachStretch(ctx, len(x.edges[g]), func(from, to int) {
+			for i := from; i < to; i++ {
+				s.edges.read(&w.row, x.edgeFeatures, x.edgeBounds[g]+i)
+				s.edges.encode(&w.encoding, w.row, x.edges[g][i].Kind)
+			}
+			left.Edges = s.edges.emit(left.Edges, w)
+			w.reset()
+		}); err != nil {
+			return err
 		}
 	}
-	s.edges.forward(scores.Edges, s.edges.weights, &w.encoding, 0, &w.layerScratch)
 	return nil
+}
+
+// emit writes the scores of the rows that w has encoded to the start of dst, and returns the rest.
+func (l *trainedLayer) emit(dst []float32, w *scorerScratch) []float32 {
+	n := (len(w.ends) - 1) * l.width
+	l.forward(dst[:n], l.weights, &w.encoding, 0, &w.layerScratch)
+	return dst[n:]
 }
 
 func (s *linearScorer) encodeNodes(w *scorerScratch, x marginal.Input, lo, hi int) {

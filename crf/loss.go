@@ -23,14 +23,16 @@ type lossFunc func(ctx context.Context, w *workspace, t *truth, scores, d *Table
 
 // sum returns the loss of the given graphs, and sets d to its gradient.
 func (loss lossFunc) sum(ctx context.Context, w *workspace, x *Graphs, truths []truth, graphs []int, scores, d *Tables) (total lossValue, err error) {
-	d.zeroLike(scores)
+	if err := d.zeroLike(ctx, scores); err != nil {
+		return total, err
+	}
 	w.loaded = false
 	scoresLeft, dLeft := *scores, *d
 	var own, ownD Tables
 	for _, g := range graphs {
 		own, ownD = scoresLeft.cut(x, g), dLeft.cut(x, g)
 		var value lossValue
-		if err = truths[g].pose(w, &own); err == nil {
+		if err = truths[g].pose(ctx, w, &own); err == nil {
 			value, err = loss(ctx, w, &truths[g], &own, &ownD)
 		}
 		if err != nil {

@@ -30,7 +30,7 @@ func (o *online) sweep(ctx context.Context, params []float32, step func(g int, t
 		if err := o.forward(ctx, o.workspace, o.pass, params, o.graph); err != nil {
 			return err
 		}
-		err := o.truths[g].pose(o.workspace, &o.scores)
+		err := o.truths[g].pose(ctx, o.workspace, &o.scores)
 		if err == nil {
 			err = step(g, &o.truths[g])
 		}
@@ -42,13 +42,18 @@ func (o *online) sweep(ctx context.Context, params []float32, step func(g int, t
 }
 
 // difference sets d to amount·(φ(a) − φ(b)) for the graph in hand.
-func (o *online) difference(amount float64, a, b []int32) *Tables {
-	o.d.zeroLike(&o.scores)
+func (o *online) difference(ctx context.Context, amount float64, a, b []int32) error {
+	if err := o.d.zeroLike(ctx, &o.scores); err != nil {
+		return err
+	}
 	o.truths[o.graph[0]].addDifference(&o.d, float32(amount), a, b)
-	return &o.d
+	return nil
 }
 
 // move adds to params amount times the features of labelling a, less those of b.
 func (o *online) move(ctx context.Context, params []float32, amount float64, a, b []int32) error {
-	return o.pass.Backward(ctx, params, nil, o.graph, o.difference(amount, a, b))
+	if err := o.difference(ctx, amount, a, b); err != nil {
+		return err
+	}
+	return o.pass.Backward(ctx, params, nil, o.graph, &o.d)
 }

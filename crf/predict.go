@@ -10,6 +10,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -96,20 +97,24 @@ func (m *Model) marginals(ctx context.Context, w *workspace, dst []float64) (Mar
 	if err != nil {
 		return Marginals{}, err
 	}
-	dst = dst[:0]
-	for i := range w.problem.Graph.Nodes() {
-		row, sum := result.Node(i), 0.0
-		for _, p := range row {
-			sum += float64(p)
-		}
-		if m.tags != nil {
-			row = row[1:]
-		}
-		for _, p := range row {
-			dst = append(dst, float64(p)/sum)
-		}
+	n := len(m.labels)
+	if m.tags != nil {
+		n = 1 // the last of the two
 	}
-	return Marginals{dst, result.LogZ, result.Status}, nil
+	dst = dst[:w.problem.Graph.Nodes()*n]
+	err = bulk.Each(ctx, len(dst)/n, n, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			row, sum := result.Node(i), 0.0
+			for _, p := range row {
+				sum += float64(p)
+			}
+			for j, p := range row[len(row)-n:] {
+				dst[i*n+j] = float64(p) / sum
+			}
+		}
+		return nil
+	})
+	return Marginals{dst, result.LogZ, result.Status}, err
 }
 
 // answerEach returns an answer for each graph of x.
@@ -163,7 +168,7 @@ func (m *Model) Marginals(ctx context.Context, x marginal.Input, fixes ...Fix) (
 		if m.tags != nil {
 			size /= 2
 		}
-		return m.marginals(ctx, w, make([]float64, size))
+		return m.marginals(ctx, w, huge.Dirty[float64](size))
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -83,19 +84,14 @@ func (m *Model) score(ctx context.Context, q *query, graphs []int, t *Tables) er
 	if err := m.scorer.Score(ctx, q.features, graphs, t); err != nil || len(graphs) == 0 {
 		return err
 	}
-	if simd.FirstNonFinite(t.Nodes) >= 0 || simd.FirstNonFinite(t.Edges) >= 0 {
-		return errScoreOverflow
+	if err := bulk.Each(ctx, len(t.Nodes)/n, n, func(lo, hi int) error { return m.adjust(t.Nodes[lo*n : hi*n]) }); err != nil {
+		return err
 	}
-	for at := 0; m.offsets != nil && at < len(t.Nodes); at += n {
-		simd.Axpy(1, m.offsets, t.Nodes[at:][:n])
-	}
-	for _, label := range m.absent {
-		for at := label; at < len(t.Nodes); at += n {
-			t.Nodes[at] = never
-		}
+	if err := bulk.Each(ctx, len(t.Edges), 1, func(lo, hi int) error { return checkScores(t.Edges[lo:hi]) }); err != nil {
+		return err
 	}
 	banRange(t.Nodes, q.banned, q.x.bounds[graphs[0]]*n)
-	if !t.PerEdge {
+	if !t.PerEdge || len(m.forbidden) == 0 {
 		banRange(t.Edges, m.forbidden, 0)
 		return nil
 	}
@@ -104,6 +100,30 @@ func (m *Model) score(ctx context.Context, q *query, graphs []int, t *Tables) er
 		for _, e := range q.x.edges[g] {
 			banRange(left[:n*n], m.forbidden, e.Kind*n*n)
 			left = left[n*n:]
+		}
+	}
+	return nil
+}
+
+func checkScores(scores []float32) error {
+	if simd.FirstNonFinite(scores) >= 0 {
+		return errScoreOverflow
+	}
+	return nil
+}
+
+// adjust checks the scores of some nodes, adds the offsets and rules out the absent classes.
+func (m *Model) adjust(nodes []float32) error {
+	if err := checkScores(nodes); err != nil {
+		return err
+	}
+	n := m.choices()
+	for at := 0; m.offsets != nil && at < len(nodes); at += n {
+		simd.Axpy(1, m.offsets, nodes[at:][:n])
+	}
+	for _, label := range m.absent {
+		for at := label; at < len(nodes); at += n {
+			nodes[at] = never
 		}
 	}
 	return nil
@@ -150,7 +170,7 @@ func (m *Model) solveBlock(ctx context.Context, q *query, w *workspace, graphs [
 	left := w.scores
 	for _, g := range graphs {
 		own := left.cut(&q.x, g)
-		err := w.pose(q.x.shapes[g], &own, sharingOf(own.PerEdge))
+		err := w.pose(ctx, q.x.shapes[g], &own, sharingOf(own.PerEdge))
 		if err == nil {
 			err = solve(w, g)
 		}

@@ -1,9 +1,10 @@
 package crf
 
 import (
+	"context"
 	"iter"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/crf/internal/bulk"
 )
 
 // Tables holds the scores of a batch of graphs, or a gradient with respect to them.
@@ -29,14 +30,16 @@ func (t *Tables) resize(x Graphs, graphs []int, labels, kinds int, perEdge bool)
 	if !perEdge {
 		tables = kinds
 	}
-	*t = Tables{labels, seq.Resize(t.Nodes, nodes*labels), seq.Resize(t.Edges, tables*labels*labels), perEdge}
+	*t = Tables{labels, bulk.Floats(t.Nodes, nodes*labels), bulk.Floats(t.Edges, tables*labels*labels), perEdge}
 }
 
 // zeroLike gives t the size of other, and zeros.
-func (t *Tables) zeroLike(other *Tables) {
-	*t = Tables{other.Labels, seq.Resize(t.Nodes, len(other.Nodes)), seq.Resize(t.Edges, len(other.Edges)), other.PerEdge}
-	clear(t.Nodes)
-	clear(t.Edges)
+func (t *Tables) zeroLike(ctx context.Context, other *Tables) (err error) {
+	t.Labels, t.PerEdge = other.Labels, other.PerEdge
+	if t.Nodes, err = bulk.Zeros(ctx, t.Nodes, len(other.Nodes)); err == nil {
+		t.Edges, err = bulk.Zeros(ctx, t.Edges, len(other.Edges))
+	}
+	return err
 }
 
 // cut removes the entries of graph g of x from the start of t, and returns them.

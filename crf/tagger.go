@@ -50,7 +50,7 @@ func (t *Tagger) Append(ctx context.Context, dst []marginal.Label, rows marginal
 		return dst, err
 	}
 	t.w.loaded = false
-	err := t.w.pose(x.shapes[0], &t.w.scores, sharingOf(t.w.scores.PerEdge))
+	err := t.w.pose(ctx, x.shapes[0], &t.w.scores, sharingOf(t.w.scores.PerEdge))
 	var best infer.Labelling
 	if err == nil {
 		best, err = t.w.solver.Decode(ctx, &t.w.problem)

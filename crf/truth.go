@@ -1,6 +1,7 @@
 package crf
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -78,8 +79,8 @@ func (t *truth) table(e int, edge infer.Edge) int {
 }
 
 // pose sets w's problem to the graph with the given scores.
-func (t *truth) pose(w *workspace, scores *Tables) error {
-	err := w.pose(t.shape, scores, t.sharing)
+func (t *truth) pose(ctx context.Context, w *workspace, scores *Tables) error {
+	err := w.pose(ctx, t.shape, scores, t.sharing)
 	if w.problem.Fixed = t.fixed; t.warm != nil {
 		w.problem.Warm = &t.warm[0]
 	}

@@ -1,6 +1,8 @@
 package crf
 
 import (
+	"context"
+
 	"github.com/marginal/marginal/crf/infer"
 )
 
@@ -19,12 +21,12 @@ func newWorkspace(in Inference) *workspace {
 }
 
 // pose sets the problem to a graph with the given scores.
-func (w *workspace) pose(shape infer.Graph, scores *Tables, sharing infer.Sharing) error {
+func (w *workspace) pose(ctx context.Context, shape infer.Graph, scores *Tables, sharing infer.Sharing) error {
 	w.problem = infer.Problem{Graph: shape, Nodes: scores.Nodes, Edges: &w.edges}
 	if w.loaded {
 		return nil
 	}
-	err := w.edges.Reset(scores.Labels, sharing, scores.Edges)
+	err := w.edges.ResetContext(ctx, scores.Labels, sharing, scores.Edges)
 	w.loaded = err == nil && !scores.PerEdge
 	return err
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -39,20 +39,20 @@ func (c *chain) walk(ctx context.Context, from, to int, form []float32, run func
 
 // decode keeps no pointers back: it repeats one column of each step on the way.
 func (c *chain) decode(ctx context.Context, m *model, labels []int32) error {
-	c.model, c.forward = m, floats(c.forward, len(m.nodes))
+	c.model, c.forward = m, bulk.Floats(c.forward, len(m.nodes))
 	last := len(labels) - 1
 	copy(c.forward, m.row(m.nodes, 0))
 	if err := c.walk(ctx, 0, last, m.tables.scores[0], func(w simd.Walk) { m.MaxChain(c.forward, m.nodes, w) }); err != nil {
 		return err
 	}
-	next := m.zeros
-	for t := last; ; t-- {
-		labels[t] = m.Best(m.row(c.forward, t), next)
-		if t == 0 {
-			return nil
+	labels[last] = m.Best(m.row(c.forward, last), m.zeros)
+	return bulk.Each(ctx, last, m.width, func(lo, hi int) error {
+		for t, label := last-1-lo, labels[last-lo]; t >= last-hi; t-- {
+			label = m.Best(m.row(c.forward, t), m.row(m.tables.scores[1], m.tables.index(m.graph, t)*m.labels+int(label)))
+			labels[t] = label
 		}
-		next = m.row(m.tables.scores[1], m.tables.index(m.graph, t-1)*m.labels+int(labels[t]))
-	}
+		return nil
+	})
 }
 
 // sum is scaled forward-backward (Rabiner 1989). It reports false where that
@@ -65,14 +65,16 @@ func (c *chain) decode(ctx context.Context, m *model, labels []int32) error {
 // even if both directions have lost it.
 func (c *chain) sum(ctx context.Context, m *model, out *Marginals) (ok bool, err error) {
 	n, t := m.graph.nodes, m.tables
-	t.exponentiate()
-	c.model, c.factors, c.forward, c.backward = m, floats(c.factors, len(m.nodes)), floats(c.forward, len(m.nodes)), floats(c.backward, len(m.nodes))
-	c.peaks, c.forwardSums, c.backwardSums, c.scales = seq.Resize(c.peaks, n), seq.Resize(c.forwardSums, n), seq.Resize(c.backwardSums, n), seq.Resize(c.scales, n)
-	for from := 0; from < n; from += m.patience {
-		if from > 0 && ctx.Err() != nil {
-			return false, ctx.Err()
-		}
-		simd.SoftRows(c.factors[from*m.width:], m.nodes[from*m.width:], c.peaks[from:min(from+m.patience, n)], m.width)
+	if err := t.exponentiate(ctx); err != nil {
+		return false, err
+	}
+	c.model, c.factors, c.forward, c.backward = m, bulk.Floats(c.factors, len(m.nodes)), bulk.Floats(c.forward, len(m.nodes)), bulk.Floats(c.backward, len(m.nodes))
+	c.peaks, c.forwardSums, c.backwardSums, c.scales = bulk.Floats(c.peaks, n), bulk.Floats(c.forwardSums, n), bulk.Floats(c.backwardSums, n), bulk.Floats(c.scales, n)
+	if err := m.eachStretch(ctx, func(lo, hi int) error {
+		simd.SoftRows(m.rows(c.factors, lo, hi), m.rows(m.nodes, lo, hi), c.peaks[lo:hi], m.width)
+		return nil
+	}); err != nil {
+		return false, err
 	}
 	copy(c.forward, m.row(c.factors, 0))
 	copy(m.row(c.backward, n-1), m.row(c.factors, n-1))
@@ -84,27 +86,42 @@ func (c *chain) sum(ctx context.Context, m *model, out *Marginals) (ok bool, err
 		return false, err
 	}
 	copy(m.row(messages, n-1), m.ones)
-	m.UnitRows(out.Nodes, c.forward, messages, c.scales)
+	z := partition{product: 1}
+	err = m.eachStretch(ctx, func(lo, hi int) error {
+		m.UnitRows(m.rows(out.Nodes, lo, hi), m.rows(c.forward, lo, hi), m.rows(messages, lo, hi), c.scales[lo:hi])
+		z = c.tally(z, lo, hi)
+		return nil
+	})
+	out.LogZ, out.Status, out.pairs = z.log+math.Log(z.product), solved, c
+	return z.doubt*simd.ChainFloor < 1e-7, err
+}
 
+// A partition is Z = exp(log)·product, of which at most doubt·floor comes from the floors.
+type partition struct {
+	log, product float64
+	doubt        float32
+}
+
+// tally adds the nodes from lo up to hi to a partition, and turns their sums into scales.
+func (c *chain) tally(all partition, lo, hi int) partition {
 	// Underflow takes at most labels·2⁻¹²⁴/z from a message.
-	least := float32(m.labels) * (0x1p-124 / simd.ChainFloor)
-	logZ, product, doubt := 0.0, 1.0, float32(0)
-	for i, z := range c.scales {
+	least := float32(c.labels) * (0x1p-124 / simd.ChainFloor)
+	for i := lo; i < hi; i++ {
+		z := c.scales[i]
 		if !(z >= least) {
-			return false, nil
+			return partition{doubt: math.MaxFloat32}
 		}
-		doubt += (c.forwardSums[i] + c.backwardSums[i]) / z
-		logZ += float64(c.peaks[i])
-		if product *= float64(c.forwardSums[i]); product < 1e-200 || product > 1e200 {
-			logZ, product = logZ+math.Log(product), 1
+		all.doubt += (c.forwardSums[i] + c.backwardSums[i]) / z
+		all.log += float64(c.peaks[i])
+		if all.product *= float64(c.forwardSums[i]); all.product < 1e-200 || all.product > 1e200 {
+			all.log, all.product = all.log+math.Log(all.product), 1
 		}
-		if i < n-1 {
+		if i+1 < len(c.scales) {
 			c.scales[i] = 1 / (z * c.backwardSums[i+1])
-			logZ += float64(t.peaks[t.index(m.graph, i)])
+			all.log += float64(c.tables.peaks[c.tables.index(c.graph, i)])
 		}
 	}
-	out.LogZ, out.Status, out.pairs = logZ+math.Log(product), solved, c
-	return doubt*simd.ChainFloor < 1e-7, nil
+	return all
 }
 
 // addEdges takes the sum over a run of edges as one matrix product.

@@ -242,28 +242,58 @@ func TestProblemsAreSafeToShare(t *testing.T) {
 	}
 }
 
-// lateCancel is cancelled from its second look on.
+// lateCancel is cancelled once it has been looked at so many times.
 type lateCancel struct {
 	context.Context //nolint:containedctx // it is a context itself
 	looks           int
 }
 
 func (c *lateCancel) Err() error {
-	if c.looks++; c.looks > 1 {
+	if c.looks--; c.looks < 0 {
 		return context.Canceled
 	}
 	return nil
 }
 
+// Wherever a call is cancelled, it says so, and leaves nothing behind that spoils the next.
 func TestCancellationOnTheWay(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
-	for _, g := range []infer.Graph{infer.Chain(40_000), must(infer.NewGraph(40_000, randomForest(r, 40_000))), must(infer.Complete(9)), must(infer.Grid(9, 9))} {
-		s := newSample(r, g, 3, infer.Shared, draw{1, 1, 0})
-		_, err := new(infer.Solver).Decode(&lateCancel{Context: t.Context()}, &s.Problem)
-		require.ErrorIs(t, err, context.Canceled)
-		_, err = new(infer.Solver).Marginals(&lateCancel{Context: t.Context()}, &s.Problem)
-		require.ErrorIs(t, err, context.Canceled)
+	for i, g := range []infer.Graph{must(infer.NewGraph(9000, randomForest(r, 9000))), must(infer.Complete(9)), must(infer.Grid(9, 9)), infer.Chain(9000)} {
+		s := newSample(r, g, 3, infer.Sharing(min(i, 2)), draw{1, 1, 0})
+		for _, ask := range []func(context.Context, *infer.Solver) (float64, error){
+			func(ctx context.Context, solver *infer.Solver) (float64, error) {
+				best, err := solver.Decode(ctx, &s.Problem)
+				return best.Score, err
+			},
+			func(ctx context.Context, solver *infer.Solver) (float64, error) {
+				all, err := solver.Marginals(ctx, &s.Problem)
+				if err != nil {
+					return 0, err
+				}
+				return all.LogZ, nil
+			},
+		} {
+			var solver infer.Solver
+			got, err := ask(&lateCancel{t.Context(), 1}, &solver)
+			require.Error(t, err)
+			for looks := 2; err != nil; looks += 1 + looks/16 {
+				require.ErrorIs(t, err, context.Canceled)
+				got, err = ask(&lateCancel{t.Context(), looks}, &solver)
+			}
+			require.InDelta(t, must(ask(t.Context(), new(infer.Solver))), got, 0)
+		}
 	}
+}
+
+func TestCancelledTablesAreRefused(t *testing.T) {
+	const edges = 5000
+	p := infer.Problem{Graph: infer.Chain(edges + 1), Nodes: make([]float32, 3*(edges+1)), Edges: new(infer.Tables)}
+	require.ErrorIs(t, p.Edges.ResetContext(&lateCancel{Context: t.Context()}, 3, infer.ByEdge, make([]float32, 9*edges)), context.Canceled)
+	_, err := new(infer.Solver).Marginals(t.Context(), &p)
+	require.ErrorIs(t, err, marginal.ErrSetting)
+
+	require.NoError(t, p.Edges.ResetContext(t.Context(), 3, infer.ByEdge, make([]float32, 9*edges)))
+	assert.InEpsilon(t, (edges+1)*math.Log(3), must(new(infer.Solver).Marginals(t.Context(), &p)).LogZ, 1e-6)
 }
 
 func TestBadInput(t *testing.T) {

@@ -1,9 +1,12 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+
+	"github.com/marginal/marginal/crf/internal/bulk"
 )
 
 // veryLow is the score under which a caller is taken to mean -Inf.
@@ -17,47 +20,54 @@ const veryLow = -1e6
 // forbids the very low scores and starts again. The new result stands if what
 // was forbidden could not have mattered.
 func (s *Solver) iterate(ctx context.Context, p *Problem, sum bool, run func() (float64, error)) error {
-	s.loopy.begin(s, sum, p.Warm)
-	_, err := run()
+	attempt := func(warm *Messages) (float64, error) {
+		if err := s.loopy.begin(ctx, s, sum, warm); err != nil {
+			return 0, err
+		}
+		return run()
+	}
+	_, err := attempt(p.Warm)
 	if ctx.Err() != nil || err == nil && !s.loopy.strained {
 		return err
 	}
-	ceiling := s.model.harden()
-	if math.IsInf(ceiling, -1) {
-		return err
+	ceiling, stopped := s.model.harden(ctx)
+	if stopped != nil || math.IsInf(ceiling, -1) {
+		return cmp.Or(stopped, err)
 	}
-	s.loopy.begin(s, sum, nil)
-	value, err := run()
+	value, err := attempt(nil)
 	if err == nil && value > ceiling || err != nil && !errors.Is(err, ErrInfeasible) {
 		return err
 	}
-	if err := s.model.load(p); err != nil {
+	if err := s.model.load(ctx, p); err != nil {
 		return err
 	}
-	s.loopy.begin(s, sum, nil)
-	_, err = run()
+	_, err = attempt(nil)
 	return err
 }
 
 // harden forbids the very low scores. It returns a score, or log Z, beside
 // which all labellings that used one are lost in rounding: -Inf if none did.
-func (m *model) harden() (ceiling float64) {
+func (m *model) harden(ctx context.Context) (ceiling float64, err error) {
 	const negligible = 30
-	dropped := forbidden
-	harden := func(scores []float32) (peak float64) {
-		for i, v := range scores {
-			if v < veryLow {
-				scores[i], dropped = forbidden, max(dropped, v)
-			} else if float64(v) > peak {
-				peak = float64(v)
-			}
-		}
-		return peak
+	if err := m.withCost.setScaled(ctx, m.tables, 1); err != nil {
+		return 0, err
 	}
-	m.withCost.setScaled(m.tables, 1)
 	m.tables = &m.withCost
-	harden(m.tables.scores[1])
-	ceiling = float64(m.graph.Edges()) * harden(m.tables.scores[0])
-	ceiling += float64(m.graph.nodes) * (harden(m.nodes) + math.Log(float64(m.labels)))
-	return ceiling + float64(dropped) + negligible
+	dropped, peaks := forbidden, [3]float64{}
+	for part, scores := range [...][]float32{m.nodes, m.tables.scores[0], m.tables.scores[1]} {
+		if err := bulk.Each(ctx, len(scores), 1, func(lo, hi int) error {
+			for i, v := range scores[lo:hi] {
+				if v < veryLow {
+					scores[lo+i], dropped = forbidden, max(dropped, v)
+				} else if float64(v) > peaks[part] {
+					peaks[part] = float64(v)
+				}
+			}
+			return nil
+		}); err != nil {
+			return 0, err
+		}
+	}
+	ceiling = float64(m.graph.Edges())*peaks[1] + float64(m.graph.nodes)*(peaks[0]+math.Log(float64(m.labels)))
+	return ceiling + float64(dropped) + negligible, nil
 }

@@ -1,16 +1,21 @@
 package infer
 
-import "github.com/marginal/marginal/internal/seq"
+import (
+	"slices"
+
+	"github.com/marginal/marginal/internal/seq"
+)
 
 // A layout orders the nodes for sweeps of messages and lists their neighbours.
 // In a forest, each node comes before its parent and so has at most one later
-// neighbour. A loopy graph keeps the order of its nodes.
+// neighbour. A loopy graph keeps the order of its nodes. A chain needs no layout:
+// the methods of Graph below work out what it would hold.
 type layout struct {
 	edges  []Edge
 	kinds  int
 	loopy  bool
 	order  []int32
-	spans  []span  // of each node
+	spans  []span  // of each place in the order
 	links  []link  // each also names the message that its node receives by it
 	toward []int32 // for each edge, its link at From
 	chains int     // the greatest span.chains
@@ -31,21 +36,52 @@ type link struct {
 	side int32 // 0 at From and 1 at To
 }
 
-func newLayout(nodes int, edges []Edge) *layout {
-	l := &layout{edges: edges, order: peel(nodes, edges)}
-	if l.loopy = len(l.order) < nodes; l.loopy {
-		l.order = l.order[:nodes]
-		for i := range l.order {
-			l.order[i] = int32(i)
-		}
+// nodeAt returns the node at a place in the order.
+func (g Graph) nodeAt(place int) int {
+	if g.layout == nil {
+		return place
 	}
-	l.connect(make([]int32, nodes), make([]span, nodes))
+	return int(g.order[place])
+}
+
+// spanAt returns the links of the node at a place.
+func (g Graph) spanAt(place int) span {
+	if g.layout == nil {
+		return span{int32(max(2*place-1, 0)), int32(2 * place), int32(min(2*place+1, 2*g.nodes-2))}
+	}
+	return g.spans[place]
+}
+
+func (g Graph) link(k int32) link {
+	if g.layout == nil {
+		return link{node: k>>1 + 1 - k&1, back: k ^ 1, edge: k >> 1, side: k & 1}
+	}
+	return g.links[k]
+}
+
+// linkOf returns the link of edge e at its From.
+func (g Graph) linkOf(e int) int32 {
+	if g.layout == nil {
+		return int32(2 * e)
+	}
+	return g.toward[e]
+}
+
+func newLayout(nodes int, edges []Edge) *layout {
+	order, parents := peel(nodes, edges)
+	l := &layout{edges: edges, loopy: len(order) < nodes}
+	if l.loopy {
+		l.order = seq.Range[int32](0, nodes)
+	} else {
+		l.order = byDepth(order, parents)
+	}
+	l.connect()
 	return l
 }
 
 // peel removes leaves for as long as there are any, and lists them. Only a
-// forest loses all of its nodes.
-func peel(nodes int, edges []Edge) []int32 {
+// forest loses all of its nodes. A leaf's parent is the neighbour that it had left, or -1.
+func peel(nodes int, edges []Edge) (order, parents []int32) {
 	// Once a node has one neighbour left, the XOR of its neighbours names it.
 	degree, others := make([]int32, nodes), make([]int32, nodes)
 	for _, e := range edges {
@@ -54,11 +90,12 @@ func peel(nodes int, edges []Edge) []int32 {
 		others[e.From] ^= e.To
 		others[e.To] ^= e.From
 	}
-	order := make([]int32, 0, nodes)
+	order = make([]int32, 0, nodes)
 	for start := range int32(nodes) {
 		for i := start; i <= start && 0 <= degree[i] && degree[i] <= 1; i = others[i] {
 			order = append(order, i)
 			if degree[i]--; degree[i] < 0 {
+				others[i] = -1
 				break
 			}
 			degree[i] = -1
@@ -66,13 +103,32 @@ func peel(nodes int, edges []Edge) []int32 {
 			others[others[i]] ^= i
 		}
 	}
-	return order
+	return order, others
 }
 
-// connect fills in the rest from edges and order. rank and next are scratch,
-// with an element for each node.
-func (l *layout) connect(rank []int32, next []span) {
-	l.spans, l.links, l.toward = seq.Resize(l.spans, len(l.order)), seq.Resize(l.links, 2*len(l.edges)), seq.Resize(l.toward, len(l.edges))
+// byDepth reverses a breadth-first walk of a forest, whose nodes are listed before their
+// parents. Parents then follow in the order of their children, so a sweep reads and writes
+// its messages in two streams.
+func byDepth(order, parents []int32) []int32 {
+	// The children of a node are linked in a list; the roots are those of -1.
+	eldest, next := slices.Repeat([]int32{-1}, len(order)+1), make([]int32, len(order))
+	for _, i := range order {
+		next[i], eldest[parents[i]+1] = eldest[parents[i]+1], i
+	}
+	walk := order[:0]
+	for at, parent := 0, int32(-1); len(walk) < len(order); at, parent = at+1, walk[at] {
+		for i := eldest[parent+1]; i >= 0; i = next[i] {
+			walk = append(walk, i)
+		}
+	}
+	slices.Reverse(walk)
+	return walk
+}
+
+// connect fills in the rest from edges and order.
+func (l *layout) connect() {
+	l.spans, l.links, l.toward = make([]span, len(l.order)), make([]link, 2*len(l.edges)), make([]int32, len(l.edges))
+	rank, next := make([]int32, len(l.order)), make([]span, len(l.order))
 	for p, i := range l.order {
 		rank[i] = int32(p)
 	}
@@ -85,44 +141,19 @@ func (l *layout) connect(rank []int32, next []span) {
 		*n++
 		return *n - 1
 	}
-	clear(next)
 	for _, e := range l.edges {
 		take(e.From, e.To)
 		take(e.To, e.From)
 		l.kinds = max(l.kinds, int(e.Kind)+1)
 	}
 	var used int32
-	for _, i := range l.order {
+	for p, i := range l.order {
 		s := span{used, used + next[i].first, used + next[i].first + next[i].middle}
-		l.spans[i], next[i], used = s, s, s.end
+		l.spans[p], next[i], used = s, s, s.end
 		l.chains = max(l.chains, s.chains())
 	}
 	for k, e := range l.edges {
 		from, to := take(e.From, e.To), take(e.To, e.From)
 		l.links[from], l.links[to], l.toward[k] = link{e.To, to, int32(k), 0}, link{e.From, from, int32(k), 1}, from
 	}
-}
-
-// A chainLayout gives a layout to the chains that need one, reusing its memory.
-type chainLayout struct {
-	layout
-	rank []int32
-	next []span
-}
-
-func (c *chainLayout) of(g Graph) *layout {
-	if g.layout != nil {
-		return g.layout
-	}
-	if n := g.nodes; len(c.order) != n {
-		c.order, c.edges, c.rank, c.next = seq.Resize(c.order, n), seq.Resize(c.edges, g.Edges()), seq.Resize(c.rank, n), seq.Resize(c.next, n)
-		for i := range c.order {
-			c.order[i] = int32(i)
-		}
-		for e := range c.edges {
-			c.edges[e] = chainEdge(e)
-		}
-		c.connect(c.rank, c.next)
-	}
-	return &c.layout
 }

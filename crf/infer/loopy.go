@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -19,23 +20,29 @@ type Messages struct {
 	labels int
 }
 
-// take returns n values, and whether they are those of the last call.
-func (m *Messages) take(r rule, labels, n int) (values []float32, warmed bool) {
+// take makes m n values, and reports whether they are those of the last call.
+func (m *Messages) take(ctx context.Context, r rule, labels, n int) (warmed bool, err error) {
 	if m.rule != r || m.labels != labels || len(m.values) != n {
-		*m = Messages{cleared(m.values, n), r, labels}
-		return m.values, false
+		m.labels = 0
+		if m.values, err = bulk.Zeros(ctx, m.values, n); err == nil {
+			m.rule, m.labels = r, labels
+		}
+		return false, err
 	}
 	// What was forbidden, or nearly, may now be allowed.
 	const extreme = 1e3
-	for i := 0; i < n; i += Stride(labels) {
-		row := m.values[i:][:labels]
-		for j, v := range row {
-			if !(-extreme < v && v < extreme) {
-				row[j] = 0
+	width := Stride(labels)
+	return true, bulk.Each(ctx, n/width, width, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			row := m.values[i*width:][:labels]
+			for j, v := range row {
+				if !(-extreme < v && v < extreme) {
+					row[j] = 0
+				}
 			}
 		}
-	}
-	return m.values, true
+		return nil
+	})
 }
 
 // loopy iterates message passing.
@@ -45,46 +52,66 @@ type loopy struct {
 	maxIter int
 	tol     float64
 
-	latest, before []float32 // probabilities, to watch them settle
-	mark           float64   // the bound when it last made headway
-	stalls         int       // iterations since then
-	trial          []int32
-	search         search
+	latest, moves []float32 // probabilities, and how the last sweep changed them
+	mark          float64   // the bound when it last made headway
+	stalls        int       // iterations since then
+	trial         []int32
+	search        search
+	focus         focus
 }
 
-func (l *loopy) begin(s *Solver, sum bool, warm *Messages) {
-	l.warmed = l.start(&s.model, rule{sum, s.Method != LoopyBP}, warm)
+func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) (err error) {
+	if l.warmed, err = l.start(ctx, &s.model, rule{sum, s.Method != LoopyBP}, warm); err != nil {
+		return err
+	}
 	l.maxIter, l.tol = cmp.Or(s.MaxIterations, 200), cmp.Or(s.Tolerance, 1e-4)
 	if !l.reweighted {
 		l.damping = float32(max(cmp.Or(s.Damping, 0.5), 0))
 	}
 	if sum || !l.reweighted {
-		l.latest, l.before = cleared(l.latest, len(l.nodes)), floats(l.before, len(l.nodes))
+		l.moves = bulk.Floats(l.moves, len(l.nodes))
+		l.latest, err = bulk.Zeros(ctx, l.latest, len(l.nodes))
 	}
+	return err
 }
 
 // settle sweeps back and forth. It returns the total of the forward sweep, and
 // whether the probabilities stood still.
-func (l *loopy) settle(ctx context.Context) (total float64, still bool, err error) {
-	if err := ctx.Err(); err != nil {
+func (l *loopy) settle(ctx context.Context, iteration int) (total float64, still bool, err error) {
+	if err = ctx.Err(); err == nil && !l.reweighted && iteration >= plainIterations {
+		err = l.concentrate(ctx)
+	}
+	if err != nil {
 		return 0, false, err
 	}
 	still = true
 	for _, forward := range [...]bool{false, true} {
-		if total, err = l.sweep(ctx, forward); err != nil {
+		if total, err = l.sweep(ctx, nil, forward); err != nil {
 			return 0, false, err
 		}
-		l.latest, l.before = l.before, l.latest
-		if err := l.normalise(l.latest); err != nil {
+		l.latest, l.moves = l.moves, l.latest
+		if err := l.normalise(ctx, l.latest); err != nil {
 			return 0, false, err
 		}
 		// A descent cannot cycle, so one sweep tells.
 		if forward || !l.reweighted {
-			simd.Axpy(-1, l.latest, l.before)
-			still = still && float64(simd.MaxAbs(l.before)) <= l.tol
+			still = l.stood(ctx) && still
 		}
 	}
 	return total, still && l.agreed(ctx), ctx.Err()
+}
+
+// stood turns moves from the earlier probabilities into their changes, and reports whether
+// all are small.
+func (l *loopy) stood(ctx context.Context) bool {
+	still := true
+	err := l.eachStretch(ctx, func(lo, hi int) error {
+		moves := l.rows(l.moves, lo, hi)
+		simd.Axpy(-1, l.rows(l.latest, lo, hi), moves)
+		still = still && float64(simd.MaxAbs(moves)) <= l.tol
+		return nil
+	})
+	return still && err == nil
 }
 
 // agreed reports whether the belief of each edge sums to those of its nodes.
@@ -92,23 +119,20 @@ func (l *loopy) settle(ctx context.Context) (total float64, still bool, err erro
 func (l *loopy) agreed(ctx context.Context) bool {
 	message, implied := l.row(l.scratch, 0), l.row(l.scratch, 2)
 	var peak [1]float32
-	for j, s := range l.spans {
-		if j%l.patience == 0 && ctx.Err() != nil {
-			return false
-		}
+	for j, s := range l.graph.spans {
 		end := s.middle // undamped, the forward sweep has seen to the rest
 		if l.damping > 0 {
 			end = s.end
 		}
-		for k := int(s.first); k < int(end); k++ {
-			i := int(l.links[k].node)
+		for k := s.first; k < end; k++ {
+			i := int(l.graph.links[k].node)
 			l.compute(message, l.row(l.beliefs, j), k, 1)
-			l.cavity(2, l.row(l.beliefs, i), l.row(l.messages, int(l.links[k].back)))
+			l.cavity(2, l.row(l.beliefs, i), l.row(l.messages, int(l.graph.links[k].back)))
 			l.AddRows(implied, implied, message, 1, 1)
 			simd.SoftRows(implied, implied, peak[:], l.width)
 			l.UnitRows(implied, implied, nil, peak[:])
 			l.AddRows(implied, implied, l.row(l.latest, i), 1, -1)
-			if !(peak[0] > 0) || float64(simd.MaxAbs(implied)) > 10*l.tol {
+			if !(peak[0] > 0) || float64(simd.MaxAbs(implied)) > 10*l.tol || l.due() && ctx.Err() != nil {
 				return false
 			}
 		}
@@ -120,44 +144,48 @@ func (l *loopy) marginals(ctx context.Context, out *Marginals) (err error) {
 	var total float64
 	out.Status, out.pairs = Status{}, &l.passing
 	for ; !out.Converged && out.Iterations < l.maxIter; out.Iterations++ {
-		if total, out.Converged, err = l.settle(ctx); err != nil {
+		if total, out.Converged, err = l.settle(ctx, out.Iterations); err != nil {
 			return err
 		}
 	}
-	copy(out.Nodes, l.latest)
-	if l.reweighted {
-		out.LogZ = l.sumBound(total)
-	} else {
-		out.LogZ = l.bethe(ctx)
+	if _, err := bulk.Copy(ctx, out.Nodes, l.latest); err != nil {
+		return err
 	}
-	return ctx.Err()
+	if l.reweighted {
+		out.LogZ, err = l.sumBound(ctx, total)
+	} else {
+		out.LogZ, err = l.bethe(ctx)
+	}
+	return err
 }
 
 // bethe returns Σ log Z(edge) − Σ (degree − 1)·log Z(node), which at a fixed
 // point is the Bethe estimate of log Z.
-func (l *loopy) bethe(ctx context.Context) (logZ float64) {
-	for e := range l.edges {
-		if e%l.patience == 0 && ctx.Err() != nil {
-			return 0
-		}
+func (l *loopy) bethe(ctx context.Context) (logZ float64, err error) {
+	for e := range l.graph.edges {
 		sum, shift := l.joint(e)
-		logZ += shift + math.Log(float64(sum))
+		if logZ += shift + math.Log(float64(sum)); l.due() && ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
 	}
-	for i, s := range l.spans {
-		logZ -= float64(s.end-s.first-1) * l.logSum(i)
+	for i, s := range l.graph.spans {
+		if logZ -= float64(s.end-s.first-1) * l.logSum(i); l.due() && ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
 	}
-	return logZ
+	return logZ, nil
 }
 
 // decode keeps the best labelling of all iterations in labels.
 func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err error) {
 	best = Labelling{Labels: labels, Score: math.Inf(-1), Bound: math.Inf(1)}
 	l.trial = seq.Resize(l.trial, len(labels))
+	l.focus.used, l.focus.failed = false, false
 	for l.mark, l.stalls = best.Bound, 0; !best.Converged && best.Iterations < l.maxIter; best.Iterations++ {
 		if l.reweighted {
-			best.Bound, err = l.tighten(ctx, l.warmed || best.Iterations > 0)
+			err = l.tighten(ctx, &best)
 		} else {
-			_, best.Converged, err = l.settle(ctx)
+			_, best.Converged, err = l.settle(ctx, best.Iterations)
 		}
 		if err != nil {
 			return Labelling{}, err
@@ -165,7 +193,11 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 		if err := l.choose(ctx, l.trial, len(labels)-1); err != nil {
 			return Labelling{}, err
 		}
-		if score := l.score(l.trial); score > best.Score {
+		score, err := l.score(ctx, l.trial)
+		if err != nil {
+			return Labelling{}, err
+		}
+		if score > best.Score {
 			best.Score = score
 			copy(labels, l.trial)
 		}
@@ -177,38 +209,52 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 		if err := l.search.find(ctx, &l.passing, labels); err != nil {
 			return Labelling{}, err
 		}
-		best.Score = l.score(labels)
+		if best.Score, err = l.score(ctx, labels); err != nil {
+			return Labelling{}, err
+		}
 		l.judge(&best)
 	}
 	best.Bound = max(best.Bound, best.Score)
 	return best, nil
 }
 
-// tighten runs an iteration of TRW-S, and returns its bound.
-func (l *loopy) tighten(ctx context.Context, back bool) (float64, error) {
-	if err := ctx.Err(); err != nil {
-		return 0, err
+// tighten runs an iteration of TRW-S, and lowers the bound of best. Only whole sweeps are
+// sure to descend, so if the bound ever rises there are no others from then on.
+func (l *loopy) tighten(ctx context.Context, best *Labelling) (err error) {
+	if err = ctx.Err(); err == nil && !l.focus.failed && best.Iterations >= plainIterations {
+		err = l.concentrate(ctx)
 	}
-	if back {
-		if _, err := l.sweep(ctx, false); err != nil {
-			return 0, err
-		}
+	if err == nil && (l.warmed || best.Iterations > 0) {
+		_, err = l.sweep(ctx, nil, false)
 	}
-	total, err := l.sweep(ctx, true)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if total = l.maxBound(total); math.IsInf(total, -1) {
-		return 0, ErrInfeasible
+	bound, err := l.sweep(ctx, nil, true)
+	if err != nil {
+		return err
 	}
-	return total, ctx.Err()
+	if bound, err = l.maxBound(ctx, bound); err != nil {
+		return err
+	}
+	if math.IsInf(bound, -1) {
+		return ErrInfeasible
+	}
+	if l.focus.used && bound > best.Bound {
+		l.focus.failed, bound = l.focus.failed || bound > best.Bound+l.rounding(), best.Bound
+	}
+	best.Bound = bound
+	return nil
 }
+
+// rounding returns how far the last bound may be off.
+func (l *loopy) rounding() float64 { return 0x1p-22 * l.size }
 
 // judge sets the status of best. The bound has stopped once it has come down by
 // too little over a window of iterations; one alone can be lost in rounding.
 func (l *loopy) judge(best *Labelling) {
 	const window = 10
-	gap, rounding := best.Bound-best.Score, 0x1p-22*l.size
+	gap, rounding := best.Bound-best.Score, l.rounding()
 	if math.IsInf(gap, 1) {
 		gap = 1
 	} else {

@@ -130,6 +130,48 @@ func TestAttractiveGridIsSolvedExactly(t *testing.T) {
 	assert.InDelta(t, best.Score, best.Bound, 1e-2)
 }
 
+// bestOfLadder returns the best score of a grid of two columns, by Viterbi over its rows.
+func bestOfLadder(s *sample) float64 {
+	n := s.labels
+	pair := func(a, b int) float64 { return float64(s.edges.scores[a*n+b]) }
+	best := make([]float64, n*n)
+	for left := 0; left < s.Graph.Nodes(); left += 2 {
+		before := slices.Clone(best)
+		for y := range best {
+			for x := 0; left > 0 && x < n*n; x++ {
+				if v := before[x] + pair(x/n, y/n) + pair(x%n, y%n); x == 0 || v > best[y] {
+					best[y] = v
+				}
+			}
+			best[y] += float64(s.Nodes[left*n+y/n]) + float64(s.Nodes[(left+1)*n+y%n]) + pair(y/n, y%n)
+		}
+	}
+	return slices.Max(best)
+}
+
+// All of these ladders but a short piece settles at once, so later iterations focus on that.
+func TestFocusedIterationsKeepTheClaims(t *testing.T) {
+	r, exact, long := rand.New(rand.NewPCG(27, 28)), 0, 0
+	for range 20 {
+		s := newSample(r, must(infer.Grid(200, 2)), 4, infer.Shared, draw{50, 1, 0})
+		copy(s.Nodes[600:], scores(r, 160, 0.3, 0))
+		want, got := bestOfLadder(s), must(new(infer.Solver).Decode(t.Context(), &s.Problem))
+		require.True(t, got.Converged)
+		require.GreaterOrEqual(t, got.Bound, want-1e-2)
+		if got.Exact {
+			exact++
+			require.InDelta(t, want, got.Score, 1e-2)
+		}
+		if got.Iterations > 4 {
+			long++
+		}
+		if m := must((&infer.Solver{Method: infer.LoopyBP}).Marginals(t.Context(), &s.Problem)); m.Converged {
+			checkConsistent(t, s, m, 0.01)
+		}
+	}
+	assert.Greater(t, min(exact, long), 5)
+}
+
 func TestBeliefPropagationIsCloseWhenEdgesAreWeak(t *testing.T) {
 	s := newSample(rand.New(rand.NewPCG(19, 20)), must(infer.Grid(3, 3)), 3, infer.ByEdge, draw{1, 0.3, 0})
 	m := must((&infer.Solver{Method: infer.LoopyBP}).Marginals(t.Context(), &s.Problem))

@@ -1,6 +1,10 @@
 package infer
 
 import (
+	"context"
+	"math/bits"
+
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -16,7 +20,8 @@ type model struct {
 	givenTables   *Tables // the problem's own, without costs
 	withCost      Tables
 
-	patience    int // messages between looks at the context
+	patience    int // steps between looks at the context, a power of two
+	steps       int
 	zeros, ones []float32
 	pairs       []float32 // scratch for a table
 	exact       []float64 // scratch for a row
@@ -26,12 +31,12 @@ type model struct {
 func (m *model) setLabels(labels int) {
 	m.Reset(labels)
 	m.labels, m.width, m.padded = labels, Stride(labels), 0
-	m.patience = 1<<22/(labels*m.width+256) + 1
-	m.zeros, m.ones, m.exact = floats(m.zeros, m.width), floats(m.ones, m.width), seq.Resize(m.exact, labels)
+	m.patience = 1 << bits.Len(uint(1<<21/(labels*m.width+256)))
+	m.zeros, m.ones, m.exact = bulk.Floats(m.zeros, m.width), bulk.Floats(m.ones, m.width), seq.Resize(m.exact, labels)
 	fill(m.ones, 1)
 }
 
-func (m *model) load(p *Problem) error {
+func (m *model) load(ctx context.Context, p *Problem) error {
 	if err := p.check(); err != nil {
 		return err
 	}
@@ -40,37 +45,59 @@ func (m *model) load(p *Problem) error {
 	}
 	m.graph, m.tables, m.givenTables = p.Graph, p.Edges, p.Edges
 	if p.Cost.Edges != nil {
-		m.withCost.setSum(p.Graph, p.Edges, p.Cost.Edges)
+		if err := m.withCost.setSum(ctx, p.Graph, p.Edges, p.Cost.Edges); err != nil {
+			return err
+		}
 		m.tables = &m.withCost
 	}
-	if m.nodes = floats(m.nodes, p.Graph.nodes*m.width); len(m.nodes) > m.padded {
-		fill(m.nodes, forbidden)
-		m.padded = len(m.nodes)
+	if p.Graph.nodes*m.width > cap(m.nodes) {
+		m.padded = 0
 	}
-	rows, length, stride := p.Graph.nodes, m.labels, p.stride()
+	m.nodes = bulk.Floats(m.nodes, p.Graph.nodes*m.width)
+	return m.eachStretch(ctx, func(lo, hi int) error { return m.loadNodes(p, lo, hi) })
+}
+
+// due counts a step, such as a message, and tells whether it is time to look at the context.
+func (m *model) due() bool {
+	m.steps++
+	return m.steps&(m.patience-1) == 0
+}
+
+// eachStretch calls do on runs of the nodes, and looks at the context in between.
+func (m *model) eachStretch(ctx context.Context, do func(lo, hi int) error) error {
+	return bulk.Each(ctx, m.graph.nodes, m.width, do)
+}
+
+func (m *model) loadNodes(p *Problem, lo, hi int) error {
+	own := m.rows(m.nodes, lo, hi)
+	if hi*m.width > m.padded {
+		fill(own, forbidden)
+		m.padded = hi * m.width
+	}
+	step, length, stride := 1, m.labels, p.stride()
 	if max(stride, m.width) == m.labels { // no gaps, so one long row
-		rows, length = min(rows, 1), len(m.nodes)
+		step, length = hi-lo, len(own)
 	}
-	for i := range rows {
+	for i := lo; i < hi; i += step {
 		row := m.nodes[i*m.width:][:length]
 		copy(row, p.Nodes[i*stride:])
 		if p.Cost.Nodes != nil {
 			simd.Axpy(1, p.Cost.Nodes[i*stride:][:length], row)
 		}
 	}
-	if i := simd.FirstAbove(m.nodes, maxScore); i >= 0 {
-		return badNode(i/m.width, i%m.width, m.nodes[i])
+	if i := simd.FirstAbove(own, maxScore); i >= 0 {
+		return badNode(lo+i/m.width, i%m.width, own[i])
 	}
-	for i, y := range p.Cost.Truth {
-		if y != Free {
+	for i := lo; p.Cost.Truth != nil && i < hi; i++ {
+		if y := p.Cost.Truth[i]; y != Free {
 			row := m.row(m.nodes, i)
 			kept := row[y]
 			m.AddRows(row, row, m.ones, 1, 1)
 			row[y] = kept
 		}
 	}
-	for i, y := range p.Fixed {
-		if y != Free {
+	for i := lo; p.Fixed != nil && i < hi; i++ {
+		if y := p.Fixed[i]; y != Free {
 			row := m.node(i)
 			kept := row[y]
 			for k := range row {
@@ -82,16 +109,24 @@ func (m *model) load(p *Problem) error {
 	return nil
 }
 
+// rows returns the padded rows from lo up to hi.
+func (m *model) rows(rows []float32, lo, hi int) []float32 { return rows[lo*m.width : hi*m.width] }
+
 // row returns padded row i of rows.
 func (m *model) row(rows []float32, i int) []float32 { return rows[i*m.width:][:m.width] }
 
 // node returns the scores of node i, without padding.
 func (m *model) node(i int) []float32 { return m.nodes[i*m.width:][:m.labels] }
 
-func (m *model) score(labels []int32) float64 {
-	sum := edgeScore(m.graph, m.tables, labels)
-	for i, y := range labels {
-		sum += float64(m.nodes[i*m.width+int(y)])
-	}
-	return sum
+func (m *model) score(ctx context.Context, labels []int32) (sum float64, err error) {
+	edges := m.graph.Edges()
+	err = bulk.Each(ctx, max(edges, len(labels)), 1, func(lo, hi int) error {
+		part := edgeScore(m.graph, m.tables, labels, lo, min(hi, edges))
+		for i := lo; i < min(hi, len(labels)); i++ {
+			part += float64(m.nodes[i*m.width+int(labels[i])])
+		}
+		sum += part
+		return nil
+	})
+	return sum, err
 }

@@ -56,23 +56,25 @@ func (r *ranking) rank(ctx context.Context, p *passing, n int) ([]Labelling, err
 	labelling := func(k int) []int32 { return r.labels[k*nodes : (k+1)*nodes : (k+1)*nodes] }
 	for d := (detour{at: int32(nodes)}); ; {
 		k := len(r.found)
-		score := p.score(labelling(k))
+		score, err := p.score(ctx, labelling(k))
+		if err != nil {
+			return nil, err
+		}
 		if math.IsInf(score, -1) {
 			return nil, ErrInfeasible
 		}
 		if r.found = append(r.found, Labelling{Score: score, Status: solved}); k+1 == n {
 			break
 		}
-		r.branch(p, d, k, labelling(k), n-k-1)
+		if err := r.branch(ctx, p, d, k, labelling(k), n-k-1); err != nil {
+			return nil, err
+		}
 		if len(r.detours) == 0 {
 			break
 		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
 		d = r.pop()
 		r.labels = append(r.labels, labelling(d.from)...)
-		labelling(k + 1)[p.order[d.at]] = d.label
+		labelling(k + 1)[p.graph.nodeAt(int(d.at))] = d.label
 		if err := p.choose(ctx, labelling(k+1), int(d.at)-1); err != nil {
 			return nil, err
 		}
@@ -90,9 +92,13 @@ func (r *ranking) rank(ctx context.Context, p *passing, n int) ([]Labelling, err
 
 // branch adds the detours from labelling k, which d led to. It keeps about as
 // many as are still wanted.
-func (r *ranking) branch(p *passing, d detour, k int, labels []int32, wanted int) {
-	for at, i := range p.order[:d.at] {
-		a, b := p.given(int(i), labels)
+func (r *ranking) branch(ctx context.Context, p *passing, d detour, k int, labels []int32, wanted int) error {
+	for at := range int(d.at) {
+		if p.due() && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		i := p.graph.nodeAt(at)
+		a, b := p.given(at, labels)
 		taken := a[labels[i]] + b[labels[i]]
 		for y, v := range a[:p.labels] {
 			if loss := d.loss + float64(taken-(v+b[y])); loss < r.cutoff && int32(y) != labels[i] {
@@ -104,6 +110,7 @@ func (r *ranking) branch(p *passing, d detour, k int, labels []int32, wanted int
 			r.detours, r.cutoff = r.detours[:wanted], r.detours[wanted-1].loss
 		}
 	}
+	return ctx.Err()
 }
 
 // The heap is written out because container/heap would allocate for each value.

@@ -3,17 +3,17 @@ package infer
 import (
 	"context"
 	"math"
-	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/simd"
 )
 
 // tinySum is the least sum of factors that underflow cannot have spoilt.
 const tinySum = 1e-26
 
-// A sweep over more messages than the cache holds fetches them so many links ahead.
-const cachedValues, linksAhead = 1 << 20, 32
+// A sweep over more messages than the cache holds fetches what it will need so many links,
+// or places, ahead.
+const cachedValues, ahead = 1 << 20, 16
 
 // A rule is one form of the update that all message passing here shares:
 //
@@ -30,7 +30,6 @@ type rule struct{ sum, reweighted bool }
 // passing holds messages and beliefs as logarithms, so that none underflows.
 type passing struct {
 	*model
-	*layout
 	rule
 	forests int     // K, or 1
 	damping float32 // the share of a message that stays
@@ -45,45 +44,60 @@ type passing struct {
 	// strained is set once a message has been large enough to cost precision.
 	strained bool
 
-	chain        chainLayout
 	scaled       Tables
 	own, scratch []float32
 }
 
 // start sets up a rule, with the messages of warm if those fit, or else zeros.
 // It reports whether they did.
-func (p *passing) start(m *model, r rule, warm *Messages) (warmed bool) {
-	p.model, p.layout, p.rule = m, p.chain.of(m.graph), r
+func (p *passing) start(ctx context.Context, m *model, r rule, warm *Messages) (warmed bool, err error) {
+	p.model, p.rule = m, r
 	p.forests, p.damping, p.heated, p.strained = 1, 0, m.tables, false
 	if r.sum && r.reweighted {
-		p.forests, p.heated = p.chains, &p.scaled
-		p.scaled.setScaled(m.tables, float32(p.forests))
+		p.forests, p.heated = m.graph.chains, &p.scaled
+		err = p.scaled.setScaled(ctx, m.tables, float32(p.forests))
 	}
-	if r.sum {
-		p.heated.exponentiate()
+	if r.sum && err == nil {
+		err = p.heated.exponentiate(ctx)
 	}
-	p.beliefs, p.scratch = floats(p.beliefs, len(m.nodes)), floats(p.scratch, 4*m.width)
-	if warm != nil {
-		p.messages, warmed = warm.take(r, m.labels, len(p.links)*m.width)
-		return warmed
+	p.beliefs, p.scratch = bulk.Floats(p.beliefs, len(m.nodes)), bulk.Floats(p.scratch, 4*m.width)
+	switch values := 2 * m.graph.Edges() * m.width; {
+	case err != nil:
+	case warm != nil:
+		warmed, err = warm.take(ctx, r, m.labels, values)
+		p.messages = warm.values
+	default:
+		p.own, err = bulk.Zeros(ctx, p.own, values)
+		p.messages = p.own
 	}
-	p.own = cleared(p.own, len(p.links)*m.width)
-	p.messages = p.own
-	return false
+	return warmed, err
 }
 
 // sweep updates each belief in turn, and the messages from it to the nodes
 // still to come. It returns the sum of what it took off those to normalise them.
-func (p *passing) sweep(ctx context.Context, forward bool) (total float64, err error) {
-	width, rho, budget := p.width, 1/float32(p.forests), p.patience
-	at, step := len(p.order)-1, -1
-	if forward {
-		at, step = 0, 1
+// Unless only is nil, it keeps to the places listed there.
+func (p *passing) sweep(ctx context.Context, only []int32, forward bool) (total float64, err error) {
+	g, width, rho := p.graph, p.width, 1/float32(p.forests)
+	places := g.nodes
+	if only != nil {
+		places = len(only)
 	}
-	size, far := 0.0, width > 2 && len(p.messages) > cachedValues
-	for ; uint(at) < uint(len(p.order)); at += step {
-		i := int(p.order[at])
-		s, belief := p.spans[i], p.row(p.beliefs, i)
+	next, step := places-1, -1
+	if forward {
+		next, step = 0, 1
+	}
+	size, far := 0.0, p.far()
+	for ; uint(next) < uint(places); next += step {
+		at := next
+		if only != nil {
+			at = int(only[next])
+		}
+		if soon := at + step*ahead; far && !g.loopy && uint(soon) < uint(g.nodes) {
+			simd.Prefetch(p.row(p.nodes, int(g.order[soon])))
+			simd.Prefetch(p.row(p.beliefs, int(g.order[soon])))
+		}
+		i, s := g.nodeAt(at), g.spanAt(at)
+		belief := p.row(p.beliefs, i)
 		p.AddRows(belief, p.nodes[i*width:], p.messages[int(s.first)*width:], int(s.end-s.first), rho)
 		from, to, gamma := s.first, s.middle, float32(1)
 		if forward {
@@ -93,31 +107,35 @@ func (p *passing) sweep(ctx context.Context, forward bool) (total float64, err e
 			gamma /= float32(s.chains())
 		}
 		for k := from; k < to; k++ {
-			if ahead := int(k) + step*linksAhead; far && uint(ahead) < uint(len(p.links)) {
-				simd.Prefetch(p.row(p.messages, ahead))
-				simd.Prefetch(p.row(p.messages, int(p.links[ahead].back)))
+			if soon := int(k) + 2*step*ahead; far && g.loopy && width > 2 && uint(soon) < uint(len(g.links)) {
+				simd.Prefetch(p.row(p.messages, soon))
+				simd.Prefetch(p.row(p.messages, int(g.links[soon].back)))
 			}
-			shift := p.send(belief, int(k), gamma)
+			shift := p.send(belief, k, gamma)
 			if shift <= -math.MaxFloat32 {
 				return 0, ErrInfeasible
 			}
 			if total, size = total+shift, size+math.Abs(shift); math.Abs(shift) > -veryLow/10 {
 				p.strained = true
 			}
-			if budget--; budget < 0 {
-				if budget = p.patience; ctx.Err() != nil {
-					return 0, ctx.Err()
-				}
+			if p.due() && ctx.Err() != nil {
+				return 0, ctx.Err()
 			}
+		}
+		if p.due() && ctx.Err() != nil {
+			return 0, ctx.Err()
 		}
 	}
 	p.size = size
 	return total, nil
 }
 
+// far tells whether a sweep should fetch ahead. On a chain the processor sees to that.
+func (p *passing) far() bool { return p.graph.layout != nil && len(p.messages) > cachedValues }
+
 // send updates the message that leaves by link k.
-func (p *passing) send(belief []float32, k int, gamma float32) (shift float64) {
-	dst := p.row(p.messages, int(p.links[k].back))
+func (p *passing) send(belief []float32, k int32, gamma float32) (shift float64) {
+	dst := p.row(p.messages, int(p.graph.link(k).back))
 	if p.damping == 0 {
 		return p.compute(dst, belief, k, gamma)
 	}
@@ -129,9 +147,9 @@ func (p *passing) send(belief []float32, k int, gamma float32) (shift float64) {
 }
 
 // compute sets dst to the message that leaves by link k, less shift.
-func (p *passing) compute(dst, belief []float32, k int, gamma float32) (shift float64) {
-	l, t := &p.links[k], p.heated
-	table, back := t.index(p.graph, int(l.edge)), p.row(p.messages, k)
+func (p *passing) compute(dst, belief []float32, k int32, gamma float32) (shift float64) {
+	l, t := p.graph.link(k), p.heated
+	table, back := t.index(p.graph, int(l.edge)), p.row(p.messages, int(k))
 	if !p.sum {
 		return float64(p.MaxMessage(dst, belief, back, t.table(t.scores[l.side], table), gamma))
 	}
@@ -197,16 +215,19 @@ func (p *passing) cavity(r int, belief, back []float32) []float32 {
 }
 
 // normalise turns the beliefs into probabilities.
-func (p *passing) normalise(dst []float32) error {
-	p.peaks, p.sums = seq.Resize(p.peaks, len(p.order)), seq.Resize(p.sums, len(p.order))
-	simd.SoftRows(dst, p.beliefs, p.peaks, p.width)
-	for _, peak := range p.peaks {
-		if peak <= -math.MaxFloat32 {
-			return ErrInfeasible
+func (p *passing) normalise(ctx context.Context, dst []float32) error {
+	p.peaks, p.sums = bulk.Floats(p.peaks, p.graph.nodes), bulk.Floats(p.sums, p.graph.nodes)
+	return p.eachStretch(ctx, func(lo, hi int) error {
+		rows := p.rows(dst, lo, hi)
+		simd.SoftRows(rows, p.rows(p.beliefs, lo, hi), p.peaks[lo:hi], p.width)
+		for _, peak := range p.peaks[lo:hi] {
+			if peak <= -math.MaxFloat32 {
+				return ErrInfeasible
+			}
 		}
-	}
-	p.UnitRows(dst, dst, nil, p.sums)
-	return nil
+		p.UnitRows(rows, rows, nil, p.sums[lo:hi])
+		return nil
+	})
 }
 
 // logSum returns log Σ exp(belief[i]), after normalise.
@@ -214,37 +235,45 @@ func (p *passing) logSum(i int) float64 { return float64(p.peaks[i]) + math.Log(
 
 // sumBound completes the total of a forward sweep, after normalise, with the
 // chains that end at each node. On a forest the result is log Z itself.
-func (p *passing) sumBound(total float64) float64 {
-	for i, s := range p.spans {
+func (p *passing) sumBound(ctx context.Context, total float64) (float64, error) {
+	for at := range p.graph.nodes {
+		s := p.graph.spanAt(at)
 		if ending := p.forests - int(s.end-s.middle); ending > 0 {
-			total += float64(ending) * p.logSum(i)
+			total += float64(ending) * p.logSum(p.graph.nodeAt(at))
+		}
+		if p.due() && ctx.Err() != nil {
+			return 0, ctx.Err()
 		}
 	}
-	return total / float64(p.forests)
+	return total / float64(p.forests), nil
 }
 
-// maxBound is sumBound for max-product.
-func (p *passing) maxBound(total float64) float64 {
-	for i, s := range p.spans {
+// maxBound is sumBound for max-product on a loopy graph.
+func (p *passing) maxBound(ctx context.Context, total float64) (float64, error) {
+	for i, s := range p.graph.spans {
 		if ending := s.chains() - int(s.end-s.middle); ending > 0 {
 			belief := p.row(p.beliefs, i)
 			term := float64(belief[p.Best(belief, p.zeros)]) * float64(ending) / float64(s.chains())
 			total, p.size = total+term, p.size+math.Abs(term)
 		}
+		if p.due() && ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
 	}
-	return total
+	return total, nil
 }
 
-// given returns two rows whose sum scores the labels of node i, from the labels
-// of its later neighbours and the messages of its earlier ones.
-func (p *passing) given(i int, labels []int32) (a, b []float32) {
-	s := p.spans[i]
+// given returns two rows whose sum scores the labels of the node at a place, from the
+// labels of its later neighbours and the messages of its earlier ones.
+func (p *passing) given(at int, labels []int32) (a, b []float32) {
+	s := p.graph.spanAt(at)
 	a, b = p.row(p.scratch, 0), p.zeros
-	p.AddRows(a, p.row(p.nodes, i), p.messages[int(s.first)*p.width:], int(s.middle-s.first), 1)
-	for k, l := range p.links[s.middle:s.end] {
-		if k > 0 {
+	p.AddRows(a, p.row(p.nodes, p.graph.nodeAt(at)), p.messages[int(s.first)*p.width:], int(s.middle-s.first), 1)
+	for k := s.middle; k < s.end; k++ {
+		if k > s.middle {
 			p.AddRows(a, a, b, 1, 1)
 		}
+		l := p.graph.link(k)
 		b = p.row(p.tables.scores[1-l.side], p.tables.index(p.graph, int(l.edge))*p.labels+int(labels[l.node]))
 	}
 	return a, b
@@ -253,38 +282,47 @@ func (p *passing) given(i int, labels []int32) (a, b []float32) {
 // choose labels the nodes from place at of the order back to the first, after
 // a forward sweep. Each choice sees those made before, so ties cannot clash.
 func (p *passing) choose(ctx context.Context, labels []int32, at int) error {
-	for place, i := range slices.Backward(p.order[:at+1]) {
-		if (place+1)%(1<<14) == 0 && ctx.Err() != nil {
+	for g, scattered := p.graph, p.far() && !p.graph.loopy; at >= 0; at-- {
+		if scattered && at >= ahead {
+			simd.Prefetch(p.row(p.nodes, int(g.order[at-ahead])))
+		}
+		if labels[g.nodeAt(at)] = p.Best(p.given(at, labels)); p.due() && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		labels[i] = p.Best(p.given(int(i), labels))
 	}
 	return nil
 }
 
+// ascend passes the messages of a forest to its roots.
+func (p *passing) ascend(ctx context.Context, m *model, r rule) (total float64, err error) {
+	if _, err := p.start(ctx, m, r, nil); err != nil {
+		return 0, err
+	}
+	return p.sweep(ctx, nil, true)
+}
+
 func (p *passing) decodeForest(ctx context.Context, m *model, labels []int32) error {
-	p.start(m, rule{}, nil)
-	if _, err := p.sweep(ctx, true); err != nil {
+	if _, err := p.ascend(ctx, m, rule{}); err != nil {
 		return err
 	}
 	return p.choose(ctx, labels, len(labels)-1)
 }
 
 func (p *passing) sumForest(ctx context.Context, m *model, out *Marginals) error {
-	p.start(m, rule{sum: true}, nil)
-	total, err := p.sweep(ctx, true)
+	total, err := p.ascend(ctx, m, rule{sum: true})
 	if err != nil {
 		return err
 	}
-	if _, err = p.sweep(ctx, false); err != nil {
+	if _, err = p.sweep(ctx, nil, false); err != nil {
 		return err
 	}
-	if err := p.normalise(out.Nodes); err != nil {
+	if err := p.normalise(ctx, out.Nodes); err != nil {
 		return err
 	}
 	// The way back leaves the beliefs of the roots as they were.
-	out.LogZ, out.Status, out.pairs = p.sumBound(total), solved, p
-	return nil
+	out.Status, out.pairs = solved, p
+	out.LogZ, err = p.sumBound(ctx, total)
+	return err
 }
 
 func (p *passing) addEdges(dst []float32, from, to int, weight float32) {
@@ -296,9 +334,9 @@ func (p *passing) addEdges(dst []float32, from, to int, weight float32) {
 
 // joint sets pairs to the belief of edge e, over exp(shift), and returns its sum.
 func (p *passing) joint(e int) (sum float32, shift float64) {
-	k, t, table := int(p.toward[e]), p.heated, p.heated.index(p.graph, e)
-	from := p.cavity(0, p.row(p.beliefs, int(p.edges[e].From)), p.row(p.messages, k))
-	to := p.cavity(1, p.row(p.beliefs, int(p.edges[e].To)), p.row(p.messages, int(p.links[k].back)))
+	k, edge, t, table := p.graph.linkOf(e), p.graph.Edge(e), p.heated, p.heated.index(p.graph, e)
+	from := p.cavity(0, p.row(p.beliefs, int(edge.From)), p.row(p.messages, int(k)))
+	to := p.cavity(1, p.row(p.beliefs, int(edge.To)), p.row(p.messages, int(p.graph.link(k).back)))
 	var peaks [2]float32
 	factors := p.scratch[2*p.width:]
 	simd.SoftRows(factors, p.scratch, peaks[:], p.width)

@@ -129,9 +129,9 @@ func (p *Problem) Score(labels []int32) (float64, error) {
 	if err := p.checkLabels("given", labels, 0); err != nil {
 		return 0, err
 	}
-	sum, stride := edgeScore(p.Graph, p.Edges, labels), p.stride()
+	sum, stride := edgeScore(p.Graph, p.Edges, labels, 0, p.Graph.Edges()), p.stride()
 	if p.Cost.Edges != nil {
-		sum += edgeScore(p.Graph, p.Cost.Edges, labels)
+		sum += edgeScore(p.Graph, p.Cost.Edges, labels, 0, p.Graph.Edges())
 	}
 	for i, y := range labels {
 		v := p.Nodes[i*stride+int(y)]
@@ -161,8 +161,9 @@ func badNode(i, y int, v float32) error {
 	return fmt.Errorf("infer: %w: node %d scores label %d as %v", invalid(v), i, y, v)
 }
 
-func edgeScore(g Graph, t *Tables, labels []int32) (sum float64) {
-	for e := range g.Edges() {
+// edgeScore sums over the edges from lo up to hi.
+func edgeScore(g Graph, t *Tables, labels []int32, lo, hi int) (sum float64) {
+	for e := lo; e < hi; e++ {
 		edge := g.Edge(e)
 		sum += float64(t.at(t.index(g, e), labels[edge.From], labels[edge.To]))
 	}

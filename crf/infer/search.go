@@ -20,13 +20,15 @@ type search struct {
 }
 
 func (s *search) find(ctx context.Context, p *passing, labels []int32) error {
-	s.passing, s.trail, s.choices, s.queue = p, s.trail[:0], s.choices[:0], append(s.queue[:0], p.order...)
+	s.passing, s.trail, s.choices, s.queue = p, s.trail[:0], s.choices[:0], append(s.queue[:0], p.graph.order...)
 	s.removed, s.queued = seq.Resize(s.removed, len(p.nodes)), seq.Resize(s.queued, len(labels))
-	for i, v := range p.nodes {
-		s.removed[i] = v == forbidden
-	}
 	for i := range s.queued {
-		s.queued[i] = true
+		for y, v := range p.node(i) {
+			s.gone(i)[y] = v == forbidden
+		}
+		if s.queued[i] = true; p.due() && ctx.Err() != nil {
+			return ctx.Err()
+		}
 	}
 	// Nodes are labelled from the last, so i is the next one.
 	for i := len(labels) - 1; ; {
@@ -94,7 +96,7 @@ func (s *search) propagate(ctx context.Context) (consistent bool, err error) {
 		i := int(s.queue[len(s.queue)-1])
 		s.queue, s.queued[i] = s.queue[:len(s.queue)-1], false
 		if consistent = consistent && slices.Contains(s.gone(i), false); consistent {
-			for _, l := range s.links[s.spans[i].first:s.spans[i].end] {
+			for _, l := range s.graph.links[s.graph.spans[i].first:s.graph.spans[i].end] {
 				s.revise(i, l)
 			}
 		}

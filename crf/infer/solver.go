@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/seq"
 )
 
@@ -33,7 +34,8 @@ const (
 type Solver struct {
 	Method Method
 	// MaxIterations limits the iterations on a loopy graph, each of which is a sweep
-	// forwards and one back. Zero means 200.
+	// forwards and one back. Where only small parts have yet to settle, it may pass as many
+	// messages again within those. Zero means 200.
 	MaxIterations int
 	// Tolerance ends the iterations. Marginals have converged when no node's has moved
 	// by more than Tolerance in a sweep, and each edge's agree with its nodes' within
@@ -103,7 +105,10 @@ func (s *Solver) Decode(ctx context.Context, p *Problem) (Labelling, error) {
 	if err != nil {
 		return Labelling{}, err
 	}
-	score := s.model.score(s.labels)
+	score, err := s.model.score(ctx, s.labels)
+	if err != nil {
+		return Labelling{}, err
+	}
 	if math.IsInf(score, -1) {
 		return Labelling{}, ErrInfeasible
 	}
@@ -117,8 +122,8 @@ func (s *Solver) Marginals(ctx context.Context, p *Problem) (*Marginals, error) 
 		return nil, err
 	}
 	m, out := &s.model, &s.marginals
-	m.pairs = floats(m.pairs, m.PairRoom())
-	out.model, out.Stride, out.Nodes = m, m.width, floats(out.Nodes, len(m.nodes))
+	m.pairs = bulk.Floats(m.pairs, m.PairRoom())
+	out.model, out.Stride, out.Nodes = m, m.width, bulk.Floats(out.Nodes, len(m.nodes))
 	enumerate, err := s.enumerates()
 	switch {
 	case err != nil:
@@ -166,5 +171,5 @@ func (s *Solver) load(ctx context.Context, p *Problem) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return s.model.load(p)
+	return s.model.load(ctx, p)
 }

@@ -1,13 +1,14 @@
 package infer
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/crf/internal/bulk"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -60,6 +61,12 @@ func NewTables(labels int, sharing Sharing, scores []float32) (*Tables, error) {
 // Reset is like [NewTables] but reuses the memory of t, which may be the zero
 // value. After an error t is unchanged.
 func (t *Tables) Reset(labels int, sharing Sharing, scores []float32) error {
+	return t.ResetContext(context.Background(), labels, sharing, scores)
+}
+
+// ResetContext is [Tables.Reset] for so many tables that it should stop if ctx ends.
+// That may leave t without tables.
+func (t *Tables) ResetContext(ctx context.Context, labels int, sharing Sharing, scores []float32) error {
 	size := labels * labels
 	switch {
 	case labels < 1 || sharing < Shared || sharing > ByEdge:
@@ -69,15 +76,23 @@ func (t *Tables) Reset(labels int, sharing Sharing, scores []float32) error {
 	case len(scores)%size != 0 || sharing == Shared && len(scores) != size:
 		return fmt.Errorf("infer: %w: %d edge scores for tables of %d by %[3]d", marginal.ErrShape, len(scores), labels)
 	}
-	if i := simd.FirstAbove(scores, maxScore); i >= 0 {
-		return fmt.Errorf("infer: %w: table %d scores labels %d and %d as %v", invalid(scores[i]), i/size, i%size/labels, i%labels, scores[i])
+	err := bulk.Each(ctx, len(scores), 1, func(lo, hi int) error {
+		if i := lo + simd.FirstAbove(scores[lo:hi], maxScore); i >= lo {
+			return fmt.Errorf("infer: %w: table %d scores labels %d and %d as %v", invalid(scores[i]), i/size, i%size/labels, i%labels, scores[i])
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	t.shape(labels, sharing, len(scores)/size)
-	for r := range t.count * labels {
-		copy(t.scores[0][r*t.width:], scores[r*labels:][:labels])
-	}
-	t.transpose()
-	return nil
+	return t.build(ctx, labels, sharing, len(scores)/size, func(lo, hi int) {
+		for r := lo * labels; r < hi*labels; r++ {
+			copy(t.scores[0][r*t.width:], scores[r*labels:][:labels])
+		}
+		for k := lo; k < hi; k++ {
+			simd.Transpose(t.table(t.scores[1], k), t.width, t.table(t.scores[0], k), t.width, labels, labels)
+		}
+	})
 }
 
 // Labels returns the number of labels.
@@ -94,23 +109,32 @@ func invalid(v float32) error {
 	return marginal.ErrNotFinite
 }
 
-// shape makes room for tables, with -Inf in the padding.
-func (t *Tables) shape(labels int, sharing Sharing, count int) {
+// build makes room for tables, with -Inf in the padding, and has set fill in runs of them.
+func (t *Tables) build(ctx context.Context, labels int, sharing Sharing, count int, set func(lo, hi int)) error {
 	t.width = Stride(labels)
+	padded := labels == t.width || labels == t.labels && count <= t.count
 	for side, old := range t.scores {
-		t.scores[side] = floats(old, count*labels*t.width)
-		if labels != t.width && (labels != t.labels || count > t.count) {
-			fill(t.scores[side], forbidden)
-		}
+		t.scores[side] = bulk.Floats(old, count*labels*t.width)
 	}
 	t.labels, t.sharing, t.count = labels, sharing, count
 	t.ready.Store(false)
+	err := bulk.Each(ctx, count, labels*t.width, func(lo, hi int) error {
+		if !padded {
+			fill(t.run(t.scores[0], lo, hi), forbidden)
+			fill(t.run(t.scores[1], lo, hi), forbidden)
+		}
+		set(lo, hi)
+		return nil
+	})
+	if err != nil {
+		t.labels, t.count = 0, 0
+	}
+	return err
 }
 
-func (t *Tables) transpose() {
-	for k := range t.count {
-		simd.Transpose(t.table(t.scores[1], k), t.width, t.table(t.scores[0], k), t.width, t.labels, t.labels)
-	}
+// run returns the tables of one form from lo up to hi.
+func (t *Tables) run(form []float32, lo, hi int) []float32 {
+	return form[lo*t.labels*t.width : hi*t.labels*t.width]
 }
 
 // table returns table k of one form.
@@ -124,7 +148,7 @@ func (t *Tables) index(g Graph, e int) int {
 	switch {
 	case t.sharing == ByEdge:
 		return e
-	case t.sharing == Shared || g.layout == nil:
+	case t.count == 1 || g.layout == nil:
 		return 0
 	}
 	return int(g.edges[e].Kind)
@@ -147,63 +171,55 @@ func (t *Tables) fit(g Graph) error {
 }
 
 // exponentiate makes sure of factors and peaks.
-func (t *Tables) exponentiate() {
+func (t *Tables) exponentiate(ctx context.Context) error {
 	if t.ready.Load() {
-		return
+		return nil
 	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.ready.Load() {
-		return
+		return nil
 	}
 	t.peaks = seq.Resize(t.peaks, t.count)
 	for side, scores := range t.scores {
-		t.factors[side] = floats(t.factors[side], len(scores))
-		simd.SoftRows(t.factors[side], scores, t.peaks, t.labels*t.width)
+		t.factors[side] = bulk.Floats(t.factors[side], len(scores))
 	}
-	t.ready.Store(true)
+	err := bulk.Each(ctx, t.count, t.labels*t.width, func(lo, hi int) error {
+		for side, scores := range t.scores {
+			simd.SoftRows(t.run(t.factors[side], lo, hi), t.run(scores, lo, hi), t.peaks[lo:hi], t.labels*t.width)
+		}
+		return nil
+	})
+	t.ready.Store(err == nil)
+	return err
 }
 
 // setSum sets t to a + b on the edges of g.
-func (t *Tables) setSum(g Graph, a, b *Tables) {
+func (t *Tables) setSum(ctx context.Context, g Graph, a, b *Tables) error {
 	sharing := max(a.sharing, b.sharing)
-	t.shape(a.labels, sharing, [...]int{1, g.Kinds(), g.Edges()}[sharing])
-	for k := range t.count {
-		source := func(u *Tables, side int) []float32 {
-			if sharing == ByKind && u.sharing == ByKind {
-				return u.table(u.scores[side], k)
-			}
-			return u.table(u.scores[side], u.index(g, k))
+	source := func(u *Tables, side, k int) []float32 {
+		if sharing == ByKind && u.sharing == ByKind {
+			return u.table(u.scores[side], k)
 		}
-		for side, scores := range t.scores {
-			copy(t.table(scores, k), source(a, side))
-			simd.Axpy(1, source(b, side), t.table(scores, k))
-		}
+		return u.table(u.scores[side], u.index(g, k))
 	}
+	return t.build(ctx, a.labels, sharing, [...]int{1, g.Kinds(), g.Edges()}[sharing], func(lo, hi int) {
+		for k := lo; k < hi; k++ {
+			for side, scores := range t.scores {
+				copy(t.table(scores, k), source(a, side, k))
+				simd.Axpy(1, source(b, side, k), t.table(scores, k))
+			}
+		}
+	})
 }
 
 // setScaled sets t to scale·a, for a positive scale.
-func (t *Tables) setScaled(a *Tables, scale float32) {
-	t.shape(a.labels, a.sharing, a.count)
-	for side, scores := range t.scores {
-		simd.AffinePower(scores, a.scores[side], scale, 0, 1)
-	}
-}
-
-// floats is resize for rows that should start on cache lines.
-func floats(s []float32, n int) []float32 {
-	if n <= cap(s) {
-		return s[:n]
-	}
-	return huge.Make[float32](max(n, cap(s)+cap(s)/2))[:n]
-}
-
-// cleared is floats with every value 0.
-func cleared(s []float32, n int) []float32 {
-	if n <= cap(s) {
-		huge.Clear(s[:n])
-	}
-	return floats(s, n)
+func (t *Tables) setScaled(ctx context.Context, a *Tables, scale float32) error {
+	return t.build(ctx, a.labels, a.sharing, a.count, func(lo, hi int) {
+		for side, scores := range t.scores {
+			simd.AffinePower(t.run(scores, lo, hi), t.run(a.scores[side], lo, hi), scale, 0, 1)
+		}
+	})
 }
 
 func fill(s []float32, v float32) {

@@ -25,12 +25,21 @@ func init() {
 		}
 		add("infer/decode/"+name, func(t *trial) operation {
 			solver, p := pose(t)
+			noteIterations(t, must((&infer.Solver{Method: solver.Method}).Decode(t.ctx, p)).Status)
 			return func(ctx context.Context) error { return onlyError(solver.Decode(ctx, p)) }
 		})
 		add("infer/marginals/"+name, func(t *trial) operation {
 			solver, p := pose(t)
+			noteIterations(t, must((&infer.Solver{Method: solver.Method}).Marginals(t.ctx, p)).Status)
 			return func(ctx context.Context) error { return onlyError(solver.Marginals(ctx, p)) }
 		})
+	}
+}
+
+// noteIterations adds them to the shape, since they depend more on the scores drawn than on the size.
+func noteIterations(t *trial, status infer.Status) {
+	if status.Iterations > 0 {
+		t.shape += fmt.Sprintf(", %d iterations", status.Iterations)
 	}
 }
 
