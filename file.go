@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/marginal/marginal/internal/bulk"
 	"github.com/marginal/marginal/internal/container"
 )
 
@@ -47,7 +48,7 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if old != nil {
 		err = container.CopyAccess(f, old)
 	}
-	if err = errors.Join(err, write(f), f.Sync(), f.Close()); err == nil {
+	if err = errors.Join(err, write(bulk.WriteBehind(f)), f.Sync(), f.Close()); err == nil {
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {
@@ -84,7 +85,8 @@ func linkTarget(path string) string {
 //
 // The indexes can be written to; the file never is. After Close they fail with
 // [os.ErrClosed], as may a batch or a write that is under way. While it is open, replace
-// the file with [SaveFile] and do not write into it. Outside Unix, Open reads the whole file.
+// the file with [SaveFile] and do not write into it. Open reads the whole file if it is
+// small, or outside Unix.
 func Open[M any](path string) (M, io.Closer, error) {
 	model, mapping, err := open[M](path)
 	if err != nil {

@@ -47,7 +47,8 @@ func Register[S Storable](storedType string, decode func(d *Decoder) (S, error))
 
 // Save writes a model, a transformer or an index, with all that it nests. If some
 // part is not [Storable], Save fails before it writes anything. The file opens on
-// any CPU and in every later version of this module.
+// any CPU and in every later version of this module. Large arrays are checksummed on
+// up to four cores.
 func Save[M any](w io.Writer, model M) error {
 	record, err := encode(model, 0)
 	if err == nil {
@@ -66,7 +67,8 @@ func Save[M any](w io.Writer, model M) error {
 //
 // A file that is cut short or damaged is [ErrFormat]. The program must import the
 // package of each saved type; if it does not, the error is [ErrUnknownType] and
-// names the package. Load reads nothing past the end of the model.
+// names the package. Load reads nothing past the end of the model. It is fastest given
+// the *os.File or *bytes.Reader itself, whose large arrays it reads on up to four cores.
 func Load[M any](r io.Reader) (M, error) {
 	var model M
 	record, err := container.Read(r)

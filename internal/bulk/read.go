@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// taskBytes is a huge page, so that two cores seldom wait for the same fault.
-	taskBytes = 2 << 20
+	// A task fills a hugePage, so that two cores seldom wait for the same fault.
+	hugePage = 2 << 20
 	// Beyond sharedBytes, a second core saves more than it costs to wake.
 	sharedBytes = 4 << 20
 )
@@ -43,7 +43,7 @@ func Ranges(count, size int, do func(lo, hi int) error) error {
 	if count <= sharedBytes/size {
 		return do(0, count)
 	}
-	return work.Ranges(fewWorkers, count, taskBytes/size, do)
+	return work.Ranges(fewWorkers, count, hugePage/size, do)
 }
 
 // Splits reports whether [Read] is faster than reading the items in order: they are many, and r
@@ -74,7 +74,7 @@ func Read[S any](r io.Reader, count, size int, scratch func() S, read func(s S, 
 	if err != nil {
 		return err
 	}
-	grain := max(taskBytes/size, 1)
+	grain := max(hugePage/size, 1)
 	return work.ForWith(fewWorkers, (count+grain-1)/grain, scratch, func(s S, i int) error {
 		lo, hi := i*grain, min((i+1)*grain, count)
 		return read(s, io.NewSectionReader(file, end-int64(count-lo)*int64(size), int64(hi-lo)*int64(size)), lo, hi)

@@ -2,14 +2,14 @@
 
 package container
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
-// mapFile reads the file, on a system without mmap.
-func mapFile(file *os.File, size int) ([]byte, error) {
-	data := alignedBytes(size)
-	_, err := file.ReadAt(data, 0)
-	return data, err
-}
+const canMap = false
+
+func mapFile(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }
 
 func fetch([]byte, int, int) {}
 

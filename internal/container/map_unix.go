@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const canMap = true
+
 func mapFile(file *os.File, size int) ([]byte, error) {
 	data, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
 	return data, os.NewSyscallError("mmap", err)

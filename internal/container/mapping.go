@@ -13,9 +13,13 @@ import (
 // A Mapping is a file in memory, whose pages the system reads when they are used.
 type Mapping struct {
 	data   []byte
+	copied bool         // data were read instead
 	users  atomic.Int64 // counts the mapping itself until it is closed
 	closed atomic.Bool
 }
+
+// Up to mostCopied bytes, reading a file costs less than mapping and unmapping it.
+const mostCopied = 64 << 10
 
 // Map maps a file and reads its directory. Each array's Blocks check it on first use.
 func Map(file *os.File) (*Record, *Mapping, error) {
@@ -33,16 +37,21 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 	if offset > math.MaxInt {
 		return nil, nil, fmt.Errorf("%d bytes do not fit in this system's address space", offset)
 	}
-	m := new(Mapping)
-	if m.data, err = mapFile(file, int(offset)); err != nil {
-		return nil, nil, err
+	m := &Mapping{copied: !canMap || offset <= mostCopied}
+	if m.copied {
+		m.data = alignedBytes(int(offset))
+		_, err = file.ReadAt(m.data, 0)
+	} else {
+		m.data, err = mapFile(file, int(offset))
+	}
+	if err != nil {
+		return nil, nil, cut(err)
 	}
 	m.users.Store(1)
-	// One allocation serves all arrays, of which an index has dozens.
 	blocks := make([]Blocks, len(arrays))
 	for i := range arrays {
 		a := &arrays[i]
-		blocks[i] = Blocks{array: a, file: m.data, checked: make([]atomic.Uint32, len(a.checksums)/4/32+1)}
+		blocks[i] = Blocks{array: a, file: m, checked: make([]atomic.Uint32, len(a.checksums)/4/32+1)}
 		a.field.Data, a.field.Blocks = m.data[a.start:][:a.size:a.size], &blocks[i]
 	}
 	record.each(func(r *Record) { r.Source = m })
@@ -81,7 +90,7 @@ func (m *Mapping) Close() error {
 }
 
 func (m *Mapping) release() error {
-	if m.users.Add(-1) > 0 {
+	if m.users.Add(-1) > 0 || m.copied {
 		return nil
 	}
 	return unmapFile(m.data)
@@ -131,7 +140,7 @@ func (m *Mapping) shrunk() (faults bool) {
 // Blocks remembers which blocks of a mapped array have matched their checksums.
 type Blocks struct {
 	*array
-	file    []byte
+	file    *Mapping
 	checked []atomic.Uint32 // a bit a block
 }
 
@@ -147,10 +156,10 @@ func (b *Blocks) Check(lo, hi int) error {
 	for block := lo / blockSize; block*blockSize < hi; block++ {
 		word, bit := &b.checked[block/32], uint32(1)<<(block%32)
 		if word.Load()&bit == 0 {
-			if hi-lo < b.size && hi-lo <= scattered {
-				fetch(b.file, int(b.start)+block*blockSize, int(b.start)+min((block+1)*blockSize, b.size))
+			if hi-lo < b.size && hi-lo <= scattered && !b.file.copied {
+				fetch(b.file.data, int(b.start)+block*blockSize, int(b.start)+min((block+1)*blockSize, b.size))
 			}
-			if block == 0 && b.checkPadding(b.file[:b.start]) != nil {
+			if block == 0 && b.checkPadding(b.file.data[:b.start]) != nil {
 				return b.damaged()
 			}
 			if err := b.check(block, b.field.Data[block*blockSize:]); err != nil {
