@@ -5,6 +5,7 @@ import (
 	"io"
 	"iter"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,6 +51,33 @@ func TestDenseRoundTrip(t *testing.T) {
 				assert.Equal(t, want, got, name)
 			}
 			assert.Equal(t, want, joinBatches(t, format.batches(&file, 1000), 1000), name)
+		}
+	}
+}
+
+// A bytes.Reader this large is read on several cores, and a bytes.Buffer in order.
+func TestLargeFilesReadAsStreamsDo(t *testing.T) {
+	want := counting(1100, 1001)
+	for _, name := range []string{"npy", "fvecs"} {
+		format := denseFormats[name]
+		var file bytes.Buffer
+		require.NoError(t, format.write(&file, want))
+		whole := file.Bytes()
+		got, err := format.read(bytes.NewReader(whole))
+		require.NoError(t, err)
+		require.True(t, got.Dim == want.Dim && slices.Equal(want.Data, got.Data), name)
+
+		requireSameError := func(file []byte) {
+			_, inOrder := format.read(bytes.NewBuffer(file))
+			require.Error(t, inOrder)
+			_, err := format.read(bytes.NewReader(file))
+			require.EqualError(t, err, inOrder.Error())
+		}
+		requireSameError(whole[:len(whole)-1])
+		requireSameError(append(whole, 1))
+		for _, back := range []int{1, 1002, 300_000} { // a value, the length of an fvecs record, an earlier value
+			copy(whole[len(whole)-4*back:], "\xff\xff\xff\xff")
+			requireSameError(whole)
 		}
 	}
 }

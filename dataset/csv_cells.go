@@ -34,6 +34,10 @@ func parseBool(cell []byte) (v float64, ok bool) {
 
 // isNumber reports whether a cell could be read as a feature.
 func isNumber(cell []byte) bool {
+	if bare := trim(cell); len(bare) == 0 || strings.IndexByte("0123456789+-.,", bare[0]) < 0 { // spares a name the cost of an error
+		_, ok := parseBool(bare)
+		return ok
+	}
 	_, err := new(numbers).parse(cell, 64)
 	return err == nil
 }

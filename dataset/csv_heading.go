@@ -25,13 +25,14 @@ const (
 )
 
 func newHeading(row [][]byte) heading {
-	h := heading{index: map[string]int{}}
+	h := heading{index: make(map[string]int, len(row)), cells: slices.Grow([]string(nil), len(row)), names: slices.Grow([]string(nil), len(row))}
 	for j, cell := range row {
-		name := unescape(string(cell))
-		if j == 0 && string(cell) == pandasUnnamed+"0" {
+		text := string(cell)
+		name := unescape(text)
+		if j == 0 && text == pandasUnnamed+"0" {
 			name = ""
 		}
-		h.cells, h.names = append(h.cells, string(cell)), append(h.names, name)
+		h.cells, h.names = append(h.cells, text), append(h.names, name)
 		if name == "" {
 			continue
 		}

@@ -107,12 +107,14 @@ func openVecs[T Number](r io.Reader, e element, p purpose) (*vecsReader[T], erro
 	if v.dim = int(int32(binary.LittleEndian.Uint32(start))); v.dim <= 0 || v.dim > maxValues {
 		return nil, cmp.Or(v.foreign, fmt.Errorf("%w: record 0 has the length %d", marginal.ErrFormat, v.dim))
 	}
-	v.present = size / (lengthBytes + v.dim*e.size)
 	v.decoder = newDecoder[T](v.r, size, e, p, func(i int) string {
 		return fmt.Sprintf("record %d, value %d of %d", i/v.dim, i%v.dim, v.dim)
 	})
+	v.present = size / v.recordBytes()
 	return v, nil
 }
+
+func (v *vecsReader[T]) recordBytes() int { return lengthBytes + v.dim*v.decoder.element.size }
 
 // begin consumes the length of the next record, and reports whether there is one.
 func (v *vecsReader[T]) begin() (bool, error) {
@@ -134,9 +136,17 @@ func (v *vecsReader[T]) begin() (bool, error) {
 func (v *vecsReader[T]) read(limit int) ([]T, error) {
 	var values parse.Pile[T]
 	values.Reserve(huge.Dirty[T](max(0, min(limit, v.present-v.done)) * v.dim))
+	if err := v.readInto(&values, limit); err != nil {
+		return nil, err
+	}
+	return values.Join(), nil
+}
+
+// readInto is read that adds to values.
+func (v *vecsReader[T]) readInto(values *parse.Pile[T], limit int) error {
 	for start := v.done; v.done-start < limit; v.done++ {
-		if err := v.readBuffered(&values, limit-(v.done-start)-1); err != nil {
-			return nil, cmp.Or(v.foreign, err)
+		if err := v.readBuffered(values, limit-(v.done-start)-1); err != nil {
+			return cmp.Or(v.foreign, err)
 		}
 		more, err := v.begin()
 		switch {
@@ -149,13 +159,13 @@ func (v *vecsReader[T]) read(limit int) ([]T, error) {
 			err = v.decoder.fill(values.Extend(v.dim))
 		}
 		if err != nil {
-			return nil, cmp.Or(v.foreign, err)
+			return cmp.Or(v.foreign, err)
 		}
 		if !more {
 			break
 		}
 	}
-	return values.Join(), nil
+	return nil
 }
 
 // readBuffered decodes together the sound records that have already arrived, up to limit of them.
@@ -192,8 +202,46 @@ func readVecs[T Number](r io.Reader, e element, p purpose) (Array[T], error) {
 	if err != nil {
 		return Array[T]{}, err
 	}
-	data, err := v.read(allRows)
-	return Array[T]{Data: data, Shape: []int{v.done, v.dim}}, err
+	var values parse.Pile[T]
+	values.Reserve(huge.Dirty[T](v.present * v.dim))
+	if bulk.Splits(r, v.present, v.recordBytes()) {
+		err = v.readSplit(r, values.Extend(v.present*v.dim))
+	}
+	if err == nil {
+		err = v.readInto(&values, allRows)
+	}
+	if err != nil {
+		return Array[T]{}, err
+	}
+	return Array[T]{Data: values.Join(), Shape: []int{v.done, v.dim}}, nil
+}
+
+// readSplit reads all the records that are known to be in the file, on several cores.
+func (v *vecsReader[T]) readSplit(file io.Reader, dst []T) error {
+	seeker, _ := file.(io.Seeker)
+	if _, err := seeker.Seek(-int64(v.r.Buffered()), io.SeekCurrent); err != nil {
+		return err
+	}
+	v.r.Reset(file)
+	fork := func() *vecsReader[T] {
+		own := *v
+		own.r, own.decoder = bufio.NewReaderSize(nil, chunkBytes), v.decoder.fork()
+		own.decoder.r = own.r
+		return &own
+	}
+	err := bulk.Read(file, v.present, v.recordBytes(), fork, func(own *vecsReader[T], part io.Reader, lo, hi int) error {
+		own.r.Reset(part)
+		own.done, own.decoder.done = lo, lo*v.dim
+		var values parse.Pile[T]
+		values.Reserve(dst[lo*v.dim : hi*v.dim : hi*v.dim])
+		err := own.readInto(&values, hi-lo)
+		if err == nil && own.done < hi { // the file has shrunk
+			err = parse.Cut(io.EOF, fmt.Sprintf("in record %d", own.done))
+		}
+		return err
+	})
+	v.done, v.decoder.done = v.present, len(dst)
+	return err
 }
 
 func vecsBatches(r io.Reader, e element) (batchReader, error) {
