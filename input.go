@@ -94,14 +94,10 @@ func gather[T any](table []T, width int, rows []int) []T {
 		return nil
 	}
 	out := make([]T, len(rows)*width)
-	gatherInto(out, table, width, rows)
-	return out
-}
-
-func gatherInto[T any](out, table []T, width int, rows []int) {
 	for i, row := range rows {
 		copy(out[i*width:], table[row*width:(row+1)*width:len(table)])
 	}
+	return out
 }
 
 // gatherOptional is gather for a column that may be absent.

@@ -28,13 +28,13 @@ type Prediction struct {
 // class, the first of equals. It keeps scores and copies labels.
 func DecideClasses(labels []Label, scores []float64) *Prediction {
 	p := &Prediction{Labels: slices.Clone(labels), Scores: scores}
-	index := make([]int, p.Len())
+	index, columns := make([]int, p.Len()), p.Columns()
 	for i := range index {
 		// Held as bits, the best score is replaced without a branch, which could not be predicted.
-		row := p.Row(i)
+		row := scores[i*columns:][:columns]
 		at, best := 0, math.Float64bits(row[0])
-		for j, score := range row {
-			if bits := math.Float64bits(score); score > math.Float64frombits(best) {
+		for j := 1; j < len(row); j++ {
+			if bits := math.Float64bits(row[j]); row[j] > math.Float64frombits(best) {
 				at, best = j, bits
 			}
 		}

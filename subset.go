@@ -2,8 +2,10 @@ package marginal
 
 import (
 	"context"
+	"slices"
 
 	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -46,13 +48,27 @@ func subsetAlone(x Input, rows []int) Input {
 // valuesATask is about how many values are copied between looks at the context.
 const valuesATask = 1 << 18
 
+// Rows that are too many for the cache would each keep the copy waiting, so their starts are
+// asked for a few rows ahead. The CPU sees for itself that the rest follows.
+const (
+	cachedValues = 1 << 21
+	rowsAhead    = 8
+	valuesAhead  = 128
+)
+
 func (x Dense) subset(ctx context.Context, rows []int) (Dense, error) {
 	if len(rows)*x.Dim <= valuesATask {
 		return Dense{Data: gather(x.Data, x.Dim, rows), Dim: x.Dim}, ctx.Err()
 	}
+	x.Data = slices.Clip(x.Data) // so that a row past the end is not found
 	out := Dense{Data: huge.Dirty[float32](len(rows) * x.Dim), Dim: x.Dim}
 	return out, work.Ranges(ctx, len(rows), valuesATask/x.Dim, func(lo, hi int) error {
-		gatherInto(out.Data[lo*x.Dim:], x.Data, x.Dim, rows[lo:hi])
+		for i := lo; i < hi; i++ {
+			if len(x.Data) > cachedValues && i+rowsAhead < hi {
+				simd.Prefetch(x.Row(rows[i+rowsAhead])[:min(x.Dim, valuesAhead)])
+			}
+			copy(out.Row(i), x.Row(rows[i]))
+		}
 		return nil
 	})
 }

@@ -11,6 +11,19 @@ import (
 	"github.com/marginal/marginal"
 )
 
+func TestSubsetOfRowsBeyondTheCache(t *testing.T) {
+	const n, dim = 17_000, 130
+	x := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}
+	for i := range n {
+		x.Row(i)[i%dim] = float32(i)
+	}
+	rows := rand.New(rand.NewPCG(1, 2)).Perm(n)[:2500]
+	got := x.Subset(rows).(marginal.Dense)
+	for i, row := range rows {
+		require.True(t, slices.Equal(x.Row(row), got.Row(i)), "row %d", i)
+	}
+}
+
 func TestLargeSubsetsAreRightAndCanBeCancelled(t *testing.T) {
 	const n, dim = 3000, 200
 	x, y := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}, make(marginal.Values, n)
