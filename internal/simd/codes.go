@@ -114,13 +114,15 @@ func codeWord(code []int8) uint32 {
 func (c *Codes) Set(row int, code []int8, base, slack, scale float32) {
 	groups, planes := c.groups(), c.Sum.planes()
 	words := c.Words[row/CodeTile*c.TileWords()+row%CodeTile:]
-	for g := range groups {
-		word := codeWord(code[4*g*planes:][:4])
-		for plane := 1; plane < planes; plane++ {
-			word |= codeWord(code[4*(g*planes+plane):][:4]) << (plane * int(c.Sum))
+	if planes == 1 {
+		for at, code := 0, code[:4*groups]; len(code) >= 4; at, code = at+CodeTile, code[4:] {
+			words[at] = codeWord(code) ^ 0x80808080
 		}
-		if planes == 1 {
-			word ^= 0x80808080
+	}
+	for g := 0; g < groups && planes > 1; g++ {
+		var word uint32
+		for plane := range planes {
+			word |= codeWord(code[4*(g*planes+plane):][:4]) << (plane * int(c.Sum))
 		}
 		words[g*CodeTile] = word
 	}

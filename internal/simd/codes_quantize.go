@@ -41,18 +41,21 @@ func shiftScaleGeneric(dst, x, shift []float32, before, after float32) {
 
 // Quantize rounds x, which must not hold NaN, to multiples of step: code[i] is the
 // integer in [−limit, limit] nearest to x[i]/step, and rounded[i] is code[i]·step.
+// It returns Σ code[i]², and Σ (x[i] − rounded[i])² as float32 sums it.
 // It panics unless the lengths are one multiple of [QuantizeWidth], at most [MaxCodeDim].
-func Quantize(code []int8, rounded, x []float32, step float32, limit int8) {
+func Quantize(code []int8, rounded, x []float32, step float32, limit int8) (squares int32, loss float32) {
 	mustMatch(len(code), len(x))
 	mustMatch(len(rounded), len(x))
 	mustMatch(len(x)%QuantizeWidth, 0)
 	mustMatch(min(len(x), MaxCodeDim), len(x))
-	quantize(code, rounded, x, step, 1/step, float32(limit))
+	return quantize(code, rounded, x, step, 1/step, float32(limit))
 }
 
-func quantizeGeneric(code []int8, rounded, x []float32, step, inverse, limit float32) {
+func quantizeGeneric(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32) {
 	for i, v := range x {
 		r := float32(math.RoundToEven(float64(max(min(v*inverse, limit), -limit))))
-		code[i], rounded[i] = int8(r), r*step
+		code[i], rounded[i] = int8(r), float32(r*step)
+		squares, loss = squares+int32(r*r), loss+(v-rounded[i])*(v-rounded[i])
 	}
+	return squares, loss
 }

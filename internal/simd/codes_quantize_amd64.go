@@ -38,19 +38,19 @@ func shiftScaleAVX512(dst, x, shift []float32, before, after float32)
 //go:noescape
 func shiftScaleAVX2(dst, x, shift []float32, before, after float32)
 
-func quantize(code []int8, rounded, x []float32, step, inverse, limit float32) {
+func quantize(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32) {
 	switch {
 	case active.avx512:
-		quantizeAVX512(code, rounded, x, step, inverse, limit)
+		return quantizeAVX512(code, rounded, x, step, inverse, limit)
 	case active.avx2:
-		quantizeAVX2(code, rounded, x, step, inverse, limit)
+		return quantizeAVX2(code, rounded, x, step, inverse, limit)
 	default:
-		quantizeGeneric(code, rounded, x, step, inverse, limit)
+		return quantizeGeneric(code, rounded, x, step, inverse, limit)
 	}
 }
 
 //go:noescape
-func quantizeAVX512(code []int8, rounded, x []float32, step, inverse, limit float32)
+func quantizeAVX512(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32)
 
 //go:noescape
-func quantizeAVX2(code []int8, rounded, x []float32, step, inverse, limit float32)
+func quantizeAVX2(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32)

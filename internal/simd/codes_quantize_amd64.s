@@ -273,9 +273,9 @@ skip5:
 	VZEROUPPER
 	RET
 
-// func quantizeAVX512(code []int8, rounded []float32, x []float32, step float32, inverse float32, limit float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·quantizeAVX512(SB), NOSPLIT, $0-84
+// func quantizeAVX512(code []int8, rounded []float32, x []float32, step float32, inverse float32, limit float32) (squares int32, loss float32)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VL
+TEXT ·quantizeAVX512(SB), NOSPLIT, $0-96
 	MOVQ         code_base+0(FP), AX
 	MOVQ         rounded_base+24(FP), CX
 	MOVQ         x_base+48(FP), DX
@@ -284,33 +284,57 @@ TEXT ·quantizeAVX512(SB), NOSPLIT, $0-84
 	VBROADCASTSS inverse+76(FP), Z1
 	VBROADCASTSS limit+80(FP), Z2
 	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
 	VSUBPS       Z2, Z3, Z3
 	CMPQ         BX, $0x10
 	JL           done2
 
 loop1:
-	VMULPS    (DX), Z1, Z4
-	VMINPS    Z2, Z4, Z4
-	VMAXPS    Z3, Z4, Z4
-	VCVTPS2DQ Z4, Z5
-	VCVTDQ2PS Z5, Z4
-	VMULPS    Z0, Z4, Z4
-	VMOVUPS   Z4, (CX)
-	VPMOVDB   Z5, (AX)
-	ADDQ      $0x40, DX
-	ADDQ      $0x40, CX
-	ADDQ      $0x10, AX
-	SUBQ      $0x10, BX
-	CMPQ      BX, $0x10
-	JGE       loop1
+	VMULPS      (DX), Z1, Z6
+	VMINPS      Z2, Z6, Z6
+	VMAXPS      Z3, Z6, Z6
+	VCVTPS2DQ   Z6, Z7
+	VCVTDQ2PS   Z7, Z6
+	VMULPS      Z0, Z6, Z6
+	VMOVUPS     Z6, (CX)
+	VSUBPS      (DX), Z6, Z6
+	VFMADD231PS Z6, Z6, Z5
+	VPMULLD     Z7, Z7, Z6
+	VPADDD      Z6, Z4, Z4
+	VPMOVDB     Z7, (AX)
+	ADDQ        $0x40, DX
+	ADDQ        $0x40, CX
+	ADDQ        $0x10, AX
+	SUBQ        $0x10, BX
+	CMPQ        BX, $0x10
+	JGE         loop1
 
 done2:
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VPADDD        Y0, Y4, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VPADDD        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VPADDD        X0, X1, X1
+	VMOVSHDUP     X1, X0
+	VPADDD        X0, X1, X1
+	VMOVSS        X1, squares+88(FP)
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VADDPS        Y0, Y5, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VADDPS        X0, X1, X1
+	VMOVSHDUP     X1, X0
+	VADDPS        X0, X1, X1
+	VMOVSS        X1, loss+92(FP)
 	VZEROUPPER
 	RET
 
-// func quantizeAVX2(code []int8, rounded []float32, x []float32, step float32, inverse float32, limit float32)
-// Requires: AVX, AVX2
-TEXT ·quantizeAVX2(SB), NOSPLIT, $0-84
+// func quantizeAVX2(code []int8, rounded []float32, x []float32, step float32, inverse float32, limit float32) (squares int32, loss float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quantizeAVX2(SB), NOSPLIT, $0-96
 	MOVQ         code_base+0(FP), AX
 	MOVQ         rounded_base+24(FP), CX
 	MOVQ         x_base+48(FP), DX
@@ -319,22 +343,28 @@ TEXT ·quantizeAVX2(SB), NOSPLIT, $0-84
 	VBROADCASTSS inverse+76(FP), Y1
 	VBROADCASTSS limit+80(FP), Y2
 	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
 	VSUBPS       Y2, Y3, Y3
 	CMPQ         BX, $0x08
 	JL           done2
 
 loop1:
-	VMULPS       (DX), Y1, Y4
-	VMINPS       Y2, Y4, Y4
-	VMAXPS       Y3, Y4, Y4
-	VCVTPS2DQ    Y4, Y5
-	VCVTDQ2PS    Y5, Y4
-	VMULPS       Y0, Y4, Y4
-	VMOVUPS      Y4, (CX)
-	VEXTRACTI128 $0x01, Y5, X4
-	VPACKSSDW    X4, X5, X4
-	VPACKSSWB    X4, X4, X4
-	VMOVQ        X4, (AX)
+	VMULPS       (DX), Y1, Y6
+	VMINPS       Y2, Y6, Y6
+	VMAXPS       Y3, Y6, Y6
+	VCVTPS2DQ    Y6, Y7
+	VCVTDQ2PS    Y7, Y6
+	VMULPS       Y0, Y6, Y6
+	VMOVUPS      Y6, (CX)
+	VSUBPS       (DX), Y6, Y6
+	VFMADD231PS  Y6, Y6, Y5
+	VPMULLD      Y7, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y7, X6
+	VPACKSSDW    X6, X7, X6
+	VPACKSSWB    X6, X6, X6
+	VMOVQ        X6, (AX)
 	ADDQ         $0x20, DX
 	ADDQ         $0x20, CX
 	ADDQ         $0x08, AX
@@ -343,5 +373,19 @@ loop1:
 	JGE          loop1
 
 done2:
+	VEXTRACTF128 $0x01, Y4, X0
+	VPADDD       X0, X4, X1
+	VUNPCKHPD    X1, X1, X0
+	VPADDD       X0, X1, X1
+	VMOVSHDUP    X1, X0
+	VPADDD       X0, X1, X1
+	VMOVSS       X1, squares+88(FP)
+	VEXTRACTF128 $0x01, Y5, X0
+	VADDPS       X0, X5, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPS       X0, X1, X1
+	VMOVSHDUP    X1, X0
+	VADDPS       X0, X1, X1
+	VMOVSS       X1, loss+92(FP)
 	VZEROUPPER
 	RET

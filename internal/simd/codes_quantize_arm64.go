@@ -28,14 +28,14 @@ func shiftScale(dst, x, shift []float32, before, after float32) {
 //go:noescape
 func shiftScaleNEON(dst, x, shift []float32, before, after float32)
 
-func quantize(code []int8, rounded, x []float32, step, inverse, limit float32) {
+func quantize(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32) {
 	switch {
 	case active.neon:
-		quantizeNEON(code, rounded, x, step, inverse, limit)
+		return quantizeNEON(code, rounded, x, step, inverse, limit)
 	default:
-		quantizeGeneric(code, rounded, x, step, inverse, limit)
+		return quantizeGeneric(code, rounded, x, step, inverse, limit)
 	}
 }
 
 //go:noescape
-func quantizeNEON(code []int8, rounded, x []float32, step, inverse, limit float32)
+func quantizeNEON(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32)

@@ -122,8 +122,8 @@ loop6:
 skip5:
 	RET
 
-// func quantizeNEON(code []int8, rounded, x []float32, step, inverse, limit float32)
-TEXT ·quantizeNEON(SB), NOSPLIT, $0-84
+// func quantizeNEON(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32)
+TEXT ·quantizeNEON(SB), NOSPLIT, $0-96
 	MOVD code_base+0(FP), R0
 	MOVD rounded_base+24(FP), R1
 	MOVD x_base+48(FP), R2
@@ -135,35 +135,55 @@ TEXT ·quantizeNEON(SB), NOSPLIT, $0-84
 	FMOVS limit+80(FP), F10
 	VDUP V10.S[0], V10.S4
 	WORD $0x6ea0f94b // fneg v11.4s, v10.4s
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
 	CMP $16, R3
 	BLT skip1
 
 loop2:
-	VLD1.P 64(R2), [V0.S4, V1.S4, V2.S4, V3.S4]
-	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	VLD1.P 64(R2), [V12.S4, V13.S4, V14.S4, V15.S4]
+	WORD $0x6e29dd80 // fmul v0.4s, v12.4s, v9.4s
 	WORD $0x4eaaf400 // fmin v0.4s, v0.4s, v10.4s
 	WORD $0x4e2bf400 // fmax v0.4s, v0.4s, v11.4s
 	WORD $0x4e218800 // frintn v0.4s, v0.4s
 	WORD $0x4ea1b804 // fcvtzs v4.4s, v0.4s
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
+	WORD $0x4e2ccd94 // fmla v20.4s, v12.4s, v12.4s
+	WORD $0x4ea49490 // mla v16.4s, v4.4s, v4.4s
+	WORD $0x6e29dda1 // fmul v1.4s, v13.4s, v9.4s
 	WORD $0x4eaaf421 // fmin v1.4s, v1.4s, v10.4s
 	WORD $0x4e2bf421 // fmax v1.4s, v1.4s, v11.4s
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4ea1b825 // fcvtzs v5.4s, v1.4s
 	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4ea1d5ad // fsub v13.4s, v13.4s, v1.4s
+	WORD $0x4e2dcdb5 // fmla v21.4s, v13.4s, v13.4s
+	WORD $0x4ea594b1 // mla v17.4s, v5.4s, v5.4s
+	WORD $0x6e29ddc2 // fmul v2.4s, v14.4s, v9.4s
 	WORD $0x4eaaf442 // fmin v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea1b846 // fcvtzs v6.4s, v2.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4ea2d5ce // fsub v14.4s, v14.4s, v2.4s
+	WORD $0x4e2ecdd6 // fmla v22.4s, v14.4s, v14.4s
+	WORD $0x4ea694d2 // mla v18.4s, v6.4s, v6.4s
+	WORD $0x6e29dde3 // fmul v3.4s, v15.4s, v9.4s
 	WORD $0x4eaaf463 // fmin v3.4s, v3.4s, v10.4s
 	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
 	WORD $0x4ea1b867 // fcvtzs v7.4s, v3.4s
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4ea3d5ef // fsub v15.4s, v15.4s, v3.4s
+	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
+	WORD $0x4ea794f3 // mla v19.4s, v7.4s, v7.4s
 	VST1.P [V0.S4, V1.S4, V2.S4, V3.S4], 64(R1)
 	VUZP1 V5.H8, V4.H8, V4.H8
 	VUZP1 V7.H8, V6.H8, V6.H8
@@ -174,4 +194,16 @@ loop2:
 	BGE loop2
 
 skip1:
+	WORD $0x4eb1be18 // addp v24.4s, v16.4s, v17.4s
+	WORD $0x4eb3be59 // addp v25.4s, v18.4s, v19.4s
+	WORD $0x4eb9bf18 // addp v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8bf18 // addp v24.4s, v24.4s, v24.4s
+	WORD $0x4eb8bf18 // addp v24.4s, v24.4s, v24.4s
+	FMOVS F24, squares+88(FP)
+	WORD $0x6e35d698 // faddp v24.4s, v20.4s, v21.4s
+	WORD $0x6e37d6d9 // faddp v25.4s, v22.4s, v23.4s
+	WORD $0x6e39d718 // faddp v24.4s, v24.4s, v25.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	FMOVS F24, loss+92(FP)
 	RET

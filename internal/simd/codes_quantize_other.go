@@ -12,6 +12,6 @@ func shiftScale(dst, x, shift []float32, before, after float32) {
 	shiftScaleGeneric(dst, x, shift, before, after)
 }
 
-func quantize(code []int8, rounded, x []float32, step, inverse, limit float32) {
-	quantizeGeneric(code, rounded, x, step, inverse, limit)
+func quantize(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32) {
+	return quantizeGeneric(code, rounded, x, step, inverse, limit)
 }

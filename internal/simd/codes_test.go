@@ -187,6 +187,24 @@ func TestQuantize(t *testing.T) {
 	})
 }
 
+func TestQuantizeSums(t *testing.T) {
+	EachPath(t, func(t *testing.T) {
+		for _, n := range []int{0, QuantizeWidth, 160, MaxCodeDim} {
+			code, rounded, x := make([]int8, n), make([]float32, n), randomFloats(4, n)
+			for _, step := range []float32{0.013, 1e-9} { // the second makes every code ±127
+				squares, loss := Quantize(code, rounded, x, step, math.MaxInt8)
+				var wantSquares, wantLoss float64
+				for i, v := range x {
+					wantSquares += float64(code[i]) * float64(code[i])
+					wantLoss += (float64(v) - float64(rounded[i])) * (float64(v) - float64(rounded[i]))
+				}
+				require.InDelta(t, wantSquares, squares, 0)
+				require.InDelta(t, wantLoss, loss, wantLoss*float64(n+2)*0x1p-24)
+			}
+		}
+	})
+}
+
 func BenchmarkCodesScan(b *testing.B) {
 	EachPath(b, func(b *testing.B) {
 		for _, dim := range []int{48, 300} {

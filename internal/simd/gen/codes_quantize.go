@@ -3,6 +3,7 @@ package main
 func init() {
 	encodings["fabs"] = encoding{0x4ea0f800, "4s 4s"}
 	encodings["fmaxp"] = encoding{0x6e20f400, "4s 4s 4s"}
+	encodings["mla"] = encoding{0x4ea09400, "4s 4s 4s"}
 	register("codes_quantize", kernel{
 		name: "maxAbs", signature: "(x []float32) (most float32)",
 		avx512: maxAbsX86, avx2: maxAbsX86, neon: maxAbsNEON,
@@ -10,7 +11,7 @@ func init() {
 		name: "shiftScale", signature: "(dst, x, shift []float32, before, after float32)",
 		avx512: shiftScaleX86, avx2: shiftScaleX86, neon: shiftScaleNEON,
 	}, kernel{
-		name: "quantize", signature: "(code []int8, rounded, x []float32, step, inverse, limit float32)",
+		name: "quantize", signature: "(code []int8, rounded, x []float32, step, inverse, limit float32) (squares int32, loss float32)",
 		avx512: quantizeX86, avx2: quantizeX86, neon: quantizeNEON,
 	})
 }
@@ -85,7 +86,8 @@ func broadcastNEON(a *neon, param string, v int) {
 func quantizeX86(x *x86) {
 	code, rounded, src, n := x.base("code"), x.base("rounded"), x.base("x"), x.length("x")
 	step, inverse, high := x.broadcast(x.param("step")), x.broadcast(x.param("inverse")), x.broadcast(x.param("limit"))
-	low := x.zeros(1)[0]
+	zeros := x.zeros(3)
+	low, squares, loss := zeros[0], zeros[1], zeros[2]
 	x.VSUBPS(high, low, low)
 	x.loop(n, x.lanes, func() {
 		v, integers := x.vector(), x.vector()
@@ -96,6 +98,10 @@ func quantizeX86(x *x86) {
 		x.VCVTDQ2PS(integers, v)
 		x.VMULPS(step, v, v)
 		x.VMOVUPS(v, at(rounded, 0))
+		x.VSUBPS(at(src, 0), v, v)
+		x.VFMADD231PS(v, v, loss)
+		x.VPMULLD(integers, integers, v)
+		x.VPADDD(v, squares, squares)
 		if x.avx512 {
 			x.VPMOVDB(integers, at(code, 0))
 		} else {
@@ -107,11 +113,14 @@ func quantizeX86(x *x86) {
 		x.advance(x.bytes, src, rounded)
 		x.advance(x.lanes, code)
 	})
+	x.VMOVSS(x.reduce(x.VPADDD, squares, 4), x.result("squares"))
+	x.VMOVSS(x.reduce(x.VADDPS, loss, 4), x.result("loss"))
 }
 
 func quantizeNEON(a *neon) {
 	const code, rounded, src, n = 0, 1, 2, 3
 	const x, integers, step, inverse, high, low = 0, 4, 8, 9, 10, 11
+	const given, squares, loss, sum = 12, 16, 20, 24
 	a.base("code", code)
 	a.base("rounded", rounded)
 	a.base("x", src)
@@ -120,15 +129,19 @@ func quantizeNEON(a *neon) {
 	broadcastNEON(a, "inverse", inverse)
 	broadcastNEON(a, "limit", high)
 	a.op("fneg", low, high)
+	a.zero(squares, 8)
 	a.loop(n, 16, func() {
-		a.load(src, 16, x)
+		a.load(src, 16, given)
 		for i := range 4 {
-			a.op("fmul", x+i, x+i, inverse)
+			a.op("fmul", x+i, given+i, inverse)
 			a.op("fmin", x+i, x+i, high)
 			a.op("fmax", x+i, x+i, low)
 			a.op("frintn", x+i, x+i)
 			a.op("fcvtzs", integers+i, x+i)
 			a.op("fmul", x+i, x+i, step)
+			a.op("fsub", given+i, given+i, x+i)
+			a.op("fmla", loss+i, given+i, given+i)
+			a.op("mla", squares+i, integers+i, integers+i)
 		}
 		a.store(x, 16, rounded)
 		a.emit("VUZP1 V%d.H8, V%d.H8, V%[2]d.H8", integers+1, integers)
@@ -136,4 +149,8 @@ func quantizeNEON(a *neon) {
 		a.emit("VUZP1 V%d.B16, V%d.B16, V%[2]d.B16", integers+2, integers)
 		a.store(integers, 4, code)
 	})
+	a.reduceFour("addp", squares, sum)
+	a.emit("FMOVS F%d, %s", sum, a.result("squares"))
+	a.reduceFour("faddp", loss, sum)
+	a.emit("FMOVS F%d, %s", sum, a.result("loss"))
 }
