@@ -19,7 +19,7 @@ func Merge(shards [][]Hit, k int, options ...Option) ([]Hit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("knn: %w", err)
 	}
-	heads, total := make(shardHeap, 0, len(shards)), 0
+	lists, total := make([][]Hit, 0, len(shards)), 0
 	for shard, hits := range shards {
 		if !ascends(hits) {
 			if i := slices.IndexFunc(hits, func(hit Hit) bool { return math.IsNaN(hit.Distance) }); i >= 0 {
@@ -28,64 +28,18 @@ func Merge(shards [][]Hit, k int, options ...Option) ([]Hit, error) {
 			hits = slices.SortedFunc(slices.Values(hits), topk.Compare)
 		}
 		if total += len(hits); len(hits) > 0 {
-			heads = append(heads, hits)
+			lists = append(lists, hits)
 		}
 	}
-	for at := len(heads) / 2; at >= 0; at-- {
-		heads.down(at)
-	}
-	merged, seen := slices.Grow([]Hit(nil), min(k, total)), make(map[int64]struct{}, min(k, total))
-	for len(merged) < k && len(heads) > 0 {
-		hit := heads.pop()
-		if goal.Filter != nil && !goal.Filter(hit.ID) {
-			continue
-		}
-		group := hit.ID
-		if goal.Group != nil {
-			group = goal.Group(hit.ID)
-		}
-		if seen[group] = struct{}{}; len(seen) > len(merged) {
-			merged = append(merged, hit)
-		}
-	}
-	return merged, nil
+	return topk.Merge(lists, min(k, total), goal), nil
 }
 
 // ascends reports whether hits are in the order of a search, and none is at NaN.
 func ascends(hits []Hit) bool {
-	last := Hit{ID: math.MinInt64, Distance: math.Inf(-1)}
-	for _, hit := range hits {
-		if !last.before(hit) {
+	for i := 1; i < len(hits); i++ {
+		if a, b := &hits[i-1], &hits[i]; !(a.Distance < b.Distance) && (a.Distance != b.Distance || a.ID >= b.ID) {
 			return false
 		}
-		last = hit
 	}
-	return true
-}
-
-func (h Hit) before(other Hit) bool { return topk.Hit(h).Before(topk.Hit(other)) }
-
-// A shardHeap is what is left of each shard, the one with the best hit first.
-type shardHeap [][]Hit
-
-func (h *shardHeap) pop() Hit {
-	heads := *h
-	hit := heads[0][0]
-	if heads[0] = heads[0][1:]; len(heads[0]) == 0 {
-		heads[0], *h = heads[len(heads)-1], heads[:len(heads)-1]
-	}
-	h.down(0)
-	return hit
-}
-
-func (h shardHeap) down(at int) {
-	for child := 2*at + 1; child < len(h); at, child = child, 2*child+1 {
-		if child+1 < len(h) && h[child+1][0].before(h[child][0]) {
-			child++
-		}
-		if !h[child][0].before(h[at][0]) {
-			return
-		}
-		h[at], h[child] = h[child], h[at]
-	}
+	return len(hits) != 1 || !math.IsNaN(hits[0].Distance)
 }

@@ -105,3 +105,17 @@ func TestMergedShardsEqualOneIndex(t *testing.T) {
 		}
 	}
 }
+
+func TestMergeOrdersAndChecksAnyShards(t *testing.T) {
+	inf := math.Inf(1)
+	got, err := knn.Merge([][]knn.Hit{
+		nil, {{ID: 0, Distance: inf}}, {{ID: 7, Distance: 1}, {ID: -7, Distance: 1}, {ID: 0, Distance: 2}},
+		{{ID: math.MinInt64, Distance: -inf}, {ID: 7, Distance: 1}, {ID: 1 << 40, Distance: inf}},
+	}, math.MaxInt)
+	require.NoError(t, err)
+	require.Equal(t, "[{-9223372036854775808 -Inf} {-7 1} {7 1} {0 2} {1099511627776 +Inf}]", fmt.Sprint(got))
+	for _, hits := range [][]knn.Hit{{{Distance: math.NaN()}}, {{Distance: math.NaN()}, {ID: 1}}, {{}, {ID: 1, Distance: math.NaN()}}} {
+		_, err := knn.Merge([][]knn.Hit{hits}, 1)
+		require.ErrorIs(t, err, marginal.ErrNotFinite)
+	}
+}

@@ -107,7 +107,7 @@ func TestPruningMissesNothingOnHostileData(t *testing.T) {
 		{"line", gaussianRows(r, 200, 1)},
 		{"cells", gaussianRows(r, 4200, 6)},
 		{"principal axes", flatRows(r, 4200, 35, 8)},
-		{"scan", gaussianRows(r, 300, 70)},
+		{"scan", gaussianRows(r, 400, 70)},
 		{"sparse", thinned},
 	} {
 		for i, h := range hardships {
@@ -140,6 +140,25 @@ func TestRareSparseFeaturesAreFound(t *testing.T) {
 		index := build(t, metric, x.Sparse(), nil)
 		for i := range 12 {
 			requireNearest(t, metric, byID(x), x.Row(i), 8, search(t, index, x.Row(i), 8))
+		}
+	}
+}
+
+// A query finds its own features by their low bits, unless those agree or it has too many.
+func TestCrowdedSparseFeaturesAreFound(t *testing.T) {
+	r := rand.New(rand.NewPCG(13, 14))
+	for _, c := range []struct{ rows, features, apart int }{{40, 12, 512}, {3, 70_000, 1}} {
+		x := marginal.Dense{Data: make([]float32, c.rows*c.features*c.apart), Dim: c.features * c.apart}
+		for at := 0; at < len(x.Data); at += c.apart {
+			if at < x.Dim || r.IntN(2) == 0 {
+				x.Data[at] = float32(r.NormFloat64())
+			}
+		}
+		for _, metric := range []knn.Metric{knn.Cosine, knn.InnerProduct} {
+			index := build(t, metric, x.Sparse(), nil)
+			for i := range 3 {
+				requireNearest(t, metric, byID(x), x.Row(i), 10, search(t, index, x.Row(i), 10))
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package knn_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -71,14 +72,14 @@ func TestBoundsHoldWhereTheyAreTight(t *testing.T) {
 // Within a narrow cone, scaling rows to unit length in float32 moves them past each other.
 func TestBoundsHoldForTinyAngles(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
-	cone := gaussianRows(r, 500, 2)
+	cone := gaussianRows(r, 700, 2)
 	for i := range cone.Len() {
 		row, length := cone.Row(i), 1+r.Float32()
 		row[0], row[1] = length*(3+row[0]*1e-5), length*4
 	}
 	rows := padded(cone, 9)
-	index := build(t, knn.Cosine, rows, nil)
-	for i := range 50 {
+	scanned, scored := build(t, knn.Cosine, rows, nil), build(t, knn.Cosine, rows.Slice(0, 100), nil)
+	for i, index := range slices.Repeat([]*knn.Index{scanned, scored}, 50) {
 		all := search(t, index, rows.Row(i), rows.Len())
 		for rank := 1; rank < len(all); rank *= 2 {
 			near, err := index.Within(t.Context(), rows.Row(i), all[rank].Distance)
@@ -88,8 +89,8 @@ func TestBoundsHoldForTinyAngles(t *testing.T) {
 	}
 }
 
-// A batch scores a few rows in float32, which puts about half of them beyond their own distance.
-func TestBatchFindsFewRowsAtTheirOwnDistance(t *testing.T) {
+// A few rows are scored in float32, which puts about half of them beyond their own distance.
+func TestFewRowsAreFoundAtTheirOwnDistance(t *testing.T) {
 	ctx, x := marginal.WithWorkers(t.Context(), 1), gaussianRows(rand.New(rand.NewPCG(11, 12)), 21, 50)
 	for _, h := range hardships {
 		rows := h.apply(x)
@@ -97,6 +98,26 @@ func TestBatchFindsFewRowsAtTheirOwnDistance(t *testing.T) {
 			index, copies := build(t, metric, rows.Slice(1, 21), nil), rows.Subset(make([]int, 8))
 			for rank, hit := range search(t, index, rows.Row(0), 20) {
 				require.Greater(t, len(must(index.WithinBatch(ctx, copies, hit.Distance))[7]), rank, "%s, %v", h.name, metric)
+				require.Greater(t, len(must(index.Within(ctx, rows.Row(0), hit.Distance))), rank, "%s, %v", h.name, metric)
+			}
+		}
+	}
+}
+
+// Lengths and products are summed in float32, whose errors add up where all terms are alike,
+// and whose squares underflow or overflow long before the rows do.
+func TestFewRowsAreFoundAtEveryScale(t *testing.T) {
+	const n, dim = 8, 3000
+	r := rand.New(rand.NewPCG(15, 16))
+	for _, metric := range []knn.Metric{knn.Cosine, knn.InnerProduct} {
+		for exponent := -140; exponent <= 120; exponent += 10 {
+			x, query := marginal.Dense{Dim: dim}, slices.Repeat([]float32{1 + r.Float32()}, dim)
+			for i := range n {
+				x.Data = append(x.Data, slices.Repeat([]float32{float32(math.Ldexp(1+r.Float64(), exponent+i%2))}, dim)...)
+			}
+			index := build(t, metric, x, nil)
+			for rank, hit := range search(t, index, query, n) {
+				require.Greater(t, len(must(index.Within(t.Context(), query, hit.Distance))), rank, "2^%d, %v", exponent, metric)
 			}
 		}
 	}

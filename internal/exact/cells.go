@@ -7,7 +7,9 @@ import (
 	"sort"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/kmeans"
+	"github.com/marginal/marginal/internal/radix"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
@@ -75,7 +77,7 @@ type member struct {
 
 const (
 	cellRows  = 6 * simd.CodeTile // at least, on average, since the last tile is half padding
-	mostCells = 1024
+	mostCells = 1 << 10           // as many as the keys of arrange have room for
 )
 
 func (c *coded) cluster(ctx context.Context, x marginal.Dense) error {
@@ -124,28 +126,44 @@ func (c *coded) cluster(ctx context.Context, x marginal.Dense) error {
 // roundUp returns a float32 that is no less than v, even if v is off in its last bits.
 func roundUp(v float64) float32 { return float32(v + 2*search.Unit*math.Abs(v) + search.Tiny) }
 
-// arrange gives each of k cells whole tiles, and orders its members outwards.
+// arrange gives each of k cells whole tiles, and orders its members outwards. The order
+// goes by the leading bits of the radii, and inner and outer do not rely on it.
 func (c *cells) arrange(ctx context.Context, members []member, k int) error {
-	keys := make([][]uint64, k) // outer radius, then row
+	keys, firsts := huge.Dirty[uint64](len(members)), make([]int, k+1)
 	for row, m := range members {
-		keys[m.cell] = append(keys[m.cell], uint64(math.Float32bits(m.outer))<<32|uint64(row))
+		keys[row] = uint64(m.cell)<<54 | uint64(math.Float32bits(m.outer)>>9)<<32 | uint64(row)
+		firsts[m.cell+1]++
+	}
+	keys, _, err := radix.Sort(ctx, keys, nil, 32)
+	if err != nil {
+		return err
 	}
 	c.starts = make([]int32, k+1)
 	for cell := range k {
-		c.starts[cell+1] = c.starts[cell] + int32(search.CeilDiv(len(keys[cell]), simd.CodeTile))
+		c.starts[cell+1] = c.starts[cell] + int32(search.CeilDiv(firsts[cell+1], simd.CodeTile))
+		firsts[cell+1] += firsts[cell]
 	}
 	c.order = slices.Repeat([]int32{-1}, c.tiles()*simd.CodeTile)
 	c.inner, c.outer = make([]float32, c.tiles()), make([]float32, c.tiles())
 	return work.For(ctx, k, func(cell int) error {
-		slices.Sort(keys[cell])
-		first := int(c.starts[cell]) * simd.CodeTile
-		least := float32(math.Inf(1))
-		for i, key := range slices.Backward(keys[cell]) {
-			row, tile := int32(uint32(key)), (first+i)/simd.CodeTile
-			least = min(least, members[row].inner)
-			c.order[first+i] = row
-			c.inner[tile], c.outer[tile] = least, max(c.outer[tile], members[row].outer)
-		}
+		c.fill(cell, keys[firsts[cell]:firsts[cell+1]], members)
 		return nil
 	})
+}
+
+// fill puts in a cell the rows that are the low halves of keys.
+func (c *cells) fill(cell int, keys []uint64, members []member) {
+	first, end := int(c.starts[cell]), int(c.starts[cell+1])
+	var greatest float32
+	for tile := first; tile < end; tile++ {
+		least := float32(math.Inf(1))
+		for i, key := range keys[:min(simd.CodeTile, len(keys))] {
+			m := members[uint32(key)]
+			c.order[tile*simd.CodeTile+i], least, greatest = int32(uint32(key)), min(least, m.inner), max(greatest, m.outer)
+		}
+		c.inner[tile], c.outer[tile], keys = least, greatest, keys[min(simd.CodeTile, len(keys)):]
+	}
+	for tile := end - 2; tile >= first; tile-- {
+		c.inner[tile] = min(c.inner[tile], c.inner[tile+1])
+	}
 }

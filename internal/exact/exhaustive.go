@@ -16,15 +16,14 @@ type exhaustive struct{}
 // packedQueries is the least number of queries for which rows are worth packing.
 const packedQueries = 6
 
-// scores reports whether scoring the rows first is faster than measuring them all.
-func scores(b *search.Body, queries int) bool {
-	switch {
-	case b.IsSparse || b.Metric == search.Hamming || b.Dim() > simd.MaxCodeDim:
-		return false
-	case b.Metric == search.Cosine || b.Metric == search.InnerProduct:
-		return queries >= packedQueries // the rows' lengths cost as much as measuring them
-	}
-	return true
+// scores reports whether the rows can be scored before they are measured.
+func scores(b *search.Body) bool {
+	return !b.IsSparse && b.Metric != search.Hamming && b.Dim() <= simd.MaxCodeDim
+}
+
+// byProducts reports whether a metric's scores come from dot products.
+func byProducts(metric search.Metric) bool {
+	return metric == search.Cosine || metric == search.InnerProduct
 }
 
 var sheetPool search.Pool[sheet]
@@ -58,24 +57,41 @@ type sheet struct {
 	copied  []float32
 	packed  simd.Packed
 	factors []float32 // that turn each row's dot products into scores
-	longest float64   // of the rows, or +Inf if one is too long or short for float32
+	longest float64   // of the rows, or +Inf if one is too short for a factor
+	origin  []float32 // zeros
 
 	queries, scores []float32
 }
 
 // admit adds those of the rows from first up to end that the snapshot has and the filter allows.
 func (s *sheet) admit(segment *search.Segment, filter func(id int64) bool, first, end int) {
-	for i, id := range segment.IDs[first:end] {
-		if (filter == nil || filter(id)) && segment.Has(first+i) {
-			s.rows = append(s.rows, first+i)
+	for row := first; row < end; row++ {
+		if filter != nil {
+			row += refused(segment.IDs[row:end], filter)
+		}
+		if row < end && segment.Has(row) {
+			s.rows = append(s.rows, row)
 		}
 	}
+}
+
+// refused returns how many IDs come before the first that the filter allows.
+// On its own, the loop has few registers to restore after each call.
+//
+//go:noinline
+func refused(ids []int64, filter func(id int64) bool) int {
+	for i, id := range ids {
+		if filter(id) {
+			return i
+		}
+	}
+	return len(ids)
 }
 
 func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []search.Query) error {
 	const group = 24
 	b, n := segment.Body, len(s.rows)
-	if n <= queries[0].K && math.IsInf(queries[0].Bound, 1) || n < 4 || !scores(b, len(queries)) {
+	if n <= queries[0].K && math.IsInf(queries[0].Bound, 1) || n < 4 || !scores(b) {
 		for i := range queries {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -90,7 +106,10 @@ func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []s
 	}
 	packed := len(queries) >= packedQueries && b.Metric != search.L1
 	if packed {
-		s.pack(b, values)
+		s.packed.PackRows(values, n, b.Dim(), b.Dim())
+	}
+	if byProducts(b.Metric) {
+		s.weigh(b, values)
 	}
 	for ; len(queries) > 0 && ctx.Err() == nil; queries = queries[min(group, len(queries)):] {
 		some := queries[:min(group, len(queries))]
@@ -100,7 +119,11 @@ func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []s
 		}
 		for i := range some {
 			q, scores := &some[i], s.scores[i*n:][:n]
-			if !packed {
+			switch {
+			case packed:
+			case byProducts(b.Metric):
+				simd.DotRows(scores, q.Dense, values)
+			default:
 				scoreRows(scores, b.Metric, q.Dense, values)
 			}
 			s.measure(segment, q, scores)
@@ -130,20 +153,23 @@ func (s *sheet) gather(b *search.Body) ([]float32, error) {
 	return s.copied, nil
 }
 
-func (s *sheet) pack(b *search.Body, values []float32) {
-	dim := b.Dim()
-	s.packed.PackRows(values, len(s.rows), dim, dim)
-	s.factors, s.longest = s.factors[:0], 0
-	for i := 0; i < len(s.rows) && b.Metric != search.Euclidean; i++ {
-		row := values[i*dim:][:dim]
-		length, factor := math.Sqrt(simd.Dot64(row, row)), -1.0
-		if b.Metric == search.Cosine {
-			factor /= length
+// weigh sets the factors and longest, from lengths summed in float32. The root halves the
+// error of such a sum, so with that of a dot product it comes to 3/4 of [sumRounding].
+func (s *sheet) weigh(b *search.Body, values []float32) {
+	s.factors, s.origin = seq.Resize(s.factors, len(s.rows)), seq.Resize(s.origin, b.Dim())
+	simd.SquaredDistanceRows(s.factors, s.origin, values)
+	const shortest = 1 / search.Longest // a lesser length may be lost to underflow
+	s.longest = max(math.Sqrt(float64(simd.MaxAbs(s.factors))), shortest)
+	if b.Metric == search.InnerProduct {
+		for i := range s.factors {
+			s.factors[i] = -1
 		}
-		if !isTame(length) {
-			length = math.Inf(1)
+		return
+	}
+	for i, squared := range s.factors {
+		if s.factors[i] = -1 / float32(math.Sqrt(float64(squared))); squared < shortest*shortest {
+			s.longest = math.Inf(1)
 		}
-		s.factors, s.longest = append(s.factors, float32(factor)), max(s.longest, length)
 	}
 }
 
@@ -163,12 +189,6 @@ func (s *sheet) scorePacked(metric search.Metric, queries []search.Query) {
 		return
 	}
 	simd.MulPacked(s.scores, n, s.queries, dim, len(queries), &s.packed)
-	for i := range queries {
-		dots := s.scores[i*n:][:len(s.factors)]
-		for j, factor := range s.factors {
-			dots[j] *= factor
-		}
-	}
 }
 
 // scoreRows writes the L1 distances from q to rows, or else the squared Euclidean ones.
@@ -191,9 +211,14 @@ func mostScore(sum float64, n int) float32 {
 
 func (s *sheet) measure(segment *search.Segment, q *search.Query, scores []float32) {
 	metric, dim, length := segment.Body.Metric, len(q.Dense), math.Sqrt(q.SquaredNorm)
-	if (metric == search.Cosine || metric == search.InnerProduct) && !(isTame(length) && isTame(s.longest)) {
-		s.measureAll(segment, q)
-		return
+	if byProducts(metric) {
+		if !isTame(length) || !isTame(s.longest) {
+			s.measureAll(segment, q)
+			return
+		}
+		for j, factor := range s.factors[:len(scores)] {
+			scores[j] *= factor
+		}
 	}
 	reach := func() float32 {
 		switch metric {

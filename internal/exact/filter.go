@@ -30,7 +30,7 @@ func listingIsFaster(ctx context.Context, segment *search.Segment, queries []sea
 		return false
 	}
 	n, together, rowCost := float64(len(segment.IDs)), float64(len(queries)), search.MeasureCost(b.Dim())
-	if scores(b, len(queries)) {
+	if scores(b) {
 		rowCost = rowCost/2/together + 0.5 + float64(b.Dim())/50
 	}
 	listingPays := func(passed int) bool {

@@ -105,9 +105,11 @@ func (c *coder) round(y []float32, p search.Point, metric search.Metric, limit i
 		return 1, search.Point{Err: p.Err + simd.L1Distance64(y, c.rounded)}
 	}
 	step = max(max(simd.MaxAbs(y), search.Tiny)/float32(limit), leastStep)
-	simd.Quantize(c.code, c.rounded, y, step, limit)
-	norm := math.Sqrt(simd.Dot64(c.rounded, c.rounded))
-	return step, search.Point{Norm: norm, Err: p.Err + math.Sqrt(simd.SquaredDistance64(y, c.rounded)) + 2*search.Unit*norm}
+	// The loss cannot overflow, as y is not wild, and p.Err covers its underflow.
+	// The last term is for the rounding of code·step.
+	squares, loss := simd.Quantize(c.code, c.rounded, y, step, limit)
+	norm := float64(step) * math.Sqrt(float64(squares))
+	return step, search.Point{Norm: norm, Err: p.Err + math.Sqrt(float64(loss)*(1+sumRounding(len(y)))) + 2*search.Unit*norm}
 }
 
 // total returns Σ (code[j] + 128) as a scan for overlap counts it.

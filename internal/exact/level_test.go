@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -53,4 +54,27 @@ func TestProjectionStaysWithinItsError(t *testing.T) {
 		require.LessOrEqual(t, missed, points[0].Err)
 		require.Less(t, points[0].Err, 0.02*points[0].Norm)
 	}
+}
+
+// Halfway between steps, every value loses the most, and a float32 sum of the equal losses drifts.
+func TestRoundingStaysWithinItsError(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	simd.EachPath(t, func(t *testing.T) {
+		for _, dim := range []int{16, 1024, simd.MaxCodeDim} {
+			for _, size := range []float32{0x1p-70, 0x1p-50, 1, 0x1p30} {
+				y := slices.Repeat([]float32{size * (0.4 + r.Float32()/10)}, dim)
+				y[0] = 127 * size
+				var c coder
+				step, p := c.round(y, search.Point{Err: search.Tiny}, search.Euclidean, math.MaxInt8, 0)
+				var squares, lost float64
+				for j, v := range y {
+					decoded := float64(c.code[j]) * float64(step)
+					squares, lost = squares+decoded*decoded, lost+(float64(v)-decoded)*(float64(v)-decoded)
+				}
+				require.InDelta(t, math.Sqrt(squares), p.Norm, 1e-12*p.Norm)
+				require.LessOrEqual(t, math.Sqrt(lost), p.Err)
+				require.Less(t, p.Err, 1.01*math.Sqrt(lost)+2*search.Tiny+1e-6*p.Norm)
+			}
+		}
+	})
 }

@@ -26,6 +26,8 @@ func (m Method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, e
 		return exhaustive{}, nil
 	case SuitsTree(b.Dense):
 		return newTree(ctx, b.Dense, b.Metric)
+	case b.Len()*(b.Dense.Dim+64) < 3<<14: // scored in less time than a scan takes to find its first hits
+		return exhaustive{}, nil
 	}
 	return newCoded(ctx, b.Dense, b.Metric, m.Brief)
 }

@@ -3,15 +3,17 @@ package exact
 import (
 	"bytes"
 	"context"
-	"iter"
 	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/radix"
 	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A shelf lists, for each feature, the rows that have it and int8 codes of their values.
@@ -40,90 +42,121 @@ type rowTerms struct {
 
 func (t *rowTerms) code(v float32) float64 { return math.RoundToEven(float64(v) / t.step) }
 
-// newRowTerms also writes the code of each value to the low byte of its entry.
-func newRowTerms(entries []uint64, values []float32, metric search.Metric) rowTerms {
+// newRowTerms also writes the code of each value.
+func newRowTerms(codes []int8, values []float32, metric search.Metric) rowTerms {
 	t := rowTerms{step: max(float64(simd.MaxAbs(values)), math.SmallestNonzeroFloat32) / math.MaxInt8}
+	var size, err float64
 	for j, v := range values {
 		code := t.code(v)
 		decoded := code * t.step
-		entries[j] |= uint64(uint8(int8(code)))
+		codes[j] = int8(code)
 		if lost := float64(v) - decoded; metric == search.L1 {
-			t.size, t.err = t.size+math.Abs(decoded), t.err+math.Abs(lost)
+			size, err = size+math.Abs(decoded), err+math.Abs(lost)
 		} else {
-			t.err += lost * lost
+			size, err = size+float64(v)*float64(v), err+lost*lost
 		}
 	}
 	if metric != search.L1 {
-		t.size, t.err = math.Sqrt(search.SumOfSquares(values)), math.Sqrt(t.err)
+		size, err = math.Sqrt(size), math.Sqrt(err)
 	}
-	t.err += sparseMargin * t.size
-	return t
+	return rowTerms{t.step, size, err + sparseMargin*size}
 }
 
+// newShelf sorts the entries by counting those of each feature.
 func newShelf(ctx context.Context, x marginal.Sparse, metric search.Metric) (shelf, error) {
-	s := shelf{x: x, terms: make([]rowTerms, x.Len())}
-	// An entry is a column, a row and a code, in that order of significance.
-	entries := make([]uint64, 0, x.Offsets[x.Len()]-x.Offsets[0])
-	for row := range s.terms {
+	s, first := shelf{x: x, terms: make([]rowTerms, x.Len())}, x.Offsets[0]
+	columns := x.Columns[first:x.Offsets[x.Len()]]
+	codes := huge.Dirty[int8](len(columns))
+	err := work.Ranges(ctx, x.Len(), (1<<15)/(1+len(columns)/x.Len()), func(lo, hi int) error {
+		for row := lo; row < hi; row++ {
+			_, values := x.Row(row)
+			s.terms[row] = newRowTerms(codes[x.Offsets[row]-first:], values, metric)
+		}
+		return nil
+	})
+	if err != nil {
+		return s, err
+	}
+	features, numbers, err := numberFeatures(ctx, columns, x.Dim)
+	if err != nil {
+		return s, err
+	}
+	places := make([]int, len(features))
+	for piece := range slices.Chunk(numbers, 1<<20) {
+		for _, number := range piece {
+			places[number]++
+		}
 		if err := ctx.Err(); err != nil {
 			return s, err
 		}
-		columns, values := x.Row(row)
-		for _, column := range columns {
-			entries = append(entries, uint64(column)<<24|uint64(row)<<8)
-		}
-		s.terms[row] = newRowTerms(entries[len(entries)-len(values):], values, metric)
 	}
-	entries, _, err := radix.Sort(ctx, entries, nil, 24)
-	if err == nil {
-		s.list(entries)
+	s.plan(features, places, len(columns))
+	s.rows, s.codes = huge.Dirty[uint16](len(columns)), huge.Dirty[int8](len(columns))
+	for row := 0; row < x.Len() && ctx.Err() == nil; row++ {
+		from, to := x.Offsets[row]-first, x.Offsets[row+1]-first
+		s.file(uint16(row), places, numbers[from:to], columns[from:to], codes[from:to])
 	}
-	return s, err
+	return s, ctx.Err()
 }
 
-// byColumn yields the sorted entries of each feature.
-func byColumn(entries []uint64) iter.Seq[[]uint64] {
-	return func(yield func([]uint64) bool) {
-		for start, end := 0, 1; start < len(entries); end++ {
-			if end == len(entries) || entries[end]>>24 != entries[start]>>24 {
-				if !yield(entries[start:end]) {
-					return
-				}
-				start = end
-			}
-		}
+// numberFeatures returns ascending features, and the place among them of each of columns.
+// They are all dim features, unless most of those are sure to be unused.
+func numberFeatures(ctx context.Context, columns []int32, dim int) (features, numbers []int32, err error) {
+	if dim/2 <= len(columns) {
+		return seq.Range[int32](0, dim), columns, nil
 	}
+	keys := huge.Dirty[uint64](len(columns))
+	for at, column := range columns {
+		keys[at] = uint64(column)<<32 | uint64(at)
+	}
+	keys, _, err = radix.Sort(ctx, keys, nil, 32)
+	features, numbers = make([]int32, len(keys)), make([]int32, len(keys))
+	last, previous := int32(-1), int32(-1)
+	for _, key := range keys {
+		column := int32(key >> 32)
+		last -= (previous - column) >> 31 // one more for a new column
+		features[last], numbers[uint32(key)], previous = column, last, column
+	}
+	return features[:last+1], numbers, err
 }
 
-func (s *shelf) list(entries []uint64) {
-	var features [sharedRun + 1]int // by their number of entries
-	lists := 0
-	for column := range byColumn(entries) {
-		features[min(len(column), sharedRun)]++
-		lists++
+// plan chooses the lists, and turns the count of each feature's entries into the place of the first.
+func (s *shelf) plan(features []int32, counts []int, entries int) {
+	var having [sharedRun + 1]int // features, by their number of entries
+	for _, count := range counts {
+		having[min(count, sharedRun)]++
 	}
-	rare := 0 // features with at most so many entries share a list
-	for ; 12*lists > len(entries)/8+12*len(s.terms) && rare < sharedRun-1; lists -= features[rare] {
+	// Features with at most rare entries share a list, which starts at listed.
+	lists, rare, listed := len(counts)-having[0], 0, entries
+	for 12*lists > entries/8+12*len(s.terms) && rare < sharedRun-1 {
 		rare++
+		lists, listed = lists-having[rare], listed-rare*having[rare]
 	}
 	s.columns, s.starts = make([]int32, 0, lists), make([]int, 1, lists+1)
-	s.rows, s.codes = make([]uint16, 0, len(entries)), make([]int8, 0, len(entries))
-	for column := range byColumn(entries) {
-		if len(column) > rare {
-			for _, entry := range column {
-				s.rows, s.codes = append(s.rows, uint16(entry>>8)), append(s.codes, int8(entry))
-			}
-			s.columns, s.starts = append(s.columns, int32(column[0]>>24)), append(s.starts, len(s.rows))
+	s.shared = make([]int32, 0, search.CeilDiv(entries-listed, sharedRun))
+	shared := 0
+	for i, count := range counts {
+		if count > rare {
+			counts[i] = s.starts[len(s.columns)]
+			s.columns, s.starts = append(s.columns, features[i]), append(s.starts, counts[i]+count)
+			continue
+		}
+		counts[i] = listed + shared
+		if shared += count; shared > len(s.shared)*sharedRun {
+			s.shared = append(s.shared, features[i])
 		}
 	}
-	s.shared = make([]int32, 0, search.CeilDiv(len(entries)-len(s.rows), sharedRun))
-	for column := range byColumn(entries) {
-		for i := 0; i < len(column) && len(column) <= rare; i++ {
-			if (len(s.rows)-s.starts[lists])%sharedRun == 0 {
-				s.shared = append(s.shared, int32(column[i]>>24))
-			}
-			s.rows, s.codes = append(s.rows, uint16(column[i]>>8)), append(s.codes, int8(column[i]>>24))
+}
+
+// file puts the entries of a row in the next places of their features.
+func (s *shelf) file(row uint16, places []int, numbers, columns []int32, codes []int8) {
+	listed, rows, filed := s.starts[len(s.columns)], s.rows, s.codes
+	for j, number := range numbers {
+		at, code, lowByte := places[number], int32(codes[j]), columns[j]
+		if at >= listed {
+			code = lowByte
 		}
+		rows[at], filed[at], places[number] = row, int8(code), at+1
 	}
 }
 
@@ -135,11 +168,11 @@ type rareEntries struct {
 
 // entries returns the rows that have a feature, and their codes.
 func (s *shelf) entries(column int32, buf *rareEntries) ([]uint16, []int8) {
-	if at, found := slices.BinarySearch(s.columns, column); found {
+	if at, found := search.FindColumn(s.columns, column); found {
 		return s.rows[s.starts[at]:s.starts[at+1]], s.codes[s.starts[at]:s.starts[at+1]]
 	}
 	rows, codes := buf.rows[:0], buf.codes[:0]
-	run, found := slices.BinarySearch(s.shared, column)
+	run, found := search.FindColumn(s.shared, column)
 	first := s.starts[len(s.columns)]
 	from, to := first+max(run-1, 0)*sharedRun, first+run*sharedRun
 	if found {
@@ -154,7 +187,7 @@ func (s *shelf) entries(column int32, buf *rareEntries) ([]uint16, []int8) {
 		if i += skip; !slices.Contains(rows, s.rows[i]) {
 			row := s.rows[i]
 			columns, values := s.x.Row(int(row))
-			if j, has := slices.BinarySearch(columns, column); has {
+			if j, has := search.FindColumn(columns, column); has {
 				rows, codes = append(rows, row), append(codes, int8(s.terms[row].code(values[j])))
 			}
 		}

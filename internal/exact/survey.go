@@ -9,6 +9,7 @@ import (
 	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/pca"
 	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -26,6 +27,8 @@ type survey struct {
 	queries []int // rows of the sample
 	// For each query, the squared distance to its nearest neighbour, and to that of rank farRank.
 	near, far []float32
+
+	distances []float32 // scratch
 }
 
 const (
@@ -36,18 +39,30 @@ const (
 func newSurvey(sample marginal.Dense, rows int) *survey {
 	const queries = 32
 	s := &survey{sample: sample, rows: rows}
-	distances := make([]float32, sample.Len())
 	for i := range queries {
-		q := i * sample.Len() / queries
-		simd.SquaredDistanceRows(distances, sample.Row(q), sample.Data)
+		s.queries = append(s.queries, i*sample.Len()/queries)
+	}
+	for distances := range slices.Chunk(s.compare(sample), sample.Len()) {
 		var least [1 + farRank]float32 // the query itself comes first
 		for rank := range least {
 			at := simd.ArgMin(distances)
 			least[rank], distances[at] = distances[at], math.MaxFloat32
 		}
-		s.queries, s.near, s.far = append(s.queries, q), append(s.near, least[1]), append(s.far, least[farRank])
+		s.near, s.far = append(s.near, least[1]), append(s.far, least[farRank])
 	}
 	return s
+}
+
+// compare returns the squared distances from each query to all the points, which are images of
+// the sample. The next call overwrites them.
+func (s *survey) compare(points marginal.Dense) []float32 {
+	n, m, dim := points.Len(), len(s.queries), points.Dim
+	queries := simd.NewPacked(m, dim, func(dst []float32, i int) { copy(dst, points.Row(s.queries[i])) })
+	s.distances = seq.Resize(s.distances, 2*m*n)
+	byQuery, byPoint := s.distances[:m*n], s.distances[m*n:]
+	simd.SquaredTerm.SumPacked(byPoint, m, points.Data, dim, n, queries, 0, m)
+	simd.Transpose(byQuery, n, byPoint, m, n, m)
+	return byQuery
 }
 
 // hasContrast reports whether neighbours are so much nearer than other rows that
@@ -104,29 +119,21 @@ func (s *survey) survivors(axes []float32, widths []int) []float64 {
 	n, dim, count := s.sample.Len(), s.sample.Dim, slices.Max(widths)-1
 	var packed simd.Packed
 	packed.PackRows(axes, count, dim, dim)
-	y := marginal.Dense{Data: make([]float32, n*count), Dim: count}
+	y, images := marginal.Dense{Data: make([]float32, n*count), Dim: count}, make([]float32, n*(count+1))
 	simd.MulPacked(y.Data, count, s.sample.Data, dim, n, &packed)
-	rests := marginal.Dense{Data: make([]float32, n*len(widths)), Dim: len(widths)}
-	for i := range n {
-		squared := simd.Dot(s.sample.Row(i), s.sample.Row(i))
-		for w, width := range widths {
-			along := y.Row(i)[:width-1]
-			rests.Row(i)[w] = float32(math.Sqrt(float64(max(squared-simd.Dot(along, along), 0))))
-		}
-	}
+	squares := make([]float32, n)
+	simd.SquaredDistanceRows(squares, make([]float32, dim), s.sample.Data)
 	near, far := make([]float64, len(widths)), make([]float64, len(widths))
-	for at, q := range s.queries {
-		for i := range n {
-			for w, width := range widths {
-				gap := rests.Row(i)[w] - rests.Row(q)[w]
-				bound := simd.SquaredDistance(y.Row(i)[:width-1], y.Row(q)[:width-1]) + gap*gap
-				if i == q || bound > s.far[at] {
-					break
-				}
-				if far[w]++; bound <= s.near[at] {
-					near[w]++
-				}
-			}
+	for w, width := range widths {
+		points := marginal.Dense{Data: images[:n*width], Dim: width}
+		for i, squared := range squares {
+			along := y.Row(i)[:width-1]
+			points.Row(i)[copy(points.Row(i), along)] = float32(math.Sqrt(float64(max(squared-simd.Dot(along, along), 0))))
+		}
+		bounds := s.compare(points)
+		for at := range s.queries { // each finds itself
+			near[w] += float64(countAtMost(bounds[at*n:][:n], s.near[at]) - 1)
+			far[w] += float64(countAtMost(bounds[at*n:][:n], s.far[at]) - 1)
 		}
 	}
 	// The count grows as a power of the rank, and rank k of the segment is rank
@@ -137,4 +144,13 @@ func (s *survey) survivors(axes []float32, widths []int) []float64 {
 		near[w] = 3 * thinning * near[w] / float64(len(s.queries)) * math.Pow((far[w]+1)/(near[w]+1), power)
 	}
 	return near
+}
+
+func countAtMost(values []float32, limit float32) (count int) {
+	for _, v := range values {
+		if v <= limit {
+			count++
+		}
+	}
+	return count
 }

@@ -81,11 +81,14 @@ func (r *Rows) ranked(rank int) int {
 }
 
 func (r *Rows) find(id int64) (row int, ok bool) {
-	n := len(r.IDs)
-	if id < r.IDs[r.ranked(0)] || id > r.IDs[r.ranked(n-1)] {
+	last := len(r.IDs) - 1
+	least, most := r.IDs[r.ranked(0)], r.IDs[r.ranked(last)]
+	if id < least || id > most {
 		return 0, false
 	}
-	row = r.ranked(sort.Search(n, func(rank int) bool { return r.IDs[r.ranked(rank)] >= id }))
+	// Each rank adds at least 1 to the ID, so consecutive IDs need no search.
+	lo, hi := last-int(min(uint64(most-id), uint64(last))), int(min(uint64(id-least), uint64(last)))
+	row = r.ranked(lo + sort.Search(hi-lo, func(i int) bool { return r.IDs[r.ranked(lo+i)] >= id }))
 	return row, r.IDs[row] == id && r.Has(row)
 }
 

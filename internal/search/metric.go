@@ -8,8 +8,11 @@ package search
 
 import (
 	"math"
+	"math/bits"
+	"slices"
 	"unsafe"
 
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -83,27 +86,48 @@ func (m Metric) sparseDistance(q *Query, columns []int32, values []float32) floa
 
 // sparseDot returns the product of q and a sparse row, and the row's [SumOfSquares].
 func (q *Query) sparseDot(columns []int32, values []float32) (dot, squares float64) {
-	i := 0
+	own, places := q.Columns, q.places
+	if len(own) == 0 {
+		return 0, SumOfSquares(values)
+	}
+	ownValues, values := q.Values[:len(own)], values[:len(columns)]
 	for j, column := range columns {
+		i := int(places[int(column)&(len(places)-1)])
+		if i == crowded {
+			i, _ = FindColumn(own[:len(own)-1], column)
+		}
+		shared := uint32(((own[i] ^ column) - 1) >> 31) // all ones if they are equal
 		b := float64(values[j])
-		if squares += b * b; !q.columnSet.mayHave(column) {
-			continue
-		}
-		for i < len(q.Columns) && q.Columns[i] < column {
-			i++
-		}
-		if i < len(q.Columns) && q.Columns[i] == column {
-			dot += float64(q.Values[i]) * b
-		}
+		dot += float64(math.Float32frombits(math.Float32bits(ownValues[i])&shared)) * b
+		squares += b * b
 	}
 	return dot, squares
 }
 
-// A columnSet has a bit for each column modulo 2048.
-type columnSet [32]uint64
+// crowded stands for the place of a column that must be searched for.
+const crowded = math.MaxUint16
 
-func (s *columnSet) add(column int32)          { s[column>>6&31] |= 1 << (column & 63) }
-func (s *columnSet) mayHave(column int32) bool { return s[column>>6&31]&(1<<(column&63)) != 0 }
+// placeColumns fills q.places, in which few of the query's columns share their low bits.
+func (q *Query) placeColumns() {
+	q.places = seq.Resize(q.places, 16<<min(bits.Len(uint(len(q.Columns))), 12))
+	clear(q.places)
+	for i, column := range slices.Backward(q.Columns) { // place 0 last, as it looks free
+		place := &q.places[int(column)&(len(q.places)-1)]
+		if *place != 0 {
+			i = crowded
+		}
+		*place = uint16(min(i, crowded))
+	}
+}
+
+// FindColumn is [slices.BinarySearch] for columns, with no branch to mispredict.
+func FindColumn(columns []int32, column int32) (int, bool) {
+	first := 0
+	for n := len(columns); n > 0; n /= 2 {
+		first += (n - n/2) & int((columns[first+(n-1)/2]-column)>>31)
+	}
+	return first, first < len(columns) && columns[first] == column
+}
 
 // SumOfSquares adds in the order of sparseDot, so a row is at angle 0 from itself.
 func SumOfSquares(values []float32) float64 {

@@ -23,8 +23,8 @@ type Query struct {
 	// Met counts the calls of Admits, and Gone those for a deleted row. A finder that reads them resets them.
 	Met, Gone int
 
-	err       error     // of a row that could not be read
-	columnSet columnSet // of Columns
+	err    error    // of a row that could not be read
+	places []uint16 // where in Columns to look for a column, by its low bits
 }
 
 // Start begins a search for row i of from, among sparse or dense rows. It copies
@@ -53,10 +53,7 @@ func (q *Query) Start(from *Vectors, i int, sparse bool, goal topk.Goal) {
 		q.Dense = append(q.Dense, from.Dense.Row(i)...)
 	}
 	if sparse {
-		q.columnSet = columnSet{}
-		for _, column := range q.Columns {
-			q.columnSet.add(column)
-		}
+		q.placeColumns()
 	}
 	q.SquaredNorm = simd.Dot64(q.Dense, q.Dense) + SumOfSquares(q.Values)
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
@@ -63,20 +64,20 @@ func gather(ctx context.Context, picks []live.Pick[*Body]) (Vectors, error) {
 	for _, pick := range picks {
 		n += len(pick.Rows)
 	}
-	x := marginal.Dense{Data: huge.Make[float32](n * dim), Dim: dim}
+	x := marginal.Dense{Data: huge.Dirty[float32](n * dim), Dim: dim}
 	first := 0
 	for _, pick := range picks {
 		if 2*len(pick.Rows) > pick.Body.Len() { // a disk is faster in order
 			_ = pick.Body.checkAll(ctx) // damage matters only in the picked rows
 		}
-		err := work.Ranges(ctx, len(pick.Rows), 1<<19/dim, func(lo, hi int) error {
+		err := work.Ranges(ctx, len(pick.Rows), 1<<17/dim, func(lo, hi int) error {
 			return pick.Body.file.Use(func() error {
-				for i := lo; i < hi; i++ {
-					row := int(pick.Rows[i])
-					if err := pick.Body.Check(row, row+1); err != nil {
+				room := x.Data[(first+lo)*dim:]
+				for from, to := range runs(pick.Rows[lo:hi]) {
+					if err := pick.Body.Check(from, to); err != nil {
 						return err
 					}
-					copy(x.Row(first+i), pick.Body.Dense.Row(row))
+					room = room[copy(room, pick.Body.Dense.Data[from*dim:to*dim]):]
 				}
 				return nil
 			})
@@ -89,27 +90,50 @@ func gather(ctx context.Context, picks []live.Pick[*Body]) (Vectors, error) {
 	return Vectors{Dense: x}, nil
 }
 
+// runs yields the bounds of each stretch of consecutive rows.
+func runs(rows []int32) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		for start, end := 0, 1; start < len(rows); end++ {
+			if end == len(rows) || rows[end] != rows[end-1]+1 {
+				if !yield(int(rows[start]), int(rows[end-1])+1) {
+					return
+				}
+				start = end
+			}
+		}
+	}
+}
+
 func gatherSparse(ctx context.Context, picks []live.Pick[*Body]) (marginal.Sparse, error) {
-	n, stored := 0, 0
+	n := 0
 	for _, pick := range picks {
 		n += len(pick.Rows)
-		for _, row := range pick.Rows {
-			stored += len(pick.Body.Values(int(row)))
-		}
 	}
-	x := marginal.Sparse{
-		Dim: picks[0].Body.Dim(), Offsets: make([]int, 1, n+1),
-		Columns: make([]int32, 0, stored), Values: make([]float32, 0, stored),
-	}
+	x, stored := marginal.Sparse{Dim: picks[0].Body.Dim(), Offsets: make([]int, 1, n+1)}, 0
 	for _, pick := range picks {
 		for _, row := range pick.Rows {
-			if err := ctx.Err(); err != nil {
-				return x, err
-			}
-			columns, values := pick.Body.Sparse.Row(int(row))
-			x.Columns, x.Values = append(x.Columns, columns...), append(x.Values, values...)
-			x.Offsets = append(x.Offsets, len(x.Values))
+			stored += len(pick.Body.Values(int(row)))
+			x.Offsets = append(x.Offsets, stored)
 		}
+	}
+	x.Columns, x.Values = huge.Dirty[int32](stored), huge.Dirty[float32](stored)
+	offsets := x.Offsets
+	for _, pick := range picks {
+		err := work.Ranges(ctx, len(pick.Rows), (1<<16)/(1+stored/n), func(lo, hi int) error {
+			return pick.Body.file.Use(func() error {
+				at, source := offsets[lo], &pick.Body.Sparse
+				for from, to := range runs(pick.Rows[lo:hi]) {
+					from, to = source.Offsets[from], source.Offsets[to]
+					copy(x.Columns[at:], source.Columns[from:to])
+					at += copy(x.Values[at:], source.Values[from:to])
+				}
+				return nil
+			})
+		})
+		if err != nil {
+			return x, err
+		}
+		offsets = offsets[len(pick.Rows):]
 	}
 	return x, nil
 }
