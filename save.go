@@ -68,7 +68,7 @@ func Save[M any](w io.Writer, model M) error {
 // A file that is cut short or damaged is [ErrFormat]. The program must import the
 // package of each saved type; if it does not, the error is [ErrUnknownType] and
 // names the package. Load reads nothing past the end of the model. It is fastest given
-// the *os.File or *bytes.Reader itself, whose large arrays it reads on up to four cores.
+// the *os.File or *bytes.Reader itself, whose large arrays it may read on up to four cores.
 func Load[M any](r io.Reader) (M, error) {
 	var model M
 	record, err := container.Read(r)

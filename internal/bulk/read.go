@@ -18,7 +18,7 @@ const (
 	sharedBytes = 4 << 20
 )
 
-// fewWorkers are enough to take what memory or a disk can give.
+// fewWorkers are enough to take what memory can give.
 var fewWorkers = work.WithWorkers(context.Background(), 4)
 
 // Left returns how many bytes r has yet to give, or 0 if it cannot tell.
@@ -47,7 +47,7 @@ func Ranges(count, size int, do func(lo, hi int) error) error {
 }
 
 // Splits reports whether [Read] is faster than reading the items in order: they are many, and r
-// can be read at several places at once. It goes by the concrete type, since a reader that embeds
+// holds them in memory. It goes by the concrete type, since a reader that embeds
 // a file, to count or decrypt what it reads, inherits a ReadAt that would pass it by.
 func Splits(r io.Reader, count, size int) bool {
 	if count <= sharedBytes/size {
@@ -55,12 +55,29 @@ func Splits(r io.Reader, count, size int) bool {
 	}
 	switch r := r.(type) {
 	case *os.File:
-		info, err := r.Stat()
-		return err == nil && info.Mode().IsRegular()
+		return seemsCached(r, int64(count)*int64(size))
 	case *bytes.Reader:
 		return true
 	}
 	return false
+}
+
+// seemsCached reports whether the next n bytes of a file are in memory, going by a few of them.
+// A disk is best read in order, which lets the system read ahead.
+func seemsCached(f *os.File, n int64) bool {
+	const probes = 4
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	here, err := f.Seek(0, io.SeekCurrent)
+	n = min(n, info.Size()-here)
+	for i := int64(probes); i > 0; i-- {
+		if err != nil || !isCached(f, here+n/probes*i-1) {
+			return false
+		}
+	}
+	return true
 }
 
 // Read is [Ranges] over the next items of a reader that [Splits], which it leaves after them.

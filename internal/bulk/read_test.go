@@ -28,7 +28,6 @@ func TestReadGivesEachItemAndStopsAfterThem(t *testing.T) {
 		left, err := Left(r)
 		require.NoError(t, err)
 		require.Equal(t, len(data)-before, left)
-		require.True(t, Splits(r, count, size))
 		require.NoError(t, Read(r, count, size, func() int { return before }, func(start int, part io.Reader, lo, hi int) error {
 			_, err := io.ReadFull(part, got[start+lo*size:start+hi*size])
 			return err
@@ -40,6 +39,7 @@ func TestReadGivesEachItemAndStopsAfterThem(t *testing.T) {
 }
 
 func TestWrappersAndPipesAreReadInOrder(t *testing.T) {
+	require.True(t, Splits(bytes.NewReader(nil), 2, sharedBytes))
 	type wrapper struct{ *bytes.Reader }
 	require.False(t, Splits(wrapper{bytes.NewReader(nil)}, 2, sharedBytes))
 	r, w, err := os.Pipe()

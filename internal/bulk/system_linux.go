@@ -15,3 +15,9 @@ func reserve(f *os.File, offset, n int64) {
 func startWriting(f *os.File, offset, n int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, n, unix.SYNC_FILE_RANGE_WRITE)
 }
+
+// isCached reports whether the byte at offset is known to be in memory.
+func isCached(f *os.File, offset int64) bool {
+	n, _ := unix.Preadv2(int(f.Fd()), [][]byte{{0}}, offset, unix.RWF_NOWAIT)
+	return n == 1
+}
