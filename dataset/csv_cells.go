@@ -45,11 +45,16 @@ func isNumber(cell []byte) bool {
 // integerLabel matches 7, +7 and 7.0 and NumPy's 7.00e+00, but no code such as 007 or 7e1.
 var integerLabel = regexp.MustCompile(`^[-+]?((0|[1-9]\d*)([.,]0{1,2}|[.,]0{4,})?|\d\.\d+e\+\d\d)$`)
 
+func integerOf(cell string) (n int64, ok bool) {
+	if !integerLabel.MatchString(cell) {
+		return 0, false
+	}
+	return parseInt([]byte(strings.Replace(cell, ",", ".", 1)))
+}
+
 func labelOf(cell string) marginal.Label {
-	if integerLabel.MatchString(cell) {
-		if n, ok := parseInt([]byte(strings.Replace(cell, ",", ".", 1))); ok && int64(int(n)) == n {
-			return marginal.NewLabel(int(n))
-		}
+	if n, ok := integerOf(cell); ok && int64(int(n)) == n {
+		return marginal.NewLabel(int(n))
 	}
 	return marginal.NewLabel(unescape(cell))
 }

@@ -94,13 +94,19 @@ func (c *labelColumn) numbers() []int64 {
 	if c.ids == nil {
 		return nil
 	}
-	named := checkIntLabels(c.set.Labels()) != nil
-	numbers := make([]int64, len(c.ids))
-	for i, n := range c.ids {
-		if !named {
-			n, _ = c.set.Labels()[n].Int()
+	integers, named := make([]int64, len(c.set.Labels())), false
+	for cell, id := range c.byCell {
+		n, ok := c.set.Labels()[id].Int()
+		if integers[id] = int64(n); !ok && !named { // where an int has 32 bits, a long integer is a name
+			integers[id], ok = integerOf(cell)
+			named = !ok
 		}
-		numbers[i] = int64(n)
+	}
+	numbers := make([]int64, len(c.ids))
+	for i, id := range c.ids {
+		if numbers[i] = integers[id]; named {
+			numbers[i] = int64(id)
+		}
 	}
 	return numbers
 }
