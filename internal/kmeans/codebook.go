@@ -123,7 +123,7 @@ func (b *Codebook) assignToFew(t *tile, x marginal.Dense, index []int32, distanc
 	b.few.Nearest(index, squares, &t.packed)
 	for i, square := range squares {
 		distance := float64(square)
-		if square < 1e-30 || square > 1e38 { // it may have left the range of float32
+		if outOfRange(square) {
 			index[i], distance = b.measure(x.Row(i), nil, 0)
 		}
 		if i < len(distances) {
@@ -131,6 +131,9 @@ func (b *Codebook) assignToFew(t *tile, x marginal.Dense, index []int32, distanc
 		}
 	}
 }
+
+// outOfRange reports whether a sum of squares may have left the range of float32.
+func outOfRange(square float32) bool { return square < 1e-30 || square > 1e38 }
 
 func (b *Codebook) assignByScores(t *tile, x marginal.Dense, index []int32) {
 	k, moved, least := len(b.norms), b.move(t, x), t.least[:len(index)]
@@ -154,7 +157,7 @@ func (b *Codebook) assignByScores(t *tile, x marginal.Dense, index []int32) {
 		// expansion has lost it, and the close scores are measured again.
 		norm := simd.Dot(moved.Row(i), moved.Row(i))
 		doubt := rounding*(norm+b.norms[index[i]]) + 0x1p-100
-		if trusted := norm+least[i] > 1024*doubt; !trusted {
+		if trusted := norm+least[i] > 1024*doubt || slices.Equal(x.Row(i), b.centres.Row(int(index[i]))); !trusted {
 			simd.MulPacked(t.scores, k, moved.Row(i), x.Dim, 1, &b.packed)
 			index[i], _ = b.measure(x.Row(i), t.scores[:k], least[i]+4*doubt)
 		}

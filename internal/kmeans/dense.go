@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -47,6 +48,23 @@ func (x densePoints) addRows(sum []float64, rows []int, shares []float64, sign f
 
 func (x densePoints) distanceTo(centre []float32) func(int) float64 {
 	return func(i int) float64 { return simd.SquaredDistance64(x.Row(i), centre) }
+}
+
+func (x densePoints) measurer(rows []int, room *[]float32) func([]float64, []float32) {
+	*room = seq.Resize(*room, len(rows)*x.Dim)
+	sample := marginal.Dense{Data: *room, Dim: x.Dim}
+	for at, i := range rows {
+		x.copyRow(sample.Row(at), i)
+	}
+	return func(dst []float64, centre []float32) {
+		var squares [sampleSize]float32
+		simd.SquaredDistanceRows(squares[:len(dst)], centre, sample.Data)
+		for at, square := range squares[:len(dst)] {
+			if dst[at] = float64(square); outOfRange(square) {
+				dst[at] = simd.SquaredDistance64(sample.Row(at), centre)
+			}
+		}
+	}
 }
 
 func (x densePoints) nearest(ctx context.Context, centres []float32, index []int32, distances []float64) error {

@@ -44,6 +44,9 @@ type points interface {
 	nearest(ctx context.Context, centres []float32, index []int32, distances []float64) error
 	// distanceTo returns a function that gives a row's squared distance to centre.
 	distanceTo(centre []float32) func(i int) float64
+	// measurer returns a function that sets dst to the squared distances from up to sampleSize rows
+	// to a centre, to the precision of float32 at least. It may keep a copy of the rows in room.
+	measurer(rows []int, room *[]float32) func(dst []float64, centre []float32)
 	copyRow(dst []float32, i int)
 	// addRows adds each of the rows, times its share and the sign, to sum.
 	addRows(sum []float64, rows []int, shares []float64, sign float64)

@@ -1,6 +1,7 @@
 package kmeans
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -53,6 +54,7 @@ func (l *lloyd) seedGreedily(ctx context.Context) error {
 	l.copyRow(l.centres.Row(0), l.draw(l.shares, 1)[0])
 	floats.AddConst(math.Inf(1), l.distances)
 	fresh := make([]float64, l.Len())
+	var room []float32
 	for measured, chosen := 0, 1; chosen < k; {
 		if err := l.nearest(ctx, l.centres.Slice(measured, chosen).Data, l.index, fresh); err != nil {
 			return err
@@ -60,7 +62,7 @@ func (l *lloyd) seedGreedily(ctx context.Context) error {
 		for i, d := range fresh {
 			l.distances[i] = min(l.distances[i], d)
 		}
-		added, err := l.seedFromSample(ctx, chosen)
+		added, err := l.seedFromSample(ctx, chosen, &room)
 		if err != nil {
 			return err
 		}
@@ -72,10 +74,13 @@ func (l *lloyd) seedGreedily(ctx context.Context) error {
 	return nil
 }
 
+// sampleSize is the most rows that candidate centres are judged on.
+const sampleSize = 512
+
 // seedFromSample adds centres, starting with number first, for as long as one
 // sample stands for the rows, and returns how many.
-func (l *lloyd) seedFromSample(ctx context.Context, first int) (int, error) {
-	const sampleSize, maxAdded = 512, 64
+func (l *lloyd) seedFromSample(ctx context.Context, first int, room *[]float32) (int, error) {
+	const maxAdded = 64
 	var rows []int
 	var mass []float64 // each sampled row's part of the inertia, in draws
 	for _, i := range l.draw(l.potentials(), sampleSize) {
@@ -84,29 +89,43 @@ func (l *lloyd) seedFromSample(ctx context.Context, first int) (int, error) {
 		}
 		mass[len(mass)-1]++
 	}
-	draws, k := slices.Clone(mass), l.centres.Len()
-	trials := make([][]float64, 2+int(math.Log(float64(k))))
-	left := make([]float64, len(trials))
-	newCentre := func() []float32 { return make([]float32, l.centres.Dim) }
-	added := 0
+	perDistance, k := slices.Clone(mass), l.centres.Len()
+	for at, i := range rows {
+		perDistance[at] /= l.distances[i]
+	}
+	trials := make([]trial, 2+int(math.Log(float64(k))))
+	for t := range trials {
+		trials[t] = trial{centre: make([]float32, l.centres.Dim), mass: make([]float64, len(rows))}
+	}
+	const worthwhile = 1 << 19 // values to measure in a task
+	measure, added := l.measurer(rows, room), 0
 	for ; first+added < k && added < maxAdded && floats.Sum(mass) > sampleSize/4; added++ {
 		candidates := l.draw(mass, len(trials))
-		err := work.ForWith(ctx, len(trials), newCentre, func(centre []float32, t int) error {
-			l.copyRow(centre, rows[candidates[t]])
-			distance := l.distanceTo(centre)
-			trials[t] = append(trials[t][:0], mass...)
-			for at, i := range rows {
-				trials[t][at] = min(mass[at], draws[at]*distance(i)/l.distances[i])
+		err := work.Ranges(ctx, len(trials), worthwhile/len(rows)/l.centres.Dim, func(lo, hi int) error {
+			for t := lo; t < hi; t++ {
+				tried := &trials[t]
+				l.copyRow(tried.centre, rows[candidates[t]])
+				measure(tried.mass, tried.centre)
+				for at, distance := range tried.mass {
+					tried.mass[at] = min(mass[at], perDistance[at]*distance)
+				}
+				tried.left = floats.Sum(tried.mass)
 			}
-			left[t] = floats.Sum(trials[t])
 			return nil
 		})
 		if err != nil {
 			return 0, err
 		}
-		best := floats.MinIdx(left)
-		copy(mass, trials[best])
-		l.copyRow(l.centres.Row(first+added), rows[candidates[best]])
+		best := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.left, b.left) })
+		copy(mass, best.mass)
+		copy(l.centres.Row(first+added), best.centre)
 	}
 	return added, nil
+}
+
+// A trial is a candidate centre, and the mass that it would leave: that of each row, and in all.
+type trial struct {
+	centre []float32
+	mass   []float64
+	left   float64
 }

@@ -37,6 +37,15 @@ func (x sparsePoints) distanceTo(centre []float32) func(int) float64 {
 	}
 }
 
+func (x sparsePoints) measurer(rows []int, _ *[]float32) func([]float64, []float32) {
+	return func(dst []float64, centre []float32) {
+		distance := x.distanceTo(centre)
+		for at, i := range rows {
+			dst[at] = distance(i)
+		}
+	}
+}
+
 // SparseDistance returns the squared distance from a sparse row to a centre whose
 // squared length is norm.
 func SparseDistance(columns []int32, values, centre []float32, norm float64) float64 {
