@@ -3,38 +3,43 @@ package lsh
 import (
 	"math"
 
+	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/simd"
 )
 
-// A cellQueue yields cells by ascending rank. It is a tournament, in which taking
-// the winner has no branch to mispredict: node i holds the lesser of nodes 2i and 2i+1.
+// A cellQueue yields cells by ascending rank. Most are never asked for, so it only
+// keeps the best of each group, and searches a group again when it loses that.
 type cellQueue struct {
-	nodes []uint64 // a rank, as bits that order as it does, and then its cell
+	ranks []float32 // +Inf once returned
+	best  []int     // cell of each group
+	least []float32 // and its rank
 }
 
+const queueGroup = 64
+
 func (q *cellQueue) start(ranks []float32) {
-	q.nodes = seq.Resize(q.nodes, 2*len(ranks))
-	nodes, leaves := q.nodes, q.nodes[len(ranks):][:len(ranks)]
-	for cell, rank := range ranks {
-		bits := math.Float32bits(rank)
-		leaves[cell] = uint64(bits^(uint32(int32(bits)>>31)|1<<31))<<32 | uint64(cell)
+	groups := search.CeilDiv(len(ranks), queueGroup)
+	q.ranks, q.best, q.least = append(q.ranks[:0], ranks...), seq.Resize(q.best, groups), seq.Resize(q.least, groups)
+	for group := range groups {
+		q.findBest(group)
 	}
-	for i := len(ranks) - 1; i > 0; i-- {
-		nodes[i] = min(nodes[2*i], nodes[2*i+1])
-	}
+}
+
+func (q *cellQueue) findBest(group int) {
+	first := group * queueGroup
+	cell := first + simd.ArgMin(q.ranks[first:min(first+queueGroup, len(q.ranks))])
+	q.best[group], q.least[group] = cell, q.ranks[cell]
 }
 
 // next returns the first cell that it has not returned before, or −1.
 func (q *cellQueue) next() int {
-	nodes, winner := q.nodes, uint64(math.MaxUint64)
-	if nodes[1] == winner {
+	group := simd.ArgMin(q.least)
+	if !(q.least[group] <= math.MaxFloat32) {
 		return -1
 	}
-	cell := int(uint32(nodes[1]))
-	for i := len(nodes)/2 + cell; i > 1; i >>= 1 {
-		nodes[i] = winner
-		winner = min(winner, nodes[i^1])
-	}
-	nodes[1] = winner
+	cell := q.best[group]
+	q.ranks[cell] = float32(math.Inf(1))
+	q.findBest(group)
 	return cell
 }

@@ -26,7 +26,7 @@ type cellsWalk struct {
 	leastLift float32 // of a cell so wide that its rank is as good as its distance
 	toNearest float32 // squared, of the centres so far
 
-	hidden []float32 // the estimates of rows that passed the test but are not admitted
+	hidden hiddenRows
 
 	// In a search for the k best, nothing is measured until the budget is spent:
 	// the k best estimates stand in for the hits.
@@ -118,7 +118,8 @@ func (c *cells) start(s *cellsWalk, query []float32) bool {
 	s.rough.Reset(1, &c.rough)
 	s.rough.Set(0, s.code, 2*step)
 	s.rough.SetTest(0, 0, -math.MaxFloat32) // only the values are of use
-	s.refused, s.pending.Slack, s.toNearest, s.hidden = float32(math.NaN()), 1, math.MaxFloat32, s.hidden[:0]
+	s.refused, s.pending.Slack, s.toNearest = float32(math.NaN()), 1, math.MaxFloat32
+	s.hidden = hiddenRows{estimates: s.hidden.estimates[:0]}
 
 	s.ranks = seq.Resize(s.ranks, c.centres.Len())
 	for tile := range search.CeilDiv(len(s.ranks), simd.CodeTile) {
@@ -202,7 +203,7 @@ func (c *cells) collect(w *walk, tile int, slack, limit float32) {
 			continue
 		}
 		if !w.Admits(w.segment, row) {
-			s.hidden = append(s.hidden, estimate)
+			s.hidden.estimates = append(s.hidden.estimates, estimate)
 			continue
 		}
 		s.pending.Add(row, estimate, doubt)

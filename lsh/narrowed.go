@@ -19,14 +19,32 @@ func (w *walk) narrowed() bool {
 	return w.Filter != nil || w.Group != nil || w.Gone > w.Met/(live.WasteRatio/3)
 }
 
+// hiddenRows are the rows of cells that passed the test but are not admitted.
+type hiddenRows struct {
+	estimates []float32
+	// Of the first so many that have been counted, so many are below the limit.
+	counted, count int
+	limit          float32
+}
+
+// below returns how many estimates are below a limit, which seldom moves once there are hits.
+func (h *hiddenRows) below(limit float32) int {
+	if limit != h.limit {
+		h.counted, h.count, h.limit = 0, 0, limit
+	}
+	count := h.count
+	for _, estimate := range h.estimates[h.counted:] {
+		count += int(above(limit, estimate))
+	}
+	h.counted, h.count = len(h.estimates), count
+	return count
+}
+
 // wantedInCells is what a narrowed walk wants of cells, in which every row counts as
 // seen, and those that are not admitted have estimates.
 func (w *walk) wantedInCells(depth int) int {
 	s, floor := &w.cells, 4*w.floors.usual
-	depth = min(depth, len(w.segment.IDs))
-	for _, estimate := range s.hidden {
-		depth += int(above(s.pending.Limit, estimate))
-	}
+	depth = min(depth, len(w.segment.IDs)) + s.hidden.below(s.pending.Limit)
 	want := max(w.budget.rows(deeper*depth), w.groupFloor())
 	// The worst hit may soon be much nearer, so the walk goes on by steps.
 	return max(min(want, 2*min(w.seen, math.MaxInt32/2)), floor)
