@@ -119,7 +119,14 @@ func newCells(ctx context.Context, m *method, b *search.Body, bits int, held []i
 // assign puts each row in a slot of its nearest cell, and returns each cell's mean squared radius.
 func (c *cells) assign(ctx context.Context, x, centres marginal.Dense) (spreads []float64, err error) {
 	book, nearest, squares := kmeans.NewCodebook(centres), make([]int32, x.Len()), make([]float32, x.Len())
-	err = eachBlock(ctx, c.frame, x, func(first int, z marginal.Dense) error {
+	size := min(max(1<<16/x.Dim, 48), x.Len())
+	newBlock := func() marginal.Dense { return marginal.Dense{Data: make([]float32, size*x.Dim), Dim: x.Dim} }
+	err = work.ForWith(ctx, search.CeilDiv(x.Len(), size), newBlock, func(z marginal.Dense, block int) error {
+		first := block * size
+		z = z.Slice(0, min(size, x.Len()-first))
+		for i := range z.Len() {
+			c.frame.Place(z.Row(i), x.Row(first+i))
+		}
 		found, err := book.Assign(ctx, z)
 		for i, cell := range found {
 			nearest[first+i], squares[first+i] = cell, simd.SquaredDistance(z.Row(i), centres.Row(int(cell)))
@@ -148,20 +155,6 @@ func (c *cells) assign(ctx context.Context, x, centres marginal.Dense) (spreads 
 		spreads[cell] += min(float64(squares[row]), 4) / float64(c.sizes[cell])
 	}
 	return spreads, nil
-}
-
-// eachBlock calls do, in parallel, with the points of the rows from first on.
-func eachBlock(ctx context.Context, f *search.Frame, x marginal.Dense, do func(first int, z marginal.Dense) error) error {
-	size := min(max(1<<16/x.Dim, 48), max(x.Len(), 1))
-	newBlock := func() marginal.Dense { return marginal.Dense{Data: make([]float32, size*x.Dim), Dim: x.Dim} }
-	return work.ForWith(ctx, search.CeilDiv(x.Len(), size), newBlock, func(z marginal.Dense, block int) error {
-		first := block * size
-		z = z.Slice(0, min(size, x.Len()-first))
-		for i := range z.Len() {
-			f.Place(z.Row(i), x.Row(first+i))
-		}
-		return do(first, z)
-	})
 }
 
 // lift is the share of its spread that a cell's rank has.

@@ -137,19 +137,26 @@ func times(a marginal.Dense, b *simd.Packed) marginal.Dense {
 	return c
 }
 
-// eachRow calls do, in parallel, with each row's coordinates along the directions.
-func (p *projection) eachRow(ctx context.Context, x marginal.Dense, do func(row int, along []float32)) error {
-	var scratch search.Pool[[]float32]
-	return eachBlock(ctx, p.frame, x, func(first int, z marginal.Dense) error {
-		const rows = 48
-		along, count := scratch.Get(), p.packed.Len()
-		defer scratch.Put(along)
-		*along = seq.Resize(*along, rows*count)
-		for i := range z.Len() {
-			if i%rows == 0 {
-				simd.MulPacked(*along, count, z.Data[i*z.Dim:], z.Dim, min(rows, z.Len()-i), p.packed)
+// rowsRoom is the points of a few rows, their coordinates, and a code.
+var rowsRoom search.Pool[hashed]
+
+// eachRow calls do, in parallel, with each row's coordinates along the directions, and room for its code.
+func (p *projection) eachRow(ctx context.Context, x marginal.Dense, do func(row int, along []float32, code []uint64)) error {
+	const together = 24
+	count := p.packed.Len()
+	return work.Ranges(ctx, x.Len(), together*max(1<<19/len(p.directions.Data), 1), func(lo, hi int) error {
+		h := rowsRoom.Get()
+		defer rowsRoom.Put(h)
+		h.point, h.along, h.code = seq.Resize(h.point, together*x.Dim), seq.Resize(h.along, together*count), seq.Resize(h.code, p.words())
+		for ; lo < hi; lo += together {
+			rows := min(together, hi-lo)
+			for i := range rows {
+				p.frame.Place(h.point[i*x.Dim:][:x.Dim], x.Row(lo+i))
 			}
-			do(first+i, (*along)[i%rows*count:][:count])
+			simd.MulPacked(h.along, count, h.point, x.Dim, rows, p.packed)
+			for i := range rows {
+				do(lo+i, h.along[i*count:][:count], h.code)
+			}
 		}
 		return nil
 	})
@@ -169,8 +176,13 @@ func (p *projection) project(w *walk) bool {
 		return false
 	}
 	simd.MulPacked(h.along, len(h.along), h.point, len(h.point), 1, p.packed)
-	w.Cost += 0.04*float64(len(p.directions.Data)) + float64(len(p.splits.Data))
+	w.Cost += projectionCost(p.packed.Len(), len(h.point), len(p.splits.Data))
 	return true
+}
+
+// projectionCost is the rough time to hash a query.
+func projectionCost(directions, dim, bits int) float64 {
+	return 0.04*float64(directions*dim) + float64(bits)
 }
 
 func (p *projection) words() int { return search.CeilDiv(len(p.splits.Data), 64) }

@@ -50,7 +50,7 @@ func (h *Hasher) Codes(ctx context.Context, x marginal.Dense) (Codes, error) {
 	}
 	codes := Codes{Words: make([]uint64, x.Len()*p.words()), Bits: len(p.splits.Data)}
 	x.Dim = space.Dim // even if there are no rows
-	if err := p.eachRow(ctx, x, func(row int, along []float32) { p.hash(codes.Row(row), along) }); err != nil {
+	if err := p.eachRow(ctx, x, func(row int, along []float32, _ []uint64) { p.hash(codes.Row(row), along) }); err != nil {
 		return Codes{}, named(err)
 	}
 	return codes, nil

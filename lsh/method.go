@@ -126,9 +126,10 @@ func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, 
 	if b.Len() < leastRows || b.Dim() > simd.MaxCodeDim || hopeless && m.effort == 0 {
 		return exact.Method{}.NewFinder(ctx, b)
 	}
-	// Pruning seldom makes the exact search more than 15 times as fast as its scan. Cells
-	// often beat that, and then need no better rival; the other designs give up sooner with one.
-	brief := m.design == cellsDesign || m.effort > 0
+	// Pruning seldom makes the exact search more than 15 times as fast as its scan. Cells of many
+	// rows often beat that, and then need no better rival; all else gives up sooner with one.
+	const pruning, leastMeasured = 15, 40
+	brief := m.effort > 0 || m.design == cellsDesign && pruning*leastMeasured*search.MeasureCost(b.Dim()) < scanCost
 	unhashed, err := exact.Method{Brief: brief}.NewFinder(ctx, b)
 	if err != nil {
 		return nil, err
@@ -141,7 +142,7 @@ func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, 
 		return nil, err
 	}
 	hashed, cost, err := t.tune(ctx)
-	if err != nil || hashed != nil && (m.effort > 0 || brief && 15*cost < scanCost) {
+	if err != nil || hashed != nil && (m.effort > 0 || brief && pruning*cost < scanCost) {
 		return hashed, err
 	}
 	if brief {

@@ -24,13 +24,9 @@ func newRanking(ctx context.Context, m *method, b *search.Body, bits int) (*rank
 		return nil, err
 	}
 	r := &ranking{p, newCodeBlocks(b.Len(), p.words())}
-	var scratch search.Pool[[]uint64]
-	return r, p.eachRow(ctx, b.Dense, func(row int, along []float32) {
-		code := scratch.Get()
-		*code = seq.Resize(*code, r.codes.words)
-		p.hash(*code, along)
-		simd.PutHammingCodes(r.codes.blocks, row, *code, r.codes.words)
-		scratch.Put(code)
+	return r, p.eachRow(ctx, b.Dense, func(row int, along []float32, code []uint64) {
+		p.hash(code, along)
+		simd.PutHammingCodes(r.codes.blocks, row, code, r.codes.words)
 	})
 }
 

@@ -40,7 +40,7 @@ func newTables(ctx context.Context, m *method, b *search.Body, count, bits int) 
 	}
 	t := &tables{projection: p, count: count, rows: huge.Make[int32](count * n)}
 	t.starts = huge.Make[int32](count * (t.buckets() + 1))
-	err = p.eachRow(ctx, b.Dense, func(row int, along []float32) {
+	err = p.eachRow(ctx, b.Dense, func(row int, along []float32, _ []uint64) {
 		for table := range count {
 			t.rows[table*n+row] = t.key(table, along)
 		}

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/radix"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/topk"
 	"github.com/marginal/marginal/internal/work"
@@ -97,7 +98,7 @@ func (t *tuner) goal(k int) topk.Goal { return topk.Goal{K: t.depth(k), Radius: 
 // tune returns the best finder and its cost, or nil if none reaches the target in time.
 func (t *tuner) tune(ctx context.Context) (search.Finder, float64, error) {
 	best, err := t.chooseOrder(ctx)
-	if err != nil || best.order == nil {
+	if err != nil || best.order == nil || best.cost >= t.rival { // being sure will only cost more
 		return nil, 0, err
 	}
 	f := &finder{order: best.order, budget: t.fixedBudget()}
@@ -157,7 +158,9 @@ func (t *tuner) chooseOrder(ctx context.Context) (best choice, err error) {
 		return t.climb(ctx, best, []int{t.bits}, func(bits int) (order, error) { return newCells(ctx, t.method, t.body, bits, t.selves) })
 	case hammingDesign:
 		sizes := slices.DeleteFunc(t.sizes(t.bits, 256, 128, 256, 512, 1024), func(bits int) bool {
-			return t.effort == 0 && codeScanCost(n, bits) >= t.rival
+			dim := t.body.Dim()
+			least := projectionCost(bits/t.family.splits(), dim, bits) + codeScanCost(n, bits) + float64(anchors[1])*search.MeasureCost(dim)
+			return t.effort == 0 && least >= t.rival
 		})
 		return t.climb(ctx, best, sizes, func(bits int) (order, error) {
 			return newRanking(ctx, t.method, t.body, bits)
@@ -227,15 +230,20 @@ func (t *tuner) leastRows(ctx context.Context, o order, k, queries, guess int, c
 
 // A trial is the outcome of some searches.
 type trial struct {
-	finds []uint64 // for each true neighbour found, the budget that reaches it, then the query
+	finds []uint64 // for each true neighbour found, the budget that reaches it, then the query; ascending
 	cost  float64  // of a search, on average
+}
+
+// newTrial takes the finds of each query.
+func newTrial(ctx context.Context, finds [][]uint64, cost float64) (trial, error) {
+	sorted, _, err := radix.Sort(ctx, slices.Concat(finds...), nil, 32)
+	return trial{sorted, cost}, err
 }
 
 // enough returns the least budget at which the recall is the target, or 0. If it has
 // to be sure, it takes the lower confidence limit, and adds a query that finds nothing
 // so that a small sample without a miss does not look certain.
 func (t trial) enough(k, queries int, target float64, sure bool) int {
-	slices.Sort(t.finds)
 	found, n, z := make([]int, queries), float64(queries), 0.0
 	if sure {
 		n, z = n+1, confidence
@@ -263,13 +271,17 @@ func (t *tuner) try(ctx context.Context, f *finder, k, queries int) (trial, erro
 			return err
 		}
 		found, _ := t.judge(i, topk.Append([]topk.Hit(nil), &w.Collector), k)
-		for _, hit := range found {
-			finds[i] = append(finds[i], uint64(w.places[hit.ID])<<32|uint64(i))
+		finds[i] = make([]uint64, len(found))
+		for at, hit := range found {
+			finds[i][at] = uint64(w.places[hit.ID])<<32 | uint64(i)
 		}
 		costs[i] = w.Cost
 		return nil
 	})
-	return trial{slices.Concat(finds...), stat.Mean(costs, nil)}, err
+	if err != nil {
+		return trial{}, err
+	}
+	return newTrial(ctx, finds, stat.Mean(costs, nil))
 }
 
 // exactCost returns the cost of one search by an exact finder.

@@ -48,9 +48,13 @@ func (t *tuner) deepBudgets(ctx context.Context, c *cells) ([]int, error) {
 	}
 	var budgets []int
 	for _, anchor := range anchors[searchedAnchors:] {
-		var sample trial
-		for _, found := range places {
-			sample.finds = append(sample.finds, found[:min(anchor/every, len(found))]...)
+		nearest := make([][]uint64, queries)
+		for i, found := range places {
+			nearest[i] = found[:min(anchor/every, len(found))]
+		}
+		sample, err := newTrial(ctx, nearest, 0)
+		if err != nil {
+			return nil, err
 		}
 		target := 1 - (1-doubtShare)*(1-t.recall)
 		budgets = append(budgets, cmp.Or(sample.enough(anchor/every, queries, target, true), n))
