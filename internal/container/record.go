@@ -90,14 +90,14 @@ func Values[T Element](f Field) ([]T, bool) {
 	if f.Kind != kindOf[T]() {
 		return nil, false
 	}
+	if len(f.Data) == 0 {
+		return nil, true
+	}
 	size := kindSize[f.Kind]
 	if int(unsafe.Sizeof(T(0))) != size { // a 32-bit int
 		wide, _ := Values[int64](f)
 		values := convert[T](wide)
 		return values, slices.Equal(convert[int64](values), wide)
-	}
-	if len(f.Data) == 0 {
-		return nil, true
 	}
 	data := swapIfBigEndian(f.Data, size)
 	return unsafe.Slice((*T)(unsafe.Pointer(&data[0])), len(data)/size), true
