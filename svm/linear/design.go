@@ -81,8 +81,8 @@ type design struct {
 	features       []int32   // the input's feature for each of ours, or nil if they are the same
 	shift          []float32 // taken off the input, or nil
 	mean, variance []float32
-	bulk           []float32 // the variance, or the mean square without a feature's outliers
-	hasOutlier     bool
+	outliers       []outlier
+	extreme        bool // an outlier is so far out that a plateau proves little
 	views
 }
 
@@ -123,27 +123,40 @@ func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Data
 	if err := x.measure(ctx); err != nil {
 		return nil, data, err
 	}
-	// Sums in float32 lose a feature that is far from zero for its spread. Such a
-	// feature is in nearly every row, so shifting it keeps sparse rows sparse.
-	// Coordinate descent needs dense rows centred in any case.
+	var medians map[int]float32
+	if _, regression := data.Y.(marginal.Values); !regression {
+		if medians, err = x.findOutliers(ctx); err != nil {
+			return nil, data, err
+		}
+	}
+	return x, data, x.centre(ctx, medians)
+}
+
+// centre shifts some features to their medians, and others that need it to their means.
+//
+// Sums in float32 lose a feature that is far from zero for its spread. Such a
+// feature is in nearly every row, so shifting it keeps sparse rows sparse.
+// Coordinate descent needs dense rows centred in any case.
+func (x *design) centre(ctx context.Context, medians map[int]float32) (err error) {
 	_, dense := x.matrix.(*denseMatrix)
 	for j, mean := range x.mean {
-		if mean*mean > 16*x.variance[j] || dense && x.wide() {
+		median, given := medians[j]
+		if given || mean*mean > 16*x.variance[j] || dense && x.wide() {
 			if x.shift == nil {
 				x.shift = make([]float32, x.dim)
 			}
-			x.shift[j] = mean
+			if x.shift[j] = mean; given {
+				x.shift[j] = median
+			}
 		}
 	}
-	if x.shift != nil {
-		if x.matrix, err = x.shifted(ctx, x.shift); err != nil {
-			return nil, data, err
-		}
-		if err := x.measure(ctx); err != nil {
-			return nil, data, err
-		}
+	if x.shift == nil {
+		return nil
 	}
-	return x, data, x.findOutliers(ctx)
+	if x.matrix, err = x.shifted(ctx, x.shift); err != nil {
+		return err
+	}
+	return x.measure(ctx)
 }
 
 // wide reports whether there are too many features for a Hessian to be worth its cost.

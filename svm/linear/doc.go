@@ -24,6 +24,8 @@
 // smooth losses under [L1]. If there are up to 4,096 rows, and no more than features,
 // the dual is finished by Newton's method on the rows' products, whatever their scales.
 //
+// Rows with values that dwarf the rest of their feature are let in only as they prove to have a loss.
+//
 // Training ends when the duality gap is within the tolerance. On badly conditioned rows
 // the gap stays far above the true error, so it also ends when the last third of the steps,
 // and at least ten (fifty without a Hessian), have together gained less than a tenth of the tolerance. Otherwise the
@@ -34,7 +36,7 @@
 // A pass takes time in proportion to the stored values times the labels. A model holds
 // four bytes for each feature and label. Training copies the rows only to drop those of
 // weight 0 or features that never occur, to shift features that are far from zero, to
-// make dense what is more than a sixth full, or to take them by feature under [L1]. Hessians and
+// make dense what is more than a sixth full, to leave out outliers, or to take them by feature under [L1]. Hessians and
 // products are kept only within [marginal.WithMemory]. More than 2²⁸ features, or 2³⁰ features times
 // labels, are [marginal.ErrTooLarge].
 package linear

@@ -136,8 +136,8 @@ func (m *Model) summarise(solutions []solution, s settings, x *design) (*Model, 
 	}
 	if m.converged = short == 0; !m.converged {
 		remedy := "raise it or MaxIterations, or lower C"
-		if x.hasOutlier {
-			remedy = fmt.Sprintf("clip feature %d, a few of whose values dwarf its others", x.firstWithOutliers())
+		if len(x.outliers) > 0 {
+			remedy = fmt.Sprintf("clip feature %d, a few of whose values dwarf its others", x.feature(x.outliers[0].feature))
 		}
 		return m, fmt.Errorf("linear: %w: %d of %d problems are short of the Tolerance %g after %d iterations; %s",
 			marginal.ErrNotConverged, short, len(solutions), s.tolerance, m.iterations, remedy)
@@ -147,10 +147,8 @@ func (m *Model) summarise(solutions []solution, s settings, x *design) (*Model, 
 
 var errOverflow = fmt.Errorf("linear: %w: the features, targets, weights and C together overflow float32; scale them down", marginal.ErrValue)
 
-// solve picks the solver for a problem, and leaves to L-BFGS what that finds too hard.
-// The start may be nil.
+// solve solves a problem of any kind. The start may be nil.
 func solve(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
-	var first func(context.Context, *design, *problem, *solution) (solution, error)
 	switch {
 	case simd.FirstNonFinite(p.cost) >= 0:
 		return solution{}, errOverflow
@@ -158,6 +156,16 @@ func solve(ctx context.Context, x *design, p *problem, start *solution) (solutio
 		return solution{weights: make([]float32, x.dim*p.k), intercepts: p.prior, objective: p.baseline(), converged: true}, nil
 	case p.form == mistakes:
 		return averagePerceptron(ctx, x, p)
+	case len(x.outliers) > 0:
+		return solveWithOutliers(ctx, x, p, start)
+	}
+	return descend(ctx, x, p, start)
+}
+
+// descend picks the solver for a problem, and leaves to L-BFGS what that finds too hard.
+func descend(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
+	var first func(context.Context, *design, *problem, *solution) (solution, error)
+	switch {
 	case dualPatience(x, p) > 0:
 		first = descendDual
 	case columnPatience(x, p) > 0:

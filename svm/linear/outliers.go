@@ -6,79 +6,113 @@ import (
 	"slices"
 )
 
-// findOutliers notes the features in which a few values dwarf all the others together. Once their
-// rows are clear of the margin, the variance overstates the curvature of such a feature by far,
-// and steps that gain little do not show that the minimum is near.
-func (x *design) findOutliers(ctx context.Context) error {
-	const leastSquare, dwarfs = 1e7, 1e5
-	const farOut = 8    // in doublings of the geometric mean of the feature's values
-	const reach = 1e-14 // the square of float32's precision
+// An outlier is one of a few values that dwarf all the others of their feature together.
+type outlier struct {
+	row, feature int
+	size         float64 // how far it is from the feature's median, with a sign, over the spread of the others
+}
+
+// findOutliers lists the outliers by row. It returns the median of each feature that has any.
+func (x *design) findOutliers(ctx context.Context) (medians map[int]float32, err error) {
+	const leastSquare, dwarfs, extreme = 1e5, 1e3, 1e5
+	const farOut = 6 // in doublings of the geometric mean of the distances from the median
 	var suspects []int
+	centres := make([]float32, x.dim)
 	for j, variance := range x.variance {
 		if float64(variance)*float64(x.n) > leastSquare {
-			suspects = append(suspects, j)
+			if median, spread := x.glance(j); variance > dwarfs/10*spread*spread {
+				suspects, centres[j] = append(suspects, j), median
+			}
 		}
 	}
-	if x.bulk = x.variance; suspects == nil {
-		return nil
+	if suspects == nil {
+		return nil, nil
 	}
 
 	type tally struct{ count, sum, most int64 } // of binary exponents
 	tallies := make([]tally, x.dim)
-	exponent := func(value float32) int64 { return int64(math.Float32bits(value) >> 23 & 0xff) }
-	err := x.eachValue(ctx, suspects, func(j int, value float32) {
-		if t, e := &tallies[j], exponent(value); e > 0 {
+	exponent := func(distance float32) int64 { return int64(math.Float32bits(distance) >> 23 & 0xff) }
+	err = x.eachDistance(ctx, suspects, centres, func(_, j int, distance float32) {
+		if t, e := &tallies[j], exponent(distance); e > 0 {
 			*t = tally{t.count + 1, t.sum + e, max(t.most, e)}
 		}
 	})
 	isFar := func(j int, e int64) bool { return (e-farOut)*tallies[j].count > tallies[j].sum }
 	suspects = slices.DeleteFunc(suspects, func(j int) bool { return !isFar(j, tallies[j].most) })
 	if err != nil || len(suspects) == 0 {
-		return err
+		return nil, err
 	}
 
-	far, rest := make([]float64, x.dim), make([]float64, x.dim) // sums of squares
-	err = x.eachValue(ctx, suspects, func(j int, value float32) {
-		if square := float64(value) * float64(value); isFar(j, exponent(value)) {
-			far[j] += square
+	// The sums of squares of the far values, of those of them that are barely so, and of the others.
+	far, barely, rest := make([]float64, x.dim), make([]float64, x.dim), make([]float64, x.dim)
+	err = x.eachDistance(ctx, suspects, centres, func(i, j int, distance float32) {
+		if square := float64(distance) * float64(distance); isFar(j, exponent(distance)) {
+			far[j], x.outliers = far[j]+square, append(x.outliers, outlier{i, j, float64(distance)})
+			barely[j] += square * float64(indicator(!isFar(j, exponent(distance)-2)))
 		} else {
 			rest[j] += square
 		}
 	})
-	x.bulk = slices.Clone(x.variance)
-	for _, j := range suspects {
-		if far[j] > dwarfs*rest[j] {
-			x.bulk[j], x.hasOutlier = float32(max(rest[j], reach*far[j])/float64(x.n)), true
+	x.outliers = slices.DeleteFunc(x.outliers, func(o outlier) bool { return far[o.feature] <= max(dwarfs*rest[o.feature], leastSquare) })
+	medians = map[int]float32{}
+	for at, o := range x.outliers {
+		j := o.feature
+		x.outliers[at].size /= math.Sqrt(rest[j] / float64(x.n))
+		medians[j], x.extreme = centres[j], x.extreme || far[j] > extreme*(rest[j]+barely[j])
+	}
+	return medians, err
+}
+
+// glance returns the median of a feature over a few rows, and the median distance from that.
+func (x *design) glance(j int) (median, spread float32) {
+	sample := make([]float32, min(x.n, 31))
+	for r := range sample {
+		if value := x.at(r*x.n/len(sample), j); value != nil {
+			sample[r] = *value
 		}
 	}
-	return err
+	slices.Sort(sample)
+	median = sample[len(sample)/2]
+	for r, value := range sample {
+		sample[r] = max(value-median, median-value)
+	}
+	slices.Sort(sample)
+	return median, sample[len(sample)/2]
 }
 
-// firstWithOutliers returns the first feature that findOutliers noted, as the input numbers it.
-func (x *design) firstWithOutliers() int {
-	j := 0
-	for j < x.dim-1 && x.bulk[j] == x.variance[j] {
-		j++
+// at returns the place of a value, or nil if it is not stored.
+func (x *design) at(i, j int) *float32 {
+	features, values := x.row(i)
+	if len(values) == x.dim {
+		return &values[j]
 	}
-	if x.features != nil {
-		return int(x.features[j])
+	if p, found := slices.BinarySearch(features, int32(j)); found {
+		return &values[p]
 	}
-	return j
+	return nil
 }
 
-// eachValue visits the values of some features. Of sparse rows it visits the others too.
-func (x *design) eachValue(ctx context.Context, wanted []int, visit func(feature int, value float32)) error {
+// eachDistance visits the values of some features, less their centres. Of sparse rows it skips
+// zeros whose centre is zero, and visits the other features too.
+func (x *design) eachDistance(ctx context.Context, wanted []int, centres []float32, visit func(row, feature int, distance float32)) error {
 	_, dense := x.matrix.(*denseMatrix)
+	if !dense {
+		wanted = slices.DeleteFunc(slices.Clone(wanted), func(j int) bool { return centres[j] == 0 })
+	}
 	for i := range x.n {
 		if i%256 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		features, values := x.row(i)
 		for p, j := range features {
-			visit(int(j), values[p])
+			visit(i, int(j), values[p]-centres[j])
 		}
-		for at := 0; dense && at < len(wanted); at++ {
-			visit(wanted[at], values[wanted[at]])
+		for _, j := range wanted {
+			if dense {
+				visit(i, j, values[j]-centres[j])
+			} else if x.at(i, j) == nil {
+				visit(i, j, -centres[j])
+			}
 		}
 	}
 	return nil

@@ -1,48 +1,156 @@
 package linear
 
 import (
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal"
 )
 
-// Rows that are clear of the margin leave the minimum as it is, however far out they lie.
-func TestOutliersDoNotFreezeTheirFeature(t *testing.T) {
+// ordered returns rows whose classes rise with the first two features.
+func ordered(n, dim, k int) (marginal.Dense, []int) {
 	r := rand.New(rand.NewPCG(1, 2))
-	x, classes := marginal.Dense{Data: make([]float32, 300*5), Dim: 5}, make([]int, 300)
+	x, classes := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}, make([]int, n)
 	for i := range classes {
-		for j := range x.Dim {
+		for j := range dim {
 			x.Row(i)[j] = float32(r.NormFloat64())
 		}
-		if float64(x.Row(i)[0]+x.Row(i)[1])+r.NormFloat64() > 0 || i < 20 {
-			classes[i] = 1
+		z := float64(x.Row(i)[0]+x.Row(i)[1]) + r.NormFloat64()
+		classes[i] = int(float64(k) / (1 + math.Exp(-z)))
+	}
+	return x, classes
+}
+
+// planted returns a copy of x in which feature 0 is far in one row of each class listed.
+func planted(x marginal.Dense, classes, listed []int, far float32) marginal.Dense {
+	x.Data, classes = slices.Clone(x.Data), slices.Clone(classes)
+	for _, class := range listed {
+		i := slices.Index(classes, class)
+		x.Row(i)[0], classes[i] = far, -1
+	}
+	return x
+}
+
+// widened repeats all features but the first at a scale that keeps the minimum under L2.
+func widened(x marginal.Dense) marginal.Dense {
+	const times = 64
+	wide := marginal.Dense{Dim: 1 + (x.Dim-1)*times}
+	for i := range x.Len() {
+		wide.Data = append(wide.Data, x.Row(i)[0])
+		for _, v := range x.Row(i)[1:] {
+			wide.Data = append(wide.Data, slices.Repeat([]float32{v / 8}, times)...)
 		}
 	}
-	data := marginal.Dataset{X: x, Y: marginal.NewClasses(classes)}
-	for _, rows := range []int{1, 3, 20} {
-		fit := func(c Classifier, far float32) (*Model, error) {
-			for i := range rows {
-				x.Row(i)[0] = far
+	return wide
+}
+
+// softmaxMinimum finds the least objective of Log under L2 by Newton's method in float64.
+// Of two classes, the first scores 0.
+func softmaxMinimum(t *testing.T, x marginal.Dense, classes []int, k int) float64 {
+	t.Helper()
+	d, size := x.Dim+1, (x.Dim+1)*k
+	evaluate := func(w []float64) (value float64, g *mat.VecDense, h *mat.SymDense) {
+		g, h = mat.NewVecDense(size, nil), mat.NewSymDense(size, nil)
+		for a, weight := range w {
+			price := float64(min(a%d, 1)) + 1e-9 // The intercept comes first.
+			if k == 2 && a < d {
+				price = 1e9
 			}
-			c.MaxIterations = 1000
-			return c.Fit(t.Context(), data)
+			value += price * weight * weight / 2
+			g.SetVec(a, price*weight)
+			h.SetSym(a, a, price)
 		}
-		for _, c := range []Classifier{{}, {Loss: Log}, {Loss: Hinge}, {Loss: Log, Penalty: L1}} {
-			want, err := fit(c, 100)
-			require.NoError(t, err)
-			for _, far := range []float32{1e5, 1e6, 1e9, 1e15} {
-				got, err := fit(c, far)
-				if err != nil {
-					require.ErrorIs(t, err, marginal.ErrNotConverged)
-					require.ErrorContains(t, err, "clip feature 0")
+		for i, class := range classes {
+			row, z := []float64{1}, make([]float64, k)
+			for _, v := range x.Row(i) {
+				row = append(row, float64(v))
+			}
+			for c := range z {
+				z[c] = floats.Dot(row, w[c*d:][:d])
+			}
+			floats.AddConst(-floats.LogSumExp(z), z)
+			value -= z[class]
+			for c := range z { // The Hessian is the covariance of the rows that each class would add.
+				p, u := math.Exp(z[c]), make([]float64, size)
+				for other := range z {
+					floats.AddScaled(u[other*d:][:d], float64(indicator(other == c))-math.Exp(z[other]), row)
 				}
-				if err == nil || rows <= 3 && far <= 1e6 { // otherwise it may stop short, but must say so
-					require.InEpsilon(t, want.Objective(), got.Objective(), 2e-3, "%+v, %d rows at %g", c, rows, far)
+				if h.SymRankOne(h, p, mat.NewVecDense(size, u)); c == class {
+					g.AddScaledVec(g, -1, mat.NewVecDense(size, u))
+				}
+			}
+		}
+		return value, g, h
+	}
+	w := make([]float64, size)
+	for range 200 {
+		value, g, h := evaluate(w)
+		var step mat.VecDense
+		_ = step.SolveVec(h, g) // It warns of the condition number. A bad step is cut short.
+		if mat.Dot(&step, g) < 1e-11 {
+			return value
+		}
+		for share, from := 1.0, slices.Clone(w); share > 1e-20; share /= 4 {
+			if lower, _, _ := evaluate(floats.AddScaledTo(w, from, -share, step.RawVector().Data)); lower < value {
+				break
+			}
+		}
+	}
+	require.Fail(t, "Newton's method did not converge")
+	return 0
+}
+
+// Outliers may lie on their class's side, on the other, or on both. Of three classes, the middle one
+// is held level with one rival. From 1e5 on, their size moves the minimum by less than the tolerance.
+func TestOutliersAgainstNewton(t *testing.T) {
+	for k, cases := range map[int][][]int{2: {{1}, {1, 1, 1}, {0}, {0, 1, 1}}, 3: {{2}, {1}, {0}, {0, 1, 2}}} {
+		x, classes := ordered(40, 6, k)
+		for _, listed := range cases {
+			want := softmaxMinimum(t, planted(x, classes, listed, 1e5), classes, k)
+			for _, far := range []float32{1e5, 1e9, 1e15} {
+				narrow := planted(x, classes, listed, far)
+				for _, rows := range []marginal.Dense{narrow, widened(narrow)} {
+					l, data := Classifier{Loss: Log}, marginal.Dataset{X: rows, Y: marginal.NewClasses(classes)}
+					m := mustFit(t, l, data)
+					require.InEpsilon(t, want, objectiveOf(t, l, data, m), 1e-3, "classes %v of %d at %g, %d features", listed, k, far, rows.Dim)
+					require.InEpsilon(t, want, m.Objective(), 1e-3)
 				}
 			}
 		}
 	}
+}
+
+// Rows that are clear of the margin leave the minimum as it is, however far out they lie.
+func TestOutliersDoNotFreezeTheirFeature(t *testing.T) {
+	for _, shape := range [][2]int{{300, 5}, {40, 260}} {
+		x, classes := ordered(shape[0], shape[1], 2)
+		for _, c := range []Classifier{{}, {Loss: Log}, {Loss: Hinge}, {Loss: CrammerSinger}, {Loss: Log, Penalty: L1}} {
+			for _, rows := range []int{1, 3, shape[0] / 15} {
+				data := func(far float32) marginal.Dataset {
+					return marginal.Dataset{X: planted(x, classes, slices.Repeat([]int{1}, rows), far), Y: marginal.NewClasses(classes)}
+				}
+				moderate := mustFit(t, c, data(60))
+				for _, far := range []float32{1e5, 1e15} {
+					got := objectiveOf(t, c, data(far), mustFit(t, c, data(far)))
+					require.Less(t, got, objectiveOf(t, c, data(far), moderate)*1.001, "%+v, %d rows at %g", c, rows, far)
+				}
+			}
+		}
+	}
+}
+
+// The best weights of these two features cancel, which the solvers cannot find.
+func TestOutliersThatDefeatTheSolversAreNamed(t *testing.T) {
+	x, classes := ordered(100, 5, 2)
+	copy(x.Row(slices.Index(classes, 0)), []float32{1e9, 1e9})
+	m, err := Classifier{}.Fit(t.Context(), marginal.Dataset{X: x, Y: marginal.NewClasses(classes)})
+	require.ErrorIs(t, err, marginal.ErrNotConverged)
+	require.ErrorContains(t, err, "clip feature 0")
+	require.Less(t, m.Objective(), 100.0)
 }

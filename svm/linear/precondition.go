@@ -164,7 +164,7 @@ func (p *preconditioner) estimate(ctx context.Context, c int, v []float32) error
 		if p.whole() {
 			return 1
 		}
-		variance := x.bulk[j]
+		variance := x.variance[j]
 		if p.loss.penalty == L2 {
 			return 1 + float32(s.total/float64(len(s.rows)+1))*variance
 		}

@@ -43,11 +43,11 @@ func descendPrimal(ctx context.Context, x *design, p *problem, start *solution) 
 		start = &solution{weights: make([]float32, x.dim*p.k), intercepts: p.prior}
 	}
 	copy(l.anchor, start.multipliers)
-	descend := minimise
-	if p.penalty == L1 && x.dim > 4*firstSelection {
-		descend = descendOnSelection
+	method := minimise
+	if p.penalty == L1 && x.dim > 4*firstSelection && p.twins == nil {
+		method = descendOnSelection
 	}
-	found, err := descend(ctx, x, l, *start)
+	found, err := method(ctx, x, l, *start)
 	found.converged = found.converged && !found.doubtful
 	if err == nil && p.k > 1 {
 		found.standardise(p.penalty)
@@ -96,13 +96,14 @@ func minimise(ctx context.Context, x *design, l *smoothLoss, start solution) (so
 		centreColumns(v, l.k)
 	}
 	m.Precondition = func(ctx context.Context, dst, g []float32) error { return s.guide.apply(ctx, dst, g, v) }
+	evaluate := l.tied(s.evaluate, m.L1)
 	for stalls := 0; s.verdict != finished && stalls < 3; {
 		wasFull := s.guide.full()
 		s.stageEnd = min(s.iterations+s.guide.renew(), l.maxIterations)
 		if s.guide.full() != wasFull {
 			s.values = s.values[:0] // slow steps without a Hessian prove nothing
 		}
-		result, err := m.Minimize(ctx, s.evaluate, v)
+		result, err := m.Minimize(ctx, evaluate, v)
 		if errors.Is(err, lbfgs.ErrStart) {
 			err = errOverflow
 		}
@@ -126,8 +127,9 @@ func minimise(ctx context.Context, x *design, l *smoothLoss, start solution) (so
 			stalls = 0
 		}
 	}
+	l.follow(v)
 	found := solution{
-		weights: v[:size], intercepts: make([]float64, l.k),
+		weights: v[:size], intercepts: make([]float64, l.k), multipliers: l.multiplier,
 		objective: s.value, iterations: s.iterations, converged: s.verdict == finished, doubtful: s.doubtful,
 	}
 	for c := range l.k {
@@ -159,7 +161,7 @@ func (s *primal) done(p lbfgs.Point) bool {
 	case s.iterations < 2 && p.GradientNorm > 0 && len(s.values) < s.window() && (s.iterations == 0 || !s.guide.exact()):
 		// Under a small C even no weights at all are within the tolerance, but they rank nothing.
 	case slack+min(gap, caution*s.recentGain(p, max(s.window(), len(s.values)/3))) <= allowed:
-		s.verdict, s.doubtful = finished, s.x.hasOutlier && !s.loss.regression && gap > value
+		s.verdict, s.doubtful = finished, s.x.extreme && gap > value
 	case slack > allowed/2 && len(s.values) > 1 && min(gap, 10*s.recentGain(p, max(3, len(s.values)/3))) <= min(slack, max(s.last.drift, 1e-7*p.Value)):
 		s.verdict = moveAnchor
 	}
@@ -168,7 +170,7 @@ func (s *primal) done(p lbfgs.Point) bool {
 
 // window returns the fewest steps from which to judge progress.
 func (s *primal) window() int {
-	if s.guide.full() && !s.x.hasOutlier {
+	if s.guide.full() && !s.x.extreme {
 		return 10
 	}
 	return 50

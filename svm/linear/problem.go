@@ -27,6 +27,8 @@ type problem struct {
 	cost   []float32 // C times each row's weight
 	target []float32 // if k is 1
 	class  []int32   // if k is more
+	ties   []tie
+	twins  [][2]int // weights whose sum bears their penalty
 
 	regression      bool
 	epsilon, offset float64   // the free error, and what was taken off the targets

@@ -46,12 +46,11 @@ func descendOnSelection(ctx context.Context, x *design, l *smoothLoss, found sol
 
 		weights := found.weights
 		found.weights = make([]float32, 0, len(selected)*k)
-		few := &design{matrix: x.only(selected)}
+		few := &design{matrix: x.only(selected), extreme: x.extreme}
 		few.n, few.dim, few.size = few.shape()
 		for _, j := range selected {
 			found.weights = append(found.weights, weights[int(j)*k:][:k]...)
 			few.mean, few.variance = append(few.mean, x.mean[j]), append(few.variance, x.variance[j])
-			few.bulk, few.hasOutlier = append(few.bulk, x.bulk[j]), few.hasOutlier || x.bulk[j] != x.variance[j]
 		}
 		var err error
 		found.iterations++

@@ -13,7 +13,7 @@ import (
 // sure to be the smallest. On few features it tries a loss with corners if no row can
 // outweigh the penalty by much, which bounds the passes needed.
 func dualPatience(x *design, p *problem) int {
-	if p.penalty != L2 || p.form != squared && !p.kinked() {
+	if p.penalty != L2 || p.twins != nil || p.form != squared && !p.kinked() {
 		return 0
 	}
 	if x.wide() || p.regression && x.n <= x.dim {
