@@ -87,9 +87,9 @@ func (ts Transformers) Transform(ctx context.Context, x marginal.Input) (margina
 	if x == nil {
 		return nil, named(marginal.Validate(x))
 	}
-	for _, t := range ts {
+	for len(ts) > 0 {
 		var err error
-		if x, err = apply(ctx, t, x); err != nil {
+		if x, ts, err = ts.advance(ctx, x); err != nil {
 			return nil, err
 		}
 	}

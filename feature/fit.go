@@ -1,6 +1,7 @@
 package feature
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,10 @@ func trainingRows(ctx context.Context, data marginal.Dataset) (marginal.Input, e
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if err := data.Validate(); err != nil {
+	if err := validate(ctx, data.X); err != nil {
+		return nil, err
+	}
+	if err := validateRest(data); err != nil {
 		return nil, err
 	}
 	return marginal.Nodes(data.X), nil
@@ -42,6 +46,22 @@ func fitEachFeature[M any](
 		}
 		return sparse(x)
 	})
+}
+
+// fitMoments is fitEachFeature for a step that starts with the moments of the features.
+// Those fail on dense rows that are not finite, which saves reading the rows twice.
+func fitMoments[M any](
+	ctx context.Context, data marginal.Dataset, dense func(marginal.Dense) (M, error), sparse func(marginal.Sparse) (M, error),
+) (M, error) {
+	x, ok := wholeRows(data.X)
+	if !ok || validateRest(data) != nil {
+		return fitEachFeature(ctx, data, dense, sparse)
+	}
+	model, err := dense(x)
+	if err != nil && ctx.Err() == nil {
+		err = cmp.Or(x.Validate(), err)
+	}
+	return model, named(err)
 }
 
 // fitNumbers checks data and passes its rows to the function for their kind.

@@ -138,5 +138,9 @@ func (f valueMap) mapDense(dst, x marginal.Dense) {
 }
 
 func (f valueMap) mapSparse(ctx context.Context, x marginal.Sparse) (marginal.Input, error) {
-	return mapStored(ctx, x, func(dst []float32, _ []int32, values []float32) { f(dst, values) })
+	return mapStored(ctx, x, func(dst, x marginal.Sparse) {
+		for i := range x.Len() {
+			f(dst.Values[dst.Offsets[i]:dst.Offsets[i+1]], x.Values[x.Offsets[i]:x.Offsets[i+1]])
+		}
+	})
 }

@@ -41,7 +41,7 @@ func (p PCA) Fit(ctx context.Context, data marginal.Dataset) (*Projection, error
 	settings := func(dim int) pca.Settings {
 		return pca.Settings{Components: cmp.Or(p.Components, min(dim, weightedRows(data))), Share: p.Share, Weights: data.Weights, Seed: p.Seed}
 	}
-	b, err := fitEachFeature(ctx, data,
+	b, err := fitMoments(ctx, data,
 		func(x marginal.Dense) (*pca.Basis, error) { return pca.Fit(ctx, x.Data, x.Dim, settings(x.Dim)) },
 		func(x marginal.Sparse) (*pca.Basis, error) { return pca.FitSparse(ctx, x, settings(x.Dim)) })
 	if err != nil {

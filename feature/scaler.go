@@ -9,6 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/pca/moments"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -22,10 +23,10 @@ type Standard struct {
 // Fit measures the features of dense or sparse rows. Sparse rows of more than 2²⁶
 // features are [marginal.ErrTooLarge].
 func (s Standard) Fit(ctx context.Context, data marginal.Dataset) (*Scaler, error) {
-	m, err := fitEachFeature(ctx, data, func(x marginal.Dense) (moments.Moments, error) {
-		return moments.Dense(ctx, x, moments.Shares(data.Weights, x.Len()))
+	m, err := fitMoments(ctx, data, func(x marginal.Dense) (moments.Moments, error) {
+		return moments.Dense(ctx, x, data.Weights)
 	}, func(x marginal.Sparse) (moments.Moments, error) {
-		return moments.Sparse(ctx, x, moments.Shares(data.Weights, x.Len()))
+		return moments.Sparse(ctx, x, data.Weights)
 	})
 	if err != nil {
 		return nil, err
@@ -162,6 +163,7 @@ type Scaler struct {
 	from, factor, to []float64
 	zeros            []float32 // what a row of zeros maps to
 	keepsZeros       bool
+	shifts           bool // from or to is not all 0
 }
 
 func newScaler(from, factor, to []float64) *Scaler {
@@ -170,6 +172,7 @@ func newScaler(from, factor, to []float64) *Scaler {
 		s.zeros[j] = s.at(j, 0)
 	}
 	s.keepsZeros = !slices.ContainsFunc(s.zeros, func(v float32) bool { return v != 0 })
+	s.shifts = !seq.Within(from, 0, 0) || !seq.Within(to, 0, 0)
 	return s
 }
 
@@ -202,13 +205,25 @@ func (s *Scaler) mapDense(dst, x marginal.Dense) {
 	simd.MapColumns(dst.Data, x.Data, s.from, s.factor, s.to)
 }
 
+// mapValues is at for the stored values of some rows.
+func (s *Scaler) mapValues(out, x marginal.Sparse) {
+	columns := x.Columns[x.Offsets[0]:x.Offsets[x.Len()]]
+	dst, values := out.Values[out.Offsets[0]:][:len(columns)], x.Values[x.Offsets[0]:][:len(columns)]
+	if s.shifts {
+		for k, j := range columns {
+			dst[k] = s.at(int(j), values[k])
+		}
+		return
+	}
+	factor := s.factor
+	for k, j := range columns {
+		dst[k] = float32(float64(values[k]) * factor[j])
+	}
+}
+
 func (s *Scaler) mapSparse(ctx context.Context, x marginal.Sparse) (marginal.Input, error) {
 	if s.keepsZeros {
-		return mapStored(ctx, x, func(dst []float32, columns []int32, values []float32) {
-			for k, j := range columns {
-				dst[k] = s.at(int(j), values[k])
-			}
-		})
+		return mapStored(ctx, x, s.mapValues)
 	}
 	n := x.Len()
 	if size := float64(n) * float64(x.Dim); size > maxValues && size > 16*float64(x.Offsets[n]-x.Offsets[0]) {

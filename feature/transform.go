@@ -45,7 +45,7 @@ func mapNodes(ctx context.Context, x marginal.Input, replace func(marginal.Input
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if err := marginal.Validate(x); err != nil {
+	if err := validate(ctx, x); err != nil {
 		return nil, named(err)
 	}
 	out, err := replace(marginal.Nodes(x))
@@ -74,7 +74,7 @@ type rowMap interface {
 const blockRows = 48
 
 func transformNumbers(ctx context.Context, m rowMap, x marginal.Input) (marginal.Input, error) {
-	if rows, ok := x.(marginal.Dense); ok && rows.Len() > 0 && rows.Len()*rows.Dim == len(rows.Data) {
+	if rows, ok := wholeRows(x); ok {
 		return transformDense(ctx, m, rows)
 	}
 	return mapNodes(ctx, x, func(x marginal.Input) (marginal.Input, error) {
@@ -88,6 +88,15 @@ func transformNumbers(ctx context.Context, m rowMap, x marginal.Input) (marginal
 	})
 }
 
+// wholeRows returns x if it is dense rows, at least one and none of them partial.
+func wholeRows(x marginal.Input) (marginal.Dense, bool) {
+	rows, ok := x.(marginal.Dense)
+	return rows, ok && rows.Len() > 0 && rows.Len()*rows.Dim == len(rows.Data)
+}
+
+// spoil makes fillDense stop at this block.
+func spoil(block marginal.Dense) { block.Data[0] = float32(math.NaN()) }
+
 // transformDense checks each block of whole rows as it maps it, which saves reading them twice.
 func transformDense(ctx context.Context, m rowMap, x marginal.Dense) (marginal.Input, error) {
 	if _, err := conform(m, x); err != nil {
@@ -97,7 +106,7 @@ func transformDense(ctx context.Context, m rowMap, x marginal.Dense) (marginal.I
 		if block := x.Slice(lo, hi); block.Validate() == nil {
 			m.mapDense(dst, block)
 		} else {
-			dst.Data[0] = float32(math.NaN()) // stops the work
+			spoil(dst)
 		}
 	})
 	if errors.Is(err, marginal.ErrNotFinite) {
@@ -187,8 +196,8 @@ func fillDense(ctx context.Context, n, dim int, fill func(dst marginal.Dense, lo
 	})
 }
 
-// mapStored returns a copy of x in which set has replaced the stored values of each row.
-func mapStored(ctx context.Context, x marginal.Sparse, set func(dst []float32, columns []int32, values []float32)) (marginal.Sparse, error) {
+// mapStored returns a copy of x in which set has replaced the stored values, a block of rows at a time.
+func mapStored(ctx context.Context, x marginal.Sparse, set func(dst, x marginal.Sparse)) (marginal.Sparse, error) {
 	n := x.Len()
 	out := marginal.Sparse{Dim: x.Dim, Offsets: make([]int, n+1)}
 	for i := range n {
@@ -198,10 +207,7 @@ func mapStored(ctx context.Context, x marginal.Sparse, set func(dst []float32, c
 	return out, work.Ranges(ctx, n, 4*blockRows, func(lo, hi int) error {
 		from, to := out.Offsets[lo], out.Offsets[hi]
 		copy(out.Columns[from:to], x.Columns[x.Offsets[lo]:])
-		for i := lo; i < hi; i++ {
-			columns, values := x.Row(i)
-			set(out.Values[out.Offsets[i]:out.Offsets[i+1]], columns, values)
-		}
+		set(out.Slice(lo, hi), x.Slice(lo, hi))
 		if k := simd.FirstNonFinite(out.Values[from:to]); k >= 0 {
 			after, _ := slices.BinarySearch(out.Offsets, from+k+1)
 			return errOverflow(after-1, int(out.Columns[from+k]))

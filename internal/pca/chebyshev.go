@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // accelerate replaces y = Cq, for Ritz vectors q, by T(C)q, where the Chebyshev polynomial T
@@ -30,27 +31,40 @@ func (s *subspace) accelerate(ctx context.Context, values, excess []float64) (in
 		return 0, nil
 	}
 
-	// T₀ = q, T₁ = Xq and Tⱼ₊₁ = 2XTⱼ − Tⱼ₋₁, where X = 2C/cut − I.
 	if s.spare == nil {
 		s.spare = make([]float32, len(s.q))
 	}
-	from := locked * s.dim
-	before, now, next := s.q[from:], s.y[from:], s.spare[from:]
+	from, group := locked*s.dim, len(s.q)
+	if s.strips { // each stays with one worker, and in its cache
+		group = simd.StripWidth * s.dim
+	}
+	s.setBasis(s.q[:from])
+	return degree - 1, work.Ranges(ctx, len(s.q)-from, group, func(lo, hi int) error {
+		return s.filter(ctx, from+lo, from+hi, degree, cut)
+	})
+}
+
+// filter does the work of accelerate on the vectors in q[lo:hi]: T₀ = q, T₁ = Xq and
+// Tⱼ₊₁ = 2XTⱼ − Tⱼ₋₁, where X = 2C/cut − I.
+func (s *subspace) filter(ctx context.Context, lo, hi, degree int, cut float64) error {
+	before, now, next := s.q[lo:hi], s.y[lo:hi], s.spare[lo:hi]
 	simd.ScaleBy(now, now, 2/cut)
 	simd.Axpy(-1, before, now)
-	s.setBasis(s.q[:from])
 	for range degree - 1 {
 		if err := s.multiply(ctx, next, now); err != nil {
-			return 0, err
+			return err
 		}
-		simd.ScaleBy(next, next, 4/cut)
-		simd.Axpy(-2, now, next)
-		simd.Axpy(-1, before, next)
+		for at := 0; at < len(next); at += s.dim {
+			v := next[at:][:s.dim]
+			simd.ScaleBy(v, v, 4/cut)
+			simd.Axpy(-2, now[at:][:s.dim], v)
+			simd.Axpy(-1, before[at:][:s.dim], v)
+		}
 		if err := s.deflate(ctx, next); err != nil {
-			return 0, err
+			return err
 		}
 		before, now, next = now, next, before
 	}
-	copy(s.y[from:], now)
-	return degree - 1, nil
+	copy(s.y[lo:hi], now)
+	return nil
 }

@@ -67,7 +67,7 @@ type tile struct {
 }
 
 func newCrossSum(ctx context.Context, m, n int, upper bool) *crossSum {
-	c := &crossSum{n: n, upper: upper, tiles: make(chan *tile, work.Workers(ctx))}
+	c := &crossSum{n: n, upper: upper, tiles: make(chan *tile, min(work.Workers(ctx), (n+tileColumns-1)/tileColumns))}
 	c.reset(m)
 	for range cap(c.tiles) {
 		c.tiles <- new(tile)
@@ -101,16 +101,25 @@ func (c *crossSum) add(ctx context.Context, a, b []float32, rows int) error {
 // reset starts a sum for an A of m columns.
 func (c *crossSum) reset(m int) {
 	c.m, c.blocks = m, 0
-	c.sum, c.recent = append(c.sum[:0], make([]float64, m*c.n)...), append(c.recent[:0], make([]float32, m*c.n)...)
+	c.sum, c.recent = c.sum[:0], append(c.recent[:0], make([]float32, m*c.n)...)
 }
 
 // flush brings the sum up to date and returns it.
 func (c *crossSum) flush() []float64 {
-	for i, v := range c.recent {
-		c.sum[i] += float64(v)
-	}
+	sum := append(c.sum, make([]float64, len(c.recent)-len(c.sum))...)
+	simd.AxpyRows64(sum, []float64{1}, [][]float32{c.recent})
 	clear(c.recent)
-	return c.sum
+	c.sum = sum
+	return sum
+}
+
+// round sets dst to the sum.
+func (c *crossSum) round(dst []float32) {
+	if len(c.sum) == 0 {
+		copy(dst, c.recent)
+		return
+	}
+	simd.Narrow(dst, c.flush())
 }
 
 func (p *problem) formMatrix(ctx context.Context) error {
@@ -119,7 +128,7 @@ func (p *problem) formMatrix(ctx context.Context) error {
 	}
 	// A small matrix has too few tiles to share out, so runs of rows get a sum each.
 	const fewTiles, mostRuns = 4 * tileColumns, 8
-	n := len(p.shares)
+	n := p.n
 	run := n
 	if p.dim <= fewTiles {
 		run = max(n/mostRuns+1, 4*blockRows, 16*p.dim)
@@ -148,27 +157,27 @@ func (p *problem) formMatrix(ctx context.Context) error {
 	})
 }
 
-func (p *problem) matrixProduct() func(ctx context.Context, dst, q []float32) error {
+func (p *problem) matrixProduct() operator {
 	var matrix simd.Packed
 	matrix.PackColumns(narrow(p.matrix), p.dim, p.dim, p.dim)
 	return func(ctx context.Context, dst, q []float32) error { return product(ctx, dst, q, &matrix) }
 }
 
 // rowProduct multiplies by C without forming it: QC = Σ (BQᵀ)ᵀB.
-func (p *problem) rowProduct(ctx context.Context) func(ctx context.Context, dst, q []float32) error {
+func (p *problem) rowProduct(ctx context.Context) operator {
 	var packed simd.Packed
 	c := newCrossSum(ctx, 0, p.dim, false)
 	return func(ctx context.Context, dst, q []float32) error {
 		c.reset(len(q) / p.dim)
 		packed.PackRows(q, c.m, p.dim, p.dim)
-		projected := make([]float32, min(blockRows, len(p.shares))*c.m)
-		err := p.eachBlock(ctx, 0, len(p.shares), func(block []float32, rows int) error {
+		projected := make([]float32, min(blockRows, p.n)*c.m)
+		err := p.eachBlock(ctx, 0, p.n, func(block []float32, rows int) error {
 			if err := product(ctx, projected, block, &packed); err != nil {
 				return err
 			}
 			return c.add(ctx, projected, block, rows)
 		})
-		simd.Narrow(dst, c.flush())
+		c.round(dst)
 		return err
 	}
 }

@@ -16,7 +16,7 @@ const (
 )
 
 func (p *problem) hasDual() bool {
-	n := len(p.shares)
+	n := p.n
 	return !p.Rough && p.matrix == nil && n < p.dim && n <= maxDualRows && n <= maxDualValues/p.dim
 }
 
@@ -26,18 +26,15 @@ func (p *problem) solveDual(ctx context.Context, k int) (spectrum, error) {
 	if err := p.formDual(ctx); err != nil {
 		return spectrum{}, err
 	}
-	n := len(p.shares)
+	n := p.n
 	found, err := p.dual.solve(ctx, min(k, n))
 	if err != nil {
 		return spectrum{}, err
 	}
-	s, c := p.newSubspace(k), newCrossSum(ctx, len(found.values), p.dim, false)
-	byRow := make([]float32, len(found.vectors))
-	simd.Transpose(byRow, c.m, found.vectors, n, c.m, n)
-	if err := c.add(ctx, byRow, p.rows, n); err != nil {
+	s := p.newSubspace(k)
+	if err := p.combine(ctx, s.y, found.vectors, p.rows); err != nil {
 		return spectrum{}, err
 	}
-	simd.Narrow(s.y[:c.m*p.dim], c.flush())
 	previous := make([]float64, k)
 	copy(previous, found.values)
 	return s.iterate(ctx, k, previous, 2)
@@ -47,7 +44,7 @@ func (p *problem) formDual(ctx context.Context) error {
 	if p.dual != nil {
 		return nil
 	}
-	n := len(p.shares)
+	n := p.n
 	rows, products := huge.Dirty[float32](n*p.dim), make([]float32, n*n)
 	if err := p.fillBlock(ctx, rows, 0); err != nil {
 		return err
@@ -62,7 +59,7 @@ func (p *problem) formDual(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d := &problem{dim: n, shares: p.shares, total: p.total, scale: p.scale, matrix: make([]float64, n*n)}
+	d := &problem{n: n, dim: n, total: p.total, scale: p.scale, matrix: make([]float64, n*n)}
 	d.Seed, d.Variance = p.Seed, make([]float64, n)
 	for i := range n {
 		for j, v := range products[i*n:][:i+1] {

@@ -128,24 +128,29 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 	}
 	rotations := e.room[:2*(hi-lo)]
 	e.sweeps, e.room = append(e.sweeps, sweep{lo, rotations}), e.room[len(rotations):]
+	// The rotation is (x, bulge)/r. Each waits for the last, so the squares go ahead of the root.
+	diagonal, beside, bulgeSquared := d[lo], b[lo], bulge*bulge
 	for i := lo; i < hi; i++ {
-		r, c, s := math.Sqrt(x*x+bulge*bulge), 1.0, 0.0
-		if r < 1e-140 { // the squares may have underflowed
-			r = math.Hypot(x, bulge)
+		square, unit := x*x+bulgeSquared, 1.0
+		if square < 1e-200 { // it may have underflowed
+			sin, cos := math.Sincos(math.Atan2(bulge, x))
+			x, bulge, bulgeSquared, square, unit = cos, sin, sin*sin, 1, math.Hypot(x, bulge)
 		}
-		if r > 0 {
-			c, s = x/r, bulge/r
-		}
-		if i > lo {
-			b[i-1] = r
-		}
-		t := s*(d[i+1]-d[i]) + 2*c*b[i]
-		d[i], d[i+1], b[i] = d[i]+s*t, d[i+1]-s*t, c*t-b[i]
-		if i+1 < hi {
-			x, bulge, b[i+1] = b[i], s*b[i+1], c*b[i+1]
-		}
+		inverse, r := 1/square, math.Sqrt(square)
+		c, s := x*inverse*r, bulge*inverse*r
 		rotations[2*(i-lo)], rotations[2*(i-lo)+1] = c, s
+		if i > lo {
+			b[i-1] = r * unit
+		}
+		t := bulge*(d[i+1]-diagonal) + 2*x*beside
+		moved := bulge * t * inverse
+		d[i], diagonal, x = diagonal+moved, d[i+1]-moved, x*t*inverse-beside
+		if i+1 < hi {
+			next := b[i+1]
+			beside, bulge, bulgeSquared = c*next, s*next, bulgeSquared*(next*next)*inverse
+		}
 	}
+	d[hi], b[hi-1] = diagonal, x
 }
 
 // vectors returns the k leading eigenvectors, by undoing the transformations on
@@ -163,28 +168,11 @@ func (e *eigen) vectors(ctx context.Context, k int) ([]float32, error) {
 			}
 			simd.RotateStrips(byCoordinate[s.first:][:len(s.rotations)/2+1], s.rotations)
 		}
-		vectors := make([][]float64, hi-lo)
-		for l := range vectors {
-			vectors[l] = huge.Make[float64](e.n)
-			for j := range byCoordinate {
-				vectors[l][j] = byCoordinate[j][l]
-			}
+		var along simd.Strip // each vector's product with u
+		for i, u := range e.triangle {
+			along.Reflect(byCoordinate, u, e.triangle[min(i+1, e.n-1)])
 		}
-		e.reflectBack(vectors)
-		for l, v := range vectors {
-			simd.Narrow(out[(lo+l)*e.n:][:e.n], v)
-		}
+		simd.FromStrips(out[lo*e.n:hi*e.n], byCoordinate)
 		return nil
 	})
-}
-
-// reflectBack turns eigenvectors of the tridiagonal matrix into those of the original.
-func (e *eigen) reflectBack(vectors [][]float64) {
-	along := make([]float64, len(vectors)) // each one's product with u
-	for i, u := range e.triangle {
-		next := e.triangle[min(i+1, e.n-1)]
-		for l, v := range vectors {
-			along[l] = simd.SubtractAndDot(v[:i+1], u, next, along[l])
-		}
-	}
 }

@@ -4,6 +4,7 @@
 // subspace iteration with Rayleigh–Ritz steps (Rutishauser, 1970), on the
 // covariance matrix where that is cheap to form and on the rows where it is not.
 // Few rows of many dimensions are solved through their matrix of dot products.
+// Sparse rows are solved in float32 first, and then checked in float64.
 package pca
 
 import (
@@ -54,12 +55,11 @@ func Fit(ctx context.Context, x []float32, dim int, s Settings) (*Basis, error) 
 	if err := s.check(rows.Len(), dim); err != nil {
 		return nil, err
 	}
-	shares := moments.Shares(s.Weights, rows.Len())
-	m, err := moments.Dense(ctx, rows, shares)
+	m, err := moments.Dense(ctx, rows, s.Weights)
 	if err != nil {
 		return nil, err
 	}
-	p := newProblem(m, shares, s)
+	p := newProblem(m, rows.Len(), s)
 	p.centre = func(dst []float32, first int, factors []float64) {
 		simd.CentreRows(dst, rows.Slice(first, first+len(factors)).Data, m.Mean, factors)
 	}
@@ -77,13 +77,15 @@ func (s Settings) check(n, dim int) error {
 	return nil
 }
 
+// An operator sets each vector of dst to a matrix times that of q.
+type operator func(ctx context.Context, dst, q []float32) error
+
 // A problem is the covariance C of some rows, scaled so that its trace is near 1
 // and float32 products neither overflow nor underflow.
 type problem struct {
 	Settings
 	moments.Moments
-	dim          int
-	shares       []float64
+	n, dim       int
 	total, scale float64
 
 	// centre sets row i of dst to factors[i]·(row first+i − mean).
@@ -91,9 +93,10 @@ type problem struct {
 	factors []float64 // that weigh and scale each row; without weights, those of any block
 	// multiply sets each vector of dst to C times that of q, at a cost of
 	// 2·rowCost packed multiply-adds for each row and vector.
-	multiply func(ctx context.Context, dst, q []float32) error
+	multiply operator
 	rowCost  int
-	strips   bool // it takes as long for a whole strip of vectors as for one
+	strips   bool          // it takes as long for a whole strip of vectors as for one
+	draft    func() *draft // nil for dense rows
 
 	// These are formed on first use.
 	matrix []float64 // C
@@ -102,15 +105,15 @@ type problem struct {
 	rows   []float32 // centred, for the dual
 }
 
-func newProblem(m moments.Moments, shares []float64, s Settings) *problem {
+func newProblem(m moments.Moments, n int, s Settings) *problem {
 	total := floats.Sum(m.Variance)
-	p := &problem{Settings: s, Moments: m, dim: len(m.Mean), shares: shares, total: total, scale: moments.UnitScale(total)}
+	p := &problem{Settings: s, Moments: m, n: n, dim: len(m.Mean), total: total, scale: moments.UnitScale(total)}
 	if s.Weights == nil {
-		p.factors = slices.Repeat([]float64{p.scale * math.Sqrt(shares[0])}, min(len(shares), max(blockRows, maxDualRows)))
+		p.factors = slices.Repeat([]float64{p.scale * math.Sqrt(1/float64(n))}, min(n, max(blockRows, maxDualRows)))
 		return p
 	}
-	p.factors = make([]float64, len(shares))
-	for i, share := range shares {
+	p.factors = moments.Shares(s.Weights, n)
+	for i, share := range p.factors {
 		p.factors[i] = p.scale * math.Sqrt(share)
 	}
 	return p
@@ -131,6 +134,9 @@ const (
 )
 
 func (p *problem) fit(ctx context.Context) (*Basis, error) {
+	if float64(p.n)*float64(p.dim)*float64(p.Components+simd.PanelWidth) < 1<<20 {
+		ctx = marginal.WithWorkers(ctx, 1) // waking others would take longer than the products
+	}
 	k := p.Components
 	// The direct solver sees every eigenvalue. Without it, a share takes trials.
 	if p.Share > 0 && (p.dim > directDim || !p.isDirect(k)) {
@@ -176,12 +182,12 @@ func (p *problem) blockSize(k int) int {
 	if p.strips {
 		size = (size + simd.StripWidth - 1) / simd.StripWidth * simd.StripWidth
 	}
-	return max(k, min(size, p.dim, len(p.shares)))
+	return max(k, min(size, p.dim, p.n))
 }
 
 func (p *problem) isDirect(k int) bool {
 	size, advantage := p.blockSize(k), 4
-	if size >= len(p.shares) {
+	if size >= p.n {
 		advantage = 2 // the block spans every row, so two iterations are enough
 	}
 	return p.dim <= smallDim || !p.Rough && p.dim <= matrixDim && advantage*size > p.dim
@@ -199,7 +205,7 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 	if p.Rough {
 		passes = roughIterations
 	}
-	n, products := float64(len(p.shares)), float64(passes*p.blockSize(k))
+	n, products := float64(p.n), float64(passes*p.blockSize(k))
 	dim := float64(p.dim)
 	onRows := 2 * n * products * float64(p.rowCost)
 	if onDual := (dim/2 + products) * n * n; p.hasDual() && onDual < onRows {
@@ -220,7 +226,12 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 	if p.dim <= directDim {
 		limit = patience
 	}
-	found, err := p.newSubspace(p.blockSize(k)).iterate(ctx, k, nil, limit)
+	s := p.newSubspace(p.blockSize(k))
+	start, err := s.startFromDraft(ctx, k)
+	if err != nil {
+		return spectrum{}, err
+	}
+	found, err := s.iterate(ctx, k, start, limit)
 	if err == nil && !found.converged && p.dim <= directDim {
 		return p.solveDirectly(ctx, k)
 	}
@@ -248,7 +259,7 @@ func (p *problem) basis(found spectrum) *Basis {
 	variances := make([]float64, k)
 	for i := range variances {
 		fixSign(axes.Row(i))
-		if v := found.values[i] / (p.scale * p.scale); v > p.noise(axes.Row(i)) {
+		if v := found.values[i] / (p.scale * p.scale); v > maxNoise*p.total || v > p.noise(axes.Row(i)) {
 			variances[i] = v
 		}
 	}
@@ -274,6 +285,9 @@ func (p *problem) spread(axis []float32) float64 {
 	return sum
 }
 
+// maxNoise bounds noise, as a share of the total variance.
+const maxNoise = 0x1p-15
+
 // noise returns the variance along axis that rounding alone could produce.
 func (p *problem) noise(axis []float32) float64 {
 	return 0x1p-21*math.Sqrt(float64(min(p.dim, directDim)))*p.spread(axis) + 0x1p-48*p.total
@@ -297,8 +311,8 @@ func (p *problem) remeasure(ctx context.Context, found spectrum) error {
 	}
 	var packed simd.Packed
 	packed.PackRows(axes, len(doubtful), p.dim, p.dim)
-	projected := make([]float32, blockRows*len(doubtful))
-	return p.eachBlock(ctx, 0, len(p.shares), func(block []float32, rows int) error {
+	projected := make([]float32, min(blockRows, p.n)*len(doubtful))
+	return p.eachBlock(ctx, 0, p.n, func(block []float32, rows int) error {
 		err := product(ctx, projected, block, &packed)
 		for row := range slices.Chunk(projected[:rows*len(doubtful)], len(doubtful)) {
 			for at, v := range row {
@@ -310,13 +324,8 @@ func (p *problem) remeasure(ctx context.Context, found spectrum) error {
 }
 
 func fixSign(axis []float32) {
-	var largest float32
-	for _, v := range axis {
-		if v*v > largest*largest {
-			largest = v
-		}
-	}
-	if largest < 0 {
+	least, largest := simd.ArgMin(axis), simd.MaxAbs(axis)
+	if axis[least] == -largest && !slices.Contains(axis[:least], largest) {
 		simd.ScaleBy(axis, axis, -1)
 	}
 }

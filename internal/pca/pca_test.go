@@ -160,6 +160,33 @@ func TestWeightsCountAsCopies(t *testing.T) {
 	}
 }
 
+// The last feature is constant, or has a mean that only float64 can take off, or is like the others.
+func TestSparseRowsMatchDense(t *testing.T) {
+	for _, shape := range [][2]int{{250, 600}, {900, 400}} {
+		for _, last := range [][2]float64{{1e20, 0}, {1e5, 1}, {2, 1}} {
+			random, n, dim := rand.New(rand.NewPCG(3, 4)), shape[0], shape[1]
+			x, s := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}, pca.Settings{Components: 5}
+			for i := range n {
+				for range 5 {
+					x.Row(i)[int(math.Pow(float64(dim), random.Float64()))-1] = 1 + random.Float32()
+				}
+				x.Row(i)[dim-1] = float32(last[0] + last[1]*random.Float64())
+				s.Weights = append(s.Weights, float64(i%3))
+			}
+			want, err := pca.Fit(t.Context(), x.Data, dim, s)
+			require.NoError(t, err)
+			got, err := pca.FitSparse(t.Context(), x.Sparse(), s)
+			require.NoError(t, err)
+			require.True(t, got.Converged)
+			require.InEpsilonSlice(t, want.Variances, got.Variances, 1e-5)
+			require.InDelta(t, s.Components, simd.Dot64(want.Axes, got.Axes), 1e-4)
+			alone, err := pca.FitSparse(marginal.WithWorkers(t.Context(), 1), x.Sparse(), s)
+			require.NoError(t, err)
+			require.Equal(t, got, alone)
+		}
+	}
+}
+
 func TestShare(t *testing.T) {
 	for _, dim := range []int{40, 600} {
 		x := decaying(100, dim, 0.3)

@@ -18,12 +18,11 @@ func FitSparse(ctx context.Context, x marginal.Sparse, s Settings) (*Basis, erro
 	if err := s.check(n, x.Dim); err != nil {
 		return nil, err
 	}
-	shares := moments.Shares(s.Weights, n)
-	m, err := moments.Sparse(ctx, x, shares)
+	m, err := moments.Sparse(ctx, x, s.Weights)
 	if err != nil {
 		return nil, err
 	}
-	p := newProblem(m, shares, s)
+	p, shares := newProblem(m, n, s), moments.Shares(s.Weights, n)
 	p.centre = func(dst []float32, first int, factors []float64) {
 		clear(dst)
 		for i := range factors {
@@ -39,9 +38,10 @@ func FitSparse(ctx context.Context, x marginal.Sparse, s Settings) (*Basis, erro
 		return work.Ranges(ctx, len(q), simd.StripWidth*p.dim, func(lo, hi int) error {
 			t, _ := tables.Get().(*stripTables)
 			defer tables.Put(t)
-			return p.multiplySparse(ctx, x, dst[lo:hi], q[lo:hi], t)
+			return p.multiplySparse(ctx, x, shares, dst[lo:hi], q[lo:hi], t)
 		})
 	}
+	p.draft = sync.OnceValue(func() *draft { return p.newDraft(x, shares) })
 	const storedCost = 10 // packed multiply-adds in the time of one on a stored value
 	p.strips, p.rowCost = true, storedCost*((x.Offsets[n]-x.Offsets[0])/n+1)
 	return p.fit(ctx)
@@ -53,9 +53,9 @@ type stripTables struct{ in, out []simd.Strip }
 // multiplySparse multiplies up to a strip of vectors by C. The mean is taken off the
 // products instead of the rows, so they are summed in float64. A constant feature
 // has no part in C, and is left out lest its size drown the others.
-func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, dst, q []float32, t *stripTables) error {
+func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, shares []float64, dst, q []float32, t *stripTables) error {
 	vectors := len(q) / p.dim
-	var offset, total simd.Strip
+	var offset, projected, total simd.Strip
 	for j, variance := range p.Variance {
 		if variance > 0 {
 			in, mean := t.in[j][:vectors], p.Mean[j]
@@ -65,12 +65,12 @@ func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, dst, q 
 			}
 		}
 	}
-	for i, w := range p.shares {
+	for i, w := range shares {
 		if i%1024 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		columns, values := x.Row(i)
-		projected := offset
+		projected = offset
 		projected.Gather(t.in, columns, values)
 		floats.Scale(w*p.scale*p.scale, projected[:])
 		projected.Scatter(t.out, columns, values)

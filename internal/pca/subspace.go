@@ -16,6 +16,7 @@ const (
 	roughIterations = 4
 	patience        = 80 // products with C after which the spectrum counts as flat
 	maxProducts     = 1000
+	stretch         = 512 // features in one chain of float32 sums
 )
 
 // A subspace is orthonormal vectors q and their products y with C.
@@ -55,11 +56,16 @@ func (p *problem) iterateRoughly(ctx context.Context, k int) (spectrum, error) {
 			return spectrum{}, err
 		}
 	}
-	values := make([]float64, k)
+	return spectrum{vectors: s.q, values: s.quotients(), converged: true}, nil
+}
+
+// quotients returns each qᵀCq.
+func (s *subspace) quotients() []float64 {
+	values := make([]float64, s.size)
 	for i := range values {
 		values[i] = simd.Dot64(s.vector(s.q, i), s.vector(s.y, i))
 	}
-	return spectrum{vectors: s.q, values: values, converged: true}, nil
+	return values
 }
 
 // iterate stops when k vectors are eigenvectors, or at a limit of products. A flat spectrum
@@ -69,6 +75,12 @@ func (s *subspace) iterate(ctx context.Context, k int, previous []float64, limit
 	for products := 1; ; products++ {
 		if err := s.advance(ctx); err != nil {
 			return spectrum{}, err
+		}
+		if products == 1 && previous != nil { // a good start needs no rotation
+			values := s.quotients()[:k]
+			if _, settled := s.residuals(values, previous); settled {
+				return spectrum{vectors: s.q[:k*s.dim], values: values, converged: true}, nil
+			}
 		}
 		values, err := s.rotate(ctx)
 		if err != nil {
@@ -95,7 +107,6 @@ func (s *subspace) iterate(ctx context.Context, k int, previous []float64, limit
 // rotate turns q into the Ritz vectors of its span, and returns their values.
 func (s *subspace) rotate(ctx context.Context) ([]float64, error) {
 	// YQᵀ is summed in float64 over stretches of the features, which may be millions.
-	const stretch = 512
 	small, part := make([]float64, s.size*s.size), make([]float32, s.size*s.size)
 	for from := 0; from < s.dim; from += stretch {
 		if err := ctx.Err(); err != nil {
@@ -115,12 +126,21 @@ func (s *subspace) rotate(ctx context.Context) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	stretches := (s.dim + stretch - 1) / stretch
-	return e.values, work.ForWith(ctx, 2*stretches, func() *simd.Packed { return new(simd.Packed) }, func(columns *simd.Packed, i int) error {
-		from := i / 2 * stretch
-		vectors := [2][]float32{s.q, s.y}[i%2][from:]
-		columns.PackColumns(vectors, min(stretch, s.dim-from), s.size, s.dim)
-		simd.MulPacked(vectors, s.dim, rotation, s.size, s.size, columns)
+	return e.values, work.For(ctx, 2, func(i int) error {
+		vectors := [2][]float32{s.q, s.y}[i]
+		return s.combine(ctx, vectors, rotation, vectors)
+	})
+}
+
+// combine sets each vector of dst to the sum of the given vectors under a row of weights.
+// dst may be those vectors.
+func (p *problem) combine(ctx context.Context, dst, weights, vectors []float32) error {
+	n := len(vectors) / p.dim
+	width := max(min(stretch, 1<<17/n&^(tileColumns-1)), tileColumns)
+	return work.ForWith(ctx, (p.dim+width-1)/width, func() *simd.Packed { return new(simd.Packed) }, func(columns *simd.Packed, i int) error {
+		from := i * width
+		columns.PackColumns(vectors[from:], min(width, p.dim-from), n, p.dim)
+		simd.MulPacked(dst[from:], p.dim, weights, n, len(weights)/n, columns)
 		return nil
 	})
 }
@@ -153,12 +173,12 @@ func (s *subspace) orthonormalise(ctx context.Context) error {
 		}
 		s.normalise(s.vector(s.q, i), 0)
 	}
-	vanished := 0.0
+	vanished, sound := 0.0, 0 // so many leading vectors need no further pass
 	for range maxPasses {
-		shortest := 1.0
+		first := sound
 		for from := 0; from < s.size; from += block {
 			to := min(from+block, s.size)
-			for i := from; i < to; i++ {
+			for i := max(from, first); i < to; i++ {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
@@ -166,16 +186,18 @@ func (s *subspace) orthonormalise(ctx context.Context) error {
 				for j := from; j < i; j++ {
 					simd.Axpy(-simd.Dot(v, s.vector(s.q, j)), s.vector(s.q, j), v)
 				}
-				shortest = min(shortest, s.normalise(v, vanished))
+				if s.normalise(v, vanished) > 0.7 && i == sound {
+					sound++
+				}
 			}
 			if to < s.size {
 				s.setBasis(s.q[from*s.dim : to*s.dim])
-				if err := s.deflate(ctx, s.q[to*s.dim:]); err != nil {
+				if err := s.deflate(ctx, s.q[max(to, first)*s.dim:]); err != nil {
 					return err
 				}
 			}
 		}
-		if shortest > 0.7 {
+		if sound == s.size {
 			break
 		}
 		// What still collapses in a later pass is rounding error inside the span.

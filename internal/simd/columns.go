@@ -62,6 +62,13 @@ func AbsoluteSum(x []float32) (sum float64) {
 	return sum
 }
 
+// AllFinite reports whether no value of x is NaN or infinite.
+func AllFinite(x []float64) bool {
+	var sum float64
+	eachSweep(len(x), func(j, n int) { sum += selfDifference64(x[j:], 1, n) })
+	return sum == 0
+}
+
 // SignedPower sets dst to sign(x)·|x|^exponent, to within the last place, for finite x
 // and a positive exponent. The square root is correctly rounded.
 func SignedPower(dst, x []float32, exponent float64) {
@@ -145,6 +152,13 @@ func narrowAllGeneric(dst []float32, x []float64, _, n int) {
 func absoluteSumGeneric(x []float32, _, n int) (sum float64) {
 	for _, v := range x[:n] {
 		sum += math.Abs(float64(v))
+	}
+	return sum
+}
+
+func selfDifference64Generic(x []float64, _, n int) (sum float64) {
+	for _, v := range x[:n] {
+		sum += 0 * v
 	}
 	return sum
 }

@@ -123,6 +123,23 @@ func absoluteSumAVX512(x []float32, rows, n int) (sum float64)
 //go:noescape
 func absoluteSumAVX2(x []float32, rows, n int) (sum float64)
 
+func selfDifference64(x []float64, rows, n int) (sum float64) {
+	switch {
+	case active.avx512:
+		return selfDifference64AVX512(x, rows, n)
+	case active.avx2:
+		return selfDifference64AVX2(x, rows, n)
+	default:
+		return selfDifference64Generic(x, rows, n)
+	}
+}
+
+//go:noescape
+func selfDifference64AVX512(x []float64, rows, n int) (sum float64)
+
+//go:noescape
+func selfDifference64AVX2(x []float64, rows, n int) (sum float64)
+
 func signedRoot(dst, x []float32, rows, n int) {
 	switch {
 	case active.avx512:

@@ -804,6 +804,109 @@ done2:
 	VZEROUPPER
 	RET
 
+// func selfDifference64AVX512(x []float64, rows int, n int) (sum float64)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·selfDifference64AVX512(SB), NOSPLIT, $0-48
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD table1<>+0(SB), Z0
+	MOVQ         n+32(FP), CX
+	MOVQ         CX, DX
+	ANDQ         $0x07, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	MOVQ         rows+24(FP), DX
+	CMPQ         DX, $0x01
+	JL           done2
+
+loop1:
+	MOVQ CX, BX
+	MOVQ $+0, SI
+	CMPQ BX, $0x08
+	JL   done4
+
+loop3:
+	VMOVUPD (AX)(SI*8), Z1
+	VSUBPD  Z1, Z1, Z1
+	VORPD   Z1, Z0, Z0
+	ADDQ    $0x08, SI
+	SUBQ    $0x08, BX
+	CMPQ    BX, $0x08
+	JGE     loop3
+
+done4:
+	CMPQ      BX, $0x01
+	JL        skip5
+	VMOVUPD.Z (AX)(SI*8), K1, Z1
+	VSUBPD    Z1, Z1, Z1
+	VORPD     Z1, Z0, Z0
+
+skip5:
+	SUBQ $0x01, DX
+	JG   loop1
+
+done2:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, sum+40(FP)
+	VZEROUPPER
+	RET
+
+// func selfDifference64AVX2(x []float64, rows int, n int) (sum float64)
+// Requires: AVX
+TEXT ·selfDifference64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD table1<>+0(SB), Y0
+	MOVQ         n+32(FP), CX
+	MOVQ         rows+24(FP), DX
+	CMPQ         DX, $0x01
+	JL           done2
+
+loop1:
+	MOVQ CX, BX
+	MOVQ $+0, SI
+	CMPQ BX, $0x04
+	JL   done4
+
+loop3:
+	VMOVUPD (AX)(SI*8), Y1
+	VSUBPD  Y1, Y1, Y1
+	VORPD   Y1, Y0, Y0
+	ADDQ    $0x04, SI
+	SUBQ    $0x04, BX
+	CMPQ    BX, $0x04
+	JGE     loop3
+
+done4:
+	CMPQ BX, $0x01
+	JL   done6
+
+loop5:
+	VXORPS Y1, Y1, Y1
+	VMOVSD (AX)(SI*8), X1
+	VSUBPD Y1, Y1, Y1
+	VORPD  Y1, Y0, Y0
+	ADDQ   $0x01, SI
+	SUBQ   $0x01, BX
+	JG     loop5
+
+done6:
+	SUBQ $0x01, DX
+	JG   loop1
+
+done2:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, sum+40(FP)
+	VZEROUPPER
+	RET
+
 // func signedRootAVX512(dst []float32, x []float32, rows int, n int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2
 TEXT ·signedRootAVX512(SB), NOSPLIT, $0-64

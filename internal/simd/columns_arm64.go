@@ -88,6 +88,18 @@ func absoluteSum(x []float32, rows, n int) (sum float64) {
 //go:noescape
 func absoluteSumNEON(x []float32, rows, n int) (sum float64)
 
+func selfDifference64(x []float64, rows, n int) (sum float64) {
+	switch {
+	case active.neon:
+		return selfDifference64NEON(x, rows, n)
+	default:
+		return selfDifference64Generic(x, rows, n)
+	}
+}
+
+//go:noescape
+func selfDifference64NEON(x []float64, rows, n int) (sum float64)
+
 func signedRoot(dst, x []float32, rows, n int) {
 	switch {
 	case active.neon:

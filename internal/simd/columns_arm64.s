@@ -451,6 +451,56 @@ skip1:
 	FMOVD F1, sum+40(FP)
 	RET
 
+// func selfDifference64NEON(x []float64, rows, n int) (sum float64)
+TEXT ·selfDifference64NEON(SB), NOSPLIT, $0-48
+	MOVD x_base+0(FP), R0
+	MOVD $0, R25
+	VDUP R25, V0.D2
+	MOVD rows+24(FP), R10
+	MOVD n+32(FP), R11
+	CMP $1, R10
+	BLT skip1
+
+loop2:
+	MOVD R11, R12
+	MOVD ZR, R13
+	CMP $2, R12
+	BLT skip3
+
+loop4:
+	ADD R13<<3, R0, R15
+	FMOVQ (R15), F1
+	WORD $0x4ee1d421 // fsub v1.2d, v1.2d, v1.2d
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD $2, R13
+	SUB $2, R12
+	CMP $2, R12
+	BGE loop4
+
+skip3:
+	CMP $1, R12
+	BLT skip5
+
+loop6:
+	ADD R13<<3, R0, R15
+	FMOVD (R15), F1
+	WORD $0x4ee1d421 // fsub v1.2d, v1.2d, v1.2d
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD $1, R13
+	SUB $1, R12
+	CMP $1, R12
+	BGE loop6
+
+skip5:
+	SUB $1, R10
+	CMP $1, R10
+	BGE loop2
+
+skip1:
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, sum+40(FP)
+	RET
+
 // func signedRootNEON(dst, x []float32, rows, n int)
 TEXT ·signedRootNEON(SB), NOSPLIT, $0-64
 	MOVD dst_base+0(FP), R0

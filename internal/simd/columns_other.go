@@ -32,6 +32,10 @@ func absoluteSum(x []float32, rows, n int) (sum float64) {
 	return absoluteSumGeneric(x, rows, n)
 }
 
+func selfDifference64(x []float64, rows, n int) (sum float64) {
+	return selfDifference64Generic(x, rows, n)
+}
+
 func signedRoot(dst, x []float32, rows, n int) {
 	signedRootGeneric(dst, x, rows, n)
 }

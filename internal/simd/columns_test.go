@@ -53,6 +53,14 @@ func TestColumnKernels(t *testing.T) {
 			Narrow(dst, placeA(as[:n]))
 			narrowAllGeneric(want, as, 1, n)
 			requireSameBits(t, want, dst, s)
+
+			wide := placeA(as[:n])
+			require.True(t, AllFinite(wide), s)
+			for i, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)}[:min(n, 3)] {
+				wide = placeA(as[:n])
+				wide[i*(n-1)/2] = bad
+				require.False(t, AllFinite(wide), s)
+			}
 		}
 	})
 }

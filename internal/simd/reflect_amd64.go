@@ -20,20 +20,3 @@ func symmetricStepAVX512(row, u, w, next, product []float64, a, b, c float64, ro
 
 //go:noescape
 func symmetricStepAVX2(row, u, w, next, product []float64, a, b, c float64, rows, n int) (sum float64)
-
-func subtractAndDot(v, u, next []float64, a float64, rows, n int) (sum float64) {
-	switch {
-	case active.avx512:
-		return subtractAndDotAVX512(v, u, next, a, rows, n)
-	case active.avx2:
-		return subtractAndDotAVX2(v, u, next, a, rows, n)
-	default:
-		return subtractAndDotGeneric(v, u, next, a, rows, n)
-	}
-}
-
-//go:noescape
-func subtractAndDotAVX512(v, u, next []float64, a float64, rows, n int) (sum float64)
-
-//go:noescape
-func subtractAndDotAVX2(v, u, next []float64, a float64, rows, n int) (sum float64)

@@ -15,15 +15,3 @@ func symmetricStep(row, u, w, next, product []float64, a, b, c float64, rows, n 
 
 //go:noescape
 func symmetricStepNEON(row, u, w, next, product []float64, a, b, c float64, rows, n int) (sum float64)
-
-func subtractAndDot(v, u, next []float64, a float64, rows, n int) (sum float64) {
-	switch {
-	case active.neon:
-		return subtractAndDotNEON(v, u, next, a, rows, n)
-	default:
-		return subtractAndDotGeneric(v, u, next, a, rows, n)
-	}
-}
-
-//go:noescape
-func subtractAndDotNEON(v, u, next []float64, a float64, rows, n int) (sum float64)

@@ -7,7 +7,3 @@ package simd
 func symmetricStep(row, u, w, next, product []float64, a, b, c float64, rows, n int) (sum float64) {
 	return symmetricStepGeneric(row, u, w, next, product, a, b, c, rows, n)
 }
-
-func subtractAndDot(v, u, next []float64, a float64, rows, n int) (sum float64) {
-	return subtractAndDotGeneric(v, u, next, a, rows, n)
-}

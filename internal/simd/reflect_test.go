@@ -21,7 +21,6 @@ func TestEigenKernels(t *testing.T) {
 			}
 			x, y := slices.Clone(v[0]), slices.Clone(v[4])
 			require.InDelta(t, symmetricStepGeneric(x, v[1], v[2], v[3], y, 2, 3, 5, 1, n), SymmetricStep(v[0], v[1], v[2], v[3], v[4], 2, 3, 5), 1e-12)
-			require.InDelta(t, subtractAndDotGeneric(x, v[1], v[2], 7, 1, n), SubtractAndDot(v[0], v[1], v[2], 7), 1e-12)
 			require.True(t, nearWide(x, v[0]) && nearWide(y, v[4]), n)
 		}
 	})

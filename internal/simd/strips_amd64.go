@@ -54,3 +54,20 @@ func rotateStripsAVX512(table, rotations []float64)
 
 //go:noescape
 func rotateStripsAVX2(table, rotations []float64)
+
+func reflectStrips(along, table, u, next []float64) {
+	switch {
+	case active.avx512:
+		reflectStripsAVX512(along, table, u, next)
+	case active.avx2:
+		reflectStripsAVX2(along, table, u, next)
+	default:
+		reflectStripsGeneric(along, table, u, next)
+	}
+}
+
+//go:noescape
+func reflectStripsAVX512(along, table, u, next []float64)
+
+//go:noescape
+func reflectStripsAVX2(along, table, u, next []float64)

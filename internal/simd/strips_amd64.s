@@ -281,3 +281,93 @@ done2:
 	VMOVUPS Y3, 96(AX)
 	VZEROUPPER
 	RET
+
+// func reflectStripsAVX512(along []float64, table []float64, u []float64, next []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·reflectStripsAVX512(SB), NOSPLIT, $0-96
+	MOVQ    along_base+0(FP), AX
+	MOVQ    table_base+24(FP), CX
+	MOVQ    u_base+48(FP), DX
+	MOVQ    next_base+72(FP), BX
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (AX), Z2
+	VMOVUPS 64(AX), Z3
+	MOVQ    u_len+56(FP), SI
+	CMPQ    SI, $0x01
+	JL      done2
+
+loop1:
+	VBROADCASTSD (DX), Z4
+	VBROADCASTSD (BX), Z5
+	VMOVUPS      (CX), Z6
+	VFNMADD231PD Z2, Z4, Z6
+	VMOVUPS      Z6, (CX)
+	VFMADD231PD  Z6, Z5, Z0
+	VMOVUPS      64(CX), Z6
+	VFNMADD231PD Z3, Z4, Z6
+	VMOVUPS      Z6, 64(CX)
+	VFMADD231PD  Z6, Z5, Z1
+	ADDQ         $0x08, DX
+	ADDQ         $0x08, BX
+	ADDQ         $+128, CX
+	SUBQ         $0x01, SI
+	JG           loop1
+
+done2:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func reflectStripsAVX2(along []float64, table []float64, u []float64, next []float64)
+// Requires: AVX, FMA3
+TEXT ·reflectStripsAVX2(SB), NOSPLIT, $0-96
+	MOVQ    along_base+0(FP), AX
+	MOVQ    table_base+24(FP), CX
+	MOVQ    u_base+48(FP), DX
+	MOVQ    next_base+72(FP), BX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VMOVUPS (AX), Y4
+	VMOVUPS 32(AX), Y5
+	VMOVUPS 64(AX), Y6
+	VMOVUPS 96(AX), Y7
+	MOVQ    u_len+56(FP), SI
+	CMPQ    SI, $0x01
+	JL      done2
+
+loop1:
+	VBROADCASTSD (DX), Y8
+	VBROADCASTSD (BX), Y9
+	VMOVUPS      (CX), Y10
+	VFNMADD231PD Y4, Y8, Y10
+	VMOVUPS      Y10, (CX)
+	VFMADD231PD  Y10, Y9, Y0
+	VMOVUPS      32(CX), Y10
+	VFNMADD231PD Y5, Y8, Y10
+	VMOVUPS      Y10, 32(CX)
+	VFMADD231PD  Y10, Y9, Y1
+	VMOVUPS      64(CX), Y10
+	VFNMADD231PD Y6, Y8, Y10
+	VMOVUPS      Y10, 64(CX)
+	VFMADD231PD  Y10, Y9, Y2
+	VMOVUPS      96(CX), Y10
+	VFNMADD231PD Y7, Y8, Y10
+	VMOVUPS      Y10, 96(CX)
+	VFMADD231PD  Y10, Y9, Y3
+	ADDQ         $0x08, DX
+	ADDQ         $0x08, BX
+	ADDQ         $+128, CX
+	SUBQ         $0x01, SI
+	JG           loop1
+
+done2:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VZEROUPPER
+	RET

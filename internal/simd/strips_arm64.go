@@ -39,3 +39,15 @@ func rotateStrips(table, rotations []float64) {
 
 //go:noescape
 func rotateStripsNEON(table, rotations []float64)
+
+func reflectStrips(along, table, u, next []float64) {
+	switch {
+	case active.neon:
+		reflectStripsNEON(along, table, u, next)
+	default:
+		reflectStripsGeneric(along, table, u, next)
+	}
+}
+
+//go:noescape
+func reflectStripsNEON(along, table, u, next []float64)

@@ -192,3 +192,80 @@ skip1:
 	FMOVQ F6, 96(R0)
 	FMOVQ F7, 112(R0)
 	RET
+
+// func reflectStripsNEON(along, table, u, next []float64)
+TEXT ·reflectStripsNEON(SB), NOSPLIT, $0-96
+	MOVD along_base+0(FP), R0
+	MOVD table_base+24(FP), R1
+	MOVD u_base+48(FP), R2
+	MOVD next_base+72(FP), R3
+	MOVD u_len+56(FP), R4
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F7
+	CMP $1, R4
+	BLT skip1
+
+loop2:
+	VLD1R.P 8(R2), [V17.D2]
+	VLD1R.P 8(R3), [V18.D2]
+	FMOVQ 0(R1), F16
+	WORD $0x4ef1cc10 // fmls v16.2d, v0.2d, v17.2d
+	FMOVQ F16, 0(R1)
+	WORD $0x4e72ce08 // fmla v8.2d, v16.2d, v18.2d
+	FMOVQ 16(R1), F16
+	WORD $0x4ef1cc30 // fmls v16.2d, v1.2d, v17.2d
+	FMOVQ F16, 16(R1)
+	WORD $0x4e72ce09 // fmla v9.2d, v16.2d, v18.2d
+	FMOVQ 32(R1), F16
+	WORD $0x4ef1cc50 // fmls v16.2d, v2.2d, v17.2d
+	FMOVQ F16, 32(R1)
+	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
+	FMOVQ 48(R1), F16
+	WORD $0x4ef1cc70 // fmls v16.2d, v3.2d, v17.2d
+	FMOVQ F16, 48(R1)
+	WORD $0x4e72ce0b // fmla v11.2d, v16.2d, v18.2d
+	FMOVQ 64(R1), F16
+	WORD $0x4ef1cc90 // fmls v16.2d, v4.2d, v17.2d
+	FMOVQ F16, 64(R1)
+	WORD $0x4e72ce0c // fmla v12.2d, v16.2d, v18.2d
+	FMOVQ 80(R1), F16
+	WORD $0x4ef1ccb0 // fmls v16.2d, v5.2d, v17.2d
+	FMOVQ F16, 80(R1)
+	WORD $0x4e72ce0d // fmla v13.2d, v16.2d, v18.2d
+	FMOVQ 96(R1), F16
+	WORD $0x4ef1ccd0 // fmls v16.2d, v6.2d, v17.2d
+	FMOVQ F16, 96(R1)
+	WORD $0x4e72ce0e // fmla v14.2d, v16.2d, v18.2d
+	FMOVQ 112(R1), F16
+	WORD $0x4ef1ccf0 // fmls v16.2d, v7.2d, v17.2d
+	FMOVQ F16, 112(R1)
+	WORD $0x4e72ce0f // fmla v15.2d, v16.2d, v18.2d
+	ADD $128, R1
+	SUB $1, R4
+	CMP $1, R4
+	BGE loop2
+
+skip1:
+	FMOVQ F8, 0(R0)
+	FMOVQ F9, 16(R0)
+	FMOVQ F10, 32(R0)
+	FMOVQ F11, 48(R0)
+	FMOVQ F12, 64(R0)
+	FMOVQ F13, 80(R0)
+	FMOVQ F14, 96(R0)
+	FMOVQ F15, 112(R0)
+	RET

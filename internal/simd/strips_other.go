@@ -15,3 +15,7 @@ func scatterStrips(v, table []float64, index []int32, values []float32) (ok bool
 func rotateStrips(table, rotations []float64) {
 	rotateStripsGeneric(table, rotations)
 }
+
+func reflectStrips(along, table, u, next []float64) {
+	reflectStripsGeneric(along, table, u, next)
+}

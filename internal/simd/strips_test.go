@@ -26,9 +26,31 @@ func TestStrips(t *testing.T) {
 			rotateStripsGeneric(flatStrips(wantTable), rotations)
 			RotateStrips(table[:len(rotations)/2+1], rotations)
 			require.True(t, nearWide(flatStrips(wantTable), flatStrips(table)), n)
+			u, next := randomWide(5, min(n, len(table))), randomWide(6, len(table))
+			sum, want = own, own
+			reflectStripsGeneric(want[:], flatStrips(wantTable), u, next)
+			sum.Reflect(table, u, next)
+			require.InDeltaSlice(t, want[:], sum[:], 1e-11)
+			require.True(t, nearWide(flatStrips(wantTable), flatStrips(table)), n)
 			for _, outside := range []int32{-1, 50} {
 				require.Panics(t, func() { sum.Gather(table, []int32{outside}, []float32{1}) })
 				require.Panics(t, func() { sum.Scatter(table, []int32{outside}, []float32{1}) })
+			}
+		}
+	})
+}
+
+func TestFromStrips(t *testing.T) {
+	eachPlacement(t, func(t *testing.T, p placement) {
+		place := guarded[float32](t, p, StripWidth*37)
+		for _, dim := range []int{1, 16, 37} {
+			for _, count := range []int{1, 13, StripWidth} {
+				vectors := randomFloats(dim, count*dim)
+				table := make([]Strip, dim)
+				FillStrips(table, vectors)
+				back := place(make([]float32, len(vectors)))
+				FromStrips(back, table)
+				require.Equal(t, vectors, back)
 			}
 		}
 	})

@@ -4,6 +4,7 @@ package moments
 import (
 	"context"
 	"math"
+	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -37,44 +38,66 @@ func UnitScale(square float64) float64 {
 	return math.Ldexp(1, -exponent)
 }
 
-// Dense returns the moments of at least one row, whose [Shares] are given.
-func Dense(ctx context.Context, x marginal.Dense, shares []float64) (Moments, error) {
+// Dense returns the moments of at least one row. Nil weights are equal.
+// It fails if a value is not finite, whatever its weight.
+func Dense(ctx context.Context, x marginal.Dense, weights []float64) (Moments, error) {
 	// Sums are taken about the heaviest row, so an offset does not cancel.
+	n, heaviest, abreast := x.Len(), 0, 1
+	step := min(1<<20/x.Dim+1, 256) // rows in a call
+	var shares []float64
+	if weights != nil {
+		shares, heaviest = Shares(weights, n), floats.MaxIdx(weights)
+	} else {
+		// Short rows are summed several abreast, lest each addition wait for the last.
+		abreast = 1 << bits.Len(uint(min(64/x.Dim, n/step)))
+		shares = slices.Repeat([]float64{1 / float64(n)}, min(n, step))
+	}
 	origin := make([]float64, x.Dim)
-	for j, v := range x.Row(floats.MaxIdx(shares)) {
+	for j, v := range x.Row(heaviest) {
 		origin[j] = float64(v)
 	}
+	origins := slices.Repeat(origin, abreast)
+
 	const maxParts = 16
-	n := len(shares)
 	grain := max(n/maxParts+1, 256, 1<<16/x.Dim)
 	parts := make([]Moments, (n+grain-1)/grain)
 	err := work.Ranges(ctx, n, grain, func(lo, hi int) error {
-		part := zero(x.Dim)
+		part := zero(len(origins))
 		parts[lo/grain] = part
-		for step := 1<<20/x.Dim + 1; lo < hi; lo += step {
+		for lo < hi {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			to := min(lo+step, hi)
-			simd.AddMoments(part.Mean, part.Variance, origin, x.Slice(lo, to).Data, shares[lo:to])
+			across, some := min(abreast, hi-lo), shares
+			if weights != nil {
+				some = shares[lo:]
+			}
+			rows, width := min((hi-lo)/across, step), across*x.Dim
+			simd.AddMoments(part.Mean[:width], part.Variance[:width], origins[:width], x.Slice(lo, lo+rows*across).Data, some[:rows])
+			lo += rows * across
 		}
 		return nil
 	})
 	if err != nil {
 		return Moments{}, err
 	}
-	m := parts[0]
-	for _, part := range parts[1:] {
-		floats.Add(m.Mean, part.Mean)
-		floats.Add(m.Variance, part.Variance)
+	m := zero(x.Dim)
+	for _, part := range parts {
+		for at := 0; at < len(origins); at += x.Dim {
+			floats.Add(m.Mean, part.Mean[at:][:x.Dim])
+			floats.Add(m.Variance, part.Variance[at:][:x.Dim])
+		}
+	}
+	if !simd.AllFinite(m.Mean) {
+		return Moments{}, marginal.ErrNotFinite
 	}
 	m.finish(origin)
 	return m, nil
 }
 
 // Sparse is like [Dense], in time linear in the stored values.
-func Sparse(ctx context.Context, x marginal.Sparse, shares []float64) (Moments, error) {
-	origin := make([]float64, x.Dim)
+func Sparse(ctx context.Context, x marginal.Sparse, weights []float64) (Moments, error) {
+	origin, shares := make([]float64, x.Dim), Shares(weights, x.Len())
 	columns, values := x.Row(floats.MaxIdx(shares))
 	for k, j := range columns {
 		origin[j] = float64(values[k])

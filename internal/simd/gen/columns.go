@@ -11,6 +11,7 @@ func init() {
 		sweeping("scaleBy", "dst, x []float32, factor float64", "", scaleByKernel),
 		sweeping("narrowAll", "dst []float32, x []float64", "", narrowAllKernel),
 		sweeping("absoluteSum", "x []float32", "(sum float64)", absoluteSumKernel),
+		sweeping("selfDifference64", "x []float64", "(sum float64)", selfDifference64Kernel),
 		sweeping("signedRoot", "dst, x []float32", "", func(s sweeper) {
 			keepingSign(s, func(v vreg) { s.do(rootDouble, v, v, v) })
 		}),
@@ -85,6 +86,16 @@ func absoluteSumKernel(s sweeper) {
 		v := s.load(x)
 		s.do(andBits, v, v, magnitude)
 		s.do(addDouble, sum, sum, v)
+	})
+	s.returnSum(sum)
+}
+
+func selfDifference64Kernel(s sweeper) {
+	x, sum := s.array("x", double), s.bits(0)
+	s.sweep("", func(vreg) {
+		v := s.load(x)
+		s.do(subtractDouble, v, v, v)
+		s.do(orBits, sum, sum, v) // keeps a NaN, with less latency than adding
 	})
 	s.returnSum(sum)
 }

@@ -3,7 +3,6 @@ package main
 func init() {
 	register("reflect",
 		sweeping("symmetricStep", "row, u, w, next, product []float64, a, b, c float64", "(sum float64)", symmetricStepKernel),
-		sweeping("subtractAndDot", "v, u, next []float64, a float64", "(sum float64)", subtractAndDotKernel),
 	)
 }
 
@@ -19,18 +18,6 @@ func symmetricStepKernel(s sweeper) {
 		s.do(addProductDouble, p, c, v)
 		s.store(row, v)
 		s.store(product, p)
-	})
-	s.returnSum(sum)
-}
-
-func subtractAndDotKernel(s sweeper) {
-	vector, u, next := s.array("v", double), s.array("u", double), s.array("next", double)
-	a, sum := s.splatParam("a"), s.bits(0)
-	s.sweep("", func(vreg) {
-		v := s.load(vector)
-		s.do(subtractProductDouble, v, a, s.load(u))
-		s.do(addProductDouble, sum, v, s.load(next))
-		s.store(vector, v)
 	})
 	s.returnSum(sum)
 }

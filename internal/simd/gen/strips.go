@@ -14,6 +14,9 @@ func init() {
 	register("strips", kernel{
 		name: "rotateStrips", signature: "(table, rotations []float64)",
 		avx512: rotateStripsX86, avx2: rotateStripsX86, neon: rotateStripsNEON,
+	}, kernel{
+		name: "reflectStrips", signature: "(along, table, u, next []float64)",
+		avx512: reflectStripsX86, avx2: reflectStripsX86, neon: reflectStripsNEON,
 	})
 }
 
@@ -157,5 +160,57 @@ func rotateStripsNEON(a *neon) {
 	})
 	for i := range vectors {
 		a.emit("FMOVQ F%d, %d(R%d)", carried+i, 16*i, row)
+	}
+}
+
+func reflectStripsX86(x *x86) {
+	result, row, u, next := x.base("along"), x.base("table"), x.base("u"), x.base("next")
+	along, sums := make([]vector, stripBytes/x.bytes), x.zeros(stripBytes/x.bytes)
+	for i := range along {
+		along[i] = x.load(at(result, i*x.bytes), nil)
+	}
+	x.loop(x.length("u"), 1, func() {
+		before, after := x.vector(), x.vector()
+		x.VBROADCASTSD(at(u, 0), before)
+		x.VBROADCASTSD(at(next, 0), after)
+		for i, sum := range sums {
+			v := x.load(at(row, i*x.bytes), nil)
+			x.VFNMADD231PD(along[i], before, v)
+			x.store(v, nil, at(row, i*x.bytes))
+			x.VFMADD231PD(v, after, sum)
+		}
+		x.advance(8, u, next)
+		x.advance(stripBytes, row)
+	})
+	for i, sum := range sums {
+		x.store(sum, nil, at(result, i*x.bytes))
+	}
+}
+
+func reflectStripsNEON(a *neon) {
+	const result, row, u, next, n = 0, 1, 2, 3, 4
+	const along, sums, v, before, after, vectors = 0, 8, 16, 17, 18, stripBytes / 16
+	a.base("along", result)
+	a.base("table", row)
+	a.base("u", u)
+	a.base("next", next)
+	a.length("u", n)
+	a.zero(sums, vectors)
+	for i := range vectors {
+		a.emit("FMOVQ %d(R%d), F%d", 16*i, result, along+i)
+	}
+	a.loop(n, 1, func() {
+		a.emit("VLD1R.P 8(R%d), [V%d.D2]", u, before)
+		a.emit("VLD1R.P 8(R%d), [V%d.D2]", next, after)
+		for i := range vectors {
+			a.emit("FMOVQ %d(R%d), F%d", 16*i, row, v)
+			a.op("fmls.d", v, along+i, before)
+			a.emit("FMOVQ F%d, %d(R%d)", v, 16*i, row)
+			a.op("fmla.d", sums+i, v, after)
+		}
+		a.emit("ADD $%d, R%d", stripBytes, row)
+	})
+	for i := range vectors {
+		a.emit("FMOVQ F%d, %d(R%d)", sums+i, 16*i, result)
 	}
 }
