@@ -3,8 +3,10 @@ package metrics
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // ErrUndefined means that valid rows give a measure no value, as rows without a
@@ -51,10 +53,11 @@ func checkScores(scores []float64, rows int) error {
 	if len(scores) != rows {
 		return fmt.Errorf("metrics: %w: %d scores for %d rows", marginal.ErrShape, len(scores), rows)
 	}
-	for i, s := range scores {
-		if math.IsNaN(s) {
-			return fmt.Errorf("metrics: %w: the score of row %d is NaN", marginal.ErrNotFinite, i)
-		}
+	if simd.AllFinite(scores) {
+		return nil
+	}
+	if i := slices.IndexFunc(scores, math.IsNaN); i >= 0 {
+		return fmt.Errorf("metrics: %w: the score of row %d is NaN", marginal.ErrNotFinite, i)
 	}
 	return nil
 }

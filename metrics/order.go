@@ -80,15 +80,31 @@ func greatest(k int, scores []float64, counts func(row int) bool) []float64 {
 // leaders returns the rows that score at least the k-th greatest of those that count.
 func leaders(k int, scores []float64, counts func(row int) bool) (rows []int) {
 	floor := math.Inf(-1)
-	if best := greatest(k, scores, counts); len(best) == k {
-		floor = best[k-1]
-	}
-	for i, s := range scores {
-		if s >= floor {
-			rows = append(rows, i)
+	for next := 0; next < len(scores); {
+		// The floor rises each time that the list has doubled.
+		limit := 2 * max(len(rows), min(k, len(scores)), 32)
+		for ; len(rows) < limit; next++ {
+			if next += firstAtLeast(scores[next:], floor); next == len(scores) {
+				break
+			}
+			rows = append(rows, next)
+		}
+		if best := greatest(k, pick(scores, rows), func(i int) bool { return counts(rows[i]) }); len(best) == k {
+			floor = best[k-1]
+			rows = slices.DeleteFunc(rows, func(row int) bool { return scores[row] < floor })
 		}
 	}
 	return rows
+}
+
+// firstAtLeast returns the place of the first score that reaches floor, or else their number.
+func firstAtLeast(scores []float64, floor float64) int {
+	for i, s := range scores {
+		if s >= floor {
+			return i
+		}
+	}
+	return len(scores)
 }
 
 func everyRow(int) bool { return true }

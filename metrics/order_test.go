@@ -24,6 +24,13 @@ func TestOrderMatchesAStableSort(t *testing.T) {
 		require.Equal(t, want, fallingOrder(scores, byRow))
 		for _, k := range []int{1, 300, math.MaxInt} {
 			require.True(t, slices.EqualFunc(first(want, k), greatest(k, scores, everyRow), func(i uint64, s float64) bool { return scores[i] == s }))
+			var reach []int
+			for i, s := range scores {
+				if k > n || s >= scores[want[k-1]] {
+					reach = append(reach, i)
+				}
+			}
+			require.Equal(t, reach, leaders(k, scores, everyRow))
 		}
 	}
 }
