@@ -3,10 +3,13 @@ package cv
 import (
 	"context"
 	"fmt"
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // featureless stands in for an Input, so that validating a Dataset reads no features.
@@ -22,6 +25,9 @@ func checkRows(data marginal.Dataset, rows []int) error {
 		return fmt.Errorf("cv: %w", err)
 	}
 	n := data.Len()
+	if most := max(n, len(rows)); most > math.MaxInt32 {
+		return fmt.Errorf("cv: %w: %d rows to split, and the limit is %d", marginal.ErrTooLarge, most, math.MaxInt32)
+	}
 	for _, bounds := range graphs {
 		if len(bounds) < 2 || bounds[0] != 0 || bounds[len(bounds)-1] != n || !slices.IsSorted(bounds) {
 			return fmt.Errorf("cv: %w: the bounds of the graphs do not ascend from 0 to %d", marginal.ErrShape, n)
@@ -50,7 +56,7 @@ func graphBounds(x marginal.Input) [][]int {
 // checkSide checks that rows are in range and make whole graphs.
 func checkSide(rows []int, n int, graphs [][]int) error {
 	for _, row := range rows {
-		if row < 0 || row >= n {
+		if uint(row) >= uint(n) {
 			return fmt.Errorf("%w: there is no row %d among %d", marginal.ErrShape, row, n)
 		}
 	}
@@ -77,19 +83,28 @@ func rowSet(n int, rows []int) []bool {
 }
 
 // groupLeaders returns for each row the first row of its group, or itself if there are no groups.
-func groupLeaders(ctx context.Context, data marginal.Dataset) ([]int, error) {
-	leader := seq.Range[int](0, data.Len())
-	firstRow := map[int64]int{}
+func groupLeaders(ctx context.Context, data marginal.Dataset) ([]int32, error) {
+	leader := seq.Range[int32](0, data.Len())
+	if data.Groups == nil {
+		return leader, nil
+	}
+	// Groups are mostly numbered one after the other, and then each has a slot of its own, which spares the map.
+	mask := int64(1)<<bits.Len(uint(len(leader))) - 1
+	inSlot, firstRow := slices.Repeat([]int32{-1}, int(mask+1)), map[int64]int32{}
 	for row, group := range data.Groups {
 		if err := poll(ctx, row); err != nil {
 			return nil, err
 		}
 		if row > 0 && group == data.Groups[row-1] {
 			leader[row] = leader[row-1]
+		} else if first := inSlot[group&mask]; first < 0 {
+			inSlot[group&mask] = int32(row)
+		} else if data.Groups[first] == group {
+			leader[row] = first
 		} else if first, ok := firstRow[group]; ok {
 			leader[row] = first
 		} else {
-			firstRow[group] = row
+			firstRow[group] = int32(row)
 		}
 	}
 	return leader, nil
@@ -112,14 +127,17 @@ func checkFolds(ctx context.Context, data marginal.Dataset, rows []int, folds []
 		return err
 	}
 	n, graphs := data.Len(), graphBounds(data.X)
-	allowed, trained := rowSet(n, rows), make([]bool, n)
-	check := func(f Fold) error {
+	allowed := rowSet(n, rows)
+	check := func(f Fold, trained []bool) error {
 		if len(f.Train) == 0 || len(f.HeldOut) == 0 {
 			return fmt.Errorf("%w: %d training and %d held-out rows", marginal.ErrEmpty, len(f.Train), len(f.HeldOut))
 		}
 		for _, side := range [][]int{f.Train, f.HeldOut} {
 			if err := checkSide(side, n, graphs); err != nil {
 				return err
+			}
+			if rows == nil {
+				continue
 			}
 			if at := slices.IndexFunc(side, func(row int) bool { return !allowed[row] }); at >= 0 {
 				return fmt.Errorf("%w: row %d is not among the rows to split", marginal.ErrValue, side[at])
@@ -138,13 +156,16 @@ func checkFolds(ctx context.Context, data marginal.Dataset, rows []int, folds []
 		}
 		return fmt.Errorf("%w: row %d is on both sides", marginal.ErrValue, f.HeldOut[at])
 	}
-	for i, f := range folds {
-		if err := ctx.Err(); err != nil {
-			return err
+	return work.Ranges(ctx, len(folds), foldsPerTask(n), func(lo, hi int) error {
+		trained := make([]bool, n)
+		for i := lo; i < hi; i++ {
+			if err := check(folds[i], trained); err != nil {
+				return fmt.Errorf("cv: fold %d: %w", i, err)
+			}
 		}
-		if err := check(f); err != nil {
-			return fmt.Errorf("cv: fold %d: %w", i, err)
-		}
-	}
-	return nil
+		return nil
+	})
 }
+
+// foldsPerTask returns how many folds of so many rows are worth handing to a worker.
+func foldsPerTask(rows int) int { return (1 << 16) / rows }

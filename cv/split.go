@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -73,10 +74,10 @@ func (s KFold) Split(ctx context.Context, data marginal.Dataset, rows []int) ([]
 	if err != nil {
 		return nil, err
 	}
-	folds := make([]Fold, k)
-	err = work.Ranges(ctx, k, (1<<16)/len(part), func(lo, hi int) error {
+	folds, sizes := make([]Fold, k), partSizes(part, k)
+	err = work.Ranges(ctx, k, foldsPerTask(len(part)), func(lo, hi int) error {
 		for f := lo; f < hi; f++ {
-			folds[f] = holdOutPart(u.rows, part, f)
+			folds[f] = holdOutPart(u.rows, part, int32(f), sizes[f])
 		}
 		return nil
 	})
@@ -138,11 +139,8 @@ func splitShares(ctx context.Context, data marginal.Dataset, rows []int, seed ui
 	if err != nil {
 		return nil, err
 	}
-	parts, sizes := make([][]int, len(shares)), make([]int, len(shares))
-	for _, p := range part {
-		sizes[p]++
-	}
-	for p, size := range sizes {
+	parts := make([][]int, len(shares))
+	for p, size := range partSizes(part, len(shares)) {
 		parts[p] = make([]int, 0, size)
 	}
 	for i, row := range u.rows {
@@ -151,17 +149,19 @@ func splitShares(ctx context.Context, data marginal.Dataset, rows []int, seed ui
 	return parts, nil
 }
 
-// holdOutPart returns the fold that holds out each rows[i] for which part[i] is p.
-func holdOutPart(rows, part []int, p int) Fold {
-	held := 0
-	for _, q := range part {
-		if q == p {
-			held++
-		}
+func partSizes(part []int32, parts int) []int {
+	sizes := make([]int, parts)
+	for _, p := range part {
+		sizes[p]++
 	}
+	return sizes
+}
+
+// holdOutPart returns the fold that holds out each rows[i] for which part[i] is p, of which there are size.
+func holdOutPart(rows []int, part []int32, p int32, size int) Fold {
 	// Each row is written to both sides, and kept by stepping past it, which spares a branch.
-	train, heldOut := make([]int, len(rows)-held+1), make([]int, held+1)
-	held = 0
+	train, heldOut := huge.Dirty[int](len(rows)-size+1), huge.Dirty[int](size+1)
+	held := 0
 	for i, row := range rows {
 		train[i-held], heldOut[held] = row, row
 		if part[i] == p {

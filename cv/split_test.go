@@ -194,3 +194,16 @@ func TestBadSplits(t *testing.T) {
 	}
 	assert.Equal(t, []cv.Fold(given([]int{0}, []int{3})), must(cv.Split(t.Context(), given([]int{0, 1}, []int{2, 3}), plain, []int{0, 3})))
 }
+
+func TestGroupsWhoseLowBitsAgree(t *testing.T) {
+	data := marginal.Dataset{X: marginal.Dense{Data: make([]float32, 12), Dim: 1}}
+	for i := range int64(12) {
+		data.Groups = append(data.Groups, (i%4-2)<<40)
+	}
+	folds, err := cv.Split(t.Context(), cv.KFold{K: 4}, data, nil)
+	require.NoError(t, err)
+	for _, f := range folds {
+		first := f.HeldOut[0]
+		require.Equal(t, []int{first, first + 4, first + 8}, f.HeldOut)
+	}
+}

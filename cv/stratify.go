@@ -15,7 +15,7 @@ const unplaced = -1
 // left, and give each of them to the part that lacks most of that stratum.
 // Unlike the paper it moves units of many rows, the largest first, and lets the
 // sizes of the parts decide how a stratum's shares are rounded.
-func (u *units) stratify(ctx context.Context, shares []float64, seed uint64) ([]int, error) {
+func (u *units) stratify(ctx context.Context, shares []float64, seed uint64) ([]int32, error) {
 	d := newDealer(u, shares, seed)
 	for d.queue.Len() > 0 {
 		next, _ := heap.Pop(&d.queue).(waiting)
@@ -28,25 +28,22 @@ func (u *units) stratify(ctx context.Context, shares []float64, seed uint64) ([]
 	// Units without a stratum even out the sizes.
 	lack := make([]float64, len(shares))
 	var rest []count
-	total := 0
-	for _, size := range u.size {
-		total += size
-	}
-	for _, unit := range d.order {
-		if len(rest) < d.unitsLeft && d.part[unit] == unplaced {
-			rest = append(rest, count{unit, u.size[unit]})
+	total := d.placed
+	for i := 0; len(rest) < d.unitsLeft; i++ {
+		if unit := d.order[i]; d.part[unit] == unplaced {
+			rest, total = append(rest, count{unit, u.size[unit]}), total+float64(u.size[unit])
 		}
 	}
 	for p, share := range shares {
-		lack[p] = share*float64(total) - d.size[p]
+		lack[p] = share*total - d.size[p]
 	}
 	if err := d.deal(ctx, rest, lack); err != nil {
 		return nil, err
 	}
-	part := make([]int, len(u.rows))
+	part := make([]int32, len(u.rows))
 	for i, unit := range u.unitOf {
 		if part[i] = d.part[unit]; part[i] == unplaced { // it has no weight
-			part[i] = unit % len(shares)
+			part[i] = unit % int32(len(shares))
 		}
 	}
 	return part, nil
@@ -56,12 +53,12 @@ type dealer struct {
 	*units
 	shares  []float64
 	random  *rand.Rand
-	order   []int     // the live units, shuffled
+	order   []int32   // the live units, shuffled
 	holders [][]count // the units of each stratum, in that order
 	left    []int     // how many of them are unplaced
 	queue   rarestFirst
 
-	part            []int     // of each unit
+	part            []int32   // of each unit
 	size            []float64 // of each part, in rows
 	placed          float64   // rows in all parts
 	unitsLeft, bare int       // unplaced units, and parts that have none
@@ -71,7 +68,7 @@ func newDealer(u *units, shares []float64, seed uint64) *dealer {
 	d := &dealer{
 		units: u, shares: shares, random: rand.New(rand.NewPCG(seed, 0)),
 		order: slices.Clone(u.live), holders: make([][]count, u.strata), left: make([]int, u.strata),
-		part: slices.Repeat([]int{unplaced}, len(u.size)), size: make([]float64, len(shares)),
+		part: slices.Repeat([]int32{unplaced}, len(u.size)), size: make([]float64, len(shares)),
 		unitsLeft: len(u.live), bare: len(shares),
 	}
 	d.random.Shuffle(len(d.order), func(i, j int) { d.order[i], d.order[j] = d.order[j], d.order[i] })
@@ -105,7 +102,7 @@ func (d *dealer) enqueue(stratum int) {
 func (d *dealer) dealStratum(ctx context.Context, stratum int) error {
 	lack := make([]float64, len(d.shares))
 	todo := d.holders[stratum][:0]
-	total := 0
+	var total int32
 	for _, c := range d.holders[stratum] {
 		total += c.rows
 		if d.single || d.part[c.index] == unplaced {
@@ -126,9 +123,9 @@ func (d *dealer) dealStratum(ctx context.Context, stratum int) error {
 	var changed []int
 	for _, unit := range todo {
 		for _, c := range d.countsOf(unit.index) {
-			if c.index != stratum {
-				d.left[c.index]--
-				changed = append(changed, c.index)
+			if s := int(c.index); s != stratum {
+				d.left[s]--
+				changed = append(changed, s)
 			}
 		}
 	}
@@ -156,7 +153,7 @@ func (d *dealer) deal(ctx context.Context, todo []count, lack []float64) error {
 		if d.size[p] == 0 {
 			d.bare--
 		}
-		d.part[c.index] = p
+		d.part[c.index] = int32(p)
 		lack[p] -= rows
 		d.size[p] += size
 		d.placed += size
