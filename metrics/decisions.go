@@ -43,17 +43,42 @@ func (d *decisions) each(m match, visit func(row int, want, got bool)) {
 	}
 }
 
-// f1 returns the terms of F1 = TP / (TP + (FP + FN)/2) for a label.
-func (d *decisions) f1(m match) (hits, total float64) {
-	d.each(m, func(row int, want, got bool) {
-		switch w := weightAt(d.weights, row); {
-		case want && got:
-			hits, total = hits+w, total+w
-		case want || got:
-			total += w / 2
+// An f1 holds the terms of F1 = TP / (TP + (FP + FN)/2).
+type f1 struct{ hits, total float64 }
+
+// f1s returns the terms of each label.
+func (d *decisions) f1s() map[match]f1 {
+	terms := make([]f1, len(d.matches))
+	if want, got, ok := d.classes(); ok {
+		place := make([]int, len(d.matches)) // of each column of the prediction
+		for at, m := range d.matches {
+			if m.model != absent {
+				place[m.model] = at
+			}
 		}
-	})
-	return hits, total
+		for i, class := range want {
+			terms[class].add(true, class == place[got[i]], weightAt(d.weights, i))
+			terms[place[got[i]]].add(false, class != place[got[i]], weightAt(d.weights, i))
+		}
+	} else {
+		for at, m := range d.matches {
+			d.each(m, func(row int, want, got bool) { terms[at].add(want, got, weightAt(d.weights, row)) })
+		}
+	}
+	byMatch := make(map[match]f1, len(terms))
+	for at, m := range d.matches {
+		byMatch[m] = terms[at]
+	}
+	return byMatch
+}
+
+func (f *f1) add(want, got bool, weight float64) {
+	switch {
+	case want && got:
+		f.hits, f.total = f.hits+weight, f.total+weight
+	case want || got:
+		f.total += weight / 2
+	}
 }
 
 // Accuracy returns the share of rows whose class is decided rightly. With tags,
@@ -100,9 +125,10 @@ func F1(truth marginal.Target, p *marginal.Prediction, weights []float64) (ByLab
 	if err != nil {
 		return ByLabel{}, err
 	}
+	terms := d.f1s()
 	return byLabel(d.matches, errNoPositive, func(m match) (float64, bool) {
-		hits, total := d.f1(m)
-		return hits / total, total > 0
+		f := terms[m]
+		return f.hits / f.total, f.total > 0
 	})
 }
 
@@ -112,13 +138,14 @@ func MicroF1(truth marginal.Target, p *marginal.Prediction, weights []float64) (
 	if err != nil {
 		return 0, err
 	}
-	var f1 mean
+	var micro mean
+	terms := d.f1s()
 	for _, m := range d.matches {
-		hits, total := d.f1(m)
-		f1.add(hits/total, total)
+		f := terms[m]
+		micro.add(f.hits/f.total, f.total)
 	}
-	if f1.weight == 0 {
+	if micro.weight == 0 {
 		return 0, errNoPositive
 	}
-	return f1.value()
+	return micro.value()
 }
