@@ -82,7 +82,8 @@ func apply(ctx context.Context, t marginal.Transformer, x marginal.Input) (margi
 // Transformers is a fitted [Chain]: a transformer that applies its elements in order.
 type Transformers []marginal.Transformer
 
-// Transform passes x through each transformer.
+// Transform passes x through each transformer. Dense rows go through consecutive scalers,
+// projections, powers and normalisations a block at a time, so only their last result is held.
 func (ts Transformers) Transform(ctx context.Context, x marginal.Input) (marginal.Input, error) {
 	if x == nil {
 		return nil, named(marginal.Validate(x))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,7 +34,7 @@ func TestTransformersMatchTheirSteps(t *testing.T) {
 	for _, value := range []float32{1, 1e20, float32(math.NaN())} {
 		x.Row(100)[2] = value
 		for _, more := range []feature.Transformers{nil, {idle{}, feature.Power{}, feature.UnitLength{}}, {steps[0]}, {feature.Power{Exponent: -1}}} {
-			all := append(steps[:len(steps):len(steps)], more...)
+			all := slices.Concat(steps, more)
 			var want marginal.Input = x
 			var wantErr error
 			for i := 0; i < len(all) && wantErr == nil; i++ {

@@ -53,7 +53,7 @@ func (p *problem) fillBlock(ctx context.Context, block []float32, first int) err
 
 // crossSum accumulates AᵀB, for A of m columns and B of n.
 type crossSum struct {
-	sum    []float64
+	sum    []float64 // empty until the first flush
 	recent []float32 // not yet in sum
 	blocks int
 	m, n   int
@@ -106,11 +106,10 @@ func (c *crossSum) reset(m int) {
 
 // flush brings the sum up to date and returns it.
 func (c *crossSum) flush() []float64 {
-	sum := append(c.sum, make([]float64, len(c.recent)-len(c.sum))...)
-	simd.AxpyRows64(sum, []float64{1}, [][]float32{c.recent})
+	c.sum = append(c.sum, make([]float64, len(c.recent)-len(c.sum))...)
+	simd.AxpyRows64(c.sum, []float64{1}, [][]float32{c.recent})
 	clear(c.recent)
-	c.sum = sum
-	return sum
+	return c.sum
 }
 
 // round sets dst to the sum.
