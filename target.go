@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // A Target is what is to be learnt about each row: [Classes], [Tags] or [Values].
@@ -176,6 +178,9 @@ func (y Values) Subset(rows []int) Target { return Values(gather(y, 1, rows)) }
 
 // Validate reports the first value that is NaN or infinite.
 func (y Values) Validate() error {
+	if simd.AllFinite(y) {
+		return nil
+	}
 	for i, v := range y {
 		if !finite(v) {
 			return fmt.Errorf("%w: the target of row %d is %g", ErrNotFinite, i, v)
