@@ -18,7 +18,7 @@
 //   - Otherwise a scan. Cells and scans read int8 codes, along the leading principal
 //     axes where those hold most of the variance. A row's code and its rounding error
 //     give a true lower bound, and only rows whose bound is good enough are measured.
-//   - Very few rows, or a filter that allows few: each is compared.
+//   - Up to a few hundred rows, or a filter that allows few: each is compared.
 //   - Sparse rows: an inverted file, with bounds of the same kind.
 //
 // Distances are computed in float64 from the rows as given, so they stay right for

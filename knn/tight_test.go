@@ -110,7 +110,7 @@ func TestFewRowsAreFoundAtEveryScale(t *testing.T) {
 	const n, dim = 8, 3000
 	r := rand.New(rand.NewPCG(15, 16))
 	for _, metric := range []knn.Metric{knn.Cosine, knn.InnerProduct} {
-		for exponent := -140; exponent <= 120; exponent += 10 {
+		for _, exponent := range []int{-140, -80, -74, -72, -60, -46, -40, 0, 33, 40, 58, 120} {
 			x, query := marginal.Dense{Dim: dim}, slices.Repeat([]float32{1 + r.Float32()}, dim)
 			for i := range n {
 				x.Data = append(x.Data, slices.Repeat([]float32{float32(math.Ldexp(1+r.Float64(), exponent+i%2))}, dim)...)

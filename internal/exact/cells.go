@@ -99,7 +99,7 @@ func (c *coded) cluster(ctx context.Context, x marginal.Dense) error {
 	}
 
 	members := make([]member, n)
-	grain, codebook := max(1<<16/stride(x.Dim), 64), kmeans.NewCodebook(centres)
+	grain, codebook := max(1<<14/stride(x.Dim), 96), kmeans.NewCodebook(centres)
 	err = work.ForWith(ctx, search.CeilDiv(n, grain), newBlock, func(b *block, i int) error {
 		first := i * grain
 		b.place(c.frame, x, min(grain, n-first), func(i int) int { return first + i })

@@ -168,11 +168,11 @@ type rareEntries struct {
 
 // entries returns the rows that have a feature, and their codes.
 func (s *shelf) entries(column int32, buf *rareEntries) ([]uint16, []int8) {
-	if at, found := search.FindColumn(s.columns, column); found {
+	if at, found := slices.BinarySearch(s.columns, column); found {
 		return s.rows[s.starts[at]:s.starts[at+1]], s.codes[s.starts[at]:s.starts[at+1]]
 	}
 	rows, codes := buf.rows[:0], buf.codes[:0]
-	run, found := search.FindColumn(s.shared, column)
+	run, found := slices.BinarySearch(s.shared, column)
 	first := s.starts[len(s.columns)]
 	from, to := first+max(run-1, 0)*sharedRun, first+run*sharedRun
 	if found {
@@ -187,7 +187,7 @@ func (s *shelf) entries(column int32, buf *rareEntries) ([]uint16, []int8) {
 		if i += skip; !slices.Contains(rows, s.rows[i]) {
 			row := s.rows[i]
 			columns, values := s.x.Row(int(row))
-			if j, has := search.FindColumn(columns, column); has {
+			if j, has := slices.BinarySearch(columns, column); has {
 				rows, codes = append(rows, row), append(codes, int8(s.terms[row].code(values[j])))
 			}
 		}

@@ -131,9 +131,16 @@ func (s *survey) survivors(axes []float32, widths []int) []float64 {
 			points.Row(i)[copy(points.Row(i), along)] = float32(math.Sqrt(float64(max(squared-simd.Dot(along, along), 0))))
 		}
 		bounds := s.compare(points)
-		for at := range s.queries { // each finds itself
-			near[w] += float64(countAtMost(bounds[at*n:][:n], s.near[at]) - 1)
-			far[w] += float64(countAtMost(bounds[at*n:][:n], s.far[at]) - 1)
+		for at, q := range s.queries {
+			reach := s.far[at]
+			for i, bound := range bounds[at*n:][:n] {
+				if bound > reach || i == q {
+					continue
+				}
+				if far[w]++; bound <= s.near[at] {
+					near[w]++
+				}
+			}
 		}
 	}
 	// The count grows as a power of the rank, and rank k of the segment is rank
@@ -144,13 +151,4 @@ func (s *survey) survivors(axes []float32, widths []int) []float64 {
 		near[w] = 3 * thinning * near[w] / float64(len(s.queries)) * math.Pow((far[w]+1)/(near[w]+1), power)
 	}
 	return near
-}
-
-func countAtMost(values []float32, limit float32) (count int) {
-	for _, v := range values {
-		if v <= limit {
-			count++
-		}
-	}
-	return count
 }

@@ -10,11 +10,7 @@ import (
 
 // orderByID returns the rows by ascending ID and then row, or nil if the IDs ascend strictly.
 func orderByID(ctx context.Context, ids []int64) ([]int32, error) {
-	ascending := true
-	for i := 1; i < len(ids) && ascending; i++ {
-		ascending = ids[i-1] < ids[i]
-	}
-	if ascending {
+	if ascend(ids) {
 		return nil, nil
 	}
 	keys := make([]uint64, len(ids))
@@ -23,6 +19,15 @@ func orderByID(ctx context.Context, ids []int64) ([]int32, error) {
 	}
 	_, order, err := radix.Sort(ctx, keys, seq.Range[int32](0, len(ids)), 0)
 	return order, err
+}
+
+func ascend(ids []int64) bool {
+	for i := 1; i < len(ids); i++ {
+		if ids[i-1] >= ids[i] {
+			return false
+		}
+	}
+	return true
 }
 
 // lastOfEach returns the last row with each ID, by ascending ID.

@@ -36,9 +36,11 @@ func NewRows(ids []int64, byID []int32) Rows {
 
 // Ordered reports whether ByID, which came from a file, puts distinct IDs in order.
 func (r *Rows) Ordered() bool {
-	for rank := range r.IDs {
-		row := r.ranked(rank)
-		if row < 0 || row >= len(r.IDs) || rank > 0 && r.IDs[r.ranked(rank-1)] >= r.IDs[row] {
+	if r.ByID == nil {
+		return ascend(r.IDs)
+	}
+	for rank, row := range r.ByID {
+		if row < 0 || int(row) >= len(r.IDs) || rank > 0 && r.IDs[r.ByID[rank-1]] >= r.IDs[row] {
 			return false
 		}
 	}

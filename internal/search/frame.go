@@ -117,20 +117,16 @@ func withoutOutliers(x marginal.Dense) marginal.Dense {
 }
 
 func meanAndDeviation(x marginal.Dense) (mean []float32, deviation float64) {
-	sums, n := make([]float64, x.Dim), float64(x.Len())
-	for i := range x.Len() {
-		for j, v := range x.Row(i) {
-			sums[j] += float64(v)
-		}
+	origin, first, second := make([]float64, x.Dim), make([]float64, x.Dim), make([]float64, x.Dim)
+	for j, v := range x.Row(0) {
+		origin[j] = float64(v)
 	}
+	simd.AddMoments(first, second, origin, x.Data, slices.Repeat([]float64{1 / float64(x.Len())}, x.Len()))
 	mean = make([]float32, x.Dim)
-	for j, sum := range sums {
-		mean[j] = float32(sum / n)
+	for j, shift := range first {
+		mean[j], deviation = float32(origin[j]+shift), deviation+max(second[j]-shift*shift, 0)
 	}
-	for i := range x.Len() {
-		deviation += simd.SquaredDistance64(mean, x.Row(i))
-	}
-	return mean, math.Sqrt(deviation / n)
+	return mean, math.Sqrt(deviation)
 }
 
 // midrange returns the middle of x's bounding box and half its longest side.

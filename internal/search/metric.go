@@ -94,7 +94,7 @@ func (q *Query) sparseDot(columns []int32, values []float32) (dot, squares float
 	for j, column := range columns {
 		i := int(places[int(column)&(len(places)-1)])
 		if i == crowded {
-			i, _ = FindColumn(own[:len(own)-1], column)
+			i, _ = slices.BinarySearch(own[:len(own)-1], column)
 		}
 		shared := uint32(((own[i] ^ column) - 1) >> 31) // all ones if they are equal
 		b := float64(values[j])
@@ -118,15 +118,6 @@ func (q *Query) placeColumns() {
 		}
 		*place = uint16(min(i, crowded))
 	}
-}
-
-// FindColumn is [slices.BinarySearch] for columns, with no branch to mispredict.
-func FindColumn(columns []int32, column int32) (int, bool) {
-	first := 0
-	for n := len(columns); n > 0; n /= 2 {
-		first += (n - n/2) & int((columns[first+(n-1)/2]-column)>>31)
-	}
-	return first, first < len(columns) && columns[first] == column
 }
 
 // SumOfSquares adds in the order of sparseDot, so a row is at angle 0 from itself.

@@ -132,7 +132,7 @@ func (x *Index) decodeSegment(r *container.Reader) Segment {
 			}
 			r.Require(b.Sparse.Validate() == nil, "values")
 		case x.file == nil && b.Metric != Hamming:
-			r.Require(b.Dense.Validate() == nil, "rows")
+			r.Require(r.Finite("rows") || b.Dense.Validate() == nil, "rows")
 		}
 		if r.Err() == nil {
 			b.Finder = x.method.DecodeFinder(r.Part("finder"), b)
