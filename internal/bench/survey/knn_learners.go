@@ -15,6 +15,17 @@ func addKNNLearners() {
 			return err
 		}
 	})
+	add("knn/classifier/fit-and-predict", func(t *trial) operation {
+		s := knnUsualRows(t).share(t)
+		data := s.train()
+		return func(ctx context.Context) error {
+			model, err := knn.Classifier{}.Fit(ctx, data)
+			if err == nil {
+				_, err = model.Predict(ctx, s.testX)
+			}
+			return err
+		}
+	})
 	add("knn/classifier/predict", func(t *trial) operation {
 		s := knnUsualRows(t).share(t)
 		model := must(knn.Classifier{}.Fit(t.ctx, s.train()))

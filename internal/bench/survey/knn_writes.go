@@ -13,18 +13,24 @@ func addKNNWrites() {
 	for _, c := range []struct {
 		name    string
 		rows    knnRows
-		queries bool
+		queries int // that follow, as one batch
 	}{
-		{"build/dense", knnUsualRows, false},
-		{"build/dim=3", knnIsotropic(3, 20_000), false},
-		{"build/sparse", knnDocuments, false},
-		{"build/and-200-queries", knnUsualRows, true},
+		{"build/dense", knnUsualRows, 0},
+		{"build/dim=3", knnIsotropic(3, 20_000), 0},
+		{"build/sparse", knnDocuments, 0},
+		{"build/and-100-queries", knnUsualRows, 100},
+		{"build/and-200-queries", knnUsualRows, 200},
+		{"build/sparse-and-200-queries", knnDocuments, 200},
 	} {
 		add("knn/"+c.name, func(t *trial) operation {
-			s := c.rows(t).share(t)
+			s := c.rows(t)
+			if dense, ok := s.testX.(marginal.Dense); ok && c.queries > 0 {
+				s.testX = dense.Slice(0, c.queries)
+			}
+			s.share(t)
 			return func(ctx context.Context) error {
 				index, err := knn.Exact{}.Build(ctx, s.x, nil)
-				if err == nil && c.queries {
+				if err == nil && c.queries > 0 {
 					_, err = index.SearchBatch(ctx, s.testX, 10)
 				}
 				return err

@@ -89,6 +89,13 @@ def build_sparse(c: Case) -> Iterator[Peer]:
     yield Peer("SciPy tocsc", c.x.tocsc)
 
 
+@peers_of("knn/build/sparse-and-200-queries")
+def build_and_search_sparse(c: Case) -> Iterator[Peer]:
+    x, queries = c.x, c.test_x
+    # The rows have unit length, so the greatest products are the least distances.
+    yield Peer("SciPy product", lambda: np.argpartition(-(queries @ x.T.tocsr()).toarray(), 10)[:, :10])
+
+
 @peers_of("knn/upsert/.*")
 def upsert(c: Case) -> Iterator[Peer]:
     index, rows, ids, together = flat_with_ids(c.x), c.test_x, np.arange(200), c.together
@@ -139,6 +146,10 @@ def classifier(c: Case) -> Iterator[Peer]:
     x, y = c.x, c.y
     if c.name.endswith("fit"):
         yield Peer("scikit-learn (keeps a reference)", lambda: KNeighborsClassifier().fit(x, y))
+        return
+    if c.name.endswith("fit-and-predict"):
+        test_x = c.test_x
+        yield Peer("scikit-learn", lambda: KNeighborsClassifier().fit(x, y).predict_proba(test_x))
         return
     model, queries = KNeighborsClassifier().fit(x, y), c.test_x[: 1 if c.name.endswith("one-row") else None]
     yield Peer("scikit-learn", lambda: model.predict_proba(queries))
