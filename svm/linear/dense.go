@@ -56,7 +56,7 @@ func (x *denseMatrix) scores(z []float32, lo, hi int, w []float32, k int, packed
 }
 
 func (x *denseMatrix) addGradient(g, r []float32, lo, hi, k int, s *scratch) {
-	if k == 1 {
+	if k == 1 && x.Dim > 512 {
 		for i, a := range r {
 			if a != 0 {
 				x.add(lo+i, a, g)
@@ -64,29 +64,39 @@ func (x *denseMatrix) addGradient(g, r []float32, lo, hi, k int, s *scratch) {
 		}
 		return
 	}
+	if k == 1 { // A call for each row would cost more than its values.
+		s.starts, s.sum = slices.Grow(s.starts[:0], len(r))[:len(r)], slices.Grow(s.sum[:0], x.Dim)[:x.Dim]
+		kept := 0
+		for i, a := range r { // Every row is listed, and kept by stepping past it.
+			r[kept], s.starts[kept] = a, int32(i)
+			if a != 0 {
+				kept++
+			}
+		}
+		simd.WeighRows(s.sum, r[:kept], s.starts[:kept], x.Data[lo*x.Dim:], x.Dim)
+		simd.Axpy(1, s.sum, g)
+		return
+	}
 	s.packed.PackColumns(r, k, hi-lo, k)
 	simd.AddMulTransposedPacked(g, k, x.Data[lo*x.Dim:], x.Dim, x.Dim, &s.packed)
 }
 
 func (x *denseMatrix) addMoments(ctx context.Context, sums, squares []float64, lo, hi int) error {
-	step := min(max((1<<12)/x.Dim, 4), 64)
-	block := marginal.Dense{Data: make([]float32, step*x.Dim), Dim: x.Dim}
-	ones, rows, squared := slices.Repeat([]float64{1}, step), make([][]float32, step), make([][]float32, step)
+	step := max((1<<16)/x.Dim, 1)
+	ones, origin := slices.Repeat([]float64{1}, min(step, hi-lo)), make([]float64, x.Dim)
 	for ; lo < hi && ctx.Err() == nil; lo += step {
 		n := min(step, hi-lo)
-		simd.AffinePower(block.Data[:n*x.Dim], x.Slice(lo, lo+n).Data, 1, 0, 2)
-		for r := range n {
-			rows[r], squared[r] = x.Row(lo+r), block.Row(r)
-		}
-		simd.AxpyRows64(sums, ones[:n], rows[:n])
-		simd.AxpyRows64(squares, ones[:n], squared[:n])
+		simd.AddMoments(sums, squares, origin, x.Slice(lo, lo+n).Data, ones[:n])
 	}
 	return ctx.Err()
 }
 
 func (x *denseMatrix) addScatter(ctx context.Context, dst []float32, s sample, mean []float32) error {
-	const depth, strip = 128, 64
-	d := x.Dim
+	const depth = 128
+	d, strip := x.Dim, 64
+	if d <= 256 { // Narrower strips spare more of the lower triangle.
+		strip = 32
+	}
 	block := make([]float32, min(depth, len(s.rows))*d)
 	var packed simd.Packed
 	for lo := 0; lo < len(s.rows) && ctx.Err() == nil; lo += depth {
@@ -118,7 +128,7 @@ func (x *denseMatrix) multiplyRows(ctx context.Context, dst []float32) error {
 }
 
 func (x *denseMatrix) transpose(ctx context.Context) (matrix, error) {
-	out := marginal.Dense{Data: huge.Make[float32](len(x.Data)), Dim: x.Len()}
+	out := marginal.Dense{Data: huge.Dirty[float32](len(x.Data)), Dim: x.Len()}
 	return &denseMatrix{out}, work.Ranges(ctx, x.Len(), max(64, (1<<18)/x.Dim&^63), func(lo, hi int) error {
 		simd.Transpose(out.Data[lo:], out.Dim, x.Data[lo*x.Dim:], x.Dim, hi-lo, x.Dim)
 		return nil
@@ -126,7 +136,7 @@ func (x *denseMatrix) transpose(ctx context.Context) (matrix, error) {
 }
 
 func (x *denseMatrix) shifted(ctx context.Context, shift []float32) (matrix, error) {
-	out := marginal.Dense{Data: huge.Make[float32](len(x.Data)), Dim: x.Dim}
+	out := marginal.Dense{Data: huge.Dirty[float32](len(x.Data)), Dim: x.Dim}
 	return &denseMatrix{out}, work.Ranges(ctx, x.Len(), (1<<18)/x.Dim, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			simd.ShiftScale(out.Row(i), x.Row(i), shift, 1, 1)

@@ -32,7 +32,7 @@ type matrix interface {
 	// pack readies weights for scores, which sets z to their products with rows lo to hi.
 	pack(packed *simd.Packed, w []float32, k int)
 	scores(z []float32, lo, hi int, w []float32, k int, packed *simd.Packed, s *scratch)
-	// addGradient adds Xᵀr over rows lo to hi to g.
+	// addGradient adds Xᵀr over rows lo to hi to g. It may overwrite r.
 	addGradient(g, r []float32, lo, hi, k int, s *scratch)
 	// addMoments adds each feature's values in rows lo to hi, and their squares.
 	addMoments(ctx context.Context, sums, squares []float64, lo, hi int) error
@@ -54,6 +54,7 @@ type matrix interface {
 // scratch is what one goroutine's passes over a matrix reuse.
 type scratch struct {
 	packed simd.Packed
+	sum    []float32
 	sums   []float64
 	starts []int32
 }
@@ -136,12 +137,14 @@ func prepare(ctx context.Context, data marginal.Dataset) (*design, marginal.Data
 //
 // Sums in float32 lose a feature that is far from zero for its spread. Such a
 // feature is in nearly every row, so shifting it keeps sparse rows sparse.
-// Coordinate descent needs dense rows centred in any case.
+// Coordinate descent needs wide dense rows centred, unless their mean is short and Newton's
+// method can finish for it.
 func (x *design) centre(ctx context.Context, medians map[int]float32) (err error) {
 	_, dense := x.matrix.(*denseMatrix)
+	all := dense && x.wide() && (x.n > min(x.dim, maxProducts) || 5*simd.Dot64(x.mean, x.mean) > x.meanSquare())
 	for j, mean := range x.mean {
 		median, given := medians[j]
-		if given || mean*mean > 16*x.variance[j] || dense && x.wide() {
+		if given || mean*mean > 16*x.variance[j] || all {
 			if x.shift == nil {
 				x.shift = make([]float32, x.dim)
 			}

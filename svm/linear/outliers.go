@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -17,12 +18,15 @@ func (x *design) findOutliers(ctx context.Context) (medians map[int]float32, err
 	const leastSquare, dwarfs, extreme = 1e5, 1e3, 1e5
 	const farOut = 6 // in doublings of the geometric mean of the distances from the median
 	var suspects []int
+	var sample []float32
 	centres := make([]float32, x.dim)
 	for j, variance := range x.variance {
-		if float64(variance)*float64(x.n) > leastSquare {
-			if median, spread := x.glance(j); variance > dwarfs/10*spread*spread {
-				suspects, centres[j] = append(suspects, j), median
-			}
+		if float64(variance)*float64(x.n) <= leastSquare {
+			continue
+		}
+		if sample = x.glance(sample[:0], j); huddled(sample, variance) {
+			slices.Sort(sample)
+			suspects, centres[j] = append(suspects, j), sample[len(sample)/2]
 		}
 	}
 	if suspects == nil {
@@ -63,21 +67,22 @@ func (x *design) findOutliers(ctx context.Context) (medians map[int]float32, err
 	return medians, err
 }
 
-// glance returns the median of a feature over a few rows, and the median distance from that.
-func (x *design) glance(j int) (median, spread float32) {
-	sample := make([]float32, min(x.n, 31))
-	for r := range sample {
-		if value := x.at(r*x.n/len(sample), j); value != nil {
-			sample[r] = *value
-		}
+// glance appends the values of a feature in a few rows.
+func (x *design) glance(sample []float32, j int) []float32 {
+	var zero float32
+	for i := 0; i < x.n; i += x.n/32 + 1 {
+		sample = append(sample, *cmp.Or(x.at(i, j), &zero))
 	}
-	slices.Sort(sample)
-	median = sample[len(sample)/2]
-	for r, value := range sample {
-		sample[r] = max(value-median, median-value)
+	return sample
+}
+
+// huddled reports whether many values are close to the next for their variance, as beside outliers.
+func huddled(values []float32, variance float32) bool {
+	var count float32
+	for i, v := range values[1:] {
+		count += indicator(50*(v-values[i])*(v-values[i]) < variance)
 	}
-	slices.Sort(sample)
-	return median, sample[len(sample)/2]
+	return 4*int(count) >= len(values)
 }
 
 // at returns the place of a value, or nil if it is not stored.

@@ -154,9 +154,13 @@ func (p *preconditioner) estimate(ctx context.Context, c int, v []float32) error
 	// A mean row of typical curvature joins the sample, which may be empty.
 	b.total = s.total + typical
 	mean := b.offset
-	clear(mean)
-	for r, i := range s.rows {
-		x.add(i, float32(float64(s.weights[r])/s.total), mean)
+	if p.whole() && p.loss.even() {
+		copy(mean, x.mean)
+	} else {
+		clear(mean)
+		for r, i := range s.rows {
+			x.add(i, float32(float64(s.weights[r])/s.total), mean)
+		}
 	}
 	// One more sampled row, with the data's spread, stands for features that the sample missed.
 	// L1 adds no curvature, and long steps between correlated features only end at zero, so it is damped.

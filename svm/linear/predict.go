@@ -4,8 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-
-	"gonum.org/v1/gonum/floats"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
@@ -45,7 +44,7 @@ func (m *Model) wrongWidth(dim int) error {
 // Predict implements [marginal.Predictor]. It takes dense and sparse rows,
 // whichever the model was trained on, and sums in float64.
 func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
-	// Dense values are checked a part at a time, which brings them into cache.
+	// Dense values are checked a part at a time, while they are in cache.
 	unchecked, _ := x.(marginal.Dense)
 	if unchecked.Dim <= 0 || len(unchecked.Data)%unchecked.Dim != 0 {
 		unchecked = marginal.Dense{}
@@ -62,32 +61,31 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		return nil, m.wrongWidth(dim)
 	}
 	k := len(m.intercepts)
-	scores := huge.Make[float64](n * k)
+	scores := huge.Dirty[float64](n * k)
 	var probabilities []float64
 	if m.logistic {
-		probabilities = huge.Make[float64](n * k)
+		probabilities = huge.Dirty[float64](n * k)
 	}
 	var classes []int
 	if m.output != outputValue && m.output != outputTags {
 		classes = make([]int, n)
 	}
-	step := simd.PanelWidth * max(1, (1<<14)/((k+3)*(size/max(n, 1)+8)))
+	step := simd.PanelWidth * max(1, min((1<<19)/(k+15), 1<<12)/(size/max(n, 1)+8))
 	err = work.ForWith(ctx, (n+step-1)/step, m.scorers(rows, work.Memory(ctx)), func(score scorer, part int) error {
 		lo, hi := part*step, min((part+1)*step, n)
+		score(scores[lo*k:hi*k], lo)
 		if simd.FirstNonFinite(unchecked.Data[lo*unchecked.Dim:hi*unchecked.Dim]) >= 0 {
 			return fmt.Errorf("linear: %w", unchecked.Validate())
 		}
-		score(scores[lo*k:hi*k], lo)
-		for i := lo; i < hi; i++ {
-			row := scores[i*k:][:k]
-			if m.logistic {
-				m.setProbabilities(probabilities[i*k:][:k], row)
-			} else {
-				m.normalise(row)
-			}
-			if classes != nil {
-				classes[i] = m.choose(row)
-			}
+		for i := lo; i < hi && classes != nil; i++ {
+			classes[i] = m.choose(scores[i*k:][:k])
+		}
+		if m.logistic {
+			m.setProbabilities(probabilities[lo*k:hi*k], scores[lo*k:hi*k], classes[min(lo, len(classes)):])
+			return nil
+		}
+		for i := lo; i < hi && m.output == outputRivals; i++ {
+			m.normalise(scores[i*k:][:k])
 		}
 		return nil
 	})
@@ -109,17 +107,11 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 }
 
 // choose returns the class of a row's scores.
-func (m *Model) choose(scores []float64) (best int) {
+func (m *Model) choose(scores []float64) int {
 	if m.tiesGoLast() && scores[0] == 0 {
 		return 1
 	}
-	top := scores[0]
-	for j, score := range scores {
-		if score > top {
-			best, top = j, score
-		}
-	}
-	return best
+	return simd.ArgMax64(scores)
 }
 
 // tiesGoLast reports whether a score of 0 chooses the second of two classes, as in LIBLINEAR.
@@ -134,33 +126,53 @@ func (m *Model) normalise(scores []float64) {
 	}
 }
 
-// setProbabilities normalises one row's scores, and sets their probabilities.
-func (m *Model) setProbabilities(p, scores []float64) {
+// setProbabilities normalises the scores of some rows, and sets their probabilities. Rows of
+// classes come with their best.
+func (m *Model) setProbabilities(p, scores []float64, best []int) {
+	k := len(m.intercepts)
 	switch m.output {
 	case outputClasses:
-		// One exponential serves each probability and its logarithm.
-		best := floats.MaxIdx(scores)
-		top, others := scores[best], 0.0
-		for j := range scores {
-			if scores[j] -= top; j != best {
-				p[j] = math.Exp(scores[j])
-				others += p[j]
-			}
-		}
-		p[best] = 1
-		floats.Scale(1/(1+others), p)
-		floats.AddConst(-math.Log1p(others), scores)
+		softmax(p, scores, best[:len(p)/k])
 	case outputShares: // in logarithms, since every share may underflow
 		for j, z := range scores {
 			p[j] = min(z, 0) - math.Log1p(math.Exp(-math.Abs(z)))
 		}
-		rivals.LogSoftmax(p)
-		for j, v := range p {
-			p[j] = math.Exp(v)
+		for row := range slices.Chunk(p, k) {
+			rivals.LogSoftmax(row)
 		}
+		simd.ExpNegative64(p, p)
 	default:
-		for j, score := range scores {
-			p[j] = 1 / (1 + math.Exp(-score))
+		for j, z := range scores {
+			p[j] = -math.Abs(z)
+		}
+		simd.ExpNegative64(p, p)
+		for j, e := range p {
+			p[j] = [2]float64{1, e}[math.Float64bits(scores[j])>>63] / (1 + e)
+		}
+	}
+}
+
+// softmax is [rivals.LogSoftmax] for several rows. One exponential serves each score and its probability.
+func softmax(p, scores []float64, best []int) {
+	k := len(p) / len(best)
+	for i, b := range best {
+		row := scores[i*k:][:k]
+		top := row[b]
+		for j := range row {
+			row[j] -= top
+		}
+	}
+	simd.ExpNegative64(p, scores)
+	for i, b := range best {
+		row, shares, others := scores[i*k:][:k], p[i*k:][:k], 0.0
+		shares[b] = 0
+		for _, e := range shares {
+			others += e
+		}
+		shares[b] = 1
+		scale, log := 1/(1+others), math.Log1p(others)
+		for j := range row {
+			row[j], shares[j] = row[j]-log, shares[j]*scale
 		}
 	}
 }

@@ -51,7 +51,9 @@ func (p *problem) kinked() bool { return p.form == absolute || p.form == maxMarg
 func (p *problem) quadratic() bool { return p.regression && p.form == squared && p.epsilon == 0 }
 
 // even reports whether every row has the same curvature, always.
-func (p *problem) even() bool { return p.quadratic() && slices.Min(p.cost) == slices.Max(p.cost) }
+func (p *problem) even() bool {
+	return p.quadratic() && slices.Equal(p.cost[1:], p.cost[:len(p.cost)-1])
+}
 
 // noise returns the error of a score that counts for nothing, since float32 cannot remove it.
 // The resolution is a share of the unit.

@@ -1,6 +1,8 @@
 package linear
 
 import (
+	"slices"
+
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -47,23 +49,22 @@ func (m *Model) tileScorers(x *denseMatrix) func() scorer {
 			to[j*height] = float64(w)
 		}
 	}
+	stride := len(weights) / d
+	biases := append(slices.Clone(m.intercepts), make([]float64, stride-k)...)
 	return func() scorer {
-		panel, tiles := huge.Make[float32](width*d), make([]simd.Tile64, len(weights)/(height*d))
+		panel, block := huge.Make[float32](width*d), huge.Make[float64](width*stride)
 		return func(scores []float64, lo int) {
 			for ; len(scores) > 0; lo += width {
 				n := min(width, len(scores)/k)
 				simd.Transpose(panel, width, x.Data[lo*d:], d, n, d)
-				clear(tiles)
-				for t := range tiles {
-					tiles[t].Add(weights[t*height*d:][:height*d], panel)
+				for c := 0; c < k; c += height {
+					var tile simd.Tile64
+					tile.Add(weights[c*d:][:height*d], panel)
+					tile.StoreTransposed(block[c:], stride, (*[height]float64)(biases[c:]))
 				}
-				for i := range uint(n) {
-					row := scores[int(i)*k:][:len(m.intercepts)]
-					for c, b := range m.intercepts {
-						row[c] = tiles[uint(c)/height][(uint(c)*width+i)%(height*width)] + b
-					}
+				for i := range n {
+					scores = scores[copy(scores, block[i*stride:][:k]):]
 				}
-				scores = scores[n*k:]
 			}
 		}
 	}
