@@ -90,6 +90,7 @@ func TestDamageToAMappedFileIsFoundOnUse(t *testing.T) {
 
 	for _, at := range []int{5000, 100_000} { // the IDs and the codes
 		require.ErrorIs(t, errOf(damage(at).Search(ctx, x.Row(0), 1)), marginal.ErrFormat)
+		require.ErrorIs(t, marginal.Save(io.Discard, damage(at)), marginal.ErrFormat)
 	}
 
 	mapped, _ = open(t, path)
@@ -103,6 +104,20 @@ func TestDamageToAMappedFileIsFoundOnUse(t *testing.T) {
 	require.ErrorIs(t, err, marginal.ErrFormat)
 	_, _, err = marginal.Open[*knn.Index](path + ".absent")
 	require.ErrorIs(t, err, os.ErrNotExist)
+}
+
+// A query like the rows reads only the codes along the principal axes, and a large radius the others too.
+func TestDamageToUnreadCodesIsFoundOnUse(t *testing.T) {
+	ctx, x := t.Context(), flatRows(rand.New(rand.NewPCG(2, 2)), 4200, 128, 8)
+	index := build(t, knn.Euclidean, x, nil)
+	path := saved(t, index)
+	file := must(os.ReadFile(path))
+	file[500_000] ^= 1
+	require.NoError(t, os.WriteFile(path, file, 0o600))
+	mapped, _ := open(t, path)
+	require.Equal(t, search(t, index, x.Row(0), 1), search(t, mapped, x.Row(0), 1))
+	require.ErrorIs(t, marginal.Save(io.Discard, mapped), marginal.ErrFormat)
+	require.ErrorIs(t, errOf(mapped.Within(ctx, x.Row(0), 1e9)), marginal.ErrFormat)
 }
 
 func TestNoFileHoldsADeletedRow(t *testing.T) {

@@ -33,6 +33,16 @@ type level struct {
 	axes   *simd.Packed // the same
 	drift  float64      // the error of Pz relative to ‖z‖
 	codes  simd.Codes
+	verify func() error // the codes, once, if they stay in a mapped file
+}
+
+// check verifies the codes, if this is their first use since mapping. Single queries
+// may never need the wide level, which is most of a finder.
+func (l *level) check() error {
+	if l.verify == nil {
+		return nil
+	}
+	return l.verify()
 }
 
 func newNarrowLevel(metric search.Metric, axes []float32, width, dim int) level {

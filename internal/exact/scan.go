@@ -240,6 +240,9 @@ func (s *scan) scanTiles(ctx context.Context, level int, group []visit) error {
 		which[i], from, to = v.seeker, min(from, v.from), max(to, v.to)
 		s.seekers[v.seeker].Cost += float64(v.to-v.from) * simd.CodeTile * ScanCost(codes.Dim, len(group))
 	}
+	if err := s.levels[level].check(); err != nil {
+		return err
+	}
 	for tile := int(from); ; tile++ {
 		tile = codes.Scan(probes, which[:len(group)], tile, int(to))
 		if err := ctx.Err(); err != nil || tile == int(to) {

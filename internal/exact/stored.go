@@ -1,8 +1,10 @@
 package exact
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
@@ -92,8 +94,12 @@ func decodeCoded(r *container.Reader, b *search.Body) *coded {
 			name = "narrow"
 		}
 		l.codes = simd.Codes{Dim: l.width, Sum: l.sum()}
-		l.codes.Words = container.Sized[uint32](r, name, tiles*l.codes.TileWords())
+		words, blocks := container.Lazy[uint32](r, name)
+		if l.codes.Words = words; r.Require(len(words) == tiles*l.codes.TileWords(), name) && blocks != nil {
+			l.verify = sync.OnceValue(func() error { return blocks.Check(0, 4*len(words)) })
+		}
 	}
+	b.CheckFinder = func() error { return cmp.Or(c.levels[0].check(), c.levels[len(c.levels)-1].check()) }
 	return c
 }
 

@@ -36,6 +36,8 @@ type Body struct {
 	file   *container.Mapping
 	blocks *container.Blocks // of the dense rows
 	load   func() error      // checks the rest and sets Finder, once
+	// CheckFinder, if DecodeFinder sets it, verifies the arrays that the finder checks only as it reads them.
+	CheckFinder func() error
 }
 
 // A Segment is a body with the IDs of its rows.

@@ -32,8 +32,8 @@ func (x *Index) Encode(e *marginal.Encoder) {
 				}
 				segment.Rows = live.NewRows(ids, nil)
 				segment.Body, err = x.newBody(ctx, []live.Pick[*Body]{{Body: segment.Body, Rows: kept}})
-			} else {
-				err = segment.Body.checkAll(ctx)
+			} else if err = segment.Body.checkAll(ctx); err == nil && segment.Body.CheckFinder != nil {
+				err = segment.Body.CheckFinder()
 			}
 			if err != nil {
 				return err
