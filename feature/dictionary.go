@@ -3,6 +3,7 @@ package feature
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/lexicon"
@@ -25,7 +26,11 @@ func (d Dictionary) Fit(ctx context.Context, data marginal.Dataset) (*Vocabulary
 	if err != nil {
 		return nil, named(err)
 	}
-	names, err := d.frequent(ctx, x, data)
+	seen, err := x.emptyTable(ctx)
+	if err != nil {
+		return nil, named(err)
+	}
+	names, err := d.frequent(ctx, &seen, x, data)
 	if err != nil {
 		return nil, named(err)
 	}
@@ -35,16 +40,32 @@ func (d Dictionary) Fit(ctx context.Context, data marginal.Dataset) (*Vocabulary
 	if err := lexicon.Sort(ctx, names); err != nil {
 		return nil, named(err)
 	}
-	return &Vocabulary{lexicon.New(names)}, nil
+	seen.Replace(names)
+	return &Vocabulary{seen}, nil
 }
 
-// frequent returns the names to keep.
-func (d Dictionary) frequent(ctx context.Context, x Strings, data marginal.Dataset) ([]string, error) {
+// emptyTable returns a table with room for the names of x.
+func (x Strings) emptyTable(ctx context.Context) (lexicon.Table, error) {
+	names := 0
+	for _, row := range x.Names {
+		names += len(row)
+	}
+	census := lexicon.NewCensus(names)
+	for rows := range slices.Chunk(x.Names, blockRows) {
+		if err := ctx.Err(); err != nil {
+			return lexicon.Table{}, err
+		}
+		census.Add(rows...)
+	}
+	return census.Table(), nil
+}
+
+// frequent adds all the names to seen, and returns those to keep.
+func (d Dictionary) frequent(ctx context.Context, seen *lexicon.Table, x Strings, data marginal.Dataset) ([]string, error) {
 	type tally struct {
 		count float64
 		rows  int // 1 + the last row that had the name
 	}
-	var seen lexicon.Table
 	var tallies []tally
 	var numbers []int32
 	for lo := 0; lo < x.Len(); lo += blockRows {

@@ -33,18 +33,31 @@ const group = 8
 
 // New returns the table of the given strings, with no room to spare. If one of them
 // repeats, the table is shorter than the list.
-func New(list []string) Table {
+func New(list []string) (t Table) {
+	t.Replace(list)
+	return t
+}
+
+// Replace makes t the table of the given strings, which may be its own. It keeps
+// its memory if that is about what they need.
+func (t *Table) Replace(list []string) {
 	bytes := 0
 	for _, s := range list {
 		bytes += len(s)
 	}
-	t := Table{text: make([]byte, 0, bytes)}
-	t.reserve(len(list))
+	if room := cap(t.bounds); len(list) < room && room <= len(list)+len(list)/8 {
+		clear(t.tags)
+		huge.Clear(t.slots)
+		t.bounds = t.bounds[:1]
+	} else {
+		*t = Table{}
+		t.reserve(len(list))
+	}
+	t.text = make([]byte, 0, bytes)
 	var numbers [batch]int32
 	for part := range slices.Chunk(list, batch) {
 		t.AddAll(numbers[:0], part)
 	}
-	return t
 }
 
 // Len returns the number of strings.

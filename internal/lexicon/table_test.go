@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 )
@@ -71,16 +72,42 @@ func TestLongStringsOfOneKeyStayApart(t *testing.T) {
 	require.EqualValues(t, Absent, table.settle(long+"y", &k, k.hash(), false))
 }
 
+func TestCensusLeavesRoomAndReplaceReusesIt(t *testing.T) {
+	for _, distinct := range []int{0, 1, 63, 20_000} {
+		list := make([]string, distinct)
+		for i := range list {
+			list[i] = strconv.Itoa(i)
+		}
+		census := NewCensus(2 * distinct)
+		census.Add(list, list)
+		table := census.Table()
+		room := cap(table.bounds)
+		require.Less(t, room, distinct+distinct/8+2*batch)
+		table.AddAll(nil, list)
+		require.Equal(t, room, cap(table.bounds))
+
+		kept := table.Strings()[min(distinct, 1):]
+		slices.Reverse(kept)
+		table.Replace(kept)
+		require.Equal(t, kept, table.Strings())
+		for i, number := range table.FindAll(nil, list) {
+			require.EqualValues(t, (distinct-i)%distinct-1, number)
+		}
+	}
+}
+
 func TestPoolCopies(t *testing.T) {
 	var pool Pool
 	var got, want []string
 	var text []byte
-	for i := range 3 * mostShared {
-		text = strconv.AppendInt(text[:0], int64(i%(2*mostShared)), 10)
+	const prefix = "a feature of some length="
+	for i := range 6 * mostShared {
+		text = strconv.AppendInt(append(text[:0], prefix...), int64(i%(2*mostShared)), 10)
 		got, want = append(got, pool.String(text)), append(want, string(text))
 	}
 	require.True(t, slices.Equal(want, got))
-	require.Zero(t, testing.AllocsPerRun(10, func() { pool.String([]byte("1")) }))
+	shared := pool.shared.String(0)
+	require.Same(t, unsafe.StringData(shared), unsafe.StringData(pool.String([]byte(shared))))
 }
 
 func TestSort(t *testing.T) {
