@@ -40,6 +40,8 @@
 //   - Collins, Discriminative training methods for hidden Markov models, 2002.
 //   - Franc and Sonnenburg, Optimized cutting plane algorithm for support vector
 //     machines, 2008.
+//   - Garber and Meshi, Linear-memory and decomposition-invariant linearly convergent
+//     conditional gradient algorithm for structured polytopes, 2016.
 //   - Ghamrawi and McCallum, Collective multi-label classification, 2005.
 //   - Joachims, Finley and Yu, Cutting-plane training of structural SVMs, 2009.
 //   - Lacoste-Julien, Jaggi, Schmidt and Pletscher, Block-coordinate Frank-Wolfe

@@ -8,7 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/fault"
 )
 
@@ -49,8 +49,9 @@ const (
 	// FrankWolfe otherwise.
 	AutoSolver Solver = iota
 	// FrankWolfe is the block-coordinate method (Lacoste-Julien et al., 2013) with
-	// pairwise steps (Osokin et al., 2016). It steps after each graph, and keeps a
-	// few labellings for each. It needs very many passes over large graphs.
+	// pairwise steps (Osokin et al., 2016). It steps after each graph, and keeps the
+	// pairs of labels in use for a chain (Garber and Meshi, 2016), or else some labellings.
+	// It needs very many passes over large graphs.
 	FrankWolfe
 	// CuttingPlane is the one-slack method (Joachims, Finley and Yu, 2009). It decodes
 	// in parallel, needs more passes over small graphs, and keeps up to 64 vectors of weights.
@@ -175,8 +176,8 @@ func (c costTable) of(t *truth, y []int32) (sum float64) {
 
 // worst returns the labelling of w's problem that has the highest score plus cost.
 func (c costTable) worst(ctx context.Context, w *workspace, t *truth) (infer.Labelling, error) {
-	w.costs = bulk.Floats(w.costs, len(t.y)*c.labels)
-	if err := bulk.Each(ctx, len(t.y), c.labels, func(lo, hi int) error {
+	w.costs = paced.Floats(w.costs, len(t.y)*c.labels)
+	if err := paced.Each(ctx, len(t.y), c.labels, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			copy(w.costs[i*c.labels:], c.values[int(t.y[i])*c.labels:][:c.labels])
 		}

@@ -3,8 +3,9 @@ package crf
 import (
 	"context"
 	"iter"
+	"math"
 
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -64,7 +65,7 @@ func (l *layer) isMatrix() bool {
 // eachStretch calls do on runs of n rows, and looks at the context in between.
 func (l *layer) eachStretch(ctx context.Context, n int, do func(lo, hi int)) error {
 	const features = 32 // stands for the work of a row beside its scores
-	return bulk.Each(ctx, n, l.width+features, func(lo, hi int) error {
+	return paced.Each(ctx, n, l.width+features, func(lo, hi int) error {
 		do(lo, hi)
 		return nil
 	})
@@ -72,9 +73,10 @@ func (l *layer) eachStretch(ctx context.Context, n int, do func(lo, hi int)) err
 
 // layerScratch serves one goroutine.
 type layerScratch struct {
-	padded []float32
-	packed simd.Packed
-	fresh  bool // packed holds the weights
+	padded  []float32
+	outputs []int
+	packed  simd.Packed
+	fresh   bool // packed holds the weights
 }
 
 // forward sets dst to the scores of the rows of e from lo on.
@@ -141,26 +143,42 @@ func scatterMasked(src, table, mask []float32, stride int, rows []int32, values 
 
 // drain returns the squared norm of what backward added to zeros in grad, and
 // makes it zeros again.
-func (l *layer) drain(grad, d []float32, e *encoding, lo int) float64 {
+func (l *layer) drain(grad, d []float32, e *encoding, lo int, s *layerScratch) float64 {
 	stride := l.stride()
 	dense, listed := grad[:e.dense.Dim*stride], grad[l.rows*stride:]
 	sum := float64(simd.Dot(dense, dense))
 	clear(dense)
-	for from, to := range nonZeroRuns(d, l.width) {
-		for i := from; i < to; i++ {
-			rows, _ := e.row(lo + i)
-			for output, change := range d[i*l.width:][:l.width] {
-				for j := 0; change != 0 && j < len(rows); j++ {
-					sum += takeSquare(&grad[int(rows[j])*stride+output])
-				}
-			}
+	s.outputs = seq.Resize(s.outputs, l.width)
+	for i := range len(d) / l.width {
+		outputs := nonZeros(s.outputs, d[i*l.width:][:l.width])
+		if len(outputs) == 0 {
+			continue
 		}
-		terms, _ := e.listed(lo+from, to-from)
+		rows, _ := e.row(lo + i)
+		for _, output := range outputs {
+			part, column := 0.0, grad[output:]
+			for _, row := range rows {
+				part += takeSquare(&column[int(row)*stride])
+			}
+			sum += part
+		}
+		terms, _ := e.listed(lo+i, 1)
 		for _, t := range terms {
 			sum += takeSquare(&listed[t.weight])
 		}
 	}
 	return sum
+}
+
+// nonZeros lists in room the places where v is not zero. They follow no pattern, so it has no branch.
+func nonZeros(room []int, v []float32) []int {
+	n := 0
+	for at, x := range v {
+		if room[n] = at; math.Float32bits(x)<<1 != 0 {
+			n++
+		}
+	}
+	return room[:n]
 }
 
 func takeSquare(v *float32) float64 {
@@ -183,11 +201,14 @@ func nonZeroRuns(d []float32, width int) iter.Seq2[int, int] {
 	}
 }
 
+// isZero takes no branch but on the first value, since the others tend to be zero if that is.
 func isZero(v []float32) bool {
-	for _, x := range v {
-		if x != 0 {
-			return false
-		}
+	if len(v) > 0 && v[0] != 0 {
+		return false
 	}
-	return true
+	var set uint32
+	for _, x := range v {
+		set |= math.Float32bits(x)
+	}
+	return set<<1 == 0
 }

@@ -219,6 +219,68 @@ func TestObjectivesEqualEnumeration(t *testing.T) {
 	}
 }
 
+// rareFeatures returns rows of four common features, each followed by two that no other row has.
+func rareFeatures(r *rand.Rand, rows int) marginal.Dense {
+	x := marginal.Dense{Dim: 4 + 2*rows, Data: make([]float32, rows*(4+2*rows))}
+	for i := range rows {
+		values := gaussianRows(r, 1, 6).Data
+		copy(x.Row(i), values[:4])
+		copy(x.Row(i)[4+2*i:], values[4:])
+	}
+	return x
+}
+
+// chainsOfRareFeatures has chains of one to five nodes, with random labels.
+func chainsOfRareFeatures(t *testing.T, seed uint64, edgeFeatures bool) marginal.Dataset {
+	t.Helper()
+	r, lengths := rand.New(rand.NewPCG(seed, 0)), []int{5, 1, 4, 2, 5, 3}
+	x, err := crf.Chains(rareFeatures(r, 20).Sparse(), lengths)
+	require.NoError(t, err)
+	if edgeFeatures {
+		x, err = x.WithEdgeFeatures(rareFeatures(r, 20-len(lengths)).Sparse())
+		require.NoError(t, err)
+	}
+	y := make([]int, x.Len())
+	for i := range y {
+		y[i] = r.IntN(smallLabels)
+	}
+	return marginal.Dataset{X: x, Y: marginal.Classes{Labels: marginal.NewLabels("a", "b", "c"), Index: y}}
+}
+
+// Training merges the features that only one row has, but not after a warm start.
+func TestRareFeaturesGetTheirOwnWeights(t *testing.T) {
+	for _, edges := range []bool{false, true} {
+		data, learner := chainsOfRareFeatures(t, 1, edges), crf.LogLoss{L2: 0.2, Tolerance: 1e-8}
+		merged, err := learner.Fit(t.Context(), data)
+		require.NoError(t, err)
+		start, err := crf.Perceptron{Epochs: 1}.Fit(t.Context(), data)
+		require.NoError(t, err)
+		apart, err := learner.TrainFrom(t.Context(), data, start)
+		require.NoError(t, err)
+		other := chainsOfRareFeatures(t, 2, edges).X
+		got, err := merged.Scores(t.Context(), other)
+		require.NoError(t, err)
+		want, err := apart.(*crf.Model).Scores(t.Context(), other)
+		require.NoError(t, err)
+		assert.InDeltaSlice(t, slices.Concat(want.Nodes, want.Edges), slices.Concat(got.Nodes, got.Edges), 5e-3)
+	}
+}
+
+func TestSolversAgreeOnChains(t *testing.T) {
+	for variant, c := range []float64{0.05, 0.05, 3, 3} {
+		data := chainsOfRareFeatures(t, uint64(variant), variant%2 == 1)
+		var summaries [2]crf.Summary
+		for i, solver := range []crf.Solver{crf.FrankWolfe, crf.CuttingPlane} {
+			m, err := crf.Hinge{C: c, Solver: solver, Tolerance: 1e-3}.Fit(t.Context(), data)
+			require.NoError(t, err)
+			summaries[i] = m.Summary()
+		}
+		for i, s := range summaries {
+			assert.LessOrEqual(t, s.Objective-s.Gap, summaries[1-i].Objective, "a lower bound is above the other solver's objective")
+		}
+	}
+}
+
 func TestGapsOnLoopyGraphs(t *testing.T) {
 	data := smallGraphs(t, 12, named, true)
 	fit := func(method infer.Method) crf.Summary {

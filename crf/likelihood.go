@@ -8,7 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -40,7 +40,7 @@ func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) 
 	if err != nil {
 		return lossValue{}, err
 	}
-	if err := bulk.Each(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
+	if err := paced.Each(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
 		// The rows close ranks in place, so that one call can add them all.
 		rows, n := m.Nodes[lo*m.Stride:], d.Labels
 		for i := 1; m.Stride != n && i < hi-lo; i++ {
@@ -67,14 +67,14 @@ func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) 
 func pseudoLikelihood(ctx context.Context, w *workspace, t *truth, scores, d *Tables) (loss lossValue, err error) {
 	n := scores.Labels
 	if isLargeAndLoopy(t.shape) {
-		if w.costs, err = bulk.Copy(ctx, w.costs, scores.Nodes); err != nil {
+		if w.costs, err = paced.Copy(ctx, w.costs, scores.Nodes); err != nil {
 			return loss, err
 		}
 		if loss.value, err = t.softmaxLoss(ctx, w.costs, d); err != nil {
 			return loss, err
 		}
 	}
-	if w.costs, err = bulk.Copy(ctx, w.costs, scores.Nodes); err != nil {
+	if w.costs, err = paced.Copy(ctx, w.costs, scores.Nodes); err != nil {
 		return loss, err
 	}
 	local := w.costs
@@ -128,7 +128,7 @@ func (t *truth) softmaxLoss(ctx context.Context, scores []float32, d *Tables) (l
 		row[label] -= weight
 		loss += t.weight * (margin + math.Log(sum))
 	}
-	return loss, bulk.Axpy(ctx, 1, scores, d.Nodes)
+	return loss, paced.Axpy(ctx, 1, scores, d.Nodes)
 }
 
 // eachConditional calls do for each end of each edge, with the row or column of the

@@ -53,7 +53,7 @@ func (l Linear) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	f := &linearFunction{problem: p, perEdge: p.X.edgeFeatures != nil && p.Kinds > 0}
 	nodes := examples{
 		x: p.X.Nodes(), width: p.Labels, kinds: 1, output: convertLabels[int32](p.Y),
-		constant: !l.NoBias, pairs: l.Pairs, standardise: p.standardise,
+		constant: !l.NoBias, pairs: l.Pairs, standardise: p.standardise, mergeable: p.mergeable(),
 	}
 	var err error
 	if f.nodes, err = newTrainingLayer(ctx, nodes); err != nil {
@@ -77,6 +77,7 @@ func edgeExamples(p *Problem, pairs Pairs) examples {
 	x := examples{
 		x: p.X.edgeFeatures, width: p.Labels * p.Labels, kinds: p.Kinds,
 		kind: make([]int32, 0, n), output: make([]int32, 0, n), constant: true, pairs: pairs, standardise: p.standardise,
+		mergeable: p.mergeable(),
 	}
 	for g, edges := range p.X.edges {
 		y := p.Y[p.X.bounds[g]:]
@@ -148,7 +149,7 @@ func (f *linearFunction) SquaredNorm(graph int, d *Tables) (sum float64) {
 	}
 	for s := range f.normPass.spans(f.zeros, []int{graph}, d) {
 		s.backward(s.weights, s.scores, s.mask, &s.encoding, s.first, s.scratch)
-		sum += s.drain(s.weights, s.scores, &s.encoding, s.first)
+		sum += s.drain(s.weights, s.scores, &s.encoding, s.first, s.scratch)
 	}
 	return sum
 }

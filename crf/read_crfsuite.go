@@ -33,9 +33,9 @@ type suiteReader struct {
 	chainBuilder
 	values  [][]float32 // up to the last row that has any
 	scales  parse.Pile[float32]
-	weights []float64
-	weight  float64 // of the chain under way
-	weighed bool    // it has a line that says so
+	weights []float64 // nil while all are 1
+	weight  float64   // of the chain under way
+	weighed bool      // it has a line that says so
 
 	rowNames  []string
 	rowValues []float32
@@ -56,9 +56,7 @@ func (s *suiteReader) read(r io.Reader) (marginal.Dataset, error) {
 		s.padValues(len(s.rows))
 	}
 	data, err := s.dataset(s.values)
-	if slices.ContainsFunc(s.weights, func(w float64) bool { return w != 1 }) {
-		data.Weights = s.weights
-	}
+	data.Weights = s.weights
 	return data, err
 }
 
@@ -96,8 +94,12 @@ func (s *suiteReader) readLine(line []byte, number int) error {
 func (s *suiteReader) readAttributes(text []byte) error {
 	s.rowNames, s.rowValues = s.rowNames[:0], s.rowValues[:0]
 	plain, anyScaled := bytes.IndexByte(text, ':') < 0 && bytes.IndexByte(text, '\\') < 0, false
-	for field := range bytes.SplitSeq(text, []byte("\t")) {
-		if len(trimBlanks(field)) == 0 {
+	for len(text) > 0 {
+		field := text
+		if end := bytes.IndexByte(text, '\t'); end >= 0 {
+			field = text[:end]
+		}
+		if text = text[min(len(field)+1, len(text)):]; len(trimBlanks(field)) == 0 {
 			continue
 		}
 		name, value, scale := field, []byte(nil), 1.0
@@ -157,8 +159,9 @@ func (s *suiteReader) endChain() error {
 	if s.weighed && s.first == len(s.rows) {
 		return fmt.Errorf("%w: a blank line parts @weight from its sequence", marginal.ErrFormat)
 	}
-	for len(s.weights) < len(s.rows) {
-		s.weights = append(s.weights, s.weight)
+	if s.weights != nil || s.weight != 1 {
+		s.weights = append(s.weights, slices.Repeat([]float64{1}, s.first-len(s.weights))...)
+		s.weights = append(s.weights, slices.Repeat([]float64{s.weight}, len(s.rows)-s.first)...)
 	}
 	s.weight, s.weighed = 1, false
 	s.closeChain()

@@ -72,20 +72,21 @@ func standardise(x marginal.Input, features int, bias bool) (marginal.Input, *st
 }
 
 // trained returns the layer that scores features as given, from weights for their standard form.
-func (l *trainingLayer) trained(w []float32) trainedLayer {
+func (l *trainingLayer) trained(params []float32) trainedLayer {
+	out := l.partSingles(params)
 	if l.standard == nil {
-		return trainedLayer{l.layer, w}
+		return out
 	}
-	w, lost := slices.Clone(w), make([]float64, l.width)
+	w, lost := slices.Clone(out.weights), make([]float64, l.width)
 	for kind := range l.kinds {
 		clear(lost)
 		for f, scale := range l.standard.scale {
-			l.eachWeight(l.places[f*l.kinds+kind], func(output, at int) {
+			out.eachWeight(out.places[f*l.kinds+kind], func(output, at int) {
 				w[at] = float32(float64(w[at]) * scale)
 				lost[output] += float64(w[at]) * l.standard.shift[f]
 			})
 		}
-		l.eachWeight(l.places[l.count()*l.kinds+kind], func(output, at int) { w[at] -= float32(lost[output]) })
+		out.eachWeight(out.places[l.count()*l.kinds+kind], func(output, at int) { w[at] -= float32(lost[output]) })
 	}
-	return trainedLayer{l.layer, w}
+	return trainedLayer{out.layer, w}
 }

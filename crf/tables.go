@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 )
 
 // Tables holds the scores of a batch of graphs, or a gradient with respect to them.
@@ -30,14 +30,14 @@ func (t *Tables) resize(x Graphs, graphs []int, labels, kinds int, perEdge bool)
 	if !perEdge {
 		tables = kinds
 	}
-	*t = Tables{labels, bulk.Floats(t.Nodes, nodes*labels), bulk.Floats(t.Edges, tables*labels*labels), perEdge}
+	*t = Tables{labels, paced.Floats(t.Nodes, nodes*labels), paced.Floats(t.Edges, tables*labels*labels), perEdge}
 }
 
 // zeroLike gives t the size of other, and zeros.
 func (t *Tables) zeroLike(ctx context.Context, other *Tables) (err error) {
 	t.Labels, t.PerEdge = other.Labels, other.PerEdge
-	if t.Nodes, err = bulk.Zeros(ctx, t.Nodes, len(other.Nodes)); err == nil {
-		t.Edges, err = bulk.Zeros(ctx, t.Edges, len(other.Edges))
+	if t.Nodes, err = paced.Zeros(ctx, t.Nodes, len(other.Nodes)); err == nil {
+		t.Edges, err = paced.Zeros(ctx, t.Edges, len(other.Edges))
 	}
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -44,7 +44,7 @@ func labellings(m *model) int {
 // list fills in the energies, and returns the labelling with the least.
 func (e *enumeration) list(ctx context.Context, m *model) (best int, err error) {
 	total := labellings(m)
-	e.model, e.all, e.part = m, bulk.Floats(e.all, total), bulk.Floats(e.part, total/m.labels)
+	e.model, e.all, e.part = m, paced.Floats(e.all, total), paced.Floats(e.part, total/m.labels)
 	e.all[0], e.offset = 0, 0
 	for k, size := 0, 1; k < m.graph.nodes; k, size = k+1, size*m.labels {
 		if err := ctx.Err(); err != nil {
@@ -118,7 +118,7 @@ func (e *enumeration) sum(ctx context.Context, m *model, out *Marginals) error {
 	addConstant(e.all, e.all, -least)
 	simd.Exp(e.all, e.all, -1)
 	if len(e.units) < len(e.part) {
-		e.units = bulk.Floats(e.units, len(e.part))
+		e.units = paced.Floats(e.units, len(e.part))
 		fill(e.units, 1)
 	}
 	e.joints = seq.Resize(e.joints, n*(n-1)/2*labels*labels)

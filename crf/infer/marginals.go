@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -65,7 +65,7 @@ func (m *Marginals) AddEdges(ctx context.Context, dst []float32, weight float32)
 	if g.Edges() <= block {
 		return m.addRange(ctx, dst, 0, g.Edges(), weight)
 	}
-	m.partial = bulk.Floats(m.partial, len(dst))
+	m.partial = paced.Floats(m.partial, len(dst))
 	for from := 0; from < g.Edges(); from += block {
 		clear(m.partial)
 		if err := m.addRange(ctx, m.partial, from, min(from+block, g.Edges()), 1); err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -60,14 +60,14 @@ func (p *passing) start(ctx context.Context, m *model, r rule, warm *Messages) (
 	if r.sum && err == nil {
 		err = p.heated.exponentiate(ctx)
 	}
-	p.beliefs, p.scratch = bulk.Floats(p.beliefs, len(m.nodes)), bulk.Floats(p.scratch, 4*m.width)
+	p.beliefs, p.scratch = paced.Floats(p.beliefs, len(m.nodes)), paced.Floats(p.scratch, 4*m.width)
 	switch values := 2 * m.graph.Edges() * m.width; {
 	case err != nil:
 	case warm != nil:
 		warmed, err = warm.take(ctx, r, m.labels, values)
 		p.messages = warm.values
 	default:
-		p.own, err = bulk.Zeros(ctx, p.own, values)
+		p.own, err = paced.Zeros(ctx, p.own, values)
 		p.messages = p.own
 	}
 	return warmed, err
@@ -216,7 +216,7 @@ func (p *passing) cavity(r int, belief, back []float32) []float32 {
 
 // normalise turns the beliefs into probabilities.
 func (p *passing) normalise(ctx context.Context, dst []float32) error {
-	p.peaks, p.sums = bulk.Floats(p.peaks, p.graph.nodes), bulk.Floats(p.sums, p.graph.nodes)
+	p.peaks, p.sums = paced.Floats(p.peaks, p.graph.nodes), paced.Floats(p.sums, p.graph.nodes)
 	return p.eachStretch(ctx, func(lo, hi int) error {
 		rows := p.rows(dst, lo, hi)
 		simd.SoftRows(rows, p.rows(p.beliefs, lo, hi), p.peaks[lo:hi], p.width)

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/seq"
 )
 
@@ -122,8 +122,8 @@ func (s *Solver) Marginals(ctx context.Context, p *Problem) (*Marginals, error) 
 		return nil, err
 	}
 	m, out := &s.model, &s.marginals
-	m.pairs = bulk.Floats(m.pairs, m.PairRoom())
-	out.model, out.Stride, out.Nodes = m, m.width, bulk.Floats(out.Nodes, len(m.nodes))
+	m.pairs = paced.Floats(m.pairs, m.PairRoom())
+	out.model, out.Stride, out.Nodes = m, m.width, paced.Floats(out.Nodes, len(m.nodes))
 	enumerate, err := s.enumerates()
 	switch {
 	case err != nil:

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/crf/internal/bulk"
+	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -76,7 +76,7 @@ func (t *Tables) ResetContext(ctx context.Context, labels int, sharing Sharing, 
 	case len(scores)%size != 0 || sharing == Shared && len(scores) != size:
 		return fmt.Errorf("infer: %w: %d edge scores for tables of %d by %[3]d", marginal.ErrShape, len(scores), labels)
 	}
-	err := bulk.Each(ctx, len(scores), 1, func(lo, hi int) error {
+	err := paced.Each(ctx, len(scores), 1, func(lo, hi int) error {
 		if i := lo + simd.FirstAbove(scores[lo:hi], maxScore); i >= lo {
 			return fmt.Errorf("infer: %w: table %d scores labels %d and %d as %v", invalid(scores[i]), i/size, i%size/labels, i%labels, scores[i])
 		}
@@ -114,11 +114,11 @@ func (t *Tables) build(ctx context.Context, labels int, sharing Sharing, count i
 	t.width = Stride(labels)
 	padded := labels == t.width || labels == t.labels && count <= t.count
 	for side, old := range t.scores {
-		t.scores[side] = bulk.Floats(old, count*labels*t.width)
+		t.scores[side] = paced.Floats(old, count*labels*t.width)
 	}
 	t.labels, t.sharing, t.count = labels, sharing, count
 	t.ready.Store(false)
-	err := bulk.Each(ctx, count, labels*t.width, func(lo, hi int) error {
+	err := paced.Each(ctx, count, labels*t.width, func(lo, hi int) error {
 		if !padded {
 			fill(t.run(t.scores[0], lo, hi), forbidden)
 			fill(t.run(t.scores[1], lo, hi), forbidden)
@@ -182,9 +182,9 @@ func (t *Tables) exponentiate(ctx context.Context) error {
 	}
 	t.peaks = seq.Resize(t.peaks, t.count)
 	for side, scores := range t.scores {
-		t.factors[side] = bulk.Floats(t.factors[side], len(scores))
+		t.factors[side] = paced.Floats(t.factors[side], len(scores))
 	}
-	err := bulk.Each(ctx, t.count, t.labels*t.width, func(lo, hi int) error {
+	err := paced.Each(ctx, t.count, t.labels*t.width, func(lo, hi int) error {
 		for side, scores := range t.scores {
 			simd.SoftRows(t.run(t.factors[side], lo, hi), t.run(scores, lo, hi), t.peaks[lo:hi], t.labels*t.width)
 		}

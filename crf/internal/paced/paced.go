@@ -1,6 +1,6 @@
-// Package bulk handles the arrays of one graph, which may be too large to go through
+// Package paced handles the arrays of one graph, which may be too large to go through
 // without a look at the context: the first writes to a gigabyte take about a second.
-package bulk
+package paced
 
 import (
 	"context"
