@@ -24,31 +24,34 @@ func init() {
 	addStringFeatures()
 }
 
-// crfTraining times a learner, and scores it by the share of the test data's labels or tags that are right.
-func crfTraining(t *trial, learner crfLearner, train, test marginal.Dataset) operation {
-	var model *crf.Model
-	t.quality = func() float64 {
-		right, all := 0, 0
-		for _, graph := range must(model.Decode(t.ctx, test.X)) {
-			switch got := graph.Labels.(type) {
-			case marginal.Classes:
-				want, _ := test.Y.(marginal.Classes)
-				for i := range got.Len() {
-					if all++; got.At(i) == want.At(all-1) {
-						right++
-					}
+// crfAccuracy returns the share of the test data's labels or tags that are right.
+func crfAccuracy(t *trial, model *crf.Model, test marginal.Dataset) float64 {
+	right, all := 0, 0
+	for _, graph := range must(model.Decode(t.ctx, test.X)) {
+		switch got := graph.Labels.(type) {
+		case marginal.Classes:
+			want, _ := test.Y.(marginal.Classes)
+			for i := range got.Len() {
+				if all++; got.At(i) == want.At(all-1) {
+					right++
 				}
-			case marginal.Tags:
-				want, _ := test.Y.(marginal.Tags)
-				for _, mark := range got.Marks {
-					if all++; mark == want.Marks[all-1] {
-						right++
-					}
+			}
+		case marginal.Tags:
+			want, _ := test.Y.(marginal.Tags)
+			for _, mark := range got.Marks {
+				if all++; mark == want.Marks[all-1] {
+					right++
 				}
 			}
 		}
-		return float64(right) / float64(all)
 	}
+	return float64(right) / float64(all)
+}
+
+// crfTraining times a learner, and scores it by its accuracy.
+func crfTraining(t *trial, learner crfLearner, train, test marginal.Dataset) operation {
+	var model *crf.Model
+	t.quality = func() float64 { return crfAccuracy(t, model, test) }
 	return func(ctx context.Context) (err error) {
 		model, err = learner.Fit(ctx, train)
 		return err
@@ -150,18 +153,55 @@ func addSequenceReaders() {
 		return func(context.Context) error { return onlyError(crf.ReadCRFsuite(bytes.NewReader(text))) }
 	})
 	add("crf/read/crfsuite-model", func(t *trial) operation {
-		model := crfsuiteModel(t, 20, t.count(100, 30_000))
-		t.shape = fmt.Sprintf("%d bytes", len(model))
-		check(os.WriteFile(t.path("model"), model, 0o600))
-		return func(context.Context) error {
-			f, err := os.Open(t.path("model"))
+		names, favoured := make([]string, t.count(100, 30_000)), make([]int, t.count(100, 30_000))
+		for i := range names {
+			names[i], favoured[i] = fmt.Sprint("feature=", i), t.random.IntN(20)
+		}
+		read := suiteModelFile(t, crfsuiteModel(t, names[:20], names, favoured))
+		return func(context.Context) error { return onlyError(read()) }
+	})
+	// The batch does not grow with the model beyond the usual size.
+	add("crf/read-and-tag/crfsuite-model", func(t *trial) operation {
+		train, test := taggedCorpus(t, "train", t.count(2, 200)), taggedCorpus(t, "test", min(t.count(2, 200), 200))
+		y, _ := train.Y.(marginal.Classes)
+		var labels, names []string
+		for _, label := range y.Labels {
+			labels = append(labels, label.String())
+		}
+		var favoured []int
+		seen := map[string]bool{}
+		for i, row := range tokenFeatures(train).Names {
+			for _, name := range row {
+				if !seen[name] {
+					seen[name], names, favoured = true, append(names, name), append(favoured, y.Index[i])
+				}
+			}
+		}
+		read := suiteModelFile(t, crfsuiteModel(t, labels, names, favoured))
+		t.shape += fmt.Sprintf(", %d tokens", test.Len())
+		t.quality = func() float64 { return crfAccuracy(t, must(read()), test) }
+		return func(ctx context.Context) error {
+			model, err := read()
 			if err != nil {
 				return err
 			}
-			defer f.Close()
-			return onlyError(crf.ReadCRFsuiteModel(f))
+			return onlyError(model.Decode(ctx, test.X))
 		}
 	})
+}
+
+// suiteModelFile writes a model of CRFsuite, and returns a function that reads it.
+func suiteModelFile(t *trial, model []byte) func() (*crf.Model, error) {
+	t.shape = fmt.Sprintf("%d bytes", len(model))
+	check(os.WriteFile(t.path("model"), model, 0o600))
+	return func() (*crf.Model, error) {
+		f, err := os.Open(t.path("model"))
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		return crf.ReadCRFsuiteModel(f)
+	}
 }
 
 func addStringFeatures() {

@@ -2,12 +2,10 @@ package main
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/marginal/marginal"
@@ -110,49 +108,4 @@ func labelledGraphs(t *trial, shape string, count, side int) marginal.Dataset {
 		return marginal.Dataset{X: must(crf.Grids(x, slices.Repeat([]crf.Grid{{Rows: side, Columns: side}}, count))), Y: marginal.NewClasses(y)}
 	}
 	return marginal.Dataset{X: must(crf.Trees(x, parents)), Y: marginal.NewClasses(y)}
-}
-
-// crfsuiteModel returns a model in CRFsuite's binary format, with a weight for each attribute
-// and each label. It lacks the hash tables, which neither reader needs to open it.
-func crfsuiteModel(t *trial, labels, attributes int) []byte {
-	put := func(to []byte, numbers ...int) []byte {
-		for _, n := range numbers {
-			to = binary.LittleEndian.AppendUint32(to, uint32(n))
-		}
-		return to
-	}
-	const headerSize, tableHeader = 48, 24 + 256*8
-	var body []byte
-	var starts []int
-	chunk := func(name string, parts ...[]byte) {
-		starts = append(starts, headerSize+len(body))
-		contents := slices.Concat(parts...)
-		body = append(put(append(body, name...), 8+len(contents)), contents...)
-	}
-	counts, weights := []int{attributes, labels}, put(nil, attributes+labels)
-	for kind, n := range counts {
-		for source := range n {
-			weights = binary.LittleEndian.AppendUint64(put(weights, kind, source, t.random.IntN(labels)), math.Float64bits(t.random.NormFloat64()))
-		}
-	}
-	chunk("FEAT", weights)
-	for _, n := range slices.Backward(counts) {
-		var records, links []byte
-		for i := range n {
-			name := "feature=" + strconv.Itoa(i) + "\x00"
-			links = put(links, tableHeader+len(records))
-			records = append(put(records, i, len(name)), name...)
-		}
-		chunk("CQDB", put(nil, 0, 0x62445371, n, tableHeader+len(records)), make([]byte, 256*8), records, links)
-	}
-	for kind, n := range slices.Backward(counts) {
-		offsets, lists := put(nil, n), []byte(nil)
-		for source := range n {
-			offsets = put(offsets, headerSize+len(body)+12+4*n+len(lists))
-			lists = put(lists, 1, kind*attributes+source)
-		}
-		chunk([]string{"AFRF", "LFRF"}[kind], offsets, lists)
-	}
-	header := put(append(put([]byte("lCRF"), headerSize+len(body)), "FOMC"...), 100, 0, labels, attributes)
-	return append(put(header, starts...), body...)
 }

@@ -32,13 +32,14 @@ def tagger(c: Case) -> Any:
     return made
 
 
+def accuracy(c: Case) -> float:
+    model = tagger(c)
+    right = [a == b for rows, labels in sentences(c.path("test")) for a, b in zip(model.tag(rows), labels)]
+    return sum(right) / len(right)
+
+
 @peers_of("crf/fit/text/.*")
 def fit(c: Case) -> Iterator[Peer]:
-    def accuracy(_: None) -> float:
-        model = tagger(c)
-        right = [a == b for rows, labels in sentences(c.path("test")) for a, b in zip(model.tag(rows), labels)]
-        return sum(right) / len(right)
-
     # CRFsuite has no structured SVM; passive-aggressive is its learner with a margin.
     methods: dict[str, dict[str, dict[str, float]]] = {
         "logloss": {"lbfgs": {"c2": 1}, "l2sgd": {"c2": 1}},
@@ -50,7 +51,7 @@ def fit(c: Case) -> Iterator[Peer]:
         if c.size == "tenfold" and (algorithm == "l2sgd" or "c1" in settings):
             continue  # it takes seconds
         made = trainer(c, algorithm, settings)
-        yield Peer(f"CRFsuite {algorithm}", lambda: made.train(c.path("model")), accuracy)
+        yield Peer(f"CRFsuite {algorithm}", lambda: made.train(c.path("model")), lambda _: accuracy(c))
 
 
 @peers_of("crf/(decode|tagger|marginals|predict)/text")
@@ -79,6 +80,17 @@ def read(c: Case) -> Iterator[Peer]:
 @peers_of("crf/read/crfsuite-model")
 def read_model(c: Case) -> Iterator[Peer]:
     yield Peer("CRFsuite", lambda: tagger(c))
+
+
+@peers_of("crf/read-and-tag/crfsuite-model")
+def read_and_tag(c: Case) -> Iterator[Peer]:
+    items = [pycrfsuite.ItemSequence(rows) for rows, _ in sentences(c.path("test"))]
+
+    def run() -> Any:
+        model = tagger(c)
+        return [model.tag(x) for x in items]
+
+    yield Peer("CRFsuite", run, lambda _: accuracy(c))
 
 
 @peers_of("feature/(dictionary|hashing)/.*")
