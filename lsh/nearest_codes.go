@@ -15,8 +15,11 @@ type codeBlocks struct {
 	words  int // in a code
 }
 
+// newCodeBlocks makes room for codes, each of which must then be put.
 func newCodeBlocks(rows, words int) codeBlocks {
-	return codeBlocks{huge.Make[uint64](simd.HammingBlocksLen(rows, words)), words}
+	blocks := huge.Dirty[uint64](simd.HammingBlocksLen(rows, words))
+	clear(blocks[rows/simd.HammingBlock*simd.HammingBlock*words:]) // the padding is saved too
+	return codeBlocks{blocks, words}
 }
 
 // stretches yields the ranges of rows to scan in turn. They start short, so that the
