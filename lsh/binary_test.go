@@ -44,6 +44,7 @@ func rankCodes(codes map[int64][]uint64, query []uint64) []knn.Hit {
 }
 
 func TestBinaryIndexEqualsAFullRanking(t *testing.T) {
+	t.Parallel()
 	ctx, r := t.Context(), rand.New(rand.NewPCG(1, 2))
 	for _, length := range []int{1, 9, 64, 65, 256, 700} {
 		index, codes := must(lsh.Binary{}.Build(ctx, lsh.Codes{Bits: length}, nil)), map[int64][]uint64{}
@@ -105,6 +106,7 @@ func TestBinaryAppendSearchKeepsAndReusesDst(t *testing.T) {
 }
 
 func TestBinaryFilterFindsThreeCodesOfAMillion(t *testing.T) {
+	t.Parallel()
 	index := must(lsh.Binary{}.Build(t.Context(), randomCodes(rand.New(rand.NewPCG(3, 3)), 1_000_000, 64), nil))
 	hits := must(index.Search(t.Context(), []uint64{0}, 3, knn.Filter(func(id int64) bool { return id%400_000 == 7 })))
 	require.ElementsMatch(t, []int64{7, 400_007, 800_007}, hitIDs(hits))

@@ -113,6 +113,7 @@ func eachDesign(t *testing.T, metric knn.Metric, test func(t *testing.T, b knn.B
 }
 
 func TestFixedSettingsAreUsedAndFindNeighbours(t *testing.T) {
+	t.Parallel()
 	all := clustered(1, 2300, 40)
 	x, queries := all.Slice(0, 2200), all.Slice(2200, 2300)
 	for _, metric := range []knn.Metric{knn.Euclidean, knn.Cosine} {
@@ -143,6 +144,7 @@ func TestFixedSettingsAreUsedAndFindNeighbours(t *testing.T) {
 }
 
 func TestSearchPitfalls(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	eachDesign(t, knn.Euclidean, func(t *testing.T, b knn.Builder) {
 		empty := build(t, b, marginal.Dense{Dim: 2})
@@ -178,6 +180,7 @@ func TestSearchPitfalls(t *testing.T) {
 }
 
 func TestFilterFindsThreeRowsOfAMillion(t *testing.T) {
+	t.Parallel()
 	n := 1_000_000
 	if testing.Short() {
 		n = 3000
@@ -191,6 +194,7 @@ func TestFilterFindsThreeRowsOfAMillion(t *testing.T) {
 }
 
 func TestRadiusOfZeroFindsEveryCopy(t *testing.T) {
+	t.Parallel()
 	// Tight clusters of very different spreads. The first is a heap of near copies, far from the others.
 	r := rand.New(rand.NewPCG(10, 10))
 	centres, tight := gaussian(r, 300, 40), gaussian(r, 2100, 40)
@@ -220,6 +224,7 @@ func TestRadiusOfZeroFindsEveryCopy(t *testing.T) {
 }
 
 func TestBoundlessEffortFindsEveryRow(t *testing.T) {
+	t.Parallel()
 	x := clustered(11, 2048, 4)
 	for _, b := range []knn.Builder{lsh.Cells{Probes: math.MaxInt}, lsh.Hamming{Bits: 8, Candidates: math.MaxInt}, lsh.Tables{Count: 64, Bits: 24, Probes: math.MaxInt}} {
 		require.Len(t, must(build(t, b, x).Within(t.Context(), x.Row(0), 1e6)), x.Len(), "%T", b)
@@ -228,6 +233,7 @@ func TestBoundlessEffortFindsEveryRow(t *testing.T) {
 
 // The filter counts the rows that a search considers, which stands for its time.
 func TestIdenticalRowsDoNotFloodASearch(t *testing.T) {
+	t.Parallel()
 	const n = 20_000
 	x := clustered(4, n, 16)
 	for i := 0; i < n; i += 10 {
@@ -252,6 +258,7 @@ func TestIdenticalRowsDoNotFloodASearch(t *testing.T) {
 }
 
 func TestBuildIsRepeatableAndStreamsAlike(t *testing.T) {
+	t.Parallel()
 	x := clustered(5, 2500, 24)
 	batches := func(yield func(marginal.Dense, error) bool) {
 		for lo := 0; lo < x.Len() && yield(x.Slice(lo, min(lo+700, x.Len())), nil); lo += 700 {
@@ -269,6 +276,7 @@ func TestBuildIsRepeatableAndStreamsAlike(t *testing.T) {
 }
 
 func TestSavedIndexSearchesAsBefore(t *testing.T) {
+	t.Parallel()
 	x := clustered(6, 2400, 24)
 	eachDesign(t, knn.Cosine, func(t *testing.T, b knn.Builder) {
 		index, path := build(t, b, x.Slice(0, 2200)), filepath.Join(t.TempDir(), "index")
@@ -300,6 +308,7 @@ func TestSearchAllocatesOnlyItsResult(t *testing.T) {
 }
 
 func TestClassifierWorksOverAHashedIndex(t *testing.T) {
+	t.Parallel()
 	x, sides := clustered(8, 3300, 24), make([]int, 3300)
 	for i := range sides {
 		if x.Row(i)[0] > 0 {

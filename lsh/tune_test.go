@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -81,33 +82,36 @@ func newRecallCheck(ctx context.Context, metric knn.Metric, x, queries marginal.
 }
 
 func TestTunedIndexReachesItsRecall(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("takes seconds")
 	}
 	all := must(dataset.ReadNPY(testkit.Data(t, "word2vec/vectors.npy")))
 	all = all.Subset(rand.New(rand.NewPCG(1, 1)).Perm(all.Len())).(marginal.Dense)
 	x, queries := all.Slice(3000, all.Len()), all.Slice(0, 3000)
-	checks := map[knn.Metric]recallCheck{}
+	checks := map[knn.Metric]func() recallCheck{}
 	for _, metric := range []knn.Metric{knn.Euclidean, knn.Cosine} {
-		checks[metric] = newRecallCheck(t.Context(), metric, x, queries)
+		checks[metric] = sync.OnceValue(func() recallCheck { return newRecallCheck(t.Context(), metric, x, queries) })
 	}
 	for _, c := range []struct {
 		builder knn.Builder
 		target  float64
-	}{{lsh.Cells{}, 0.95}, {lsh.Cells{Metric: knn.Cosine, Recall: 0.99}, 0.99}, {lsh.Hamming{Recall: 0.9}, 0.9}, {lsh.Tables{Recall: 0.5}, 0.5}} {
+	}{{lsh.Tables{Recall: 0.5}, 0.5}, {lsh.Cells{}, 0.95}, {lsh.Cells{Metric: knn.Cosine, Recall: 0.99}, 0.99}, {lsh.Hamming{Recall: 0.9}, 0.9}} {
 		t.Run(fmt.Sprintf("%T at %g", c.builder, c.target), func(t *testing.T) {
+			t.Parallel()
 			index := build(t, c.builder, x)
 			tuning := must(index.Tuning())[0]
 			require.False(t, tuning.Exact)
 			require.GreaterOrEqual(t, tuning.Recall, c.target)
 			require.Less(t, 1-tuning.Recall, 1-c.target)
 			require.Greater(t, 1-tuning.Recall, (1-c.target)/5, "far more effort than was asked for")
-			checks[index.Metric()](t, index, c.target)
+			checks[index.Metric()]()(t, index, c.target)
 		})
 	}
 }
 
 func TestCallersQueriesSteerTheTuning(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("takes seconds")
 	}
@@ -125,6 +129,7 @@ func TestCallersQueriesSteerTheTuning(t *testing.T) {
 }
 
 func TestRecallHoldsWhereRowsAreRepeated(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("takes seconds")
 	}
@@ -143,6 +148,7 @@ func TestRecallHoldsWhereRowsAreRepeated(t *testing.T) {
 }
 
 func TestRecallHoldsWhenASearchMustLeaveItsCluster(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("takes a second")
 	}
@@ -177,6 +183,7 @@ func TestRecallHoldsWhenASearchMustLeaveItsCluster(t *testing.T) {
 }
 
 func TestSmallOrStructurelessDataIsSearchedExactly(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(2, 2))
 	sets := []marginal.Dense{clustered(2, 1500, 64), clustered(3, 4000, 16), gaussian(r, 20_000, 3)}
 	for _, b := range []knn.Builder{lsh.Cells{}, lsh.Hamming{}, lsh.Tables{}} {
@@ -190,6 +197,7 @@ func TestSmallOrStructurelessDataIsSearchedExactly(t *testing.T) {
 }
 
 func TestRecallHoldsAfterTheDataHasChanged(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("takes seconds")
 	}
