@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/knn"
@@ -71,15 +72,20 @@ func newHashedCase(t *trial, name string) *hashedCase {
 	return c
 }
 
-// judgeRecall scores the hits that a case leaves in got, and gives the peer the true ones.
-func judgeRecall(t *trial, got, truth [][]knn.Hit) {
-	ids := make([][]int64, len(truth))
-	for i, hits := range truth {
+func idsOf(lists [][]knn.Hit) [][]int64 {
+	ids := make([][]int64, len(lists))
+	for i, hits := range lists {
 		ids[i] = []int64{}
 		for _, hit := range hits {
 			ids[i] = append(ids[i], hit.ID)
 		}
 	}
+	return ids
+}
+
+// judgeRecall scores the hits that a case leaves in got, and gives the peer the true ones.
+func judgeRecall(t *trial, got, truth [][]knn.Hit) {
+	ids := idsOf(truth)
 	shareValue(t, "truth", ids)
 	t.quality = func() float64 {
 		var found, due float64
@@ -95,7 +101,8 @@ func judgeRecall(t *trial, got, truth [][]knn.Hit) {
 	}
 }
 
-// addHashedSearch adds a search for 10 hits among one row in every so many.
+// addHashedSearch adds a search for 10 hits among one row in every so many. The peer is tuned
+// to the recall that we aim at or, in a case named "equal-recall", to the one that we reach.
 func addHashedSearch(name, setup string, batch bool, every int64) {
 	add("lsh/"+name+"/"+setup, func(t *trial) operation {
 		c := newHashedCase(t, setup)
@@ -105,7 +112,7 @@ func addHashedSearch(name, setup string, batch bool, every int64) {
 		}
 		got := make([][]knn.Hit, c.queries.Len())
 		judgeRecall(t, got, must(c.exact.SearchBatch(t.ctx, c.queries, 10, options...)))
-		return func(ctx context.Context) (err error) {
+		search := func(ctx context.Context) (err error) {
 			if batch {
 				hits, err := c.index.SearchBatch(ctx, c.queries, 10, options...)
 				copy(got, hits)
@@ -116,11 +123,51 @@ func addHashedSearch(name, setup string, batch bool, every int64) {
 			}
 			return err
 		}
+		if strings.HasSuffix(name, "equal-recall") {
+			check(search(t.ctx))
+			shareValue(t, "target", t.quality())
+		}
+		return search
+	})
+}
+
+// addHashedOpen adds opening a file, searching it for so many queries in turn, and closing it.
+func addHashedOpen(name string, queries int) {
+	add("lsh/"+name+"/cells", func(t *trial) operation {
+		c := newHashedCase(t, "cells")
+		check(marginal.SaveFile(t.path("index"), c.index))
+		shareValue(t, "count", queries)
+		shareValue(t, "truth", idsOf(must(c.exact.SearchBatch(t.ctx, c.queries, 10))))
+		return func(ctx context.Context) error {
+			index, file, err := marginal.Open[*lsh.Index](t.path("index"))
+			if err != nil {
+				return err
+			}
+			for i := 0; i < queries && err == nil; i++ {
+				_, err = index.Search(ctx, c.queries.Row(i), 10)
+			}
+			return cmp.Or(err, file.Close())
+		}
+	})
+}
+
+func addHashedBuild(name, setup string) {
+	add("lsh/"+name+"/"+setup, func(t *trial) operation {
+		clear(hashedCases)
+		x, _ := hashedRows(t, false)
+		t.shape = fmt.Sprintf("%dx%d", x.Len(), x.Dim)
+		t.share("x", x)
+		return func(ctx context.Context) error {
+			_, err := hashedSetups[setup].builder.NewSearcher(ctx, x, nil)
+			return err
+		}
 	})
 }
 
 func init() {
 	addHashedSearch("filter-1%", "cells", false, 100)
+	addHashedSearch("filter-1%-equal-recall", "cells", false, 100)
+	addHashedSearch("search-batch-equal-recall", "cells", true, 1)
 	addHashedSearch("filter-50%", "cells", false, 2)
 	add("lsh/within/cells", func(t *trial) operation {
 		c := newHashedCase(t, "cells")
@@ -154,18 +201,8 @@ func init() {
 			return err
 		}
 	})
-	add("lsh/open-and-search/cells", func(t *trial) operation {
-		c := newHashedCase(t, "cells")
-		check(marginal.SaveFile(t.path("index"), c.index))
-		return func(ctx context.Context) error {
-			index, file, err := marginal.Open[*lsh.Index](t.path("index"))
-			if err != nil {
-				return err
-			}
-			_, err = index.Search(ctx, c.queries.Row(0), 10)
-			return cmp.Or(err, file.Close())
-		}
-	})
+	addHashedOpen("open-and-search", 1)
+	addHashedOpen("open-and-200-searches", 200)
 	add("lsh/upsert-and-delete/cells", func(t *trial) operation {
 		c := newHashedCase(t, "cells")
 		ids := unusedIDs(c.x.Len(), c.queries.Len())
@@ -182,17 +219,9 @@ func init() {
 		addHashedSearch("search-batch", setup, true, 1)
 	}
 	for _, setup := range []string{"cells", "hamming", "tables"} {
-		add("lsh/build/"+setup, func(t *trial) operation {
-			clear(hashedCases)
-			x, _ := hashedRows(t, false)
-			t.shape = fmt.Sprintf("%dx%d", x.Len(), x.Dim)
-			t.share("x", x)
-			return func(ctx context.Context) error {
-				_, err := hashedSetups[setup].builder.NewSearcher(ctx, x, nil)
-				return err
-			}
-		})
+		addHashedBuild("build", setup)
 	}
+	addHashedBuild("build-and-tune", "cells") // the same on our side, but the peer tunes too
 	addHashers("random", lsh.Hash{})
 	addHashers("itq", lsh.Hash{Bits: 64, Family: lsh.Family{ITQ: true}})
 }

@@ -66,6 +66,16 @@ func init() {
 			return err
 		}
 	})
+	add("lsh/binary-build-and-100-queries/256-bits", func(t *trial) operation {
+		codes, queries := binaryCodes(t, 256)
+		return func(ctx context.Context) error {
+			index, err := lsh.Binary{}.Build(ctx, codes, nil)
+			if err == nil {
+				_, err = index.SearchBatch(ctx, queries, 10)
+			}
+			return err
+		}
+	})
 	add("lsh/binary-upsert-and-delete/256-bits", func(t *trial) operation {
 		codes, more := binaryCodes(t, 256)
 		index, ids := must(lsh.Binary{}.Build(t.ctx, codes, nil)), unusedIDs(codes.Len(), more.Len())

@@ -1,4 +1,4 @@
-"""The peers of lsh.go and lsh_binary.go. Each search is tuned to recall 0.95 on the very queries that it is timed on."""
+"""The peers of lsh.go and lsh_binary.go. Each search is tuned to recall 0.95, or the case's target, on the very queries that it is timed on."""
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -53,20 +53,20 @@ def parameters(kind: str, effort: int, selector: Any) -> Any:
     if kind == "IVF":
         return faiss.SearchParametersIVF(nprobe=effort, sel=selector)
     if kind == "HNSW16":
-        return faiss.SearchParametersHNSW(efSearch=10 * effort, sel=selector)
+        return faiss.SearchParametersHNSW(efSearch=8 + 2 * effort, sel=selector)
     if kind == "LSH+refine":
         return faiss.IndexRefineSearchParameters(k_factor=4 * effort)
     return faiss.SearchParameters(sel=selector)
 
 
 def tuned(c: Case, kind: str, search: Callable[[Any], list[np.ndarray]], selector: Any = None) -> Any:
-    effort = 1
-    while effort < 500 and kind != "Flat" and recall(c, search(parameters(kind, effort, selector))) < TARGET:
+    effort, target = 1, c.values.get("target", TARGET)
+    while effort < 500 and kind != "Flat" and recall(c, search(parameters(kind, effort, selector))) < target:
         effort += 1 + effort // 4
     return parameters(kind, effort, selector)
 
 
-@peers_of(r"lsh/(search-one|search-batch|filter-\d+%)/.*")
+@peers_of(r"lsh/(search-one|search-batch|filter-\d+%)(-equal-recall)?/.*")
 def search(c: Case) -> Iterator[Peer]:
     if c.size == "tenfold" and not c.name.endswith("cells"):
         return
@@ -94,7 +94,7 @@ def within(c: Case) -> Iterator[Peer]:
     yield Peer(f"FAISS {kind}", lambda: index.range_search(queries, c.radius**2, params=chosen), lambda answer: recall(c, split(answer)))
 
 
-@peers_of("lsh/(save|load|open-and-search|upsert-and-delete)/cells")
+@peers_of("lsh/(save|load|open-and-.*|upsert-and-delete)/cells")
 def upkeep(c: Case) -> Iterator[Peer]:
     kind, queries = kinds(c)[0], c.queries
     index, name = built(kind, c), f"FAISS {kind}"
@@ -105,7 +105,14 @@ def upkeep(c: Case) -> Iterator[Peer]:
         yield Peer(name, lambda: faiss.deserialize_index(file))
     elif "open" in c.name:
         faiss.write_index(index, c.path("peer"))
-        yield Peer(name, lambda: faiss.read_index(c.path("peer"), faiss.IO_FLAG_MMAP).search(queries[:1], 10))
+        # One search is left at a single probe; many must reach the recall.
+        chosen = tuned(c, kind, lambda p: index.search(queries, 10, params=p)[1]) if c.count > 1 else None
+
+        def open_and_search() -> Any:
+            mapped = faiss.read_index(c.path("peer"), faiss.IO_FLAG_MMAP)
+            return [mapped.search(q[None], 10, params=chosen) for q in queries[: c.count]]
+
+        yield Peer(name, open_and_search)
     else:
         added = faiss.IDSelectorRange(len(c.x), len(c.x) + len(queries))
         yield Peer(name, lambda: (index.add(queries), index.remove_ids(added)))
@@ -118,6 +125,23 @@ def building(c: Case) -> Iterator[Peer]:
         return
     kind, x = kinds(c)[0], c.x
     yield Peer(f"FAISS {kind}, untuned", lambda: build(kind, x))
+
+
+@peers_of("lsh/build-and-tune/cells")
+def building_and_tuning(c: Case) -> Iterator[Peer]:
+    """Doubles nprobe until a thousand of the rows reach the target. We tune for other k too."""
+    kind, x = kinds(c)[0], c.x
+
+    def build_and_tune() -> Any:
+        index = build(kind, x)
+        if kind == "IVF":
+            sample = x[:1000]
+            tenth = faiss.knn(sample, x, 11)[0][:, 10:] * 1.0001  # the first hit is the row itself
+            while (index.search(sample, 11)[0][:, 1:] <= tenth).mean() < TARGET and index.nprobe < index.nlist:
+                index.nprobe *= 2
+        return index
+
+    yield Peer(f"FAISS {kind}", build_and_tune)
 
 
 @peers_of("lsh/hash-(fit|codes)/.*")
@@ -148,7 +172,9 @@ def binary(c: Case) -> Iterator[Peer]:
         return index
 
     index = filled()
-    if "build" in c.name:
+    if "build-and" in c.name:
+        yield Peer(name, lambda: filled().search(queries, 10))
+    elif "build" in c.name:
         yield Peer(name, filled)
     elif "upsert" in c.name:
         added = faiss.IDSelectorRange(len(codes), len(codes) + len(queries))
