@@ -66,12 +66,19 @@ func TestChunking(t *testing.T) {
 	assert.GreaterOrEqual(t, chunks.F1(), 0.935)
 }
 
+// wordsRead holds the files that several tests read, and that none changes.
+var wordsRead = map[string]marginal.Dataset{}
+
 func readWords(t *testing.T, name string) marginal.Dataset {
 	t.Helper()
+	if data, ok := wordsRead[name]; ok {
+		return data
+	}
 	data, err := dataset.LIBSVM{Dim: 128}.Read(testkit.Data(t, "ocr-letters/"+name+".svm.gz"))
 	require.NoError(t, err)
 	data.X, err = crf.Chains(data.X, runLengths(data.Groups))
 	require.NoError(t, err)
+	wordsRead[name] = data
 	return data
 }
 

@@ -90,9 +90,7 @@ func (l *layer) forward(dst, w []float32, e *encoding, lo int, s *layerScratch) 
 		copy(dst[i*l.width:][:l.width], s.padded)
 	}
 	terms, values := e.listed(lo, n)
-	for j, t := range terms {
-		dst[t.score-uint32(lo*l.width)] += valueAt(values, j) * listed[t.weight]
-	}
+	gatherTerms(dst, listed, terms, values, uint32(lo*l.width))
 	if dim := e.dense.Dim; dim > 0 && n > 0 {
 		if !s.fresh {
 			s.packed.PackColumns(table, l.width, dim, stride)
@@ -111,9 +109,7 @@ func (l *layer) backward(grad, d, mask []float32, e *encoding, lo int, s *layerS
 	clear(s.padded)
 	for from, to := range nonZeroRuns(d, l.width) {
 		terms, values := e.listed(lo+from, to-from)
-		for j, t := range terms {
-			listed[t.weight] += valueAt(values, j) * d[t.score-uint32(lo*l.width)]
-		}
+		scatterTerms(d, listed, terms, values, uint32(lo*l.width))
 		for i := from; i < to; i++ {
 			in := d[i*l.width:][:l.width]
 			if rows, values := e.row(lo + i); mask != nil {
@@ -128,6 +124,24 @@ func (l *layer) backward(grad, d, mask []float32, e *encoding, lo int, s *layerS
 		s.packed.PackColumns(d, l.width, n, l.width)
 		s.fresh = false
 		simd.AddMulTransposedPacked(table, stride, e.dense.Data[lo*dim:], dim, dim, &s.packed)
+	}
+}
+
+// gatherTerms adds the terms to scores, the first of which has the given number.
+//
+//go:noinline
+func gatherTerms(scores, listed []float32, terms []term, values []float32, first uint32) {
+	for j, t := range terms {
+		scores[t.score-first] += valueAt(values, j) * listed[t.weight]
+	}
+}
+
+// scatterTerms is the transpose of gatherTerms. Inlined, either loop would lack registers.
+//
+//go:noinline
+func scatterTerms(scores, listed []float32, terms []term, values []float32, first uint32) {
+	for j, t := range terms {
+		listed[t.weight] += valueAt(values, j) * scores[t.score-first]
 	}
 }
 

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/fault"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/lbfgs"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -136,9 +136,8 @@ func (l LogLoss) minimize(ctx context.Context, r *risk) (*Model, error) {
 // penalised adds l2·‖w‖² to a risk.
 type penalised struct {
 	*risk
-	l2           float64
-	last         lossValue
-	coefficients []float32 // of the gradient, in dual form
+	l2   float64
+	last lossValue
 }
 
 func (p *penalised) minimize(ctx context.Context, params []float32, l1 float32, m lbfgs.Minimizer) (lbfgs.Result, error) {
@@ -148,8 +147,7 @@ func (p *penalised) minimize(ctx context.Context, params []float32, l1 float32, 
 	case dual && l1 > 0:
 		return lbfgs.Result{}, fmt.Errorf("crf: %w: an L1 penalty on a potential in dual form", marginal.ErrUnsupported)
 	case dual:
-		m.Precondition = p.natural
-		return m.Minimize(ctx, p.dual, params)
+		return p.minimizeDual(ctx, params, m)
 	case l1 > 0:
 		set := workingSet{objective: p.primal, l1: l1, params: params, grad: huge.Make[float32](len(params))}
 		return set.minimize(ctx, m, scale)
@@ -172,20 +170,42 @@ func (p *penalised) primal(ctx context.Context, w, grad []float32) (value float6
 	return p.last.value + p.l2*simd.Dot64(w, w), err
 }
 
-// dual has the gradient K·c, where c is what Backward gives plus 2·l2·α.
-func (p *penalised) dual(ctx context.Context, alpha, grad []float32) (value float64, err error) {
-	p.coefficients = seq.Resize(p.coefficients, len(alpha))
-	if p.last, _, err = p.evaluateAll(ctx, alpha, p.coefficients, grad); err != nil {
-		return 0, err
+// minimizeDual minimises over the coefficients α of a function in dual form. The gradient is
+// K·c, where c is what Backward gives plus 2·l2·α, and K⁻¹ preconditions it, so that the steps
+// are those of the primal form. They combine the vectors c, whose products with K are known.
+// So K·α rides along as more variables, and an evaluation takes one product instead of two.
+// That ends once a line search struggles: steps as small as rounding would let the two drift apart.
+func (p *penalised) minimizeDual(ctx context.Context, params []float32, m lbfgs.Minimizer) (lbfgs.Result, error) {
+	n := len(params)
+	x, c := slices.Concat(params, params), make([]float32, n)
+	if _, err := p.gram(ctx, x[n:], params); err != nil {
+		return lbfgs.Result{}, err
 	}
-	simd.Axpy(float32(2*p.l2), alpha, p.coefficients)
-	value = p.last.value + p.l2*simd.Dot64(alpha, grad)
-	_, err = p.gram(ctx, grad, p.coefficients)
-	return value, err
-}
-
-// natural preconditions by K⁻¹, so that the steps are those of the primal form.
-func (p *penalised) natural(_ context.Context, dst, _ []float32) error {
-	copy(dst, p.coefficients)
-	return nil
+	const mostTrials = 3
+	points, trials, riding := 0, 0, true
+	m.Precondition = func(_ context.Context, dst, grad []float32) error {
+		points, trials = points+1, 0
+		copy(dst, c)
+		copy(dst[n:], grad)
+		return nil
+	}
+	result, err := m.Minimize(ctx, func(ctx context.Context, x, grad []float32) (value float64, err error) {
+		alpha, product := x[:n], x[n:]
+		trials++
+		if riding = riding && (trials <= mostTrials || points == 1); riding { // The first step has no scale.
+			p.last, err = p.evaluateKnowing(ctx, alpha, product, c)
+		} else {
+			p.last, product, err = p.evaluateAll(ctx, alpha, c, grad[n:])
+		}
+		if err != nil {
+			return 0, err
+		}
+		simd.Axpy(float32(2*p.l2), alpha, c)
+		value = p.last.value + p.l2*simd.Dot64(alpha, product)
+		clear(grad[n:])
+		_, err = p.gram(ctx, grad[:n], c)
+		return value, err
+	}, x)
+	copy(params, x)
+	return result, err
 }

@@ -107,7 +107,7 @@ func (p *passing) sweep(ctx context.Context, only []int32, forward bool) (total 
 			gamma /= float32(s.chains())
 		}
 		for k := from; k < to; k++ {
-			if soon := int(k) + 2*step*ahead; far && g.loopy && width > 2 && uint(soon) < uint(len(g.links)) {
+			if soon := int(k) + 2*step*ahead; far && width > 2 && uint(soon) < uint(len(g.links)) {
 				simd.Prefetch(p.row(p.messages, soon))
 				simd.Prefetch(p.row(p.messages, int(g.links[soon].back)))
 			}
@@ -285,6 +285,8 @@ func (p *passing) choose(ctx context.Context, labels []int32, at int) error {
 	for g, scattered := p.graph, p.far() && !p.graph.loopy; at >= 0; at-- {
 		if scattered && at >= ahead {
 			simd.Prefetch(p.row(p.nodes, int(g.order[at-ahead])))
+			s := g.spans[at-ahead]
+			simd.Prefetch(p.rows(p.messages, int(s.first), int(min(s.middle, s.first+ahead))))
 		}
 		if labels[g.nodeAt(at)] = p.Best(p.given(at, labels)); p.due() && ctx.Err() != nil {
 			return ctx.Err()

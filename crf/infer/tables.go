@@ -86,13 +86,28 @@ func (t *Tables) ResetContext(ctx context.Context, labels int, sharing Sharing, 
 		return err
 	}
 	return t.build(ctx, labels, sharing, len(scores)/size, func(lo, hi int) {
-		for r := lo * labels; r < hi*labels; r++ {
-			copy(t.scores[0][r*t.width:], scores[r*labels:][:labels])
-		}
 		for k := lo; k < hi; k++ {
-			simd.Transpose(t.table(t.scores[1], k), t.width, t.table(t.scores[0], k), t.width, labels, labels)
+			t.set(k, scores[k*size:][:size])
 		}
 	})
+}
+
+// set fills in both forms of table k.
+func (t *Tables) set(k int, scores []float32) {
+	n, width, given, turned := t.labels, t.width, t.table(t.scores[0], k), t.table(t.scores[1], k)
+	if n >= 2*simd.PanelWidth { // Shorter rows are not worth the calls.
+		for a := range n {
+			copy(given[a*width:], scores[a*n:][:n])
+		}
+		simd.Transpose(turned, width, given, width, n, n)
+		return
+	}
+	for a := range n {
+		row := given[a*width:][:n]
+		for b, v := range scores[a*n:][:n] {
+			row[b], turned[b*width+a] = v, v
+		}
+	}
 }
 
 // Labels returns the number of labels.
