@@ -101,6 +101,7 @@ func (l learner) solveAll(ctx context.Context, src *source, p *plan) ([]Machine,
 	if err != nil {
 		return nil, err
 	}
+	s.lone = len(p.tasks) == 1
 	machines := make([]Machine, len(p.tasks))
 	return machines, work.ForWith(ctx, len(p.tasks), func() *dual { return new(dual) }, func(d *dual, i int) (err error) {
 		t := p.tasks[i]

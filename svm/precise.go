@@ -83,20 +83,21 @@ func (m *Model) choosePrecision(ctx context.Context, allowed allowance) (err err
 func takesFloat64(f gram.Func) bool { return f.Pairing == gram.Dot || f.Pairing == gram.Distance }
 
 func (m *Model) agreesWith(ctx context.Context, precise *preciseScorer, allowed allowance) bool {
-	const probes = 48
-	x, _ := m.scorer.f.Rows(m.vectors)
+	const most = 48
+	rows := make([]int, min(most, m.vectors.Len()))
+	for i := range rows {
+		rows[i] = i * m.vectors.Len() / len(rows)
+	}
+	probes, _ := m.scorer.f.Rows(m.vectors.Subset(rows))
 	var w workspace
-	want, count := make([]float64, len(m.machines)), min(probes, x.Len())
-	for i := range count {
-		row := i * x.Len() / count
-		if m.scorer.evaluate(ctx, &w, x, row, row+1) != nil {
+	if m.scorer.evaluate(ctx, &w, probes, 0, len(rows)) != nil {
+		return false
+	}
+	want := make([]float64, len(w.values))
+	precise.evaluate(want, &w, probes, 0, len(rows))
+	for j, f := range want {
+		if !(math.Abs(w.values[j]-f) <= allowed.absolute+allowed.relative*math.Abs(f)) {
 			return false
-		}
-		precise.evaluate(want, &w, x, row, 1)
-		for j, f := range want {
-			if !(math.Abs(w.values[j]-f) <= allowed.absolute+allowed.relative*math.Abs(f)) {
-				return false
-			}
 		}
 	}
 	return true

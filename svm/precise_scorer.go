@@ -1,7 +1,6 @@
 package svm
 
 import (
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,7 +14,9 @@ type preciseScorer struct {
 	f        gram.Func
 	machines []Machine
 	norms    []float64 // ‖vector‖²
-	features map[int32]*featureValues
+	dim      int
+	numbers  gram.Numbering
+	features []featureValues  // by number
 	filled   []*featureValues // those that list no vectors, in the order of their columns
 }
 
@@ -28,29 +29,54 @@ type featureValues struct {
 
 func newPreciseScorer(m *Model) *preciseScorer {
 	x := m.wideVectors()
-	s := &preciseScorer{gram.Of(m.kernel), m.machines, make([]float64, x.Len()), map[int32]*featureValues{}, nil}
-	for row := range x.Len() {
-		for column, v := range x.entries(row) {
-			f := s.features[column]
-			if f == nil {
-				f = new(featureValues)
-				s.features[column] = f
+	n := x.Len()
+	s := &preciseScorer{f: gram.Of(m.kernel), machines: m.machines, norms: make([]float64, n), dim: x.Dim()}
+	sparse, _ := x.Sparse()
+	s.numbers.Reset(len(sparse.Values)+len(x.Dense().Data), s.dim)
+	var columns []int32
+	var counts []int
+	for row := range n {
+		for column := range x.entries(row) {
+			number := int(s.numbers.Add(column))
+			if number == len(counts) {
+				columns, counts = append(columns, column), append(counts, 0)
 			}
-			f.vectors, f.values = append(f.vectors, int32(row)), append(f.values, v)
-			s.norms[row] += v * v
+			counts[number]++
 		}
 	}
-	for _, column := range slices.Sorted(maps.Keys(s.features)) {
-		if f := s.features[column]; 3*len(f.values) >= x.Len() {
-			filled := make([]float64, x.Len())
-			for i, row := range f.vectors {
-				filled[row] = f.values[i]
-			}
-			*f = featureValues{values: filled, place: len(s.filled)}
-			s.filled = append(s.filled, f)
+	s.features = make([]featureValues, len(counts))
+	slices.Sort(columns)
+	for _, column := range columns {
+		number := s.numbers.Find(column)
+		if f, count := &s.features[number], counts[number]; 3*count < n {
+			f.vectors, f.values = make([]int32, 0, count), make([]float64, 0, count)
+		} else {
+			f.values, f.place, s.filled = make([]float64, n), len(s.filled), append(s.filled, f)
 		}
+	}
+	for row := range n {
+		var norm float64
+		for column, v := range x.entries(row) {
+			if f := s.feature(column); f.vectors == nil {
+				f.values[row] = v
+			} else {
+				f.vectors, f.values = append(f.vectors, int32(row)), append(f.values, v)
+			}
+			norm += v * v
+		}
+		s.norms[row] = norm
 	}
 	return s
+}
+
+// feature returns the values in a column, or nil if no vector has any.
+func (s *preciseScorer) feature(column int32) *featureValues {
+	if int(column) < s.dim {
+		if number := s.numbers.Find(column); number >= 0 {
+			return &s.features[number]
+		}
+	}
+	return nil
 }
 
 // preciseRows is the most rows that share one pass over the support vectors.
@@ -69,7 +95,7 @@ func (s *preciseScorer) evaluate(values []float64, w *workspace, x gram.Rows, lo
 		dots := w.kernels[r*count:][:count]
 		for column, v := range (wideRows{Rows: x}).entries(lo + r) {
 			norms[r] += v * v
-			switch f := s.features[column]; {
+			switch f := s.feature(column); {
 			case f == nil:
 			case f.vectors != nil:
 				for i, vector := range f.vectors {

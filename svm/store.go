@@ -29,6 +29,7 @@ type store struct {
 	// reuseRows says that most rows will be needed sooner or later, so that the
 	// matrix of a working set is best read from them.
 	reuseRows bool
+	lone      bool // it serves one machine, once
 }
 
 // A tile is consecutive columns of a segment.
@@ -211,6 +212,16 @@ func (v *view) Restrict(ctx context.Context, set []int) (smo.Matrix, func(), err
 		return nil, nil, err
 	}
 	return part.view(0), func() { v.cache.forget(part.segments[0]) }, nil
+}
+
+// Settle implements [smo.Keeper]. If the row is new, it does not count towards its toll this time.
+func (v *view) Settle(place int) {
+	if !v.lone {
+		return
+	}
+	if computed := &v.tiles[0].toll.computed[v.rows[place]]; *computed == 0 && v.tiles[0].slots[v.rows[place]] == nil {
+		*computed = -len(v.rows)
+	}
 }
 
 // AddRows implements [smo.Matrix].

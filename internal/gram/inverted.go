@@ -20,7 +20,7 @@ type inverted struct {
 	vectors *batch
 	norms   []float32
 
-	numbers  numbering
+	numbers  Numbering
 	lists    []list // by number
 	postings []posting
 	common   []float32 // one row of the given stride for each common feature
@@ -64,13 +64,13 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 	// An odd number of cache lines spreads the rows over the cache's sets.
 	p.pairing, p.vectors, p.stride = pairing, nil, ((v.n+Align-1)/Align|1)*Align
 	p.norms = sized(&p.norms, v.n)
-	p.numbers.reset(stored, v.x.Dim())
+	p.numbers.Reset(stored, v.x.Dim())
 	slots := sized(&r.slots, stored)[:0]
 	for j := range v.n {
 		features, values := v.x.sparse.Row(v.row(j))
 		p.norms[j] = p.norm(values)
 		for _, feature := range features {
-			slots = append(slots, p.numbers.add(feature))
+			slots = append(slots, p.numbers.Add(feature))
 		}
 	}
 	p.lists = sized(&p.lists, len(p.numbers.features))
@@ -110,6 +110,8 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 	}
 	r.inverted, p.vectors = p, v // The room keeps the memory, but no input alive.
 	const cached = 1 << 17       // values of common that the second-level cache holds
+	const lookUp = 3000          // the cost of finding a value's list and walking it, mostly in mispredicted branches
+	meetings += lookUp * float64(stored) / float64(v.n) / float64(max(v.n, 1024))
 	return &p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(meetings) + 32}
 }
 
@@ -153,7 +155,7 @@ func (p *inverted) add(t *sparseStrip, feature int32, value float32, from int) {
 		return
 	}
 	t.features, t.values = append(t.features, feature), append(t.values, value)
-	number := p.numbers.find(feature)
+	number := p.numbers.Find(feature)
 	if number < 0 {
 		return
 	}

@@ -2,16 +2,16 @@ package gram
 
 import "math/bits"
 
-// A numbering gives features the numbers 0, 1, … in the order in which they are first
+// A Numbering gives features the numbers 0, 1, … in the order in which they are first
 // added. It is a hash table with linear probing, or a plain array where that is no larger.
-type numbering struct {
+type Numbering struct {
 	table    []int32 // 1 more than a number, or 0
 	features []int32 // by number
 	shift    int     // of a hash; 0 if a feature is its own place
 }
 
-// reset makes room for up to count of the features below dim.
-func (n *numbering) reset(count, dim int) {
+// Reset makes room for up to count of the features below dim.
+func (n *Numbering) Reset(count, dim int) {
 	size := dim
 	if n.shift = 0; count < dim/4 {
 		width := bits.Len(uint(count)) + 1
@@ -22,7 +22,7 @@ func (n *numbering) reset(count, dim int) {
 }
 
 // place returns the entry of the table that has a feature, or else would take it.
-func (n *numbering) place(feature int32) *int32 {
+func (n *Numbering) place(feature int32) *int32 {
 	if n.shift == 0 {
 		return &n.table[feature]
 	}
@@ -34,8 +34,8 @@ func (n *numbering) place(feature int32) *int32 {
 	return &n.table[at]
 }
 
-// add returns the number of a feature, and gives it one if need be.
-func (n *numbering) add(feature int32) int32 {
+// Add returns the number of a feature, and gives it one if need be.
+func (n *Numbering) Add(feature int32) int32 {
 	entry := n.place(feature)
 	if *entry == 0 {
 		n.features = append(n.features, feature)
@@ -44,5 +44,5 @@ func (n *numbering) add(feature int32) int32 {
 	return *entry - 1
 }
 
-// find returns the number of a feature, or −1.
-func (n *numbering) find(feature int32) int32 { return *n.place(feature) - 1 }
+// Find returns the number of a feature, or −1.
+func (n *Numbering) Find(feature int32) int32 { return *n.place(feature) - 1 }

@@ -27,6 +27,12 @@ type Matrix interface {
 	AddRows(ctx context.Context, sum []float64, rows []int, factors []float64) error
 }
 
+// A Keeper is a Matrix that keeps the rows which it computes.
+type Keeper interface {
+	// Settle says that a variable has reached a bound, so that its row may be needed only once more.
+	Settle(i int)
+}
+
 // A Problem is all of a dual problem but its matrix. Lower ≤ 0 ≤ Upper. A variable
 // for which both are 0 takes no part, but its output is computed.
 type Problem struct {
@@ -167,6 +173,13 @@ func (s *Solver) round(ctx context.Context, top, bottom, tolerance float64, budg
 	}
 	if complete {
 		return iterations, Whole{s.k, s.stride}.AddRows(ctx, s.g, s.moved, s.steps)
+	}
+	if keeper, ok := s.matrix.(Keeper); ok {
+		for _, i := range s.moved {
+			if !s.free(i) {
+				keeper.Settle(i)
+			}
+		}
 	}
 	return iterations, s.matrix.AddRows(ctx, s.g, s.moved, s.steps)
 }
