@@ -77,7 +77,7 @@ func descendDual(ctx context.Context, x *design, p *problem, start *solution) (s
 		}
 		patience -= visits + 16
 		spent := patience < 0 || iterations >= p.maxIterations
-		if !spent && gap > max(goal*value, p.allowance(value, baseline)/2) {
+		if !spent && gap > max(goal*value, p.allowance(value, baseline)) {
 			continue
 		}
 		goal, patience = 0, patience-x.n
