@@ -72,7 +72,7 @@ func (h Hinge) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
 		return nil, fmt.Errorf("crf: %w: Solver is %d", marginal.ErrSetting, h.Solver)
 	}
 	h.C, h.Tolerance, h.MaxIterations = cmp.Or(h.C, 0.1), cmp.Or(h.Tolerance, 0.01), cmp.Or(h.MaxIterations, 2000)
-	t, err := setup{potential: h.Potential, inference: h.Inference, seed: h.Seed, detach: true, standardise: true}.prepare(ctx, data)
+	t, err := setup{potential: h.Potential, inference: h.Inference, seed: h.Seed, detach: true, standardise: true, merge: true}.prepare(ctx, data)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type setup struct {
 	detach      bool // the loss cannot sum over unlabelled nodes
 	earlier     *Model
 	standardise bool // as in Problem
-	sparse      bool // there is an L1 penalty
+	merge       bool // as in Problem
 }
 
 // A training is data and a function, ready for any learner.
@@ -66,7 +66,7 @@ func (s setup) prepare(ctx context.Context, data marginal.Dataset) (*training, e
 	if err != nil {
 		return nil, err
 	}
-	t.model.kinds, t.all, p.Seed, p.standardise, p.rotatable = t.kinds, allGraphs(&t.x), s.seed, s.standardise, !s.sparse
+	t.model.kinds, t.all, p.Seed, p.standardise, p.merge = t.kinds, allGraphs(&t.x), s.seed, s.standardise, s.merge
 	if t.f, err = s.function(ctx, t.model, p); err != nil {
 		return nil, err
 	}

@@ -25,8 +25,12 @@ type focus struct {
 	used, failed bool // in this call; it fails if the bound rises
 }
 
-// concentrate spends up to the messages of one iteration on the focus, if there is one.
-func (l *loopy) concentrate(ctx context.Context) error {
+// concentrate spends up to the messages of one iteration on the focus, if there is one. Warm
+// messages get none: they come from a learner, whose scores leave ties that no work settles.
+func (l *loopy) concentrate(ctx context.Context, iteration int) error {
+	if l.warmed || iteration < plainIterations {
+		return nil
+	}
 	links := l.surround(ctx)
 	if links == 0 {
 		return ctx.Err()

@@ -78,8 +78,8 @@ func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) 
 // settle sweeps back and forth. It returns the total of the forward sweep, and
 // whether the probabilities stood still.
 func (l *loopy) settle(ctx context.Context, iteration int) (total float64, still bool, err error) {
-	if err = ctx.Err(); err == nil && !l.reweighted && iteration >= plainIterations {
-		err = l.concentrate(ctx)
+	if err = ctx.Err(); err == nil && !l.reweighted {
+		err = l.concentrate(ctx, iteration)
 	}
 	if err != nil {
 		return 0, false, err
@@ -221,8 +221,8 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 // tighten runs an iteration of TRW-S, and lowers the bound of best. Only whole sweeps are
 // sure to descend, so if the bound ever rises there are no others from then on.
 func (l *loopy) tighten(ctx context.Context, best *Labelling) (err error) {
-	if err = ctx.Err(); err == nil && !l.focus.failed && best.Iterations >= plainIterations {
-		err = l.concentrate(ctx)
+	if err = ctx.Err(); err == nil && !l.focus.failed {
+		err = l.concentrate(ctx, best.Iterations)
 	}
 	if err == nil && (l.warmed || best.Iterations > 0) {
 		_, err = l.sweep(ctx, nil, false)
