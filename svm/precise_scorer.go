@@ -139,11 +139,15 @@ func (s *preciseScorer) addTiles(w *workspace, n int) {
 
 // finish turns a row's dot products into the value of each machine.
 func (s *preciseScorer) finish(values, kernels []float64, norm float64) {
-	for i, dot := range kernels {
-		if s.f.Pairing == gram.Distance {
-			dot = max(norm+s.norms[i]-2*dot, 0)
+	if s.f.Pairing == gram.Distance && s.f.Curve == gram.Exp {
+		for i, dot := range kernels {
+			kernels[i] = -s.f.Gamma * max(norm+s.norms[i]-2*dot, 0)
 		}
-		kernels[i] = s.f.Curved(dot)
+		simd.ExpNegative64(kernels, kernels)
+	} else {
+		for i, dot := range kernels {
+			kernels[i] = s.f.Curved(dot)
+		}
 	}
 	for j := range s.machines {
 		m, sum := &s.machines[j], 0.0

@@ -214,12 +214,12 @@ func (v *view) Restrict(ctx context.Context, set []int) (smo.Matrix, func(), err
 	return part.view(0), func() { v.cache.forget(part.segments[0]) }, nil
 }
 
-// Settle implements [smo.Keeper]. If the row is new, it does not count towards its toll this time.
+// Settle implements [smo.Keeper]. A new row that would be cached at once waits until its second use.
 func (v *view) Settle(place int) {
-	if !v.lone {
+	if !v.lone || !v.dear {
 		return
 	}
-	if computed := &v.tiles[0].toll.computed[v.rows[place]]; *computed == 0 && v.tiles[0].slots[v.rows[place]] == nil {
+	if computed := &v.tiles[0].toll.computed[v.rows[place]]; *computed == 0 {
 		*computed = -len(v.rows)
 	}
 }

@@ -110,8 +110,8 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 	}
 	r.inverted, p.vectors = p, v // The room keeps the memory, but no input alive.
 	const cached = 1 << 17       // values of common that the second-level cache holds
-	const lookUp = 3000          // the cost of finding a value's list and walking it, mostly in mispredicted branches
-	meetings += lookUp * float64(stored) / float64(v.n) / float64(max(v.n, 1024))
+	const lookUp = 5000          // the cost of finding a short list and walking it, mostly in mispredicted branches
+	meetings += lookUp * float64(rare) / float64(v.n) / float64(max(v.n, 1024))
 	return &p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(meetings) + 32}
 }
 
