@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // ordered returns rows whose classes rise with the first two features.
@@ -48,6 +49,17 @@ func widened(x marginal.Dense) marginal.Dense {
 		}
 	}
 	return wide
+}
+
+// thinned stays sparse in training, since each row gets a feature of its own, too small to matter.
+func thinned(x marginal.Dense) marginal.Sparse {
+	out := marginal.Sparse{Offsets: []int{0}, Dim: x.Dim + x.Len()}
+	for i := range x.Len() {
+		out.Columns = append(append(out.Columns, seq.Range[int32](0, x.Dim)...), int32(x.Dim+i))
+		out.Values = append(append(out.Values, x.Row(i)...), 1e-6)
+		out.Offsets = append(out.Offsets, len(out.Values))
+	}
+	return out
 }
 
 // softmaxMinimum finds the least objective of Log under L2 by Newton's method in float64.
@@ -115,11 +127,14 @@ func TestOutliersAgainstNewton(t *testing.T) {
 			want := softmaxMinimum(t, planted(x, classes, listed, 1e5), classes, k)
 			for _, far := range []float32{1e5, 1e9, 1e15} {
 				narrow := planted(x, classes, listed, far)
-				for _, rows := range []marginal.Dense{narrow, widened(narrow)} {
+				for form, rows := range []marginal.Input{narrow, widened(narrow), thinned(narrow)} {
 					l, data := Classifier{Loss: Log}, marginal.Dataset{X: rows, Y: marginal.NewClasses(classes)}
 					m := mustFit(t, l, data)
-					require.InEpsilon(t, want, objectiveOf(t, l, data, m), 1e-3, "classes %v of %d at %g, %d features", listed, k, far, rows.Dim)
+					require.InEpsilon(t, want, objectiveOf(t, l, data, m), 1e-3, "classes %v of %d at %g, form %d", listed, k, far, form)
 					require.InEpsilon(t, want, m.Objective(), 1e-3)
+					m, err := fit(t.Context(), l, data, m)
+					require.NoError(t, err)
+					require.InEpsilon(t, want, objectiveOf(t, l, data, m), 1e-3, "from a warm start")
 				}
 			}
 		}

@@ -59,7 +59,7 @@ func (r *relaxation) run(ctx context.Context, start *solution) (best solution, e
 		}
 		iterations += max(found.iterations, 1)
 		found.iterations, best.iterations = iterations, iterations
-		actual, allowed, excess := assess(x, p, found), p.allowance(found.objective, p.baseline())/4, 0.0
+		actual, allowed, excess := assess(ctx, x, p, found), p.allowance(found.objective, p.baseline())/4, 0.0
 		for i, count := range r.counts {
 			if count > 0 {
 				excess += actual.losses[i] - expected.losses[i]
@@ -75,10 +75,10 @@ func (r *relaxation) run(ctx context.Context, start *solution) (best solution, e
 		if r.tie(actual.scores) || admitted {
 			continue
 		}
-		loose := r.loose(found, expected.slopes, allowed)
+		loose := r.loose(ctx, found, expected.slopes, allowed)
 		if len(loose) == 0 {
 			found.converged = found.converged && excess <= allowed
-			return found, nil
+			return found, ctx.Err()
 		}
 		r.release(loose)
 	}
@@ -92,7 +92,11 @@ func (r *relaxation) solve(ctx context.Context, start *solution, maxIterations i
 	p := *r.problem
 	p.cost, p.tolerance, p.maxIterations = slices.Clone(p.cost), p.tolerance/2, maxIterations
 	tied := r.repeat(&p)
-	x := &design{matrix: r.x.repeating(tied)}
+	copied, err := r.x.repeating(ctx, tied)
+	if err != nil {
+		return solution{}, assessment{}, err
+	}
+	x := &design{matrix: copied}
 	x.n, x.dim, x.size = x.shape()
 	for i, out := range r.out {
 		if _, values := x.row(i); out {
@@ -122,7 +126,7 @@ func (r *relaxation) solve(ctx context.Context, start *solution, maxIterations i
 	if err != nil {
 		return found, assessment{}, err
 	}
-	rows := assess(x, &p, found)
+	rows := assess(ctx, x, &p, found)
 	found.move(x.shift, -1)
 	r.merge(&found, tied)
 	return found, rows, ctx.Err()
@@ -143,7 +147,8 @@ type assessment struct {
 	slopes []float32 // of the loss, by each score
 }
 
-func assess(x *design, p *problem, found solution) assessment {
+// assess stops early if ctx ends.
+func assess(ctx context.Context, x *design, p *problem, found solution) assessment {
 	k := p.k
 	l := &smoothLoss{problem: p, curvature: make([]float32, x.n*k)}
 	if p.kinked() { // At a corner the slope is the solver's multiplier.
@@ -153,7 +158,7 @@ func assess(x *design, p *problem, found solution) assessment {
 	w := make([]float32, len(found.weights))
 	simd.Transpose(w, x.dim, found.weights, k, x.dim, k)
 	a := assessment{make([]float64, x.n), make([]float32, x.n*k), make([]float32, x.n*k)}
-	for i := range x.n {
+	for i := 0; i < x.n && ctx.Err() == nil; i++ {
 		score := func(c int) float64 { return x.dot64(i, w[c*x.dim:][:x.dim]) + found.intercepts[c] }
 		var own float64
 		if k > 1 {
@@ -229,17 +234,17 @@ func (r *relaxation) walls() (walls map[weight]wall, makers map[[2]int]bool) {
 
 // loose returns the weights that outliers keep from moving in the solvers, although the
 // rest of the objective pulls them away from their walls.
-func (r *relaxation) loose(found solution, slopes []float32, allowed float64) map[weight]bool {
+func (r *relaxation) loose(ctx context.Context, found solution, slopes []float32, allowed float64) map[weight]bool {
 	walls, makers := r.walls()
 	loose := map[weight]bool{}
 	for at, wall := range walls {
 		// A weight that was released and came back to its wall belongs there.
-		if wall.below && wall.above || r.untied(at) || r.freed[at] {
+		if wall.below && wall.above || r.untied(at) || r.freed[at] || ctx.Err() != nil {
 			continue
 		}
 		var g float64
 		for i := range r.x.n {
-			if value := r.x.at(i, at.feature); value != nil && !makers[[2]int{i, at.feature}] {
+			if value := r.x.at(i, at.feature); value != nil && (r.counts[i] == 0 || !makers[[2]int{i, at.feature}]) {
 				g += float64(slopes[i*r.k+at.column]) * float64(*value)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/lbfgs"
 	"github.com/marginal/marginal/internal/seq"
 )
@@ -130,10 +131,10 @@ func (r *relaxation) merge(s *solution, features []int) {
 }
 
 // repeating returns a copy of the rows, with some features again at the end.
-func (x *design) repeating(features []int) matrix {
+func (x *design) repeating(ctx context.Context, features []int) (matrix, error) {
 	_, dense := x.matrix.(*denseMatrix)
-	out := marginal.Sparse{Offsets: []int{0}, Values: make([]float32, 0, x.size+x.n*len(features)), Dim: x.dim + len(features)}
-	for i := range x.n {
+	out := marginal.Sparse{Offsets: []int{0}, Values: huge.Dirty[float32](x.size + x.n*len(features))[:0], Dim: x.dim + len(features)}
+	for i := 0; i < x.n && ctx.Err() == nil; i++ {
 		columns, values := x.row(i)
 		out.Columns, out.Values = append(out.Columns, columns...), append(out.Values, values...)
 		for place, j := range features {
@@ -146,7 +147,7 @@ func (x *design) repeating(features []int) matrix {
 		out.Offsets = append(out.Offsets, len(out.Values))
 	}
 	if dense {
-		return &denseMatrix{marginal.Dense{Data: out.Values, Dim: out.Dim}}
+		return &denseMatrix{marginal.Dense{Data: out.Values, Dim: out.Dim}}, ctx.Err()
 	}
-	return &sparseMatrix{out}
+	return &sparseMatrix{out}, ctx.Err()
 }
