@@ -3,11 +3,11 @@ package search
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/live"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // An Index is rows under IDs, which can change while they are searched. Its fields
@@ -42,7 +42,7 @@ func Build(ctx context.Context, metric Metric, method Method, rows Vectors, ids 
 }
 
 func appendIDs(ids []int64, first, n int, id func(row int) int64) []int64 {
-	ids = slices.Grow(ids, n)
+	ids = seq.Resize(ids, len(ids)+n)[:len(ids)]
 	for row := first; row < first+n; row++ {
 		if id == nil {
 			ids = append(ids, int64(row))

@@ -1,8 +1,6 @@
 // Package seq holds the operations on slices that package slices lacks.
 package seq
 
-import "slices"
-
 // Range returns the numbers from lo up to hi.
 func Range[N int | int32](lo, hi int) []N {
 	numbers := make([]N, hi-lo)
@@ -26,5 +24,8 @@ func Resize[T any](s []T, n int) []T {
 	if n <= cap(s) {
 		return s[:n]
 	}
-	return slices.Grow(s[:cap(s)], n-cap(s))[:n]
+	// Not slices.Grow, whose clearing of a large array cannot be preempted and so stalls the collector.
+	grown := make([]T, n, max(n, cap(s)+cap(s)/2))
+	copy(grown, s[:cap(s)])
+	return grown
 }
