@@ -74,7 +74,8 @@ func (x *BinaryIndex) Search(ctx context.Context, code []uint64, k int, options 
 
 // AppendSearch is Search that appends to dst. It allocates nothing if dst has room.
 func (x *BinaryIndex) AppendSearch(ctx context.Context, dst []knn.Hit, code []uint64, k int, options ...knn.Option) ([]knn.Hit, error) {
-	return x.Snapshot().AppendSearch(ctx, dst, code, k, options...)
+	now := BinarySnapshot{x.engine.Snapshot(), x.bits} // where Snapshot is not inlined, it allocates
+	return now.AppendSearch(ctx, dst, code, k, options...)
 }
 
 // SearchBatch returns the k nearest codes for each query.
