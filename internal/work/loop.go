@@ -96,6 +96,9 @@ func (l *loop[S]) run(helper bool) {
 		if i+1 < l.n && l.pool.acquire(l.procs) {
 			l.running.Add(1)
 			l.helpers.Go(l.help)
+			// The runtime keeps the newest goroutine for this core, and an idle one sleeps
+			// before stealing it. An empty goroutine takes that place, so the helper starts at once.
+			l.helpers.Go(func() {})
 		}
 		if first {
 			s = l.scratch()
