@@ -53,7 +53,7 @@ func (exhaustive) Find(ctx context.Context, segment *search.Segment, queries []s
 // A sheet is some admitted rows, and their scores for a group of queries. A score is
 // the distance in float32, squared if Euclidean, and times ‖q‖ less ‖q‖ under Cosine.
 type sheet struct {
-	rows    []int
+	rows    []int // ascending, but −1 in a gap that gather has left
 	copied  []float32
 	packed  simd.Packed
 	factors []float32 // that turn each row's dot products into scores
@@ -104,6 +104,7 @@ func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []s
 	if err != nil {
 		return err
 	}
+	n = len(s.rows)
 	packed := len(queries) >= packedQueries && b.Metric != search.L1
 	if packed {
 		s.packed.PackRows(values, n, b.Dim(), b.Dim())
@@ -134,13 +135,17 @@ func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []s
 
 func (s *sheet) measureAll(segment *search.Segment, q *search.Query) {
 	for _, row := range s.rows {
-		q.Measure(segment, row)
+		if row >= 0 {
+			q.Measure(segment, row)
+		}
 	}
 }
 
-// gather returns the rows' values, end to end.
+// gather returns the rows' values, end to end. If few are missing between them,
+// it leaves gaps in s.rows for those, since scoring them costs less than a copy.
 func (s *sheet) gather(b *search.Body) ([]float32, error) {
-	if lo, hi := s.rows[0], s.rows[len(s.rows)-1]+1; hi-lo == len(s.rows) {
+	if lo, hi := s.rows[0], s.rows[len(s.rows)-1]+1; hi-lo <= len(s.rows)*5/4 {
+		s.spread(lo, hi)
 		return b.Dense.Slice(lo, hi).Data, b.Check(lo, hi)
 	}
 	s.copied = s.copied[:0]
@@ -151,6 +156,17 @@ func (s *sheet) gather(b *search.Body) ([]float32, error) {
 		s.copied = append(s.copied, b.Dense.Row(row)...)
 	}
 	return s.copied, nil
+}
+
+// spread moves each row to its place among those from lo up to hi.
+func (s *sheet) spread(lo, hi int) {
+	left := len(s.rows)
+	s.rows = seq.Resize(s.rows, hi-lo)
+	for at := hi - lo - 1; at >= left; at-- {
+		if s.rows[at] = -1; s.rows[left-1] == lo+at {
+			s.rows[at], left = lo+at, left-1
+		}
+	}
 }
 
 // weigh sets the factors and longest, from lengths summed in float32. The root halves the
@@ -232,7 +248,9 @@ func (s *sheet) measure(segment *search.Segment, q *search.Query, scores []float
 		return mostScore(q.Bound, dim)
 	}
 	sift(scores, q.K, reach(), func(i int) float32 {
-		q.Measure(segment, s.rows[i])
+		if row := s.rows[i]; row >= 0 {
+			q.Measure(segment, row)
+		}
 		return reach()
 	})
 }
