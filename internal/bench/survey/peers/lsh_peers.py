@@ -1,4 +1,5 @@
 """The peers of lsh.go and lsh_binary.go. Each search is tuned to recall 0.95, or the case's target, on the very queries that it is timed on."""
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -53,17 +54,20 @@ def parameters(kind: str, effort: int, selector: Any) -> Any:
     if kind == "IVF":
         return faiss.SearchParametersIVF(nprobe=effort, sel=selector)
     if kind == "HNSW16":
-        return faiss.SearchParametersHNSW(efSearch=8 + 2 * effort, sel=selector)
+        return faiss.SearchParametersHNSW(efSearch=9 + effort, sel=selector)
     if kind == "LSH+refine":
         return faiss.IndexRefineSearchParameters(k_factor=4 * effort)
     return faiss.SearchParameters(sel=selector)
 
 
 def tuned(c: Case, kind: str, search: Callable[[Any], list[np.ndarray]], selector: Any = None) -> Any:
-    effort, target = 1, c.values.get("target", TARGET)
-    while effort < 500 and kind != "Flat" and recall(c, search(parameters(kind, effort, selector))) < target:
-        effort += 1 + effort // 4
-    return parameters(kind, effort, selector)
+    """Returns the parameters of the least effort that reaches the target."""
+
+    def suffices(effort: int) -> bool:
+        return kind == "Flat" or recall(c, search(parameters(kind, effort, selector))) >= c.values.get("target", TARGET)
+
+    enough = next((effort for effort in (2**i for i in range(9)) if suffices(effort)), 512)
+    return parameters(kind, bisect_left(range(enough), True, enough // 2 + 1, key=suffices), selector)
 
 
 @peers_of(r"lsh/(search-one|search-batch|filter-\d+%)(-equal-recall)?/.*")
@@ -73,7 +77,8 @@ def search(c: Case) -> Iterator[Peer]:
     queries = rows(c, "queries")
     allowed = np.packbits(np.arange(len(c.x)) % c.every == 0, bitorder="little")
     selector = faiss.IDSelectorBitmap(allowed) if c.every > 1 else None
-    for kind in kinds(c):
+    # Under a narrow filter, comparing all the rows that it allows is a rival too.
+    for kind in kinds(c) + ["Flat"] * (c.every >= 100 and c.size != "tiny"):
         index = built(kind, c)
         chosen = tuned(c, kind, lambda p: index.search(queries, 10, params=p)[1], selector)
         if "batch" in c.name:
@@ -108,11 +113,12 @@ def upkeep(c: Case) -> Iterator[Peer]:
         # One search is left at a single probe; many must reach the recall.
         chosen = tuned(c, kind, lambda p: index.search(queries, 10, params=p)[1]) if c.count > 1 else None
 
-        def open_and_search() -> Any:
-            mapped = faiss.read_index(c.path("peer"), faiss.IO_FLAG_MMAP)
+        def open_and_search(flag: int) -> Any:
+            mapped = faiss.read_index(c.path("peer"), flag)
             return [mapped.search(q[None], 10, params=chosen) for q in queries[: c.count]]
 
-        yield Peer(name, open_and_search)
+        yield Peer(f"{name}, lists on disk", lambda: open_and_search(faiss.IO_FLAG_MMAP))
+        yield Peer(f"{name}, mapped", lambda: open_and_search(faiss.IO_FLAG_MMAP_IFC))
     else:
         added = faiss.IDSelectorRange(len(c.x), len(c.x) + len(queries))
         yield Peer(name, lambda: (index.add(queries), index.remove_ids(added)))
