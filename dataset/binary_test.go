@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"iter"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -78,6 +79,25 @@ func TestLargeFilesReadAsStreamsDo(t *testing.T) {
 		for _, back := range []int{1, 1002, 300_000} { // a value, the length of an fvecs record, an earlier value
 			copy(whole[len(whole)-4*back:], "\xff\xff\xff\xff")
 			requireSameError(whole)
+		}
+	}
+}
+
+type withLen struct {
+	io.Reader
+	n int
+}
+
+func (r withLen) Len() int { return r.n }
+
+func TestLenOfAnUnknownReaderIsIgnored(t *testing.T) {
+	for name, format := range denseFormats {
+		for _, n := range []int{math.MinInt, math.MaxInt} {
+			var file bytes.Buffer
+			require.NoError(t, format.write(&file, counting(3, 2)))
+			got, err := format.read(withLen{&file, n})
+			require.NoError(t, err, name)
+			require.Equal(t, counting(3, 2), got, name)
 		}
 	}
 }

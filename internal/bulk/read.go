@@ -24,7 +24,7 @@ var fewWorkers = work.WithWorkers(context.Background(), 4)
 // Left returns how many bytes r has yet to give, or 0 if it cannot tell.
 func Left(r io.Reader) (int, error) {
 	switch r := r.(type) {
-	case interface{ Len() int }:
+	case *bytes.Buffer: // the Len of another type may mean anything
 		return r.Len(), nil
 	case io.Seeker:
 		if here, err := r.Seek(0, io.SeekCurrent); err == nil { // a pipe cannot seek
