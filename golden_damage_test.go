@@ -93,6 +93,37 @@ func TestOpenNeverAnswersFromDamage(t *testing.T) {
 	}
 }
 
+// Open reads a small file, so a field that no decoder asks for makes each large enough to map.
+// A model that kept the mapping's memory would then fault after Close.
+func TestOnlyIndexesNeedTheirMappedFile(t *testing.T) {
+	inputs, path := goldenInputs(t), filepath.Join(t.TempDir(), "file")
+	for _, g := range goldenFiles(t) {
+		question, record := g.question(t, inputs), g.record(t)
+		sound, err := load(g.bytes)
+		require.NoError(t, err)
+		want, err := question(t.Context(), sound)
+		require.NoError(t, err)
+
+		record.Fields = append(record.Fields, container.NewField("ballast", make([]byte, container.MostCopied)))
+		var file bytes.Buffer
+		require.NoError(t, container.Write(&file, record))
+		require.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))
+		model, mapping, err := marginal.Open[marginal.Storable](path)
+		require.NoError(t, err, g.name)
+		got, err := question(t.Context(), model)
+		require.NoError(t, err, g.name)
+		require.Equal(t, want, got, g.name)
+
+		require.NoError(t, mapping.Close())
+		_, err = question(t.Context(), model)
+		if err = errors.Join(err, marginal.Save(io.Discard, model)); hasIndex(record) {
+			require.ErrorIs(t, err, os.ErrClosed, g.name)
+		} else {
+			require.NoError(t, err, g.name)
+		}
+	}
+}
+
 func hasIndex(r *container.Record) bool {
 	indexes := []string{new(knn.Index).StoredType(), new(lsh.Index).StoredType(), new(lsh.BinaryIndex).StoredType()}
 	return slices.Contains(indexes, r.Type) || slices.ContainsFunc(r.Fields, func(f container.Field) bool { return f.Part != nil && hasIndex(f.Part) })

@@ -18,8 +18,8 @@ type Mapping struct {
 	closed atomic.Bool
 }
 
-// Up to mostCopied bytes, reading a file costs less than mapping and unmapping it.
-const mostCopied = 64 << 10
+// MostCopied is the size up to which reading a file costs less than mapping and unmapping it.
+const MostCopied = 64 << 10
 
 // Map maps a file and reads its directory. Each array's Blocks check it on first use.
 func Map(file *os.File) (*Record, *Mapping, error) {
@@ -37,7 +37,7 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 	if offset > math.MaxInt {
 		return nil, nil, fmt.Errorf("%d bytes do not fit in this system's address space", offset)
 	}
-	m := &Mapping{copied: !canMap || offset <= mostCopied}
+	m := &Mapping{copied: !canMap || offset <= MostCopied}
 	if m.copied {
 		m.data = alignedBytes(int(offset))
 		_, err = file.ReadAt(m.data, 0)
