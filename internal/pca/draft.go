@@ -142,11 +142,14 @@ func (d *draft) scatter(ctx context.Context, t *draftTables) error {
 }
 
 func (d *draft) eachRow(ctx context.Context, t *draftTables, do func(row, table []float32, columns []int32, values []float32)) error {
-	for i := range d.roots {
+	for i, root := range d.roots {
 		if i%1024 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		columns, values := d.x.Row(i)
+		if root == 0 { // a row without weight may hold values whose sum overflows
+			columns, values = nil, nil
+		}
 		do(t.byRow[i*lanes:][:lanes], t.byFeature, columns, values)
 	}
 	return nil

@@ -180,7 +180,11 @@ func TestSparseRowsMatchDense(t *testing.T) {
 			require.True(t, got.Converged)
 			require.InEpsilonSlice(t, want.Variances, got.Variances, 1e-5)
 			require.InDelta(t, s.Components, simd.Dot64(want.Axes, got.Axes), 1e-4)
-			alone, err := pca.FitSparse(marginal.WithWorkers(t.Context(), 1), x.Sparse(), s)
+			// Neither the workers nor a row without weight changes a bit.
+			sparse := x.Sparse()
+			_, weightless := sparse.Row(0)
+			copy(weightless, slices.Repeat([]float32{math.MaxFloat32}, len(weightless)))
+			alone, err := pca.FitSparse(marginal.WithWorkers(t.Context(), 1), sparse, s)
 			require.NoError(t, err)
 			require.Equal(t, got, alone)
 		}

@@ -39,7 +39,7 @@ func UnitScale(square float64) float64 {
 }
 
 // Dense returns the moments of at least one row. Nil weights are equal.
-// It fails if a value is not finite, whatever its weight.
+// If a value is not finite, whatever its weight, they come with [marginal.ErrNotFinite].
 func Dense(ctx context.Context, x marginal.Dense, weights []float64) (Moments, error) {
 	// Sums are taken about the heaviest row, so an offset does not cancel.
 	n, heaviest, abreast := x.Len(), 0, 1
@@ -88,10 +88,9 @@ func Dense(ctx context.Context, x marginal.Dense, weights []float64) (Moments, e
 			floats.Add(m.Variance, part.Variance[at:][:x.Dim])
 		}
 	}
-	if !simd.AllFinite(m.Mean) {
-		return Moments{}, marginal.ErrNotFinite
+	if m.finish(origin); !simd.AllFinite(m.Mean) {
+		return m, marginal.ErrNotFinite
 	}
-	m.finish(origin)
 	return m, nil
 }
 
