@@ -79,22 +79,26 @@ func greatest(k int, scores []float64, counts func(row int) bool) []float64 {
 
 // leaders returns the rows that score at least the k-th greatest of those that count.
 func leaders(k int, scores []float64, counts func(row int) bool) (rows []int) {
+	var kept []float64 // as in greatest
 	floor := math.Inf(-1)
-	for next := 0; next < len(scores); {
-		// The floor rises each time that the list has doubled.
-		limit := 2 * max(len(rows), min(k, len(scores)), 32)
-		for ; len(rows) < limit; next++ {
-			if next += firstAtLeast(scores[next:], floor); next == len(scores) {
-				break
-			}
-			rows = append(rows, next)
+	below := func(row int) bool { return scores[row] < floor }
+	for i := 0; i < len(scores); i += 1 + firstAtLeast(scores[i+1:], floor) {
+		if len(rows) == cap(rows) {
+			rows = slices.DeleteFunc(rows, below)
+			rows = slices.Grow(rows, len(rows)+32)
 		}
-		if best := greatest(k, pick(scores, rows), func(i int) bool { return counts(rows[i]) }); len(best) == k {
-			floor = best[k-1]
-			rows = slices.DeleteFunc(rows, func(row int) bool { return scores[row] < floor })
+		if rows = append(rows, i); scores[i] == floor || !counts(i) {
+			continue
+		}
+		if kept = append(kept, scores[i]); len(kept)/2 > k {
+			kept = descending(kept)[:k]
+			floor = kept[k-1]
 		}
 	}
-	return rows
+	if len(kept) >= k {
+		floor = descending(kept)[k-1]
+	}
+	return slices.DeleteFunc(rows, below)
 }
 
 // firstAtLeast returns the place of the first score that reaches floor, or else their number.
