@@ -10,9 +10,10 @@ import (
 // validate is [marginal.Validate], on all the workers for sparse rows: checking those takes as long as most steps do.
 func validate(ctx context.Context, x marginal.Input) error {
 	const taskValues = 1 << 15
-	if rows, ok := x.(marginal.Sparse); ok && rows.Len() > 0 && len(rows.Values) > 2*taskValues {
-		check := func(lo, hi int) error { return rows.Slice(lo, hi).Validate() }
-		if work.Ranges(ctx, rows.Len(), rows.Len()/(len(rows.Values)/taskValues), check) == nil {
+	if rows, ok := x.(marginal.Sparse); ok && rows.Len() > 0 {
+		n := rows.Len()
+		tasks := (rows.Offsets[n] - rows.Offsets[0]) / taskValues // a Slice keeps the Values of all rows
+		if tasks > 1 && work.Ranges(ctx, n, n/tasks, func(lo, hi int) error { return rows.Slice(lo, hi).Validate() }) == nil {
 			return nil
 		}
 	}
