@@ -84,6 +84,7 @@ type design struct {
 	mean, variance []float32
 	outliers       []outlier
 	extreme        bool // an outlier is so far out that a plateau proves little
+	tailed         bool // no gap parts the outliers from the other values, or there are far values but no outliers
 	views
 }
 
@@ -143,14 +144,15 @@ func (x *design) centre(ctx context.Context, medians map[int]float32) (err error
 	_, dense := x.matrix.(*denseMatrix)
 	all := dense && x.wide() && (x.n > min(x.dim, maxProducts) || 5*simd.Dot64(x.mean, x.mean) > x.meanSquare())
 	for j, mean := range x.mean {
-		median, given := medians[j]
-		if given || mean*mean > 16*x.variance[j] || all {
+		by, given := medians[j]
+		if !given && (mean*mean > 16*x.variance[j] || all) {
+			by = mean
+		}
+		if by != 0 {
 			if x.shift == nil {
 				x.shift = make([]float32, x.dim)
 			}
-			if x.shift[j] = mean; given {
-				x.shift[j] = median
-			}
+			x.shift[j] = by
 		}
 	}
 	if x.shift == nil {

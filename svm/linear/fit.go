@@ -156,7 +156,7 @@ func solve(ctx context.Context, x *design, p *problem, start *solution) (solutio
 		return solution{weights: make([]float32, x.dim*p.k), intercepts: p.prior, objective: p.baseline(), converged: true}, nil
 	case p.form == mistakes:
 		return averagePerceptron(ctx, x, p)
-	case len(x.outliers) > 0:
+	case len(x.outliers) > 0 || x.tailed && !p.kinked():
 		return solveWithOutliers(ctx, x, p, start)
 	}
 	return descend(ctx, x, p, start)
@@ -164,7 +164,7 @@ func solve(ctx context.Context, x *design, p *problem, start *solution) (solutio
 
 // descend picks the solver for a problem, and leaves to L-BFGS what that finds too hard.
 func descend(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
-	var first func(context.Context, *design, *problem, *solution) (solution, error)
+	var first method
 	switch {
 	case dualPatience(x, p) > 0:
 		first = descendDual

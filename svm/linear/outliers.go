@@ -13,7 +13,8 @@ type outlier struct {
 	size         float64 // how far it is from the feature's median, with a sign, over the spread of the others
 }
 
-// findOutliers lists the outliers by row. It returns the median of each feature that has any.
+// findOutliers lists the outliers by row. For each feature that has any it returns the median, or 0 if
+// that is near enough.
 func (x *design) findOutliers(ctx context.Context) (medians map[int]float32, err error) {
 	const leastSquare, dwarfs, extreme = 1e5, 1e3, 1e5
 	const farOut = 6 // in doublings of the geometric mean of the distances from the median
@@ -57,12 +58,19 @@ func (x *design) findOutliers(ctx context.Context) (medians map[int]float32, err
 			rest[j] += square
 		}
 	})
-	x.outliers = slices.DeleteFunc(x.outliers, func(o outlier) bool { return far[o.feature] <= max(dwarfs*rest[o.feature], leastSquare) })
+	dwarfed := func(j int) bool { return far[j] > max(dwarfs*rest[j], leastSquare) }
+	x.outliers = slices.DeleteFunc(x.outliers, func(o outlier) bool { return !dwarfed(o.feature) })
 	medians = map[int]float32{}
 	for at, o := range x.outliers {
 		j := o.feature
 		x.outliers[at].size /= math.Sqrt(rest[j] / float64(x.n))
-		medians[j], x.extreme = centres[j], x.extreme || far[j] > extreme*(rest[j]+barely[j])
+		x.extreme = x.extreme || far[j] > extreme*(rest[j]+barely[j])
+	}
+	for _, j := range suspects {
+		x.tailed = x.tailed || barely[j] > 0 && dwarfed(j) == (len(x.outliers) > 0)
+		if median := float64(centres[j]); dwarfed(j) {
+			medians[j] = centres[j] * indicator(median*median*float64(x.n) > 16*rest[j])
+		}
 	}
 	return medians, err
 }

@@ -43,11 +43,11 @@ func descendPrimal(ctx context.Context, x *design, p *problem, start *solution) 
 		start = &solution{weights: make([]float32, x.dim*p.k), intercepts: p.prior}
 	}
 	copy(l.anchor, start.multipliers)
-	method := minimise
+	lower := minimise
 	if p.penalty == L1 && x.dim > 4*firstSelection && p.twins == nil {
-		method = descendOnSelection
+		lower = descendOnSelection
 	}
-	found, err := method(ctx, x, l, *start)
+	found, err := lower(ctx, x, l, *start)
 	found.converged = found.converged && !found.doubtful
 	if err == nil && p.k > 1 {
 		found.standardise(p.penalty)
@@ -161,7 +161,7 @@ func (s *primal) done(p lbfgs.Point) bool {
 	case s.iterations < 2 && p.GradientNorm > 0 && len(s.values) < s.window() && (s.iterations == 0 || !s.guide.exact()):
 		// Under a small C even no weights at all are within the tolerance, but they rank nothing.
 	case slack+min(gap, caution*s.recentGain(p, max(s.window(), len(s.values)/3))) <= allowed:
-		s.verdict, s.doubtful = finished, s.x.extreme && gap > value
+		s.verdict, s.doubtful = finished, gap > value && (s.x.extreme || s.loss.wary && s.iterations > 60)
 	case slack > allowed/2 && len(s.values) > 1 && min(gap, 10*s.recentGain(p, max(3, len(s.values)/3))) <= min(slack, max(s.last.drift, 1e-7*p.Value)):
 		s.verdict = moveAnchor
 	}

@@ -35,6 +35,7 @@ type problem struct {
 	unit            float64   // the size of a typical score
 	prior           []float64 // good intercepts for no weights
 	settled         bool      // the prior is the answer
+	wary            bool      // a plateau after many steps proves little
 }
 
 func newProblem(s settings, n int, columns []int) *problem {

@@ -31,21 +31,13 @@ type weight struct{ feature, column int }
 // together is the ratio up to which two outliers are of one size.
 const together = 30
 
-// solveWithOutliers falls back on all the rows at once, as suits heavy tails, if a relaxation fails.
-func solveWithOutliers(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
+// relax is the [method] of a relaxation.
+func relax(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
 	r := relaxation{p, x, make([]bool, x.n), make([]int, x.n), map[int][]int{}, map[weight]bool{}}
 	for _, o := range x.outliers {
 		r.out[o.row], r.counts[o.row] = true, r.counts[o.row]+1
 	}
-	relaxed, err := r.run(ctx, start)
-	if err != nil || relaxed.converged {
-		return relaxed, err
-	}
-	whole, err := descend(ctx, x, p, start)
-	if relaxed.objective < whole.objective-p.allowance(whole.objective, p.baseline()) {
-		return relaxed, err
-	}
-	return whole, err
+	return r.run(ctx, start)
 }
 
 // run returns the solution, or else the best point that it met.

@@ -1,0 +1,113 @@
+package linear
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/marginal/marginal"
+)
+
+// logNormal returns rows whose classes follow their features, or else the features' logarithms.
+func logNormal(n, dim, k int, sigma float64, logs bool, seed uint64) (marginal.Dense, []int) {
+	r := rand.New(rand.NewPCG(seed, 7))
+	x, classes, w := marginal.Dense{Dim: dim}, make([]int, n), make([]float64, dim*k)
+	for i := range w {
+		w[i] = r.NormFloat64() * 2 / math.Sqrt(float64(dim))
+	}
+	for i := range classes {
+		z := make([]float64, k)
+		for j := range dim {
+			g := r.NormFloat64()
+			if x.Data = append(x.Data, float32(math.Exp(sigma*g))); !logs {
+				g = math.Exp(sigma * g)
+			}
+			floats.AddScaled(z, g, w[j*k:][:k])
+		}
+		for c := range z {
+			z[c] += r.NormFloat64()
+		}
+		classes[i] = floats.MaxIdx(z)
+	}
+	return x, classes
+}
+
+func TestHeavyTailsAgainstNewton(t *testing.T) {
+	for _, logs := range []bool{true, false} {
+		for k, sigma := range map[int]float64{2: 6, 3: 4} {
+			x, classes := logNormal(100, 4, k, sigma, logs, 1)
+			want := softmaxMinimum(t, x, classes, k)
+			for _, rows := range []marginal.Input{x, thinned(x)} {
+				l, data := Classifier{Loss: Log}, marginal.Dataset{X: rows, Y: marginal.NewClasses(classes)}
+				require.InEpsilon(t, want, objectiveOf(t, l, data, mustFit(t, l, data)), 1e-3)
+			}
+		}
+	}
+}
+
+// Under the large C, rounding the first solution pushes a row across the margin.
+func TestHeavyTailsConverge(t *testing.T) {
+	x, classes := logNormal(500, 8, 2, 6, false, 1)
+	data := marginal.Dataset{X: x, Y: marginal.NewClasses(classes)}
+	for _, c := range []Classifier{{}, {Loss: Hinge, C: 1000}, {Loss: CrammerSinger}, {Loss: Hinge, Penalty: L1}} {
+		m := mustFit(t, c, data)
+		require.InEpsilon(t, objectiveOf(t, c, data, m), m.Objective(), 1e-4)
+	}
+}
+
+// L-BFGS comes to a plateau 7% above the minimum on these rows.
+func TestHeavyTailsLeaveNoPlateau(t *testing.T) {
+	x, classes := logNormal(500, 8, 2, 4, false, 18)
+	data := marginal.Dataset{X: x, Y: marginal.NewClasses(classes)}
+	other := mustFit(t, Classifier{C: 1.01, Tolerance: 1e-6}, data)
+	require.Less(t, mustFit(t, Classifier{}, data).Objective(), objectiveOf(t, Classifier{}, data, other)*1.001)
+}
+
+func TestHeavyTailsIgnoreWorkers(t *testing.T) {
+	x, classes := logNormal(4000, 8, 2, 6, true, 1)
+	data := marginal.Dataset{X: x, Y: marginal.NewClasses(classes)}
+	one, err := Classifier{}.Fit(marginal.WithWorkers(t.Context(), 1), data)
+	require.NoError(t, err)
+	require.Equal(t, one.Weights(), mustFit(t, Classifier{}, data).Weights())
+}
+
+func TestInteriorAgreesWithTheOtherSolvers(t *testing.T) {
+	rows, classes, values := synthetic(60, 7, 4, 0.5)
+	eachObjective(t, rows, classes, values, func(t *testing.T, l learner, data marginal.Dataset) {
+		if _, ok := l.(Classifier); !ok {
+			return
+		}
+		want := mustFit(t, l, data)
+		x, data, err := prepare(t.Context(), data)
+		require.NoError(t, err)
+		s, _ := l.settings()
+		plan, err := l.plan(s, data)
+		require.NoError(t, err)
+		var objective float64
+		var zeros int
+		for i := range plan.problems {
+			found, err := descendInterior(t.Context(), x, plan.pose(i), nil)
+			require.NoError(t, err)
+			require.True(t, found.converged)
+			objective, zeros = objective+found.objective, zeros+countZeros(found.weights)
+		}
+		require.InEpsilon(t, want.Objective(), objective, 1e-3)
+		require.GreaterOrEqual(t, zeros, countZeros(want.Weights().Data)) // OWL-QN leaves some weights merely small.
+
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err = descendInterior(ctx, x, plan.pose(0), nil)
+		require.ErrorIs(t, err, context.Canceled)
+	})
+}
+
+func countZeros(weights []float32) (count int) {
+	for _, w := range weights {
+		count += int(indicator(w == 0))
+	}
+	return count
+}
