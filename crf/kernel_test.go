@@ -92,6 +92,24 @@ func TestLinearKernelIsTheLinearPotential(t *testing.T) {
 	}
 }
 
+// A flat kernel under a slight penalty has huge coefficients, which rounding must not part from their scores.
+func TestKernelObjectiveCoversTheLoss(t *testing.T) {
+	r, y := rand.New(rand.NewPCG(1, 1)), make([]int, 120)
+	for i := range y {
+		y[i] = r.IntN(3)
+	}
+	data := marginal.Dataset{X: chainsOfFour(gaussianRows(r, len(y), 6)), Y: marginal.NewClasses(y)}
+	model, err := crf.LogLoss{Potential: crf.Kernel{Kernel: kernel.RBF{Gamma: 0.003}}, L2: 1e-6}.Fit(t.Context(), data)
+	require.NoError(t, err)
+	logs, err := model.LogProbability(t.Context(), data.X, data.Y)
+	require.NoError(t, err)
+	var loss float64
+	for _, v := range logs {
+		loss -= v
+	}
+	assert.Less(t, loss, 1.01*model.Summary().Objective)
+}
+
 func TestKernelMemoryCapChangesNoBit(t *testing.T) {
 	data := noisyChains(t, false)
 	for _, trainer := range []marginal.Trainer{crf.LogLoss{Potential: crf.Kernel{}}, crf.Hinge{Potential: crf.Kernel{}, C: 0.02}} {

@@ -141,13 +141,13 @@ type penalised struct {
 }
 
 func (p *penalised) minimize(ctx context.Context, params []float32, l1 float32, m lbfgs.Minimizer) (lbfgs.Result, error) {
-	_, dual := baseOf(p.f).(*kernelFunction)
+	f, dual := baseOf(p.f).(*kernelFunction)
 	scale := preconditioner(p.f, len(params))
 	switch {
 	case dual && l1 > 0:
 		return lbfgs.Result{}, fmt.Errorf("crf: %w: an L1 penalty on a potential in dual form", marginal.ErrUnsupported)
 	case dual:
-		return p.minimizeDual(ctx, params, m)
+		return p.minimizeDual(ctx, f, params, m)
 	case l1 > 0:
 		set := workingSet{objective: p.primal, l1: l1, params: params, grad: huge.Make[float32](len(params))}
 		return set.minimize(ctx, m, scale)
@@ -174,34 +174,30 @@ func (p *penalised) primal(ctx context.Context, w, grad []float32) (value float6
 // K·c, where c is what Backward gives plus 2·l2·α, and K⁻¹ preconditions it, so that the steps
 // are those of the primal form. They combine the vectors c, whose products with K are known.
 // So K·α rides along as more variables, and an evaluation takes one product instead of two.
-// That ends once a line search struggles: steps as small as rounding would let the two drift apart.
-func (p *penalised) minimizeDual(ctx context.Context, params []float32, m lbfgs.Minimizer) (lbfgs.Result, error) {
+// That ends once rounding, which grows with α, begins to part the two.
+func (p *penalised) minimizeDual(ctx context.Context, f *kernelFunction, params []float32, m lbfgs.Minimizer) (lbfgs.Result, error) {
 	n := len(params)
-	x, c := slices.Concat(params, params), make([]float32, n)
+	x, c, riding := slices.Concat(params, params), make([]float32, n), true
 	if _, err := p.gram(ctx, x[n:], params); err != nil {
 		return lbfgs.Result{}, err
 	}
-	const mostTrials = 3
-	points, trials, riding := 0, 0, true
 	m.Precondition = func(_ context.Context, dst, grad []float32) error {
-		points, trials = points+1, 0
 		copy(dst, c)
 		copy(dst[n:], grad)
 		return nil
 	}
 	result, err := m.Minimize(ctx, func(ctx context.Context, x, grad []float32) (value float64, err error) {
-		alpha, product := x[:n], x[n:]
-		trials++
-		if riding = riding && (trials <= mostTrials || points == 1); riding { // The first step has no scale.
-			p.last, err = p.evaluateKnowing(ctx, alpha, product, c)
+		alpha, scores := x[:n], x[n:]
+		if riding = riding && f.isGram(ctx, scores, alpha, grad); riding {
+			p.last, err = p.evaluateKnowing(ctx, alpha, scores, c)
 		} else {
-			p.last, product, err = p.evaluateAll(ctx, alpha, c, grad[n:])
+			p.last, scores, err = p.evaluateAll(ctx, alpha, c, grad[n:])
 		}
 		if err != nil {
 			return 0, err
 		}
 		simd.Axpy(float32(2*p.l2), alpha, c)
-		value = p.last.value + p.l2*simd.Dot64(alpha, product)
+		value = p.last.value + p.l2*simd.Dot64(alpha, scores)
 		clear(grad[n:])
 		_, err = p.gram(ctx, grad[:n], c)
 		return value, err
