@@ -43,10 +43,12 @@ func (l *trainingLayer) mergeSingles(ctx context.Context, x examples, rows margi
 				case tallies[placeOf(j)].rows > 1:
 					out.Columns, out.Values = append(out.Columns, numbers[j]), append(out.Values, v)
 				default:
-					lead, square = j, square+float64(v)*float64(v)
+					if square += float64(v) * float64(v); lead < 0 || max(v, -v) > max(values[lead], -values[lead]) {
+						lead = j // the largest, whose share cannot underflow
+					}
 				}
 			}
-			for j, v := range values[:lead+1] {
+			for j, v := range values {
 				if p := placeOf(j); v != 0 && tallies[p].rows == 1 {
 					l.singles[p], tallies[p] = single{int32(placeOf(lead)), float32(float64(v) / math.Sqrt(square))}, tally{}
 				}

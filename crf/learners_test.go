@@ -266,6 +266,14 @@ func TestRareFeaturesGetTheirOwnWeights(t *testing.T) {
 	}
 }
 
+func TestAVanishingRareFeatureGetsNoWeight(t *testing.T) {
+	x := marginal.Dense{Dim: 3, Data: []float32{3, math.SmallestNonzeroFloat32, 0, 0, 0, 1}}
+	m := fitLogLoss(t, marginal.Dataset{X: x.Sparse(), Y: marginal.NewClasses([]int{0, 1})})
+	scores, err := m.Scores(t.Context(), marginal.Dense{Dim: 3, Data: []float32{0, 1, 0, 0, 0, 0}})
+	require.NoError(t, err)
+	assert.InDeltaSlice(t, scores.Nodes[:2], scores.Nodes[2:], 1e-6)
+}
+
 func TestSolversAgreeOnChains(t *testing.T) {
 	for variant, c := range []float64{0.05, 0.05, 3, 3} {
 		data := chainsOfRareFeatures(t, uint64(variant), variant%2 == 1)
