@@ -96,7 +96,7 @@ func readUpTo(r io.Reader, n int64) ([]byte, error) {
 	if n > math.MaxInt {
 		return nil, fmt.Errorf("%w: %d bytes", marginal.ErrTooLarge, n)
 	}
-	all := huge.Dirty[byte](int(max(n, 0)))
+	all := huge.Make[byte](int(max(n, 0)))
 	more, err := io.ReadFull(r, all[copy(all, data):])
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil

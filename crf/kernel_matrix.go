@@ -49,7 +49,7 @@ func (k *kernelMatrix) keep(ctx context.Context) error {
 // tile returns the rows from lo up to hi of the columns from first up to last, and the
 // distance between them. They last until s is used again.
 func (k *kernelMatrix) tile(s *kernelScratch, lo, hi, first, last int) (values []float32, stride int, err error) {
-	if n := k.columns.Len(); hi*n <= len(k.kept) {
+	if n := k.columns.Len(); product(hi, n) <= int64(len(k.kept)) {
 		return k.kept[lo*n+first:], n, nil
 	}
 	s.tile = seq.Resize(s.tile, (hi-lo)*(last-first))

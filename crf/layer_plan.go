@@ -11,8 +11,12 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// maxWeights is the limit on the weights of the nodes, and on those of the edges.
-const maxWeights = math.MaxInt32
+// maxWeights is the limit on the weights of the nodes, and on those of the edges. An int
+// must count their bytes.
+const maxWeights = min(math.MaxInt32, math.MaxInt/4)
+
+// product returns a·b, which may not fit in an int of 32 bits.
+func product(a, b int) int64 { return int64(a) * int64(b) }
 
 // A trainingLayer is a layer with its training rows.
 type trainingLayer struct {
@@ -51,7 +55,7 @@ func newTrainingLayer(ctx context.Context, x examples) (*trainingLayer, error) {
 		return nil, err
 	}
 	l := &trainingLayer{layer: layer{columns: numbering, width: x.width, kinds: x.kinds}}
-	if (l.count()+1)*x.kinds > maxWeights {
+	if product(l.count()+1, x.kinds) > maxWeights {
 		return nil, l.errTooLarge()
 	}
 	l.places = make([]place, (l.count()+1)*x.kinds)
@@ -90,7 +94,7 @@ func (l *trainingLayer) planMatrix(x marginal.Dense, constant bool) error {
 	if l.rows = x.Dim; constant {
 		l.rows++
 	}
-	if l.size() > maxWeights {
+	if product(l.rows, l.stride()) > maxWeights {
 		return l.errTooLarge()
 	}
 	for f := range l.rows {
@@ -190,12 +194,12 @@ func (l *trainingLayer) arrange(tallies []tally, all bool, rows marginal.Sparse)
 	for p, t := range tallies {
 		// A row saves scalar work at each occurrence, and costs the solver its spare weights.
 		k := int(t.outputs)
-		if t.rows > 0 && (all || k == l.width || t.rows*(k-1-stride/simd.PanelWidth/2) > 4*(stride-k)) {
+		if t.rows > 0 && (all || k == l.width || product(t.rows, k-1-stride/simd.PanelWidth/2) > product(4, stride-k)) {
 			l.places[p], l.rows, inRows = place{int32(l.rows), wholeRow}, l.rows+1, inRows+t.rows
 		} else {
 			l.places[p], listed, inLists = place{int32(listed), t.outputs}, listed+k, inLists+t.rows*k
 		}
-		if l.rows*stride+listed > maxWeights {
+		if product(l.rows, stride)+int64(listed) > maxWeights {
 			return l.errTooLarge()
 		}
 	}

@@ -39,7 +39,7 @@ const (
 )
 
 func (p Pairs) all(features, width int) bool {
-	return p == AllPairs || p == AutoPairs && features*width <= 1<<20
+	return p == AllPairs || p == AutoPairs && product(features, width) <= 1<<20
 }
 
 // Prepare implements [Potential].

@@ -23,7 +23,7 @@ func decodeLinearScorer(d *marginal.Decoder) (*linearScorer, error) {
 	if d.Err() != nil {
 		return nil, d.Err()
 	}
-	if nodes.kinds != 1 || (edges.kinds > 0 || edges.width > 1) && edges.width != nodes.width*nodes.width {
+	if nodes.kinds != 1 || (edges.kinds > 0 || edges.width > 1) && int64(edges.width) != product(nodes.width, nodes.width) {
 		return nil, errInconsistent
 	}
 	return newLinearScorer(nodes, edges, d.Has("perEdge")), nil
@@ -55,7 +55,8 @@ func decodeLayer(d *marginal.Decoder) (l trainedLayer, err error) {
 	case d.Err() != nil:
 		return l, d.Err()
 	case l.inconsistent(),
-		l.width < 1 || l.width > MaxLabels*MaxLabels || l.kinds < 0 || l.kinds > MaxKinds || len(counts) != (l.count()+1)*l.kinds,
+		l.width < 1 || l.width > MaxLabels*MaxLabels || l.kinds < 0 || l.kinds > MaxKinds,
+		product(l.kinds, l.width) > maxWeights || int64(len(counts)-l.kinds) != product(l.count(), l.kinds),
 		slices.ContainsFunc(l.outputs, func(output int32) bool { return output < 0 || int(output) >= l.width }),
 		simd.FirstNonFinite(weights) >= 0 || len(weights) > maxWeights:
 		return l, errInconsistent
@@ -66,13 +67,13 @@ func decodeLayer(d *marginal.Decoder) (l trainedLayer, err error) {
 		switch {
 		case count == wholeRow:
 			l.places[i], l.rows = place{int32(l.rows), count}, l.rows+1
-		case count >= 0:
+		case count >= 0 && int(count) <= len(l.outputs)-listed:
 			l.places[i], listed = place{int32(listed), count}, listed+int(count)
 		default:
 			return l, errInconsistent
 		}
 	}
-	if listed != len(l.outputs) || l.rows*l.width+listed != len(weights) {
+	if listed != len(l.outputs) || product(l.rows, l.width) != int64(len(weights)-listed) {
 		return l, fmt.Errorf("%w: %d weights", errInconsistent, len(weights))
 	}
 	l.weights = make([]float32, l.size())

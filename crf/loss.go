@@ -58,7 +58,7 @@ func (loss lossFunc) gradient(ctx context.Context, in Inference, detach bool, x 
 
 func checkTables(x *Graphs, y []int, t *Tables) error {
 	n := t.Labels
-	if n < 1 || n > MaxLabels || len(y) != x.Len() || len(t.Nodes) != x.Len()*n {
+	if n < 1 || n > MaxLabels || len(y) != x.Len() || int64(len(t.Nodes)) != product(x.Len(), n) {
 		return fmt.Errorf("crf: %w: %d labels and %d scores for %d nodes with %d choices", marginal.ErrShape, len(y), len(t.Nodes), x.Len(), n)
 	}
 	tables, edges := len(t.Edges)/(n*n), x.EdgeBounds()[x.Count()]

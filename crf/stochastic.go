@@ -104,7 +104,7 @@ func (f *neuralFunction) Minimize(ctx context.Context, objective Objective, para
 	if nodes > longStep { // Steps are long enough to hide the waking of workers.
 		return run(work.For)
 	}
-	if nodes*len(params) < 1<<22 && !slices.ContainsFunc(d.risk.x.shapes, infer.Graph.Loopy) {
+	if product(nodes, len(params)) < 1<<22 && !slices.ContainsFunc(d.risk.x.shapes, infer.Graph.Loopy) {
 		ctx = work.WithWorkers(ctx, 1) // Moving the weights between cores would cost more than it saves.
 	}
 	return withCrew(ctx, min(len(d.shards), work.Workers(ctx)), run)

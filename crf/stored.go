@@ -73,7 +73,7 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 		return nil, err
 	}
 	n, kinds := len(m.labels), m.kinds
-	valid := n > 0 && n <= MaxLabels && kinds >= 1 && kinds <= MaxKinds && kinds*n*n <= maxWeights
+	valid := n > 0 && n <= MaxLabels && kinds >= 1 && kinds <= MaxKinds && product(kinds, n*n) <= maxWeights
 	base := m.scorer
 	if d.Has("pairs") {
 		var err error

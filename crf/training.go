@@ -101,6 +101,9 @@ func (t *training) poseClasses(x Graphs, y marginal.Classes, data marginal.Datas
 	if len(y.Labels) > MaxLabels {
 		return nil, nil, fmt.Errorf("crf: %w: %d classes, and the limit is %d", marginal.ErrTooLarge, len(y.Labels), MaxLabels)
 	}
+	if n := len(y.Labels); product(x.Kinds(), n*n) > maxWeights {
+		return nil, nil, fmt.Errorf("crf: %w: %d kinds of edge between %d classes need over %d scores", marginal.ErrTooLarge, x.Kinds(), n, maxWeights)
+	}
 	rows, weights, err := weighGraphs(&x, data)
 	if err != nil {
 		return nil, nil, err

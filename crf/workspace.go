@@ -26,7 +26,7 @@ func (w *workspace) pose(ctx context.Context, shape infer.Graph, scores *Tables,
 	if w.loaded {
 		return nil
 	}
-	err := w.edges.ResetContext(ctx, scores.Labels, sharing, scores.Edges)
+	err := w.edges.Reset(ctx, scores.Labels, sharing, scores.Edges)
 	w.loaded = err == nil && !scores.PerEdge
 	return err
 }

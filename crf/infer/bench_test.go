@@ -53,7 +53,7 @@ func BenchmarkTables(b *testing.B) {
 	var t infer.Tables
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := t.Reset(11, infer.ByEdge, s); err != nil {
+		if err := t.Reset(b.Context(), 11, infer.ByEdge, s); err != nil {
 			b.Fatal(err)
 		}
 	}

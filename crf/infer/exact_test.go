@@ -159,7 +159,7 @@ func TestLongAndWideChains(t *testing.T) {
 
 func chainOf(labels int, nodes, table []float32) *sample {
 	return &sample{labels: labels, edges: rawTables{scores: table}, Problem: infer.Problem{
-		Graph: infer.Chain(len(nodes) / labels), Nodes: nodes, Stride: labels, Edges: must(infer.NewTables(labels, infer.Shared, table)),
+		Graph: infer.Chain(len(nodes) / labels), Nodes: nodes, Stride: labels, Edges: must(infer.NewTables(context.Background(), labels, infer.Shared, table)),
 	}}
 }
 
@@ -216,9 +216,9 @@ func TestNoAllocation(t *testing.T) {
 	for name, s := range shapes() {
 		var solver infer.Solver
 		sums := make([]float32, len(s.edges.scores))
-		s.Cost.Edges = must(infer.NewTables(s.labels, s.edges.sharing, sums))
+		s.Cost.Edges = must(infer.NewTables(context.Background(), s.labels, s.edges.sharing, sums))
 		assert.Zero(t, testing.AllocsPerRun(3, func() {
-			require.NoError(t, s.Edges.Reset(s.labels, s.edges.sharing, s.edges.scores))
+			require.NoError(t, s.Edges.Reset(t.Context(), s.labels, s.edges.sharing, s.edges.scores))
 			must(solver.Decode(t.Context(), &s.Problem))
 			require.NoError(t, must(solver.Marginals(t.Context(), &s.Problem)).AddEdges(t.Context(), sums, 1))
 			if !s.Graph.Loopy() {
@@ -288,18 +288,18 @@ func TestCancellationOnTheWay(t *testing.T) {
 func TestCancelledTablesAreRefused(t *testing.T) {
 	const edges = 5000
 	p := infer.Problem{Graph: infer.Chain(edges + 1), Nodes: make([]float32, 3*(edges+1)), Edges: new(infer.Tables)}
-	require.ErrorIs(t, p.Edges.ResetContext(&lateCancel{Context: t.Context()}, 3, infer.ByEdge, make([]float32, 9*edges)), context.Canceled)
+	require.ErrorIs(t, p.Edges.Reset(&lateCancel{t.Context(), 1}, 3, infer.ByEdge, make([]float32, 9*edges)), context.Canceled)
 	_, err := new(infer.Solver).Marginals(t.Context(), &p)
 	require.ErrorIs(t, err, marginal.ErrSetting)
 
-	require.NoError(t, p.Edges.ResetContext(t.Context(), 3, infer.ByEdge, make([]float32, 9*edges)))
+	require.NoError(t, p.Edges.Reset(t.Context(), 3, infer.ByEdge, make([]float32, 9*edges)))
 	assert.InEpsilon(t, (edges+1)*math.Log(3), must(new(infer.Solver).Marginals(t.Context(), &p)).LogZ, 1e-6)
 }
 
 func TestBadInput(t *testing.T) {
 	nan := float32(math.NaN())
 	tables := func(labels int, sharing infer.Sharing, n int) *infer.Tables {
-		return must(infer.NewTables(labels, sharing, make([]float32, n)))
+		return must(infer.NewTables(context.Background(), labels, sharing, make([]float32, n)))
 	}
 	for name, c := range map[string]struct {
 		spoil func(*infer.Problem, *infer.Solver)
@@ -311,6 +311,7 @@ func TestBadInput(t *testing.T) {
 		"short":        {func(p *infer.Problem, _ *infer.Solver) { p.Nodes = p.Nodes[1:] }, marginal.ErrShape},
 		"long":         {func(p *infer.Problem, _ *infer.Solver) { p.Nodes = append(p.Nodes, 0) }, marginal.ErrShape},
 		"stride":       {func(p *infer.Problem, _ *infer.Solver) { p.Stride = 2 }, marginal.ErrShape},
+		"wide stride":  {func(p *infer.Problem, _ *infer.Solver) { p.Stride = 1<<28 + 3 }, marginal.ErrShape},
 		"no tables":    {func(p *infer.Problem, _ *infer.Solver) { p.Edges = nil }, marginal.ErrSetting},
 		"few kinds":    {func(p *infer.Problem, _ *infer.Solver) { p.Edges = tables(3, infer.ByKind, 9) }, marginal.ErrShape},
 		"few edges":    {func(p *infer.Problem, _ *infer.Solver) { p.Edges = tables(3, infer.ByEdge, 18) }, marginal.ErrShape},
@@ -338,7 +339,7 @@ func TestBadInput(t *testing.T) {
 	require.ErrorIs(t, err, marginal.ErrTooLarge)
 
 	s := chainOf(2, make([]float32, 4), []float32{0, 1, 2, 3})
-	require.ErrorIs(t, s.Edges.Reset(2, infer.Shared, []float32{9, 9, 9, nan}), marginal.ErrNotFinite)
-	require.ErrorIs(t, s.Edges.Reset(2, infer.Shared, make([]float32, 8)), marginal.ErrShape)
+	require.ErrorIs(t, s.Edges.Reset(t.Context(), 2, infer.Shared, []float32{9, 9, 9, nan}), marginal.ErrNotFinite)
+	require.ErrorIs(t, s.Edges.Reset(t.Context(), 2, infer.Shared, make([]float32, 8)), marginal.ErrShape)
 	assert.InDelta(t, 2, must(s.Score([]int32{1, 0})), 0, "the tables are unchanged")
 }

@@ -11,8 +11,9 @@ import (
 
 // Tag three words as outside (0), beginning (1) or inside (2) a name.
 func ExampleSolver() {
+	ctx := context.Background()
 	never := float32(math.Inf(-1))
-	transitions, err := infer.NewTables(3, infer.Shared, []float32{
+	transitions, err := infer.NewTables(ctx, 3, infer.Shared, []float32{
 		0, 0, never, // no name goes on without having begun
 		0, -1, 1,
 		0, -1, 0,
@@ -27,14 +28,14 @@ func ExampleSolver() {
 	}}
 
 	var solver infer.Solver
-	ranked, err := solver.NBest(context.Background(), problem, 2)
+	ranked, err := solver.NBest(ctx, problem, 2)
 	if err != nil {
 		log.Fatal(err)
 	}
 	for _, l := range ranked {
 		fmt.Println(l.Labels, l.Score)
 	}
-	m, err := solver.Marginals(context.Background(), problem)
+	m, err := solver.Marginals(ctx, problem)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -49,11 +50,12 @@ func ExampleSolver() {
 func ExampleGrid() {
 	const rows, cols = 4, 6
 	const noisy = "###..." + "#.#..." + "###.#." + "###..."
+	ctx := context.Background()
 	grid, err := infer.Grid(rows, cols)
 	if err != nil {
 		log.Fatal(err)
 	}
-	smooth, err := infer.NewTables(2, infer.Shared, []float32{0.5, 0, 0, 0.5})
+	smooth, err := infer.NewTables(ctx, 2, infer.Shared, []float32{0.5, 0, 0, 0.5})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -63,7 +65,7 @@ func ExampleGrid() {
 			nodes[2*i+1] = 1
 		}
 	}
-	best, err := new(infer.Solver).Decode(context.Background(), &infer.Problem{Graph: grid, Nodes: nodes, Edges: smooth})
+	best, err := new(infer.Solver).Decode(ctx, &infer.Problem{Graph: grid, Nodes: nodes, Edges: smooth})
 	if err != nil {
 		log.Fatal(err)
 	}

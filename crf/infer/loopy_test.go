@@ -1,6 +1,7 @@
 package infer_test
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -93,7 +94,7 @@ func TestMarginalsAreTheGradientOfLogZ(t *testing.T) {
 		for i, v := range all {
 			logZ := func(v float32) float64 {
 				all[i], s.Nodes = v, all[:len(s.Nodes)]
-				require.NoError(t, s.Edges.Reset(s.labels, s.edges.sharing, all[len(s.Nodes):]))
+				require.NoError(t, s.Edges.Reset(t.Context(), s.labels, s.edges.sharing, all[len(s.Nodes):]))
 				return must(solver.Marginals(t.Context(), &s.Problem)).LogZ
 			}
 			slopes, all[i] = append(slopes, (logZ(v+step)-logZ(v-step))/(2*step)), v
@@ -221,7 +222,7 @@ func TestVeryLowScoresActAsForbidden(t *testing.T) {
 			}
 			return s
 		}
-		soft.Nodes, soft.Edges = soften(hard.Nodes), must(infer.NewTables(4, infer.ByEdge, soften(hard.edges.scores)))
+		soft.Nodes, soft.Edges = soften(hard.Nodes), must(infer.NewTables(context.Background(), 4, infer.ByEdge, soften(hard.edges.scores)))
 		var a, b infer.Solver
 		want, err := a.Decode(t.Context(), &hard.Problem)
 		if err != nil {

@@ -1,6 +1,7 @@
 package infer_test
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -57,7 +58,7 @@ func drawTables(r *rand.Rand, g infer.Graph, labels int, sharing infer.Sharing, 
 func newSample(r *rand.Rand, g infer.Graph, labels int, sharing infer.Sharing, d draw) *sample {
 	s := &sample{labels: labels, edges: drawTables(r, g, labels, sharing, d)}
 	s.Problem = infer.Problem{Graph: g, Stride: labels, Nodes: scores(r, g.Nodes()*labels, d.node, d.forbid/2)}
-	s.Edges = must(infer.NewTables(labels, sharing, s.edges.scores))
+	s.Edges = must(infer.NewTables(context.Background(), labels, sharing, s.edges.scores))
 	return s
 }
 
@@ -84,7 +85,7 @@ func (s *sample) decorate(r *rand.Rand) *sample {
 	}
 	if r.IntN(4) == 0 {
 		s.edgeCosts = drawTables(r, s.Graph, s.labels, infer.Sharing(r.IntN(3)), draw{edge: 1})
-		s.Cost.Edges = must(infer.NewTables(s.labels, s.edgeCosts.sharing, s.edgeCosts.scores))
+		s.Cost.Edges = must(infer.NewTables(context.Background(), s.labels, s.edgeCosts.sharing, s.edgeCosts.scores))
 	}
 	return s
 }

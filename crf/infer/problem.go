@@ -102,7 +102,8 @@ func (p *Problem) checkCost() error {
 
 func (p *Problem) checkRows(name string, rows []float32) error {
 	n, labels, stride := p.Graph.nodes, p.Edges.labels, p.stride()
-	if stride < labels || stride > maxCount || n > len(rows) || len(rows) < (n-1)*stride+labels || len(rows) > n*stride {
+	missing := int64(n)*int64(stride) - int64(len(rows)) // of the last row's padding
+	if stride < labels || stride > maxCount || n > len(rows) || missing < 0 || missing > int64(stride-labels) {
 		return fmt.Errorf("infer: %w: %d %s for %d nodes of %d labels, %d apart", marginal.ErrShape, len(rows), name, n, labels, stride)
 	}
 	return nil

@@ -50,23 +50,20 @@ type Tables struct {
 // NewTables prepares a copy of scores, which holds tables of labels×labels
 // values, one after another. In each, the score for label a at an edge's From
 // and b at its To is at a·labels+b. A score of -Inf forbids the pair.
-func NewTables(labels int, sharing Sharing, scores []float32) (*Tables, error) {
+func NewTables(ctx context.Context, labels int, sharing Sharing, scores []float32) (*Tables, error) {
 	t := new(Tables)
-	if err := t.Reset(labels, sharing, scores); err != nil {
+	if err := t.Reset(ctx, labels, sharing, scores); err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
 // Reset is like [NewTables] but reuses the memory of t, which may be the zero
-// value. After an error t is unchanged.
-func (t *Tables) Reset(labels int, sharing Sharing, scores []float32) error {
-	return t.ResetContext(context.Background(), labels, sharing, scores)
-}
-
-// ResetContext is [Tables.Reset] for so many tables that it should stop if ctx ends.
-// That may leave t without tables.
-func (t *Tables) ResetContext(ctx context.Context, labels int, sharing Sharing, scores []float32) error {
+// value. Bad input leaves t unchanged; cancellation may leave it without tables.
+func (t *Tables) Reset(ctx context.Context, labels int, sharing Sharing, scores []float32) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	size := labels * labels
 	switch {
 	case labels < 1 || sharing < Shared || sharing > ByEdge:

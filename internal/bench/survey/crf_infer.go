@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"github.com/marginal/marginal/crf/infer"
 )
@@ -25,21 +26,39 @@ func init() {
 		}
 		add("infer/decode/"+name, func(t *trial) operation {
 			solver, p := pose(t)
-			noteIterations(t, must((&infer.Solver{Method: solver.Method}).Decode(t.ctx, p)).Status)
-			return func(ctx context.Context) error { return onlyError(solver.Decode(ctx, p)) }
+			problems := []*infer.Problem{p}
+			// One spot where the bound cannot meet the score turns 5 iterations into 150, so one draw tells little.
+			for c.method == "reweighted" && len(problems) < 10 {
+				problems = append(problems, &infer.Problem{Graph: p.Graph, Nodes: normals(t, len(p.Nodes), 1), Edges: p.Edges})
+			}
+			iterations := 0
+			for _, p := range problems {
+				iterations += must((&infer.Solver{Method: solver.Method}).Decode(t.ctx, p)).Iterations
+			}
+			if noteIterations(t, iterations); len(problems) > 1 {
+				t.shape = fmt.Sprintf("%d of %s", len(problems), t.shape)
+			}
+			return func(ctx context.Context) error {
+				for _, p := range problems {
+					if _, err := solver.Decode(ctx, p); err != nil {
+						return err
+					}
+				}
+				return nil
+			}
 		})
 		add("infer/marginals/"+name, func(t *trial) operation {
 			solver, p := pose(t)
-			noteIterations(t, must((&infer.Solver{Method: solver.Method}).Marginals(t.ctx, p)).Status)
+			noteIterations(t, must((&infer.Solver{Method: solver.Method}).Marginals(t.ctx, p)).Iterations)
 			return func(ctx context.Context) error { return onlyError(solver.Marginals(ctx, p)) }
 		})
 	}
 }
 
 // noteIterations adds them to the shape, since they depend more on the scores drawn than on the size.
-func noteIterations(t *trial, status infer.Status) {
-	if status.Iterations > 0 {
-		t.shape += fmt.Sprintf(", %d iterations", status.Iterations)
+func noteIterations(t *trial, iterations int) {
+	if iterations > 0 {
+		t.shape += fmt.Sprintf(", %d iterations", iterations)
 	}
 }
 
@@ -62,9 +81,10 @@ func inferenceProblem(t *trial, shape string, nodes, labels int) *infer.Problem 
 		graph = must(infer.Complete([...]int{4, nodes, nodes + 3}[t.size]))
 	}
 	t.shape = fmt.Sprintf("%d nodes", graph.Nodes())
-	table := normals(t, labels*labels, 0.2)
+	// Some tables need thirty times the iterations of others, so all sizes and seeds share one.
+	table := normals(&trial{random: rand.New(rand.NewPCG(1, 1))}, labels*labels, 0.2)
 	for label := range labels {
 		table[label*labels+label]++
 	}
-	return &infer.Problem{Graph: graph, Nodes: normals(t, graph.Nodes()*labels, 1), Edges: must(infer.NewTables(labels, infer.Shared, table))}
+	return &infer.Problem{Graph: graph, Nodes: normals(t, graph.Nodes()*labels, 1), Edges: must(infer.NewTables(t.ctx, labels, infer.Shared, table))}
 }
