@@ -34,9 +34,12 @@ func (s Standard) Fit(ctx context.Context, data marginal.Dataset) (*Scaler, erro
 	if s.KeepZeros {
 		clear(m.Mean)
 	}
-	factor := make([]float64, len(m.Mean))
-	for j, variance := range m.Variance {
-		factor[j] = 1 / cmp.Or(math.Sqrt(variance), 1)
+	factor := m.Variance
+	for j, variance := range factor {
+		factor[j] = 1
+		if variance > 0 {
+			factor[j] /= math.Sqrt(variance)
+		}
 	}
 	return newScaler(m.Mean, factor, make([]float64, len(factor))), nil
 }

@@ -115,8 +115,8 @@ func Sparse(ctx context.Context, x marginal.Sparse, weights []float64) (Moments,
 			stored[j] += w
 		}
 	}
-	for j, o := range origin {
-		w, d := total-stored[j], -o // the zeros that are not stored
+	for _, j := range columns { // elsewhere the origin is 0
+		w, d := total-stored[j], -origin[j] // the zeros that are not stored
 		m.Mean[j] += w * d
 		m.Variance[j] += w * d * d
 	}
