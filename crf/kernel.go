@@ -87,7 +87,8 @@ type kernelFunction struct {
 	rest          LinearFunction // the biases and the edges
 	earlier       *expansion
 
-	known []float32 // if not nil, K times the parameters that Forward gets
+	known   []float32 // if not nil, K times the parameters that Forward gets
+	precise bool      // Gram sums in float64
 
 	scratch kernelScratch      // of SquaredNorm
 	packed  packedCoefficients // of Gram
@@ -150,6 +151,9 @@ func (f *kernelFunction) Gram(ctx context.Context, dst, params []float32) error 
 	alpha, rest := f.split(params)
 	clear(dst[:len(alpha)])
 	copy(dst[len(alpha):], rest)
+	if f.precise {
+		return f.matrix.preciseProduct(ctx, dst[:len(alpha)], alpha, f.labels)
+	}
 	f.packed.set(alpha, f.labels)
 	return f.matrix.addProduct(ctx, dst[:len(alpha)], f.labels, 0, f.packed)
 }

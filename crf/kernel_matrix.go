@@ -1,6 +1,7 @@
 package crf
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -70,10 +71,14 @@ func (p *packedCoefficients) set(alpha []float32, labels int) {
 	}
 }
 
+// height returns how many rows make a tile that is quick to compute.
+func (k *kernelMatrix) height() int {
+	return min(max(1<<26/(tileColumns*max(k.columns.Cost(), 1)), 1), tileRows)
+}
+
 // addProduct adds K·alpha to dst, which has the rows from first on.
 func (k *kernelMatrix) addProduct(ctx context.Context, dst []float32, labels, first int, alpha packedCoefficients) error {
-	height := min(max(1<<26/(tileColumns*max(k.columns.Cost(), 1)), 1), tileRows) // so that a tile is quick
-	return work.Ranges(ctx, len(dst)/labels, height, func(lo, hi int) error {
+	return work.Ranges(ctx, len(dst)/labels, k.height(), func(lo, hi int) error {
 		s := kernelScratches.Get().(*kernelScratch)
 		defer kernelScratches.Put(s)
 		for i := range alpha {
@@ -86,6 +91,29 @@ func (k *kernelMatrix) addProduct(ctx context.Context, dst []float32, labels, fi
 			}
 			simd.AddMulPacked(dst[lo*labels:], labels, values, stride, hi-lo, &alpha[i])
 		}
+		return nil
+	})
+}
+
+// preciseProduct sets dst to K·alpha, summed in float64.
+func (k *kernelMatrix) preciseProduct(ctx context.Context, dst, alpha []float32, labels int) error {
+	n, byLabel := k.columns.Len(), make([]float32, len(alpha))
+	simd.Transpose(byLabel, n, alpha, labels, n, labels)
+	return work.Ranges(ctx, len(dst)/labels, k.height(), func(lo, hi int) error {
+		s := kernelScratches.Get().(*kernelScratch)
+		defer kernelScratches.Put(s)
+		sums := make([]float64, (hi-lo)*labels)
+		for first := 0; first < n; first += tileColumns {
+			width := min(tileColumns, n-first)
+			values, stride, err := k.tile(s, lo, hi, first, first+width)
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			for at := range sums {
+				sums[at] += simd.Dot64(values[at/labels*stride:][:width], byLabel[at%labels*n+first:][:width])
+			}
+		}
+		simd.Narrow(dst[lo*labels:hi*labels], sums)
 		return nil
 	})
 }

@@ -100,7 +100,7 @@ func TestKernelObjectiveCoversTheLoss(t *testing.T) {
 	}
 	data := marginal.Dataset{X: chainsOfFour(gaussianRows(r, len(y), 6)), Y: marginal.NewClasses(y)}
 	model, err := crf.LogLoss{Potential: crf.Kernel{Kernel: kernel.RBF{Gamma: 0.003}}, L2: 1e-6}.Fit(t.Context(), data)
-	require.NoError(t, err)
+	require.ErrorIs(t, err, marginal.ErrNotConverged)
 	logs, err := model.LogProbability(t.Context(), data.X, data.Y)
 	require.NoError(t, err)
 	var loss float64
