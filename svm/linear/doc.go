@@ -25,7 +25,8 @@
 // the dual is finished by Newton's method on the rows' products, whatever their scales.
 //
 // Rows with values that dwarf the rest of their feature are let in only as they prove to have a loss.
-// Classifiers of up to 2,048 weights meet heavy tails with an interior-point method in float64 (Mehrotra, 1992).
+// Problems of up to 2,048 weights meet heavy tails and doubtful plateaus with an interior-point method
+// in float64 (Mehrotra, 1992).
 //
 // Training ends when the duality gap is within the tolerance. On badly conditioned rows
 // the gap stays far above the true error, so it also ends when the last third of the steps,

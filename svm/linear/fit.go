@@ -64,6 +64,8 @@ type solution struct {
 	iterations  int
 	converged   bool
 	doubtful    bool // it converged on a plateau that an outlier may have made
+	// risk is the duality gap over the objective, if it converged on a plateau that few rows shape.
+	risk float64
 }
 
 func fit(ctx context.Context, l learner, data marginal.Dataset, start marginal.Predictor) (*Model, error) {
@@ -159,7 +161,7 @@ func solve(ctx context.Context, x *design, p *problem, start *solution) (solutio
 	case len(x.outliers) > 0 || x.tailed && !p.kinked():
 		return solveWithOutliers(ctx, x, p, start)
 	}
-	return descend(ctx, x, p, start)
+	return descendAndConfirm(ctx, x, p, start)
 }
 
 // descend picks the solver for a problem, and leaves to L-BFGS what that finds too hard.

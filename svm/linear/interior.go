@@ -10,7 +10,7 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// An interior solves a classification by the primal-dual interior-point method (Mehrotra, 1992), in
+// An interior solves a problem by the primal-dual interior-point method (Mehrotra, 1992), in
 // float64. Its steps barely depend on the scales of rows and features, and only the duality gap stops it.
 //
 // Each row's loss, and each weight's L1 penalty, is a term: the maximum of share·piece over shares
@@ -35,14 +35,20 @@ type interior struct {
 // problem is too large.
 func interiorPrice(ctx context.Context, x *design, p *problem) int {
 	const steps = 30
-	n, k := float64(x.n), float64(p.k)
+	n, k := float64(x.n)*float64(p.sides()), float64(p.k)
 	size := k * float64(x.dim+1)
-	if size > maxHessian || 64*size*size+n*(48+80*max(k, 2)) > float64(max(work.Memory(ctx), 1<<20)) {
+	if size > maxHessian || interiorBytes(x, p) > float64(max(work.Memory(ctx), 1<<20)) {
 		return 0
 	}
 	pass, scatter := x.costs(p.k)
-	step := n*(50*max(k, 2)+3*k*float64(x.size)/n+1.5*k*(k+1)*scatter) + size*size*size/25
-	return int(min(steps*step/(n*(pass+8+4*k)), never/2))
+	step := n*(50*max(k, 2)+3*k*float64(x.size)/float64(x.n)+1.5*k*(k+1)*scatter) + size*size*size/25
+	return int(min(steps*step/(float64(x.n)*(pass+8+4*k)), never/2))
+}
+
+// interiorBytes returns the memory that an interior takes.
+func interiorBytes(x *design, p *problem) float64 {
+	size := float64(p.k) * float64(x.dim+1)
+	return 64*size*size + float64(x.n)*float64(p.sides()*(56+80*max(p.k, 2)))
 }
 
 func newInterior(e *pieces) *interior {
@@ -50,19 +56,27 @@ func newInterior(e *pieces) *interior {
 	for _, v := range []*[]float64{&s.level, &s.share, &s.slack, &s.give, &s.excess, &s.dLevel, &s.dShare, &s.dSlack, &s.aim} {
 		*v = make([]float64, e.count)
 	}
+	return s
+}
+
+// restart goes to the first point. It stops early if ctx ends.
+func (s *interior) restart(ctx context.Context) {
 	const deep = 1e4 // A start that is too near the boundary costs many steps, and one too far a few.
-	for _, t := range e.terms {
+	clear(s.point)
+	s.total = 0
+	for i, t := range s.terms {
+		if i%256 == 0 && ctx.Err() != nil {
+			return
+		}
 		s.total += t.cost * float64(t.hi-t.lo)
 		for a := t.lo; a < t.hi; a++ {
-			if s.share[a], s.slack[a] = 1/float64(t.hi-t.lo), deep; t.own >= 0 && a != t.own {
-				s.level[a] = e.margin
-			}
+			s.share[a], s.slack[a], s.level[a] = 1/float64(t.hi-t.lo), deep*s.unit, t.margin*float64(indicator(a != t.own))
 		}
-		if t.form == squared {
+		if t.form == squared { // Its shares are in the unit of the scores.
+			floats.Scale(s.unit, s.share[t.lo:t.hi])
 			s.slack[t.own], s.total = 0, s.total-t.cost
 		}
 	}
-	return s
 }
 
 // descendInterior returns the best point that it met, if it could prove none to be within the tolerance.
@@ -70,22 +84,30 @@ func newInterior(e *pieces) *interior {
 // Rounding to float32 can push a row that is far out across the margin. It then starts again with
 // that row's margin widened, which costs little since the row's share is tiny.
 func descendInterior(ctx context.Context, x *design, p *problem, _ *solution) (solution, error) {
-	e := newPieces(x, p)
-	first := newInterior(e)
-	found, err := first.run(ctx, solution{objective: math.Inf(1)})
+	if interiorBytes(x, p)*float64(work.Workers(ctx)) > float64(work.Memory(ctx)) {
+		x.crowded.Lock()
+		defer x.crowded.Unlock()
+	}
+	e, err := newPieces(ctx, x, p)
+	if err != nil {
+		return solution{}, err
+	}
+	s := newInterior(e)
+	s.restart(ctx)
+	found, err := s.run(ctx, solution{objective: math.Inf(1)}, p.noise(1e-6, 0))
 	if err != nil || found.converged || found.iterations >= p.maxIterations {
 		return found, err
 	}
-	second := newInterior(e)
-	second.lowest = first.lowest
-	e.addRounding(ctx, second.level, found.weights)
-	return second.run(ctx, found)
+	s.restart(ctx)
+	s.addRounding(ctx, s.level, found.weights)
+	return s.run(ctx, found, p.noise(1e-6, math.SmallestNonzeroFloat64))
 }
 
-// run returns a better solution than the given one, if it can.
-func (s *interior) run(ctx context.Context, best solution) (solution, error) {
+// run returns a better solution than the given one, if it can. It forgives each row an error of noise.
+func (s *interior) run(ctx context.Context, best solution, noise float64) (solution, error) {
 	const maxSteps = 2000 // Most problems take under 100, and many rows that are nearly separable a few hundred.
 	baseline, end := s.baseline(), min(best.iterations+maxSteps, s.maxIterations)
+	forgiven := s.meanCost() * float64(s.x.n) * s.price(noise)
 	for steps := best.iterations + 1; ; steps++ {
 		spread, err := s.step(ctx)
 		if err != nil {
@@ -95,7 +117,7 @@ func (s *interior) run(ctx context.Context, best solution) (solution, error) {
 		if spread > s.tolerance*baseline && !last {
 			continue
 		}
-		allowed := s.allowance(min(s.value(s.point, s.level), baseline), baseline)
+		allowed := s.allowance(min(s.value(ctx, s.point, s.level), baseline), baseline)
 		if s.penalty == L1 { // Weights come near to zero only late.
 			allowed /= 100
 		}
@@ -108,7 +130,7 @@ func (s *interior) run(ctx context.Context, best solution) (solution, error) {
 		if bound := s.bound(ctx, s.share, s.point); bound > s.lowest {
 			s.lowest = bound
 		}
-		best.iterations, best.converged = steps, best.objective-s.lowest <= s.allowance(best.objective, baseline)
+		best.iterations, best.converged = steps, best.objective-forgiven-s.lowest <= s.allowance(best.objective, baseline)
 		if best.converged || last || spread < 1e-12*allowed {
 			return best, ctx.Err()
 		}

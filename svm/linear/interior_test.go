@@ -78,9 +78,6 @@ func TestHeavyTailsIgnoreWorkers(t *testing.T) {
 func TestInteriorAgreesWithTheOtherSolvers(t *testing.T) {
 	rows, classes, values := synthetic(60, 7, 4, 0.5)
 	eachObjective(t, rows, classes, values, func(t *testing.T, l learner, data marginal.Dataset) {
-		if _, ok := l.(Classifier); !ok {
-			return
-		}
 		want := mustFit(t, l, data)
 		x, data, err := prepare(t.Context(), data)
 		require.NoError(t, err)
@@ -103,6 +100,65 @@ func TestInteriorAgreesWithTheOtherSolvers(t *testing.T) {
 		_, err = descendInterior(ctx, x, plan.pose(0), nil)
 		require.ErrorIs(t, err, context.Canceled)
 	})
+}
+
+// witness returns the documented objective of the interior-point method's model, which no minimum is above.
+func witness(t *testing.T, l learner, data marginal.Dataset) float64 {
+	t.Helper()
+	m, _ := fit(t.Context(), l, data, nil)
+	x, data, err := prepare(t.Context(), data)
+	require.NoError(t, err)
+	s, _ := l.settings()
+	s.tolerance /= 10
+	plan, err := l.plan(s, data)
+	require.NoError(t, err)
+	found, err := descendInterior(t.Context(), x, plan.pose(0), nil)
+	require.NoError(t, err)
+	x.export(m, plan.pose(0), found)
+	return objectiveOf(t, l, data, m)
+}
+
+// Few rows lie at the margin of nearly separable classes, or keep an error in a wide regression.
+func TestPlateausOfFewRowsAreChecked(t *testing.T) {
+	check := func(l learner, data marginal.Dataset) {
+		require.Less(t, objectiveOf(t, l, data, mustFit(t, l, data)), witness(t, l, data)*1.001, "%+v", l)
+	}
+	for seed := range uint64(6) {
+		x, classes := logNormal(200, 4, 2, 2, false, seed)
+		check(Classifier{Loss: Hinge, Penalty: L1, C: 100}, marginal.Dataset{X: x, Y: marginal.NewClasses(classes)})
+	}
+	x, _ := logNormal(20, 30, 2, 4, false, 1)
+	y := make(marginal.Values, x.Len())
+	for i := range y {
+		y[i] = float64(x.Row(i)[0]) + float64(x.Row(i)[1]) + float64(i)
+	}
+	check(Regressor{Penalty: L1, Epsilon: 0.1}, marginal.Dataset{X: x, Y: y})
+}
+
+// The least absolute error of a line is that of one through two of the rows. The tolerance is a
+// fraction of its gain over the median, however large a few targets are.
+func TestHeavyTailedTargetsAgainstAllLines(t *testing.T) {
+	tails, _ := logNormal(61, 1, 2, 4, false, 3)
+	x, y := marginal.Dense{Dim: 1}, marginal.Values{}
+	for i, tail := range tails.Data {
+		x.Data, y = append(x.Data, float32(i)), append(y, float64(i)+float64(tail))
+	}
+	line := func(w float64, through int) float64 {
+		sum := w * w / 2
+		for i, v := range y {
+			sum += math.Abs(v - y[through] - w*float64(i-through))
+		}
+		return sum
+	}
+	least, level := math.Inf(1), math.Inf(1)
+	for i := range y {
+		level = min(level, line(0, i))
+		for j := range i {
+			least = min(least, line((y[i]-y[j])/float64(i-j), i))
+		}
+	}
+	l, data := Regressor{Loss: Absolute}, marginal.Dataset{X: x, Y: y}
+	require.Less(t, objectiveOf(t, l, data, mustFit(t, l, data))-least, 1e-3*max(level-least, least/100))
 }
 
 func countZeros(weights []float32) (count int) {

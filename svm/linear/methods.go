@@ -5,6 +5,38 @@ import "context"
 // A method solves a problem, or returns the point that it reached. The start may be nil.
 type method func(ctx context.Context, x *design, p *problem, start *solution) (solution, error)
 
+// descendAndConfirm is descend, followed by the interior-point method if that is cheap and the end was a stall
+// or a risky plateau. Where few rows are curved, short steps bounce between their corners and gain little,
+// however far off the minimum is.
+func descendAndConfirm(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
+	const steps = 500 // of the interior-point method
+	price, brief := interiorPrice(ctx, x, p), *p
+	if price == 0 || p.twins != nil {
+		return descend(ctx, x, p, start)
+	} else if p.maxIterations > price+steps {
+		brief.maxIterations -= steps
+	}
+	found, err := descend(ctx, x, &brief, start)
+	// Corners inflate the gap of a sound fit too. The budget is in passes, as the price is.
+	wild, budget := found.risk > 10 || found.risk > 1 && !p.kinked(), max(500, 2*found.iterations)
+	if !found.converged {
+		budget = max(budget, p.maxIterations)
+	} else if wild || x.tailed || x.n <= x.dim {
+		budget *= 5
+	}
+	brief.maxIterations = min(p.maxIterations-found.iterations, steps)
+	if err != nil || found.converged && found.risk == 0 || price > budget || brief.maxIterations <= 0 {
+		return found, err
+	}
+	exact, err := descendInterior(ctx, x, &brief, nil)
+	refuted := exact.objective+p.allowance(exact.objective, p.baseline()) < found.objective
+	found.converged = exact.converged || found.converged && !refuted && !wild
+	if found.iterations += exact.iterations; exact.converged || exact.objective < found.objective {
+		found.weights, found.intercepts, found.objective = exact.weights, exact.intercepts, exact.objective
+	}
+	return found, err
+}
+
 // outlierMethods lists what to try, in order, on rows with outliers or heavy tails.
 //
 // A relaxation suits outliers that stand apart, and the interior-point method heavy tails. The usual
@@ -29,12 +61,12 @@ func outlierMethods(ctx context.Context, x *design, p *problem) []method {
 	return []method{descendInterior, relax}
 }
 
-// warily is descend for at most so many iterations, and doubts a plateau.
+// warily is descendAndConfirm for at most so many iterations, and doubts a plateau.
 func warily(iterations int) method {
 	return func(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
 		brief := *p
 		brief.maxIterations, brief.wary = min(p.maxIterations, iterations), true
-		return descend(ctx, x, &brief, start)
+		return descendAndConfirm(ctx, x, &brief, start)
 	}
 }
 

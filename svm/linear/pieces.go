@@ -11,8 +11,9 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// pieces is a classification as an [interior] sees it. A row has a piece for each class: its
+// pieces is a problem as an [interior] sees it. A row has a piece for each class: its
 // score less that of the row's own class, plus a rival's margin. Under L1 a weight has the pieces −w and w.
+// A row of a regression counts twice, once in each of two classes, with margins at its target ∓ Epsilon.
 //
 // A point holds the weights and the intercept of one column after another. Among rivals, each feature
 // has a base: the class of its largest value. The point has the base's weight, and the others'
@@ -21,10 +22,9 @@ type pieces struct {
 	*problem
 	system
 	x               *design
-	classes         int // 2 if there is one score, and then the first class scores 0
-	width           int // of a column
-	size, count     int // of a point, and of pieces
-	margin          float64
+	classes         int    // 2 if there is one score, and then the first class scores 0
+	width           int    // of a column
+	size, count     int    // of a point, and of pieces
 	terms           []term // the rows that have a cost, and then the penalties
 	rows, penalties []term
 	parts           [][]term
@@ -39,37 +39,48 @@ type term struct {
 	own         int // the piece of the row's class, or −1
 	form        form
 	cost        float64
+	margin      float64
 }
 
-func newPieces(x *design, p *problem) *pieces {
-	e := &pieces{problem: p, x: x, classes: max(p.k, 2), width: x.dim + 1, margin: float64(indicator(p.form != logistic))}
-	e.size, e.count = e.width*p.k, x.n*e.classes
-	if p.penalty == L1 {
-		e.count += 2 * e.size
-	}
+func newPieces(ctx context.Context, x *design, p *problem) (*pieces, error) {
+	e := &pieces{problem: p, x: x, classes: max(p.k, 2), width: x.dim + 1}
+	e.size = e.width * p.k
 	e.base, e.most = slices.Repeat([]int{min(p.k-2, 0)}, e.width), make([]float64, e.width)
-	e.terms = make([]term, 0, x.n+e.size)
+	e.terms = make([]term, 0, x.n*p.sides()+e.size)
+	add := func(row, own int, cost float32, margin float64) {
+		e.terms = append(e.terms, term{row, e.count, e.count + e.classes, e.count + own, p.form, float64(cost), margin})
+		e.count += e.classes
+		e.noteLargest(row, own)
+	}
 	for i, cost := range p.cost {
-		own := int(indicator(p.target[i] > 0))
-		if p.k > 1 {
-			own = int(p.class[i])
+		if i%256 == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
-		if cost > 0 {
-			e.terms = append(e.terms, term{i, i * e.classes, (i + 1) * e.classes, i*e.classes + own, p.form, float64(cost)})
-			e.noteLargest(i, own)
+		switch margin := float64(indicator(p.form != logistic)); {
+		case cost == 0:
+		case p.regression:
+			add(i, 0, cost, -float64(p.target[i])-p.epsilon)
+			add(i, 1, cost, float64(p.target[i])-p.epsilon)
+		case p.k > 1:
+			add(i, int(p.class[i]), cost, margin)
+		default:
+			add(i, int(indicator(p.target[i] > 0)), cost, margin)
 		}
 	}
 	rows := len(e.terms)
 	for at := 0; at < e.size && p.penalty == L1; at++ {
-		if lo := x.n*e.classes + 2*at; at%e.width < x.dim {
-			e.terms = append(e.terms, term{at, lo, lo + 2, -1, absolute, 1})
+		if at%e.width < x.dim {
+			e.terms, e.count = append(e.terms, term{at, e.count, e.count + 2, -1, absolute, 1, 0}), e.count+2
 		}
 	}
 	e.rows, e.penalties = e.terms[:rows], e.terms[rows:]
 	count := parts(float64(p.k)*float64(x.size+20*x.n), e.size)
 	e.parts = slices.Collect(slices.Chunk(e.terms, len(e.terms)/count+1))
-	return e
+	return e, nil
 }
+
+// sides returns how many terms a row has.
+func (p *problem) sides() int { return 1 + int(indicator(p.regression)) }
 
 // noteLargest updates the largest values and the bases with a row of some class.
 func (e *pieces) noteLargest(i, class int) {
@@ -112,8 +123,8 @@ func (e *pieces) split(point []float64) (weights, differences []float64) {
 	return weights, differences
 }
 
-// levels sets the pieces at a point.
-func (e *pieces) levels(ctx context.Context, dst, point []float64, margin float64) {
+// levels sets the pieces at a point, with so many times their margins.
+func (e *pieces) levels(ctx context.Context, dst, point []float64, margins float64) {
 	weights, differences := e.split(point)
 	e.each(ctx, func(_ int, terms []term) {
 		for _, t := range terms {
@@ -128,7 +139,7 @@ func (e *pieces) levels(ctx context.Context, dst, point []float64, margin float6
 			}
 			own := dst[t.own]
 			for a := t.lo; a < t.hi; a++ {
-				dst[a] = dst[a] - own + margin
+				dst[a] = dst[a] - own + margins*t.margin
 			}
 			dst[t.own] = 0
 		}
@@ -225,8 +236,18 @@ func (e *pieces) gradient(ctx context.Context, share, point []float64) []float64
 }
 
 // value returns the objective at a point whose pieces have these levels.
-func (e *pieces) value(point, level []float64) (sum float64) {
-	for _, t := range e.terms {
+func (e *pieces) value(ctx context.Context, point, level []float64) float64 {
+	sum := e.sum(ctx, func(terms []term) float64 { return totalLoss(terms, level) })
+	if e.penalty == L2 {
+		weights, _ := e.split(point)
+		sum += e.halfSquare(weights)
+	}
+	return sum
+}
+
+// totalLoss adds up some terms, whose pieces have these levels.
+func totalLoss(terms []term, level []float64) (sum float64) {
+	for _, t := range terms {
 		loss := slices.Max(level[t.lo:t.hi])
 		switch t.form {
 		case squared:
@@ -241,10 +262,6 @@ func (e *pieces) value(point, level []float64) (sum float64) {
 			loss += math.Log1p(rest)
 		}
 		sum += t.cost * loss
-	}
-	if e.penalty == L2 {
-		weights, _ := e.split(point)
-		sum += e.halfSquare(weights)
 	}
 	return sum
 }
@@ -265,7 +282,7 @@ func (e *pieces) bound(ctx context.Context, share, point []float64) (bound float
 	pull, scale := e.pull(ctx, share), 1.0
 	for at, g := range pull {
 		if at%e.width == e.x.dim {
-			bound -= math.Abs(g) * (1 + math.Abs(point[at]))
+			bound -= math.Abs(g) * (e.unit + math.Abs(point[at]))
 		} else if e.penalty == L1 {
 			scale = min(scale, 1/math.Abs(g))
 		}
@@ -273,9 +290,17 @@ func (e *pieces) bound(ctx context.Context, share, point []float64) (bound float
 	if e.penalty == L2 {
 		bound -= e.halfSquare(pull)
 	}
-	for _, t := range e.rows {
+	return bound + e.sum(ctx, func(terms []term) float64 { return totalGain(terms, share, scale) })
+}
+
+// totalGain returns what the rows among some terms add to the dual objective, at scaled shares.
+func totalGain(terms []term, share []float64, scale float64) (sum float64) {
+	for _, t := range terms {
+		if t.own < 0 {
+			break
+		}
 		rivals := scale * others(share[t.lo:t.hi], t.own-t.lo)
-		gain := rivals
+		gain := rivals * t.margin
 		switch t.form {
 		case squared:
 			gain -= rivals * rivals / 4
@@ -287,9 +312,9 @@ func (e *pieces) bound(ctx context.Context, share, point []float64) (bound float
 				}
 			}
 		}
-		bound += t.cost * gain
+		sum += t.cost * gain
 	}
-	return bound
+	return sum
 }
 
 // featureAt returns the feature of a row's value. Dense rows list no features.

@@ -26,6 +26,7 @@ type primal struct {
 	verdict    verdict
 	softened   bool
 	doubtful   bool
+	risk       float64
 }
 
 // A verdict says what to do at a point.
@@ -130,7 +131,7 @@ func minimise(ctx context.Context, x *design, l *smoothLoss, start solution) (so
 	l.follow(v)
 	found := solution{
 		weights: v[:size], intercepts: make([]float64, l.k), multipliers: l.multiplier,
-		objective: s.value, iterations: s.iterations, converged: s.verdict == finished, doubtful: s.doubtful,
+		objective: s.value, iterations: s.iterations, converged: s.verdict == finished, doubtful: s.doubtful, risk: s.risk,
 	}
 	for c := range l.k {
 		found.intercepts[c] = float64(v[size+c]) - project(x.mean, found.weights, c, l.k)
@@ -162,10 +163,25 @@ func (s *primal) done(p lbfgs.Point) bool {
 		// Under a small C even no weights at all are within the tolerance, but they rank nothing.
 	case slack+min(gap, caution*s.recentGain(p, max(s.window(), len(s.values)/3))) <= allowed:
 		s.verdict, s.doubtful = finished, gap > value && (s.x.extreme || s.loss.wary && s.iterations > 60)
+		if slack+gap > allowed && s.fewCurved() {
+			s.risk = gap / value
+		}
 	case slack > allowed/2 && len(s.values) > 1 && min(gap, 10*s.recentGain(p, max(3, len(s.values)/3))) <= min(slack, max(s.last.drift, 1e-7*p.Value)):
 		s.verdict = moveAnchor
 	}
 	return s.verdict != proceed || s.iterations >= s.stageEnd
+}
+
+// fewCurved reports whether the last pass found curvature in only a few scores for each variable.
+func (s *primal) fewCurved() bool {
+	few, count := 3, 0
+	if s.x.tailed {
+		few = 10
+	}
+	for _, h := range s.loss.curvature {
+		count += int(indicator(h > 0))
+	}
+	return count/few <= (s.x.dim+1)*s.loss.k
 }
 
 // window returns the fewest steps from which to judge progress.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal/internal/fault"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // A RegressionLoss is the price of an error e, after Epsilon is taken off its size.
@@ -84,7 +86,7 @@ func (r Regressor) settings() (settings, error) {
 	return s.withDefaults()
 }
 
-// plan poses one problem, on targets moved to have mean zero.
+// plan poses one problem, on targets moved so that an intercept alone is best at zero, or nearly.
 func (r Regressor) plan(s settings, data marginal.Dataset) (plan, error) {
 	y, ok := data.Y.(marginal.Values)
 	if !ok {
@@ -95,7 +97,9 @@ func (r Regressor) plan(s settings, data marginal.Dataset) (plan, error) {
 	for i, v := range y {
 		total, sum = total+data.Weight(i), sum+(v-y[0])*data.Weight(i)
 	}
-	p.offset = y[0] + sum/total
+	if p.offset = y[0] + sum/total; r.Loss == Absolute {
+		p.offset = middle(y, data, total, p.offset)
+	}
 	for i, v := range y {
 		p.target[i], p.cost[i] = float32(v-p.offset), float32(s.c*data.Weight(i))
 		spread += math.Abs(v-p.offset) * data.Weight(i)
@@ -103,4 +107,21 @@ func (r Regressor) plan(s settings, data marginal.Dataset) (plan, error) {
 	spread /= total
 	p.regression, p.epsilon, p.unit, p.settled = true, r.Epsilon, spread, spread == 0
 	return plan{output: outputValue, problems: 1, pose: func(int) *problem { return p }}, nil
+}
+
+// middle returns the weighted median of the targets, or their mean if that is nearly one.
+func middle(y marginal.Values, data marginal.Dataset, total, mean float64) float64 {
+	var below float64
+	for i, v := range y {
+		below += data.Weight(i) * float64(indicator(v < mean))
+	}
+	if math.Abs(below/total-0.5) < 0.02 {
+		return mean
+	}
+	order := seq.Range[int](0, len(y))
+	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(y[i], y[j]) })
+	for below = data.Weight(order[0]); 2*below < total && len(order) > 1; below += data.Weight(order[0]) {
+		order = order[1:]
+	}
+	return y[order[0]]
 }

@@ -29,8 +29,8 @@ func (e *pieces) rounded(ctx context.Context, point []float64, spare float64) so
 			best, swamping = found, limit
 		}
 	}
-	for negligible := 0.1; negligible > 1e-6 && e.penalty == L1; negligible /= 10 {
-		if found := e.round(ctx, point, negligible, swamping); found.objective <= best.objective+spare {
+	for negligible := 0.1; negligible > 1e-10 && e.penalty == L1; negligible /= 10 {
+		if found := e.round(ctx, point, negligible*e.unit, swamping); found.objective <= best.objective+spare {
 			return found
 		}
 	}
@@ -66,8 +66,8 @@ func (e *pieces) round(ctx context.Context, point []float64, negligible, swampin
 	if e.trial == nil {
 		e.trial = make([]float64, e.count)
 	}
-	e.levels(ctx, e.trial, point, e.margin)
-	found.objective = e.value(point, e.trial)
+	e.levels(ctx, e.trial, point, 1)
+	found.objective = e.value(ctx, point, e.trial)
 	return found
 }
 

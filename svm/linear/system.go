@@ -165,7 +165,7 @@ func (e *pieces) addPenalty(give []float64) {
 			continue
 		}
 		if e.penalty == L1 {
-			g := give[e.x.n*e.classes+2*at:]
+			g := give[e.penalties[at-at/e.width].lo:]
 			bend = 4 * g[0] * g[1] / (g[0] + g[1])
 		}
 		e.lower[at*n+at] += bend
