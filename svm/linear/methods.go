@@ -19,7 +19,7 @@ func descendAndConfirm(ctx context.Context, x *design, p *problem, start *soluti
 	found, err := descend(ctx, x, &brief, start)
 	// Corners inflate the gap of a sound fit too. The budget is in passes, as the price is.
 	wild, budget := found.risk > 10 || found.risk > 1 && !p.kinked(), max(500, 2*found.iterations)
-	if !found.converged {
+	if !found.converged || wild && p.regression {
 		budget = max(budget, p.maxIterations)
 	} else if wild || x.tailed || x.n <= x.dim {
 		budget *= 5
