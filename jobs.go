@@ -146,7 +146,7 @@ func Divide(trainers []Trainer) [][]int {
 // ShareMemory returns the context for each of n calls that run side by side, so
 // that together they keep to the cap of [WithMemory].
 func ShareMemory(ctx context.Context, n int) context.Context {
-	return WithMemory(ctx, work.Memory(ctx)/int64(max(n, 1)))
+	return work.DivideMemory(ctx, n)
 }
 
 // asSharer rejects a type that merely inherits the methods of a Sharer that it

@@ -8,13 +8,7 @@ import (
 	"sync/atomic"
 )
 
-// DefaultMemory is the cap on caches, in bytes, where the context sets none.
-const DefaultMemory = 1 << 30
-
-type (
-	poolKey   struct{}
-	memoryKey struct{}
-)
+type poolKey struct{}
 
 // A pool counts the goroutines that help the callers of parallel loops.
 type pool struct {
@@ -101,24 +95,4 @@ func Workers(ctx context.Context) int {
 		n = min(n, p.workers)
 	}
 	return n
-}
-
-// WithMemory sets the bytes that caches under ctx may hold. A caller that keeps
-// a cache passes on what is left, and one that runs tasks side by side passes
-// each its share.
-func WithMemory(ctx context.Context, bytes int64) context.Context {
-	return context.WithValue(ctx, memoryKey{}, max(bytes, 0))
-}
-
-// Memory returns the bytes that caches under ctx may hold.
-func Memory(ctx context.Context) int64 {
-	if bytes, ok := ctx.Value(memoryKey{}).(int64); ok {
-		return bytes
-	}
-	return DefaultMemory
-}
-
-// ShareMemory returns the context for each of so many tasks of one parallel loop.
-func ShareMemory(ctx context.Context, tasks int) context.Context {
-	return WithMemory(ctx, Memory(ctx)/int64(max(min(tasks, Workers(ctx)), 1)))
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A dual maximises, one row at a time (Hsieh and others, 2008),
@@ -30,6 +31,13 @@ type dual struct {
 
 	untilProducts int     // the visits that would cost as much as the rows' products
 	exact         *newton // once the rows' products are known
+	release       func()  // of the memory reserved for it
+}
+
+func (d *dual) close() {
+	if d.release != nil {
+		d.release()
+	}
 }
 
 // newDual leaves out the rows that are well beyond the margin of an earlier model. A
@@ -111,6 +119,9 @@ func (d *dual) rests(i int, excess float64) bool {
 
 func (d *dual) sweep(ctx context.Context) (visits int, gap, value float64, err error) {
 	if d.exact == nil && d.untilProducts <= 0 && suitsNewton(ctx, d.x) {
+		if d.release, err = work.Reserve(ctx, newtonBytes(d.x)); err != nil {
+			return 0, 0, 0, err
+		}
 		products, err := d.x.rowProducts(ctx)
 		if err != nil {
 			return 0, 0, 0, err

@@ -105,9 +105,10 @@ func fitPrepared(ctx context.Context, l learner, x *design, data marginal.Datase
 
 	solutions := make([]solution, plan.problems)
 	ctx, advance := marginal.StartTask(ctx, "linear", plan.problems)
+	each := work.ShareMemory(ctx, plan.problems)
 	err = work.For(ctx, plan.problems, func(i int) error {
 		p := plan.pose(i)
-		found, err := solve(ctx, x, p, x.startFrom(start, p))
+		found, err := solve(each, x, p, x.startFrom(start, p))
 		if err != nil {
 			return err
 		}
@@ -119,6 +120,9 @@ func fitPrepared(ctx context.Context, l learner, x *design, data marginal.Datase
 	})
 	if err != nil {
 		return nil, err
+	}
+	if newtonBytes(x) > float64(work.Memory(ctx)) {
+		x.products = nil // only a fit's own share may outlast its reservation
 	}
 	return m.summarise(solutions, s, x)
 }

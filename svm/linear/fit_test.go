@@ -202,3 +202,32 @@ func TestACBeyondFloat32IsRefused(t *testing.T) {
 		assert.ErrorIs(t, err, marginal.ErrValue)
 	}
 }
+
+// Each method's memory fits the cap, but not a third of it.
+func TestASharedCapChangesNoModel(t *testing.T) {
+	tailed, classes := logNormal(6000, 8, 2, 6, true, 1)
+	wide, wideClasses := logNormal(420, 430, 2, 0.1, true, 1)
+	tall, tallClasses := logNormal(1500, 300, 4, 0.1, true, 1)
+	for _, x := range []marginal.Dense{wide, tall} { // Features that depend on each other need the larger methods.
+		for i := 1; i < len(x.Data); i++ {
+			x.Data[i] += 0.95*x.Data[i-1] - 1
+		}
+	}
+	for name, c := range map[string]struct {
+		trainer Classifier
+		data    marginal.Dataset
+	}{
+		"interior": {Classifier{}, marginal.Dataset{X: tailed, Y: marginal.NewClasses(classes)}},
+		"products": {Classifier{Loss: Hinge}, marginal.Dataset{X: wide, Y: marginal.NewClasses(wideClasses)}},
+		"hessians": {Classifier{Loss: Log, C: 100}, marginal.Dataset{X: tall, Y: marginal.NewClasses(tallClasses)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx := marginal.WithMemory(t.Context(), 2<<20)
+			want, err := c.trainer.Fit(ctx, c.data)
+			require.NoError(t, err)
+			got, err := c.trainer.Fit(marginal.ShareMemory(ctx, 3), c.data)
+			require.NoError(t, err)
+			assert.True(t, slices.Equal(want.Weights().Data, got.Weights().Data))
+		})
+	}
+}

@@ -37,7 +37,7 @@ func interiorPrice(ctx context.Context, x *design, p *problem) int {
 	const steps = 30
 	n, k := float64(x.n)*float64(p.sides()), float64(p.k)
 	size := k * float64(x.dim+1)
-	if size > maxHessian || interiorBytes(x, p) > float64(max(work.Memory(ctx), 1<<20)) {
+	if size > maxHessian || !affords(ctx, interiorBytes(x, p)) {
 		return 0
 	}
 	pass, scatter := x.costs(p.k)
@@ -84,10 +84,11 @@ func (s *interior) restart(ctx context.Context) {
 // Rounding to float32 can push a row that is far out across the margin. It then starts again with
 // that row's margin widened, which costs little since the row's share is tiny.
 func descendInterior(ctx context.Context, x *design, p *problem, _ *solution) (solution, error) {
-	if interiorBytes(x, p)*float64(work.Workers(ctx)) > float64(work.Memory(ctx)) {
-		x.crowded.Lock()
-		defer x.crowded.Unlock()
+	release, err := work.Reserve(ctx, interiorBytes(x, p))
+	if err != nil {
+		return solution{}, err
 	}
+	defer release()
 	e, err := newPieces(ctx, x, p)
 	if err != nil {
 		return solution{}, err

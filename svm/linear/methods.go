@@ -1,9 +1,19 @@
 package linear
 
-import "context"
+import (
+	"context"
+
+	"github.com/marginal/marginal/internal/work"
+)
 
 // A method solves a problem, or returns the point that it reached. The start may be nil.
 type method func(ctx context.Context, x *design, p *problem, start *solution) (solution, error)
+
+// affords reports whether a method may take so many bytes, which it then has to reserve. It goes by
+// the whole cap and not by this fit's share, so that the number of workers cannot change a model.
+func affords(ctx context.Context, bytes float64) bool {
+	return bytes <= float64(max(work.WholeMemory(ctx), 1<<20))
+}
 
 // descendAndConfirm is descend, followed by the interior-point method if that is cheap and the end was a stall
 // or a risky plateau. Where few rows are curved, short steps bounce between their corners and gain little,

@@ -6,15 +6,16 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/simd"
-	"github.com/marginal/marginal/internal/work"
 )
 
 // maxProducts is the most rows whose products with each other are kept.
 const maxProducts = 4096
 
 func suitsNewton(ctx context.Context, x *design) bool {
-	return x.n <= min(x.dim, maxProducts) && 8*int64(x.n*x.n) <= max(work.Memory(ctx), 1<<20)
+	return x.n <= min(x.dim, maxProducts) && affords(ctx, newtonBytes(x))
 }
+
+func newtonBytes(x *design) float64 { return 8 * float64(x.n) * float64(x.n) }
 
 // A newton works on a dual with fewer rows than features through the rows' products.
 // Coordinate descent then costs a value for each row rather than for each feature, and

@@ -54,12 +54,17 @@ func newPreconditioner(ctx context.Context, o *objective) *preconditioner {
 	if o.loss.quadratic() && o.loss.penalty == L2 && scatter*float64(x.n) < 6*o.passCost() {
 		p.sampleSize = x.n
 	}
-	if x.dim <= maxHessian && 4*k*d*d <= float64(max(work.Memory(ctx), 1<<20)) {
+	if x.dim <= maxHessian && affords(ctx, p.bytes()) {
 		cost := k * (float64(p.sampleSize)*scatter + 5*float64(x.n) + 4*d*d + 0.008*d*d*d)
 		p.wait, p.price = cost/o.passCost()/2, cost/(o.passCost()+0.1*k*d*d)
 	}
 	p.restart()
 	return p
+}
+
+// bytes returns the memory that full blocks take.
+func (p *preconditioner) bytes() float64 {
+	return 4 * float64(p.loss.k) * float64(p.x.dim) * float64(p.x.dim)
 }
 
 // restart shortens the stages, for a loss that has changed.

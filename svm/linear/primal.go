@@ -10,6 +10,7 @@ import (
 
 	"github.com/marginal/marginal/internal/lbfgs"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A primal minimises a problem by L-BFGS, in stages. Between two stages it renews
@@ -98,11 +99,20 @@ func minimise(ctx context.Context, x *design, l *smoothLoss, start solution) (so
 	}
 	m.Precondition = func(ctx context.Context, dst, g []float32) error { return s.guide.apply(ctx, dst, g, v) }
 	evaluate := l.tied(s.evaluate, m.L1)
+	reserved := false
 	for stalls := 0; s.verdict != finished && stalls < 3; {
 		wasFull := s.guide.full()
 		s.stageEnd = min(s.iterations+s.guide.renew(), l.maxIterations)
 		if s.guide.full() != wasFull {
 			s.values = s.values[:0] // slow steps without a Hessian prove nothing
+		}
+		if s.guide.full() && !reserved {
+			reserved = true
+			release, err := work.Reserve(ctx, s.guide.bytes())
+			if err != nil {
+				return solution{}, err
+			}
+			defer release()
 		}
 		result, err := m.Minimize(ctx, evaluate, v)
 		if errors.Is(err, lbfgs.ErrStart) {

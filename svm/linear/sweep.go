@@ -66,7 +66,9 @@ func descendDual(ctx context.Context, x *design, p *problem, start *solution) (s
 	if p.form == maxMargin {
 		d = newRivalDual(x, p)
 	} else {
-		d = newDual(x, p, start)
+		plain := newDual(x, p, start)
+		defer plain.close()
+		d = plain
 	}
 	baseline, patience := p.baseline(), dualPatience(x, p)*x.n
 	goal := 0.05 // the first survey comes early, to find the rows that were dropped too soon

@@ -15,7 +15,6 @@ type views struct {
 	norms    []float32
 	columns  matrix
 	products []float32
-	crowded  sync.Mutex // held by an interior, if the memory has no room for one on each worker
 }
 
 // squaredNorms returns the square of each row's length.

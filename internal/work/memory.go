@@ -1,0 +1,98 @@
+package work
+
+import (
+	"context"
+	"math"
+)
+
+// DefaultMemory is the cap on caches, in bytes, where the context sets none.
+const DefaultMemory = 1 << 30
+
+type memoryKey struct{}
+
+// A memory is a cap, and one task's share of it.
+type memory struct {
+	share, whole int64
+	ledger       *ledger // nil until the cap is shared
+}
+
+// A ledger counts the parts of a cap that tasks have reserved.
+type ledger struct {
+	taken chan struct{} // holds a value for each part
+	turn  chan struct{} // lets one task take parts at a time, so that no two wait for each other's
+}
+
+const parts = 256
+
+func memoryOf(ctx context.Context) memory {
+	if m, ok := ctx.Value(memoryKey{}).(memory); ok {
+		return m
+	}
+	return memory{share: DefaultMemory, whole: DefaultMemory}
+}
+
+// WithMemory sets the bytes that caches under ctx may hold. A caller that keeps
+// a cache passes on what is left.
+func WithMemory(ctx context.Context, bytes int64) context.Context {
+	return context.WithValue(ctx, memoryKey{}, memory{share: max(bytes, 0), whole: max(bytes, 0)})
+}
+
+// Memory returns the bytes that caches under ctx may hold. A share depends on the
+// number of workers, so it must not change a result.
+func Memory(ctx context.Context) int64 { return memoryOf(ctx).share }
+
+// WholeMemory returns the cap before it was shared. A task may choose its method by it,
+// and then has to [Reserve] what that needs.
+func WholeMemory(ctx context.Context) int64 { return memoryOf(ctx).whole }
+
+// ShareMemory returns the context for each of so many tasks of one parallel loop.
+func ShareMemory(ctx context.Context, tasks int) context.Context {
+	return DivideMemory(ctx, min(tasks, Workers(ctx)))
+}
+
+// DivideMemory returns the context for each of n tasks that run at once.
+func DivideMemory(ctx context.Context, n int) context.Context {
+	if n <= 1 {
+		return ctx
+	}
+	m := memoryOf(ctx)
+	m.share /= int64(n)
+	if m.ledger == nil {
+		m.ledger = &ledger{make(chan struct{}, parts), make(chan struct{}, 1)}
+	}
+	return context.WithValue(ctx, memoryKey{}, m)
+}
+
+// Reserve waits until the tasks that share a cap have left so many bytes of it free, or all of it.
+// The caller must release them before it reserves again.
+func Reserve(ctx context.Context, bytes float64) (release func(), err error) {
+	m, held := memoryOf(ctx), 0
+	release = func() {
+		for ; held > 0; held-- {
+			<-m.ledger.taken
+		}
+	}
+	if m.ledger == nil {
+		return release, nil
+	}
+	if err := send(ctx, m.ledger.turn); err != nil {
+		return nil, err
+	}
+	defer func() { <-m.ledger.turn }()
+	for want := int(min(math.Ceil(parts*bytes/float64(max(m.whole, 1))), parts)); held < want; held++ {
+		if err := send(ctx, m.ledger.taken); err != nil {
+			release()
+			return nil, err
+		}
+	}
+	return release, nil
+}
+
+func send(ctx context.Context, to chan<- struct{}) error {
+	select {
+	case to <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
