@@ -86,6 +86,15 @@ func packPanelGeneric(panel, b []float32, depth, stride int) {
 
 // interleave copies the first n ≤ PanelWidth rows of b into a panel.
 func interleave(panel, b []float32, n, dim, stride int) {
+	if dim < n { // the longer loop goes inside
+		for k := range dim {
+			line := panel[k*PanelWidth:][:n]
+			for j := range line {
+				line[j] = b[j*stride+k]
+			}
+		}
+		return
+	}
 	for j := range n {
 		for k, v := range b[j*stride:][:dim] {
 			panel[k*PanelWidth+j] = v
