@@ -50,7 +50,7 @@ func newPreconditioner(ctx context.Context, o *objective) *preconditioner {
 	x, k, d := o.x, float64(o.loss.k), float64(o.x.dim)
 	_, scatter := x.costs(o.loss.k)
 	p := &preconditioner{objective: o, blocks: make([]block, o.loss.k), wait: never}
-	p.sampleSize = min(x.n, max(8*x.dim, int(2*o.passCost()/(k*scatter))))
+	p.sampleSize = min(x.n, max(8*x.dim, int(0.5*o.passCost()/(k*scatter))))
 	if o.loss.quadratic() && o.loss.penalty == L2 && scatter*float64(x.n) < 6*o.passCost() {
 		p.sampleSize = x.n
 	}

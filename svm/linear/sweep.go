@@ -20,7 +20,7 @@ func dualPatience(x *design, p *problem) int {
 		return 200
 	}
 	if p.kinked() && p.meanCost()*x.meanSquare() <= 2*p.unit {
-		return 60
+		return 240
 	}
 	return 0
 }
