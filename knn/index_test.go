@@ -175,7 +175,7 @@ func TestSearchAllocatesOnlyItsResult(t *testing.T) {
 	if testkit.Race {
 		t.Skip("the race detector makes sync.Pool drop its contents")
 	}
-	options := []knn.Option{knn.Filter(func(id int64) bool { return id%2 == 0 }), knn.Distinct(func(id int64) int64 { return id / 4 })}
+	options := []knn.Option{knn.Filter(func(id int64) bool { return id%2 == 0 }), knn.Distinct(func(id int64) int64 { return id / 4 }), knn.Recall(0.9)}
 	eachMethod(t, 5000, func(t *testing.T, x marginal.Dense, rows marginal.Input) {
 		ctx, index, hits := t.Context(), build(t, knn.Cosine, rows, nil), make([]knn.Hit, 0, 10)
 		require.Zero(t, testing.AllocsPerRun(20, func() { hits, _ = index.AppendSearch(ctx, hits[:0], x.Row(1), 10, options...) }))

@@ -4,30 +4,32 @@ import (
 	"github.com/marginal/marginal/internal/topk"
 )
 
-// An Option narrows a search. Its function may be called for any row, in any order,
-// and from several goroutines in a batch. It must give one answer for one ID.
+// An Option changes one search; the zero Option changes nothing. Its function, if it has
+// one, may be called for any row, in any order, and from several goroutines in a batch.
+// It must give one answer for one ID.
 type Option topk.Option
 
 // Filter limits a search to the rows that allow accepts. It acts during the search,
 // so there are k hits if it accepts k rows. With several filters, all must accept.
-func Filter(allow func(id int64) bool) Option { return Option(topk.NewOption(allow, nil)) }
+func Filter(allow func(id int64) bool) Option { return Option(topk.Filter(allow)) }
 
 // Distinct keeps only the nearest row of each group, so that k hits are k different
 // videos, say, rather than k frames of one. A search takes at most one.
-func Distinct(group func(id int64) int64) Option { return Option(topk.NewOption(nil, group)) }
+func Distinct(group func(id int64) int64) Option { return Option(topk.Distinct(group)) }
+
+// Recall sets the recall of one search or batch, in place of the one that an approximate
+// index was built for. Exact indexes accept it and stay exact. A search takes at most
+// one, and fails with ErrSetting unless r is above 0 and up to 1.
+func Recall(r float64) Option { return Option(topk.Recall(r)) }
 
 // Allows reports whether a row passes the option, for a [Searcher] of one's own.
-func (o Option) Allows(id int64) bool {
-	allow, _ := topk.Option(o).Functions()
-	return allow == nil || allow(id)
-}
+// No row passes an option that a search would refuse.
+func (o Option) Allows(id int64) bool { return topk.Option(o).Allows(id) }
 
 // Group returns a row's group, and false if the option is not [Distinct].
 // It is for a [Searcher] of one's own.
-func (o Option) Group(id int64) (group int64, ok bool) {
-	_, groupOf := topk.Option(o).Functions()
-	if groupOf == nil {
-		return 0, false
-	}
-	return groupOf(id), true
-}
+func (o Option) Group(id int64) (group int64, ok bool) { return topk.Option(o).Group(id) }
+
+// Recall returns the recall that is asked for, and false if the option is not a valid
+// [Recall]. It is for a [Searcher] of one's own.
+func (o Option) Recall() (r float64, ok bool) { return topk.Option(o).Recall() }
