@@ -11,10 +11,12 @@ type Option topk.Option
 
 // Filter limits a search to the rows that allow accepts. It acts during the search,
 // so there are k hits if it accepts k rows. With several filters, all must accept.
+// If allow is nil, the search fails with ErrSetting; for no filter, pass the zero Option.
 func Filter(allow func(id int64) bool) Option { return Option(topk.Filter(allow)) }
 
 // Distinct keeps only the nearest row of each group, so that k hits are k different
 // videos, say, rather than k frames of one. A search takes at most one.
+// If group is nil, the search fails with ErrSetting.
 func Distinct(group func(id int64) int64) Option { return Option(topk.Distinct(group)) }
 
 // Recall sets the recall of one search or batch, in place of the one that an approximate

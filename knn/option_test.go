@@ -37,11 +37,13 @@ func TestEverySearchChecksItsOptions(t *testing.T) {
 		require.NoError(t, err)
 	}
 	for want, options := range map[string][]knn.Option{
-		"Recall is 0,":          {knn.Recall(0)},
-		"Recall is -1":          {knn.Recall(-1)},
-		"Recall is 95":          {knn.Recall(95)},
-		"Recall is NaN":         {knn.Recall(math.NaN())},
-		"Recall is given twice": {knn.Recall(0.9), knn.Recall(0.9)},
+		"Recall is 0,":            {knn.Recall(0)},
+		"Recall is -1":            {knn.Recall(-1)},
+		"Recall is 95":            {knn.Recall(95)},
+		"Recall is NaN":           {knn.Recall(math.NaN())},
+		"Filter is given a nil":   {knn.Filter(func(int64) bool { return true }), knn.Filter(nil)},
+		"Distinct is given a nil": {knn.Distinct(nil)},
+		"Recall is given twice":   {knn.Recall(0.9), knn.Recall(0.9)},
 	} {
 		for _, err := range searchErrors(t, options...) {
 			require.ErrorIs(t, err, marginal.ErrSetting)
@@ -64,4 +66,6 @@ func TestASearcherOfOnesOwnCanReadOptions(t *testing.T) {
 	require.True(t, knn.Recall(0.9).Allows(1))
 	_, ok = knn.Option{}.Recall()
 	require.False(t, ok)
+	require.True(t, knn.Option{}.Allows(1))
+	require.False(t, knn.Filter(nil).Allows(1))
 }

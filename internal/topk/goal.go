@@ -34,11 +34,26 @@ type anyOption interface {
 	}
 }
 
+var (
+	errNilFilter   = fmt.Errorf("%w: Filter is given a nil function", marginal.ErrSetting)
+	errNilDistinct = fmt.Errorf("%w: Distinct is given a nil function", marginal.ErrSetting)
+)
+
 // Filter returns the option that narrows [Goal.Filter].
-func Filter(allow func(id int64) bool) Option { return Option{allow: allow} }
+func Filter(allow func(id int64) bool) Option {
+	if allow == nil {
+		return Option{err: errNilFilter}
+	}
+	return Option{allow: allow}
+}
 
 // Distinct returns the option that sets [Goal.Group].
-func Distinct(group func(id int64) int64) Option { return Option{group: group} }
+func Distinct(group func(id int64) int64) Option {
+	if group == nil {
+		return Option{err: errNilDistinct}
+	}
+	return Option{group: group}
+}
 
 // Recall returns the option that sets [Goal.Recall].
 func Recall(r float64) Option {
