@@ -56,6 +56,8 @@ func (e Exact) NewSearcher(ctx context.Context, x marginal.Input, ids []int64) (
 // the rarest takes as long as indexing two million rows. Other writes go on meanwhile.
 // Once an index has been used during a write, writes leave one core free. Deleted rows
 // keep their memory until a write finds them to be one in 32 of those around them.
+//
+// The zero Index has no rows and cannot get any: using or saving it is [marginal.ErrValue].
 type Index search.Index
 
 func (x *Index) engine() *search.Index { return (*search.Index)(x) }
@@ -80,13 +82,13 @@ func (x *Index) Delete(ctx context.Context, ids ...int64) (int, error) {
 func (x *Index) Snapshot() *Snapshot { return &Snapshot{x.engine().Snapshot()} }
 
 // Len returns the number of rows.
-func (x *Index) Len() int { return x.Snapshot().Len() }
+func (x *Index) Len() int { return x.engine().Snapshot().Len() }
 
 // Dim returns the number of features in a row.
-func (x *Index) Dim() int { return x.Snapshot().Dim() }
+func (x *Index) Dim() int { return x.engine().Snapshot().Dim }
 
 // Metric returns what the distances of hits mean.
-func (x *Index) Metric() Metric { return x.Snapshot().Metric() }
+func (x *Index) Metric() Metric { return Metric(x.engine().Snapshot().Metric) }
 
 // Rows returns copies of the rows with the given IDs, as an input that SearchBatch
 // takes. An ID that is not there is [marginal.ErrValue].
@@ -99,12 +101,13 @@ func (x *Index) IDs() ([]int64, error) { return x.Snapshot().IDs() }
 
 // Search returns the k nearest rows.
 func (x *Index) Search(ctx context.Context, query []float32, k int, options ...Option) ([]Hit, error) {
-	return x.Snapshot().Search(ctx, query, k, options...)
+	return x.AppendSearch(ctx, nil, query, k, options...)
 }
 
 // AppendSearch is Search that appends to dst. It allocates nothing if dst has room.
 func (x *Index) AppendSearch(ctx context.Context, dst []Hit, query []float32, k int, options ...Option) ([]Hit, error) {
-	return x.Snapshot().AppendSearch(ctx, dst, query, k, options...)
+	now := Snapshot{x.engine().Snapshot()} // where Snapshot is not inlined, it allocates
+	return now.AppendSearch(ctx, dst, query, k, options...)
 }
 
 // SearchBatch returns the k nearest rows for each query. It is several times
@@ -115,7 +118,8 @@ func (x *Index) SearchBatch(ctx context.Context, queries marginal.Input, k int, 
 
 // Within returns the rows at a distance of radius or less.
 func (x *Index) Within(ctx context.Context, query []float32, radius float64, options ...Option) ([]Hit, error) {
-	return x.Snapshot().Within(ctx, query, radius, options...)
+	now := Snapshot{x.engine().Snapshot()}
+	return now.Within(ctx, query, radius, options...)
 }
 
 // WithinBatch returns the rows at a distance of radius or less for each query.

@@ -24,7 +24,7 @@ func (*Index) StoredType() string { return "github.com/marginal/marginal/kn
 // Encode implements [marginal.Storable]. It stores one snapshot, so writes may go
 // on. No file holds a deleted row: the rows around one are indexed again first.
 func (x *Index) Encode(e *marginal.Encoder) {
-	if _, ok := x.engine().Method().(exact.Method); !ok {
+	if _, ok := x.engine().Method().(exact.Method); !ok && x.engine().Method() != nil {
 		e.Fail(fmt.Errorf("knn: %w: this Index is part of an approximate index; save that", marginal.ErrUnsupported))
 		return
 	}

@@ -1,6 +1,7 @@
 package knn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // A Snapshot is a [Searcher] of the rows that an [Index] had at one moment.
-// It keeps their memory in use for as long as it is.
+// It keeps their memory in use for as long as it is. Its zero value is as that of an Index.
 type Snapshot struct{ rows search.Snapshot }
 
 // Len returns the number of rows.
@@ -85,7 +86,7 @@ func (s *Snapshot) WithinBatch(ctx context.Context, queries marginal.Input, radi
 
 func (s *Snapshot) searchOne(ctx context.Context, dst []Hit, query []float32, goal topk.Goal) ([]Hit, error) {
 	if len(query) != s.Dim() {
-		return dst, fmt.Errorf("%w: the query has %d features, want %d", marginal.ErrShape, len(query), s.Dim())
+		return dst, cmp.Or(s.rows.CheckBuilt(), fmt.Errorf("%w: the query has %d features, want %d", marginal.ErrShape, len(query), s.Dim()))
 	}
 	v := search.Vectors{Dense: marginal.Dense{Data: query, Dim: s.Dim()}}
 	if err := v.Dense.Validate(); err != nil {

@@ -36,7 +36,7 @@ type BinaryIndex struct {
 
 // Upsert adds a copy of each code under ids[i], replacing any code with that ID.
 func (x *BinaryIndex) Upsert(ctx context.Context, codes Codes, ids []int64) error {
-	rows, err := codes.vectors(x.bits)
+	rows, err := x.Snapshot().vectors(codes)
 	if err == nil {
 		err = x.engine.Upsert(ctx, rows, ids)
 	}
@@ -53,7 +53,7 @@ func (x *BinaryIndex) Delete(ctx context.Context, ids ...int64) (int, error) {
 func (x *BinaryIndex) Snapshot() *BinarySnapshot { return &BinarySnapshot{x.engine.Snapshot(), x.bits} }
 
 // Len returns the number of codes.
-func (x *BinaryIndex) Len() int { return x.Snapshot().Len() }
+func (x *BinaryIndex) Len() int { return x.engine.Snapshot().Len() }
 
 // Bits returns the length of a code.
 func (x *BinaryIndex) Bits() int { return x.bits }
@@ -69,7 +69,7 @@ func (x *BinaryIndex) Codes(ctx context.Context, ids ...int64) (Codes, error) {
 
 // Search returns the k nearest codes.
 func (x *BinaryIndex) Search(ctx context.Context, code []uint64, k int, options ...knn.Option) ([]knn.Hit, error) {
-	return x.Snapshot().Search(ctx, code, k, options...)
+	return x.AppendSearch(ctx, nil, code, k, options...)
 }
 
 // AppendSearch is Search that appends to dst. It allocates nothing if dst has room.
@@ -85,7 +85,8 @@ func (x *BinaryIndex) SearchBatch(ctx context.Context, queries Codes, k int, opt
 
 // Within returns the codes that differ in at most radius bits.
 func (x *BinaryIndex) Within(ctx context.Context, code []uint64, radius int, options ...knn.Option) ([]knn.Hit, error) {
-	return x.Snapshot().Within(ctx, code, radius, options...)
+	now := BinarySnapshot{x.engine.Snapshot(), x.bits}
+	return now.Within(ctx, code, radius, options...)
 }
 
 // WithinBatch returns the codes that differ in at most radius bits for each query.

@@ -78,12 +78,20 @@ func (s *BinarySnapshot) WithinBatch(ctx context.Context, queries Codes, radius 
 	return s.searchMany(ctx, queries, goal)
 }
 
+// vectors checks that codes are like those of s, and returns them as the engine's rows.
+func (s *BinarySnapshot) vectors(codes Codes) (search.Vectors, error) {
+	if err := s.rows.CheckBuilt(); err != nil {
+		return search.Vectors{}, err
+	}
+	return codes.vectors(s.bits)
+}
+
 func (s *BinarySnapshot) searchOne(ctx context.Context, dst []knn.Hit, code []uint64, goal topk.Goal) ([]knn.Hit, error) {
 	query := Codes{Words: code, Bits: s.bits}
-	if len(code) != query.words() {
+	if len(code) != query.words() && s.bits > 0 {
 		return dst, fmt.Errorf("lsh: %w: the query has %d words, want %d", marginal.ErrShape, len(code), query.words())
 	}
-	v, err := query.vectors(s.bits)
+	v, err := s.vectors(query)
 	if err != nil {
 		return dst, named(err)
 	}
@@ -92,7 +100,7 @@ func (s *BinarySnapshot) searchOne(ctx context.Context, dst []knn.Hit, code []ui
 }
 
 func (s *BinarySnapshot) searchMany(ctx context.Context, queries Codes, goal topk.Goal) ([][]knn.Hit, error) {
-	v, err := queries.vectors(s.bits)
+	v, err := s.vectors(queries)
 	if err != nil {
 		return nil, named(err)
 	}

@@ -44,6 +44,9 @@ type Hasher struct{ projection *projection }
 // Codes returns the code of each row.
 func (h *Hasher) Codes(ctx context.Context, x marginal.Dense) (Codes, error) {
 	p := h.projection
+	if p == nil {
+		return Codes{}, named(search.ErrZero)
+	}
 	space := search.Space{Metric: p.frame.Metric, Dim: p.directions.Dim}
 	if err := cmp.Or(x.Validate(), space.CheckRows(&search.Vectors{Dense: x})); err != nil {
 		return Codes{}, named(err)

@@ -112,7 +112,7 @@ func (x *Index) measureRecall(ctx context.Context, queries marginal.Input, k int
 }
 
 func (x *Index) probeSet(ctx context.Context, s search.Snapshot, queries marginal.Input) (p probeSet, err error) {
-	if m, _ := x.engine().Method().(*method); queries == nil && m.queries.Len() > 0 {
+	if m, ok := x.engine().Method().(*method); ok && queries == nil && m.queries.Len() > 0 {
 		queries = m.queries
 	}
 	if queries != nil {

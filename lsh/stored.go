@@ -26,7 +26,11 @@ func (*Index) StoredType() string { return packagePath + ".Index" }
 // Encode implements [marginal.Storable], as [knn.Index.Encode] does. The file holds
 // the settings too, Queries among them, to tune the rows that are added later.
 func (x *Index) Encode(e *marginal.Encoder) {
-	m, _ := x.engine().Method().(*method)
+	m, ok := x.engine().Method().(*method)
+	if !ok {
+		e.Fail(named(cmp.Or(x.engine().Snapshot().CheckBuilt(), fmt.Errorf("%w: this Index wraps an exact one; save that", marginal.ErrUnsupported))))
+		return
+	}
 	r := &container.Record{Type: "settings"}
 	for name, value := range m.integers() {
 		container.Put(r, name, *value)
@@ -99,6 +103,10 @@ func (*Hasher) StoredType() string { return packagePath + ".Hasher" }
 // Encode implements [marginal.Storable].
 func (h *Hasher) Encode(e *marginal.Encoder) {
 	p := h.projection
+	if p == nil {
+		e.Fail(named(search.ErrZero))
+		return
+	}
 	marginal.Put(e, "metric", int(p.frame.Metric))
 	marginal.Put(e, "centre", p.frame.Centre...)
 	marginal.Put(e, "scale", p.frame.Scale)

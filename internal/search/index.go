@@ -12,6 +12,7 @@ import (
 
 // An Index is rows under IDs, which can change while they are searched. Its fields
 // are unexported, so that a public type can be defined as Index and show none.
+// A nil or zero Index has no rows and no method, and every use of it is [ErrZero].
 type Index struct {
 	space  Space
 	method Method
@@ -54,15 +55,23 @@ func appendIDs(ids []int64, first, n int, id func(row int) int64) []int64 {
 }
 
 // Method returns how the rows are indexed.
-func (x *Index) Method() Method { return x.method }
+func (x *Index) Method() Method {
+	if x == nil {
+		return nil
+	}
+	return x.method
+}
 
 // Upsert adds a copy of each row under ids[i], replacing any row with that ID.
 func (x *Index) Upsert(ctx context.Context, rows Vectors, ids []int64) error {
-	if err := x.space.CheckRows(&rows); err != nil {
+	if err := x.Snapshot().CheckBuilt(); err != nil {
 		return err
 	}
 	if len(ids) != rows.Len() {
 		return fmt.Errorf("%w: %d IDs for %d rows", marginal.ErrShape, len(ids), rows.Len())
+	}
+	if err := x.space.check(&rows, "row", func(i int) int64 { return ids[i] }); err != nil {
+		return err
 	}
 	_, err := x.write(ctx, live.Change[*Body]{Add: &Body{Vectors: x.space.adapt(rows)}, IDs: ids})
 	return err

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -79,7 +80,7 @@ var queryPool Pool[[]Query]
 
 // One appends to dst the hits of the only row of queries, whose values are valid.
 func One[H topk.AnyHit](ctx context.Context, dst []H, s Snapshot, queries *Vectors, goal topk.Goal) ([]H, error) {
-	if err := s.CheckQueries(queries); err != nil {
+	if err := cmp.Or(s.CheckBuilt(), s.CheckQueries(queries)); err != nil {
 		return dst, err
 	}
 	out := [1][]H{dst}
@@ -89,7 +90,7 @@ func One[H topk.AnyHit](ctx context.Context, dst []H, s Snapshot, queries *Vecto
 
 // Batch returns the hits of each query.
 func Batch[H topk.AnyHit](ctx context.Context, s Snapshot, queries *Vectors, goal topk.Goal) ([][]H, error) {
-	if err := s.CheckQueries(queries); err != nil {
+	if err := cmp.Or(s.CheckBuilt(), s.CheckQueries(queries)); err != nil {
 		return nil, err
 	}
 	// Queries that run together read the codes from memory once. Each worker gets

@@ -18,11 +18,27 @@ type Snapshot struct {
 }
 
 // Snapshot returns the rows as the last finished write left them.
-func (x *Index) Snapshot() Snapshot { return Snapshot{x.space, x.store.Snapshot(), x.file} }
+func (x *Index) Snapshot() Snapshot {
+	if x == nil || x.store == nil {
+		return Snapshot{}
+	}
+	return Snapshot{x.space, x.store.Snapshot(), x.file}
+}
+
+// Len returns the number of rows.
+func (s Snapshot) Len() int {
+	if s.Snapshot == nil {
+		return 0
+	}
+	return s.Snapshot.Len()
+}
 
 // Use calls f, which may read the segments. Those of a mapped index are checked
 // first, and stay mapped until f returns.
 func (s Snapshot) Use(f func() error) error {
+	if err := s.CheckBuilt(); err != nil {
+		return err
+	}
 	if s.file == nil {
 		return f()
 	}

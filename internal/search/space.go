@@ -14,24 +14,40 @@ type Space struct {
 	Sparse bool
 }
 
+// ErrZero is the error of an index, a snapshot or a hasher that was only declared.
+var ErrZero = fmt.Errorf("%w: a zero value cannot be used; get one from Build, Fit or marginal.Load", marginal.ErrValue)
+
+// CheckBuilt returns [ErrZero] for the space of a zero [Index] or [Snapshot].
+func (s Space) CheckBuilt() error {
+	if s.Dim == 0 {
+		return ErrZero
+	}
+	return nil
+}
+
 // check reports valid vectors that have no place in the space. Each is a row or a query.
-func (s Space) check(v *Vectors, each string) error {
+// If id is not nil, it gives their IDs for the error.
+func (s Space) check(v *Vectors, each string, id func(i int) int64) error {
 	if v.Len() > 0 && v.Dim() != s.Dim {
 		return fmt.Errorf("%w: each %s has %d features, want %d", marginal.ErrShape, each, v.Dim(), s.Dim)
 	}
 	for i := 0; s.Metric == Cosine && i < v.Len(); i++ {
-		if !slices.ContainsFunc(v.Values(i), func(value float32) bool { return value != 0 }) {
-			return fmt.Errorf("%w: %s %d is zero, so it has no angle", marginal.ErrValue, each, i)
+		if slices.ContainsFunc(v.Values(i), func(value float32) bool { return value != 0 }) {
+			continue
 		}
+		if id != nil {
+			return fmt.Errorf("%w: %s %d, with ID %d, is zero, so it has no angle", marginal.ErrValue, each, i, id(i))
+		}
+		return fmt.Errorf("%w: %s %d is zero, so it has no angle", marginal.ErrValue, each, i)
 	}
 	return nil
 }
 
 // CheckRows reports rows that have no place in the space.
-func (s Space) CheckRows(v *Vectors) error { return s.check(v, "row") }
+func (s Space) CheckRows(v *Vectors) error { return s.check(v, "row", nil) }
 
 // CheckQueries reports queries that have no place in the space.
-func (s Space) CheckQueries(v *Vectors) error { return s.check(v, "query") }
+func (s Space) CheckQueries(v *Vectors) error { return s.check(v, "query", nil) }
 
 // adapt returns v as the kind of rows that the space stores.
 func (s Space) adapt(v Vectors) Vectors {

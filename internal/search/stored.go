@@ -17,6 +17,10 @@ import (
 // except that one with deleted rows is built again: no file may hold those.
 func (x *Index) Encode(e *marginal.Encoder) {
 	s, ctx := x.Snapshot(), context.Background()
+	if err := s.CheckBuilt(); err != nil {
+		e.Fail(err)
+		return
+	}
 	r := &container.Record{Type: "index", Source: x.file}
 	container.Put(r, "metric", int(s.Metric))
 	container.Put(r, "dim", s.Dim)

@@ -47,7 +47,8 @@ type stream struct {
 }
 
 func (s *stream) add(ctx context.Context, batch marginal.Dense, id func(row int) int64) error {
-	if err := s.index.space.CheckRows(&Vectors{Dense: batch}); err != nil {
+	idOf := func(i int) int64 { return appendIDs(nil, s.rows+i, 1, id)[0] }
+	if err := s.index.space.check(&Vectors{Dense: batch}, "row", idOf); err != nil {
 		return err
 	}
 	for limit := s.index.space.segmentRows(); batch.Len() > 0; {
