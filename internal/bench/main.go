@@ -31,6 +31,7 @@ type job struct {
 	K       int     `json:"k"`
 	Batch   bool    `json:"batch"`
 	Recall  float64 `json:"recall"`
+	Metric  string  `json:"metric"` // of an lsh job: l2, the default, or ip
 	Index   string  `json:"index"`  // of an lsh job: cells, the default, hamming or tables
 	Probes  int     `json:"probes"` // of tables, in place of a recall
 

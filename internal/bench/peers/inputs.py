@@ -98,6 +98,18 @@ def word2vec() -> Made:
 
 
 @kept
+def weighted_words() -> Made:
+    """word2vec with random unequal lengths, as the item vectors of a recommender have."""
+    vectors = np.load(DATA / "word2vec/vectors.npy")
+    return split(vectors * np.random.default_rng(2).lognormal(0, 0.25, (len(vectors), 1)))
+
+
+def own_rows(data: Job) -> Job:
+    """The same base, with all its rows as the queries."""
+    return {"base": data["base"], "queries": data["base"], "count": len(np.load(data["base"], mmap_mode="r"))}
+
+
+@kept
 def random_codes(n: int, bits: int) -> Made:
     codes = np.random.default_rng(0).integers(0, 2**64, (n + 200, bits // 64), dtype="u8")
     return {"base": codes[200:], "queries": codes[:200]}
@@ -134,6 +146,13 @@ def reuters() -> Made:
     for row, labels in zip(y, topics):
         row[np.array(labels, int)] = 1
     return {"x": x, "y": y}
+
+
+@kept
+def mfeat_pixels() -> Made:
+    table = np.loadtxt(DATA / "mfeat/pix.csv.gz", delimiter=",", skiprows=1)
+    x = table[:, :-1]
+    return {"x": ((x - x.mean(0)) / x.std(0)).astype("f4"), "y": table[:, -1].astype("i8")}
 
 
 def with_folds(x: np.ndarray, y: np.ndarray) -> Made:

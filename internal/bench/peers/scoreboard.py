@@ -13,6 +13,7 @@ import faiss
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import frontier
 import inputs
 from inputs import Job
 from tasks import TASKS
@@ -43,6 +44,18 @@ def search_workloads(name: str, data: Data, single_handicap: float) -> dict[str,
     }
 
 
+def frontier_workloads(name: str, data: Data, metric: str = "l2") -> dict[str, Workload]:
+    settings = {"task": "lsh", "board": "ann", "metric": metric, "k": 10, "batch": False, "threads": 1, "count": 1000}
+    return {f"ann-{name}-{percent}": (data, {**settings, "recall": percent / 100}, [("search", "", 2), ("build", "", 1)])
+            for percent in (95, 99)}
+
+
+def join_workload(data: Data) -> Workload:
+    """Every row is a query, in one call on two cores."""
+    settings = {"task": "lsh", "board": "join", "k": 10, "batch": True, "threads": 2, "recall": 0.95, "sample": 1000}
+    return lambda: inputs.own_rows(data()), settings, [("search", "", 2)]
+
+
 def hamming_workload(n: int, bits: int, batch: bool, ratio: float) -> Workload:
     settings = {"task": "hamming", "k": 100, "batch": batch, "threads": 2 if batch else 1, "count": 200}
     return lambda: inputs.random_codes(n, bits), settings, [("search", "", ratio)]
@@ -64,13 +77,21 @@ WORKLOADS = {
     **search_workloads("fashion", inputs.fashion_vectors, 7),
     **search_workloads("patches", inputs.patches_1m, 2.8),
     **search_workloads("word2vec", inputs.word2vec, 1.3),
+    **frontier_workloads("fashion", inputs.fashion_vectors),
+    **frontier_workloads("patches", inputs.patches_1m),
+    **frontier_workloads("word2vec", inputs.word2vec),
+    **frontier_workloads("products", inputs.weighted_words, "ip"),
+    "join-fashion": join_workload(inputs.fashion_vectors),
+    "join-patches": join_workload(inputs.patches_1m),
+    "join-word2vec": join_workload(inputs.word2vec),
     "hamming-64": hamming_workload(1_000_000, 64, False, 4 * handicap(3.4)),
     "hamming-256": hamming_workload(250_000, 256, False, 2 * handicap(4.8)),
     "hamming-256-batch": hamming_workload(1_000_000, 256, True, 5 * handicap(5.7)),
     "svm-fashion": svm_workload(lambda: inputs.fashion_classes(20_000), 10, 0.02),
     "svm-a9a": svm_workload(inputs.a9a, 1, 0.05),
     "svm-letter": svm_workload(inputs.letter, 10, 0.03),
-    "linear-fashion": (lambda: inputs.fashion_classes(60_000), {"task": "linear", "loss": "logistic", "c": 0.1}, [("train", "", 3)]),
+    "linear-fashion": (lambda: inputs.fashion_classes(60_000), {"task": "linear", "loss": "logistic", "c": 0.1}, [("train", "", 8)]),
+    "linear-mfeat": (inputs.mfeat_pixels, {"task": "linear", "loss": "logistic", "c": 0.1}, [("train", "", 3)]),
     "linear-reuters": (inputs.reuters, {"task": "linear", "loss": "squared-hinge", "c": 1}, [("train", "", 3)]),
     "grid-scene": grid_workload(inputs.scene, [0.02, 0.05, 0.1, 0.2]),
     "grid-fashion": grid_workload(lambda: inputs.fashion_concepts(4000), [0.005, 0.01, 0.02, 0.04]),
@@ -91,12 +112,14 @@ def run_driver(driver: str, job: Job) -> tuple[dict[str, float], np.ndarray]:
 def shortfalls(name: str, workload: Workload, driver: str | None) -> list[str]:
     data, settings, goals = workload
     job = {"threads": 2, **data(), **settings}
-    run_peers, judge, floor = TASKS[job["task"]]
+    run_peers, judge, floor = TASKS[job.get("board", job["task"])]
 
     def show(who: str, seconds: dict[str, float], quality: float) -> None:
         print(f"  {who:42} quality {quality:9.5f}  " + "  ".join(f"{p} {s:.4g} s" for p, s in seconds.items()), flush=True)
 
     print(name, flush=True)
+    if job.get("board") == "ann" and frontier.MISSING or job.get("board") in ("ann", "join") and PLAIN_FAISS:
+        print("  weaker peers than the goal is set against: see docs/performance.md")
     if driver:
         try:
             ours, output = run_driver(driver, job)

@@ -2,6 +2,7 @@
 
 A peer function yields (name, {phase: seconds}, output); a judge returns the measure as a function of an output.
 """
+import functools
 import tempfile
 import time
 import warnings
@@ -16,11 +17,11 @@ from scipy import sparse, special
 from sklearn import linear_model, metrics, svm
 from sklearnex import linear_model as onedal_linear, svm as onedal_svm
 
+import frontier
+from frontier import Judge, Run
 from inputs import Job, load
 
 T = TypeVar("T")
-Run = tuple[str, dict[str, float], np.ndarray]
-Judge = Callable[[np.ndarray], float]
 
 warnings.simplefilter("ignore")
 
@@ -45,12 +46,35 @@ def vectors(job: Job) -> tuple[np.ndarray, np.ndarray]:
     return load(job, "base"), load(job, "queries")[:job["count"]]
 
 
+def judged_rows(job: Job) -> np.ndarray:
+    """The queries whose answers count: all, or a random sample of the size that the job gives."""
+    return np.sort(np.random.default_rng(0).permutation(job["count"])[:job.get("sample")])
+
+
+def sample_judge(job: Job) -> Judge:
+    """The share of returned rows that are distinct and no farther than the true k-th neighbour, given the judged answers."""
+    near = true_neighbours(job["base"], job["queries"], tuple(judged_rows(job)), job["k"], job.get("metric"))
+    return lambda ids: np.mean([len(np.intersect1d(row[:job["k"]], n)) for row, n in zip(ids, near, strict=True)]) / job["k"]
+
+
 def recall_judge(job: Job) -> Judge:
-    """The share of returned rows that are distinct and no farther than the true k-th neighbour."""
-    base, queries = vectors(job)
+    """The same, given the answers to all the queries."""
+    recall, rows = sample_judge(job), judged_rows(job)
+    return lambda ids: recall(ids[rows])
+
+
+@functools.lru_cache(1)
+def true_neighbours(base_path: str, queries_path: str, rows: tuple[int, ...], k: int, metric: str | None) -> list[np.ndarray]:
+    base, queries = np.load(base_path), np.load(queries_path, mmap_mode="r")[list(rows)]
     if base.dtype == np.uint64:
         def distances(q: np.ndarray) -> np.ndarray:
             return np.bitwise_count(base ^ q).sum(1)
+    elif metric == "ip":
+        base = base.astype("f8")
+
+        def distances(q: np.ndarray) -> np.ndarray:
+            products = base @ q.astype("f8")
+            return products.max() - products
     else:
         base = base.astype("f8")
         norms = (base * base).sum(1)
@@ -62,8 +86,8 @@ def recall_judge(job: Job) -> Judge:
     near = []
     for q in queries:
         d = distances(q)
-        near.append(np.flatnonzero(d <= np.partition(d, job["k"] - 1)[job["k"] - 1] * (1 + 1e-5) + 1e-9))
-    return lambda ids: np.mean([len(np.intersect1d(row[:job["k"]], n)) for row, n in zip(ids, near, strict=True)]) / job["k"]
+        near.append(np.flatnonzero(d <= np.partition(d, k - 1)[k - 1] * (1 + 1e-5) + 1e-9))
+    return near
 
 
 def knn_peers(job: Job) -> Iterator[Run]:
@@ -115,6 +139,15 @@ def lsh_peers(job: Job) -> Iterator[Run]:
     graph = faiss.IndexHNSWFlat(d, 16)
     graph.hnsw.efConstruction = 100
     yield tuned("HNSW16", graph, lambda w: setattr(graph.hnsw, "efSearch", w), [w for w in widths if w >= job["k"]])
+
+
+def frontier_peers(job: Job) -> Iterator[Run]:
+    return frontier.peers(job, vectors(job)[1], recall_judge(job), timed)
+
+
+def join_peers(job: Job) -> Iterator[Run]:
+    queries = load(job, "queries")
+    yield frontier.batch_peer(job, queries, queries[judged_rows(job)], sample_judge(job), timed)
 
 
 def svm_peers(job: Job) -> Iterator[Run]:
@@ -220,7 +253,9 @@ def crf_judge(job: Job) -> Judge:
 TASKS = {
     "knn": (knn_peers, recall_judge, lambda job, peers: 1),
     "hamming": (hamming_peers, recall_judge, lambda job, peers: 1),
-    "lsh": (lsh_peers, recall_judge, lambda job, peers: job["recall"] - 0.01),
+    "lsh": (lsh_peers, recall_judge, lambda job, peers: job["recall"]),
+    "ann": (frontier_peers, recall_judge, lambda job, peers: job["recall"]),
+    "join": (join_peers, recall_judge, lambda job, peers: job["recall"]),
     "svm": (svm_peers, svm_judge, lambda job, peers: max(peers) - 0.002),
     "linear": (linear_peers, linear_judge, lambda job, peers: max(peers) - 0.002),
     "grid": (grid_peers, grid_judge, lambda job, peers: -0.002),
