@@ -1,5 +1,7 @@
 package simd
 
+import "math/bits"
+
 // Above sets bit i%64 of words[i/64] unless x[i] ≤ limits[i], and clears the other
 // bits. It panics unless the lengths match, that of words being rounded up.
 func Above(words []uint64, x, limits []float32) {
@@ -22,6 +24,37 @@ func aboveGeneric(words []uint64, x, limits []float32) {
 				bit = 1
 			}
 			word |= bit << (i % 64)
+		}
+		words[w] = word
+	}
+}
+
+// AppendAtMost appends to dst each i for which x[i] ≤ limit. The length of x is a multiple of 16.
+func AppendAtMost(dst []int32, x []float32, limit float32) []int32 {
+	mustMatch(len(x)%16, 0)
+	var words [32]uint16
+	for first := 0; first < len(x); first += 16 * len(words) {
+		n := min(len(words), (len(x)-first)/16)
+		*(*[4]uint16)(words[(n-1)&^3:]) = [4]uint16{0xffff, 0xffff, 0xffff, 0xffff}
+		aboveOne(words[:n], x[first:], limit)
+		for w := 0; w < n; w += 4 {
+			four := (*[4]uint16)(words[w:])
+			passed := ^(uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48)
+			for ; passed != 0; passed &= passed - 1 {
+				dst = append(dst, int32(first+16*w+bits.TrailingZeros64(passed)))
+			}
+		}
+	}
+	return dst
+}
+
+func aboveOneGeneric(words []uint16, x []float32, limit float32) {
+	for w := range words {
+		var word uint16
+		for i, v := range (*[16]float32)(x[16*w:]) {
+			if !(v <= limit) {
+				word |= 1 << i
+			}
 		}
 		words[w] = word
 	}

@@ -20,3 +20,15 @@ func aboveAVX512(words []uint64, x, limits []float32)
 
 //go:noescape
 func aboveAVX2(words []uint64, x, limits []float32)
+
+func aboveOne(words []uint16, x []float32, limit float32) {
+	switch {
+	case active.avx2:
+		aboveOneAVX2(words, x, limit)
+	default:
+		aboveOneGeneric(words, x, limit)
+	}
+}
+
+//go:noescape
+func aboveOneAVX2(words []uint16, x []float32, limit float32)

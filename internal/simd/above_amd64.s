@@ -123,3 +123,33 @@ loop1:
 done2:
 	VZEROUPPER
 	RET
+
+// func aboveOneAVX2(words []uint16, x []float32, limit float32)
+// Requires: AVX
+TEXT ·aboveOneAVX2(SB), NOSPLIT, $0-52
+	MOVQ         words_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS limit+48(FP), Y0
+	MOVQ         words_len+8(FP), DX
+	CMPQ         DX, $0x01
+	JL           done2
+
+loop1:
+	VMOVUPS   (CX), Y1
+	VCMPPS    $0x02, Y0, Y1, Y1
+	VMOVMSKPS Y1, BX
+	VMOVUPS   32(CX), Y1
+	VCMPPS    $0x02, Y0, Y1, Y1
+	VMOVMSKPS Y1, SI
+	SHLL      $0x08, SI
+	ORL       SI, BX
+	NOTL      BX
+	MOVW      BX, (AX)
+	ADDQ      $0x02, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x01, DX
+	JG        loop1
+
+done2:
+	VZEROUPPER
+	RET

@@ -15,3 +15,15 @@ func above(words []uint64, x, limits []float32) {
 
 //go:noescape
 func aboveNEON(words []uint64, x, limits []float32)
+
+func aboveOne(words []uint16, x []float32, limit float32) {
+	switch {
+	case active.neon:
+		aboveOneNEON(words, x, limit)
+	default:
+		aboveOneGeneric(words, x, limit)
+	}
+}
+
+//go:noescape
+func aboveOneNEON(words []uint16, x []float32, limit float32)

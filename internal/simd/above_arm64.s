@@ -10,6 +10,7 @@ TEXT ·aboveNEON(SB), NOSPLIT, $0-72
 	MOVD words_len+8(FP), R1
 	MOVD x_base+24(FP), R2
 	MOVD limits_base+48(FP), R3
+	LSL $2, R1
 	VMOVQ $0x200000001, $0x800000004, V8
 	VMOVQ $0x2000000010, $0x8000000040, V9
 	VMOVQ $0x20000000100, $0x80000000400, V10
@@ -36,44 +37,32 @@ loop2:
 	VMOV V12.S[0], R4
 	MVN R4, R4
 	MOVH.P R4, 2(R0)
+	SUB $1, R1
+	CMP $1, R1
+	BGE loop2
+
+skip1:
+	RET
+
+// func aboveOneNEON(words []uint16, x []float32, limit float32)
+TEXT ·aboveOneNEON(SB), NOSPLIT, $0-52
+	MOVD words_base+0(FP), R0
+	MOVD words_len+8(FP), R1
+	MOVD x_base+24(FP), R2
+	MOVWU limit+48(FP), R25
+	VDUP R25, V4.S4
+	VDUP R25, V5.S4
+	VDUP R25, V6.S4
+	VDUP R25, V7.S4
+	VMOVQ $0x200000001, $0x800000004, V8
+	VMOVQ $0x2000000010, $0x8000000040, V9
+	VMOVQ $0x20000000100, $0x80000000400, V10
+	VMOVQ $0x200000001000, $0x800000004000, V11
+	CMP $1, R1
+	BLT skip1
+
+loop2:
 	VLD1.P 64(R2), [V0.S4, V1.S4, V2.S4, V3.S4]
-	VLD1.P 64(R3), [V4.S4, V5.S4, V6.S4, V7.S4]
-	WORD $0x6e20e480 // fcmge v0.4s, v4.4s, v0.4s
-	VAND V8.B16, V0.B16, V0.B16
-	WORD $0x6e21e4a1 // fcmge v1.4s, v5.4s, v1.4s
-	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
-	VAND V10.B16, V2.B16, V2.B16
-	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x4ea1bc0c // addp v12.4s, v0.4s, v1.4s
-	WORD $0x4ea3bc4d // addp v13.4s, v2.4s, v3.4s
-	WORD $0x4eadbd8c // addp v12.4s, v12.4s, v13.4s
-	WORD $0x4eacbd8c // addp v12.4s, v12.4s, v12.4s
-	WORD $0x4eacbd8c // addp v12.4s, v12.4s, v12.4s
-	VMOV V12.S[0], R4
-	MVN R4, R4
-	MOVH.P R4, 2(R0)
-	VLD1.P 64(R2), [V0.S4, V1.S4, V2.S4, V3.S4]
-	VLD1.P 64(R3), [V4.S4, V5.S4, V6.S4, V7.S4]
-	WORD $0x6e20e480 // fcmge v0.4s, v4.4s, v0.4s
-	VAND V8.B16, V0.B16, V0.B16
-	WORD $0x6e21e4a1 // fcmge v1.4s, v5.4s, v1.4s
-	VAND V9.B16, V1.B16, V1.B16
-	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
-	VAND V10.B16, V2.B16, V2.B16
-	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x4ea1bc0c // addp v12.4s, v0.4s, v1.4s
-	WORD $0x4ea3bc4d // addp v13.4s, v2.4s, v3.4s
-	WORD $0x4eadbd8c // addp v12.4s, v12.4s, v13.4s
-	WORD $0x4eacbd8c // addp v12.4s, v12.4s, v12.4s
-	WORD $0x4eacbd8c // addp v12.4s, v12.4s, v12.4s
-	VMOV V12.S[0], R4
-	MVN R4, R4
-	MOVH.P R4, 2(R0)
-	VLD1.P 64(R2), [V0.S4, V1.S4, V2.S4, V3.S4]
-	VLD1.P 64(R3), [V4.S4, V5.S4, V6.S4, V7.S4]
 	WORD $0x6e20e480 // fcmge v0.4s, v4.4s, v0.4s
 	VAND V8.B16, V0.B16, V0.B16
 	WORD $0x6e21e4a1 // fcmge v1.4s, v5.4s, v1.4s

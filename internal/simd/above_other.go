@@ -7,3 +7,7 @@ package simd
 func above(words []uint64, x, limits []float32) {
 	aboveGeneric(words, x, limits)
 }
+
+func aboveOne(words []uint16, x []float32, limit float32) {
+	aboveOneGeneric(words, x, limit)
+}

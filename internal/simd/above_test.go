@@ -26,3 +26,20 @@ func TestAbove(t *testing.T) {
 		}
 	})
 }
+
+func TestAppendAtMost(t *testing.T) {
+	x := randomFloats(1, 1200)
+	x[3], x[70] = 0.25, float32(math.NaN())
+	eachPlacement(t, func(t *testing.T, p placement) {
+		place := guarded[float32](t, p, len(x))
+		for n := 0; n <= len(x); n += 16 {
+			want := []int32{-1}
+			for i, v := range x[:n] {
+				if v <= 0.25 {
+					want = append(want, int32(i))
+				}
+			}
+			require.Equal(t, want, AppendAtMost([]int32{-1}, place(x[:n]), 0.25))
+		}
+	})
+}

@@ -280,3 +280,14 @@ func (c *Codes) Scan(p *Probes, which []int32, from, to int) int {
 	}
 	return to
 }
+
+// Values writes the value of every row of [Products] for the first probe.
+func (c *Codes) Values(dst []float32, p *Probes) {
+	groups, tileWords := c.groups(), c.TileWords()
+	mustMatch(len(dst)*tileWords, len(c.Words)*CodeTile)
+	mustMatch(p.stride, probeCode+groups)
+	clear(p.offsets[:])
+	for words := c.Words; len(words) > 0; words, dst = words[tileWords:], dst[CodeTile:] {
+		scanDot1(dst, words[:tileWords], p.words, p.offsets[:], groups)
+	}
+}

@@ -3,7 +3,10 @@ package main
 func init() {
 	register("above", kernel{
 		name: "above", signature: "(words []uint64, x, limits []float32)",
-		avx512: aboveX86, avx2: aboveX86, neon: aboveNEON,
+		avx512: aboveX86, avx2: aboveX86, neon: func(a *neon) { aboveNEON(a, false) },
+	}, kernel{
+		name: "aboveOne", signature: "(words []uint16, x []float32, limit float32)",
+		avx2: aboveOneX86, neon: func(a *neon) { aboveNEON(a, true) },
 	})
 }
 
@@ -23,29 +26,50 @@ func aboveX86(x *x86) {
 	})
 }
 
+func aboveOneX86(x *x86) {
+	words, values, limit := x.base("words"), x.base("x"), x.broadcast(x.param("limit"))
+	x.loop(x.length("words"), 1, func() {
+		low, high := atMostX86(x, x.load(at(values, 0), nil), limit), atMostX86(x, x.load(at(values, x.bytes), nil), limit)
+		x.SHLL(imm(x.lanes), high)
+		x.ORL(high, low)
+		x.NOTL(low)
+		x.MOVW(low.As16(), at(words, 0))
+		x.advance(2, words)
+		x.advance(2*x.bytes, values)
+	})
+}
+
 // aboveNEON keeps each lane's own bit of its comparison, and adds up 16 lanes at a time.
-func aboveNEON(a *neon) {
+func aboveNEON(a *neon, oneLimit bool) {
 	const words, n, x, limits, bits = 0, 1, 2, 3, 4
 	const values, bounds, weights, sum = 0, 4, 8, 12
 	a.base("words", words)
 	a.length("words", n)
 	a.base("x", x)
-	a.base("limits", limits)
+	if oneLimit {
+		a.emit("MOVWU %s, R25", a.param("limit"))
+		for i := range 4 {
+			a.emit("VDUP R25, V%d.S4", bounds+i)
+		}
+	} else {
+		a.base("limits", limits)
+		a.emit("LSL $2, R%d", n)
+	}
 	for i := range 4 {
 		a.emit("VMOVQ $%#x, $%#x, V%d", (2<<32|1)<<(4*i), (8<<32|4)<<(4*i), weights+i)
 	}
 	a.loop(n, 1, func() {
-		for range 4 {
-			a.load(x, 16, values)
+		a.load(x, 16, values)
+		if !oneLimit {
 			a.load(limits, 16, bounds)
-			for i := range 4 {
-				a.op("fcmge", values+i, bounds+i, values+i)
-				a.emit("VAND V%d.B16, V%d.B16, V%[2]d.B16", weights+i, values+i)
-			}
-			a.reduceFour("addp", values, sum)
-			a.emit("VMOV V%d.S[0], R%d", sum, bits)
-			a.emit("MVN R%d, R%[1]d", bits)
-			a.emit("MOVH.P R%d, 2(R%d)", bits, words)
 		}
+		for i := range 4 {
+			a.op("fcmge", values+i, bounds+i, values+i)
+			a.emit("VAND V%d.B16, V%d.B16, V%[2]d.B16", weights+i, values+i)
+		}
+		a.reduceFour("addp", values, sum)
+		a.emit("VMOV V%d.S[0], R%d", sum, bits)
+		a.emit("MVN R%d, R%[1]d", bits)
+		a.emit("MOVH.P R%d, 2(R%d)", bits, words)
 	})
 }
