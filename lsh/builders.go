@@ -8,20 +8,20 @@ import (
 	"github.com/marginal/marginal/knn"
 )
 
-// Cells holds the settings of an index whose buckets are learnt: k-means cells. It
-// codes each row's offset from its centre in a few bits, estimates distances from the
-// codes of the query's nearest cells, and measures only the rows that could be hits
-// within the estimate's error (RaBitQ). Its codes take 16 bytes a row beside the bits.
+// Cells holds the settings of an inverted file with quantised residuals. k-means divides
+// the rows into cells, and each row's offset from its centre is coded in a few bits (RaBitQ).
+// A search estimates distances from the codes of the most promising cells, and measures only
+// the rows that could be hits within the estimates' errors.
 type Cells struct {
-	Metric  knn.Metric     // Euclidean, the default, or Cosine
+	Metric  knn.Metric     // Euclidean, the default, Cosine or InnerProduct
 	Recall  float64        // to reach, above 0 and up to 1; 0 means 0.95
-	Queries marginal.Dense // to tune on, at least 100; by default some of the rows
+	Queries marginal.Dense // at least 100 typical ones, to choose sizes for speed by; the recall does not need them
 	Seed    uint64
 
 	// The index picks each of these that is 0.
 	Count  int // of cells in a segment, up to one for 16 rows
-	Bits   int // for each dimension: 1, 2 or 4
-	Probes int // cells that a search visits at least; if set, Recall is not aimed at
+	Bits   int // for each dimension, in the codes that are scanned: 1, 2 or 4
+	Probes int // cells for each segment that a search visits at least; if set, Recall is not aimed at
 }
 
 func (c Cells) method() *method {
@@ -51,7 +51,7 @@ func (c Cells) NewSearcher(ctx context.Context, x marginal.Input, ids []int64) (
 type Hamming struct {
 	Metric  knn.Metric     // Euclidean, the default, or Cosine
 	Recall  float64        // to reach, above 0 and up to 1; 0 means 0.95
-	Queries marginal.Dense // to tune on, at least 100; by default some of the rows
+	Queries marginal.Dense // at least 100 typical ones, to choose sizes for speed by; the recall does not need them
 	Seed    uint64
 	Family  Family
 
@@ -89,7 +89,7 @@ func (h Hamming) NewSearcher(ctx context.Context, x marginal.Input, ids []int64)
 type Tables struct {
 	Metric  knn.Metric     // Euclidean, the default, or Cosine
 	Recall  float64        // to reach, above 0 and up to 1; 0 means 0.95
-	Queries marginal.Dense // to tune on, at least 100; by default some of the rows
+	Queries marginal.Dense // at least 100 typical ones, to choose sizes for speed by; the recall does not need them
 	Seed    uint64
 	Family  Family
 

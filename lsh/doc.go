@@ -1,40 +1,39 @@
-// Package lsh finds near rows by hashing, at a recall that the caller names.
+// Package lsh finds near rows approximately, at a recall that the caller names.
 //
-// Start with [Cells], which is the fastest on all the data that we have measured:
+// Start with [Cells], an inverted file with quantised residuals, which is the fastest on
+// all the data that we have measured:
 //
 //	index, err := lsh.Cells{Recall: 0.95}.Build(ctx, vectors, ids)
 //	hits, err := index.Search(ctx, query, 10)
 //
-// [Hamming] and [Tables] are the two classical designs, over the hash functions of a
-// [Family]. All three give an [Index] with every method of a [knn.Index], and all are
-// a [knn.Builder], so the classifier of package knn works over them. Only the choice
-// of candidates is approximate: each distance that is returned is exact.
+// [Hamming] and [Tables] are the two classical designs of locality-sensitive hashing, over
+// the hash functions of a [Family]. All three give an [Index] with every method of a
+// [knn.Index], and all are a [knn.Builder], so the classifier of package knn works over them.
+// Only the choice of candidates is approximate: each distance that is returned is exact.
 //
 // [Binary] is for codes that the caller brings, such as perceptual hashes, and is exact.
 //
 // # Recall
 //
-// Recall is the mean share of a query's true k nearest rows that a search returns. An
-// index searches for about a thousand of its own rows, or for the caller's Queries,
-// and picks the least effort at which it is 95% sure to reach the target, for k of 1,
-// 10 and 100, and in [Cells] of 1,000 and 10,000. Other k get more than their share. A
-// filter, [knn.Distinct] or a radius make a search go on until it has seen enough rows
-// that count. A search by radius finds every copy of the query.
+// Recall is the mean share of a query's true k nearest rows that a search returns.
+// Each query decides for itself when to stop, by comparing its hits so far with what the
+// remaining cells, Hamming shells or buckets could still hold. So an easy query is quick,
+// and one that is unlike the rows, or under a filter or [knn.Distinct], goes further.
+// A hopeless one ends in an exact search. [knn.Recall] sets the recall of one search.
 //
-// A row searches without its copies, as an unseen query would have none.
-// The promise holds for queries like those of the sample. If yours differ from the
-// rows, as text embeddings do from those of images, pass some as Queries.
+// Rows are indexed in segments. When one is built, the stopping rule is calibrated on a few
+// thousand probes of every difficulty, and the hardest kind sets it. Ordinary queries
+// therefore get more than the recall asked for. A search by radius finds every copy of the query.
 //
-// Rows are indexed in segments, and each is tuned when it is built. A segment that
-// hashing would not speed up, being small or without structure, is searched exactly.
-// [Index.Tuning] tells what was chosen, and [Index.MeasureRecall] measures again.
+// A segment that is small or without structure is searched exactly, where that is as fast.
+// [Index.Tuning] tells what was chosen, and [Index.MeasureRecall] measures any queries.
 //
 // # Cost
 //
-// An index keeps the rows, to measure candidates, and its codes. One that
-// [marginal.Open] has mapped needs only the codes in memory. Building takes several
-// times as long as for [knn.Exact], so it pays from some tens of thousands of rows,
-// and most where queries come one at a time.
+// An index keeps the rows, to measure candidates; what [knn.Exact] would, for hopeless
+// queries; and its own codes. One that [marginal.Open] has mapped needs only its own codes
+// in memory. Building takes several times as long as for [knn.Exact], so it pays from some
+// tens of thousands of rows, and most where queries come one at a time.
 //
 // # References
 //

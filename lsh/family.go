@@ -9,6 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/pca"
+	"github.com/marginal/marginal/internal/rotation"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
@@ -74,7 +75,7 @@ func (f Family) fit(ctx context.Context, x marginal.Dense, metric search.Metric,
 		axes = min(cmp.Or(axes, x.Dim), block, mostITQAxes)
 	}
 	var err error
-	if p.directions, err = randomAxes(ctx, random, count, cmp.Or(axes, x.Dim)); err != nil {
+	if p.directions, err = rotation.Axes(ctx, random, count, cmp.Or(axes, x.Dim)); err != nil {
 		return nil, err
 	}
 	if axes > 0 {
@@ -122,6 +123,12 @@ func (p *projection) split(ctx context.Context, sample marginal.Dense, splits in
 		}
 		return nil
 	})
+}
+
+func packRows(x marginal.Dense) *simd.Packed {
+	p := new(simd.Packed)
+	p.PackRows(x.Data, x.Len(), x.Dim, x.Dim)
+	return p
 }
 
 func packColumns(x marginal.Dense) *simd.Packed {
@@ -176,13 +183,8 @@ func (p *projection) project(w *walk) bool {
 		return false
 	}
 	simd.MulPacked(h.along, len(h.along), h.point, len(h.point), 1, p.packed)
-	w.Cost += projectionCost(p.packed.Len(), len(h.point), len(p.splits.Data))
+	w.Cost += 0.04*float64(len(p.directions.Data)) + float64(len(p.splits.Data))
 	return true
-}
-
-// projectionCost is the rough time to hash a query.
-func projectionCost(directions, dim, bits int) float64 {
-	return 0.04*float64(directions*dim) + float64(bits)
 }
 
 func (p *projection) words() int { return search.CeilDiv(len(p.splits.Data), 64) }

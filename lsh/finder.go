@@ -1,202 +1,187 @@
 package lsh
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
 
-	"github.com/marginal/marginal/internal/container"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/exact"
+	"github.com/marginal/marginal/internal/ivf"
+	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/simd"
 )
 
-// An order is a design's way to take the rows of a segment, the likeliest hits first.
-type order interface {
-	// walk takes rows until w wants no more.
-	walk(ctx context.Context, w *walk) error
-	size() (count, bits int)
-	encode() *container.Record
+// A finder searches a segment approximately, until its rule lets the query stop.
+// A query that has not stopped at part of the cost of an exact search gets that instead.
+type finder struct {
+	*method
+	cells  *ivf.File // or else
+	hashed order
+	exact  search.Finder
+	rule   recall.Rule
+	measurements
 }
 
-// anchors are the values of k that an index is tuned for. Tuning searches for the
-// first few, up to deepest; only cells have budgets for the others.
-var anchors = [...]int{1, 10, deepest, 1000, 10_000}
+// measurements are of searches for ten hits, when the segment was built.
+type measurements struct {
+	measuredRecall, candidates float64
+	cost, exactCost            float64
+}
 
 const (
-	searchedAnchors = 3
-	deepest         = 100
+	// stoppingShare of the hits that may be lost are left to the rule. The rest covers the
+	// errors of estimates, and the luck of the probes.
+	stoppingShare = 0.8
 )
 
-// A budget is how far into an order a search goes.
-type budget struct {
-	anchored []int // rows, for each of the first anchors
-	fixed    bool  // by the caller: the same rows for every k, or probes
-	probes   int
+// A session is the memory of some searches.
+type session struct {
+	cells  ivf.Searcher
+	walk   walk
+	hashed []*search.Segment
+	stuck  []search.Query // that have given up
+	places []int          // of those
 }
 
-// rows returns the budget for k hits. The need grows about as a power of k below
-// one, so a line in log k between anchors, and in k beyond them, errs upwards.
-func (b budget) rows(k int) int {
-	last := len(b.anchored) - 1
-	if b.fixed {
-		return b.anchored[0]
-	}
-	if k >= anchors[last] {
-		return int(min(float64(b.anchored[last])*float64(k)/float64(anchors[last]), math.MaxInt32))
-	}
-	i, found := slices.BinarySearch(anchors[:], max(k, 1))
-	if found {
-		return b.anchored[i]
-	}
-	along := math.Log10(float64(k) / float64(anchors[i-1]))
-	return b.anchored[i-1] + int(along*float64(b.anchored[i]-b.anchored[i-1]))
-}
+var sessions search.Pool[session]
 
-// A finder searches a segment by following an order as far as its budget says.
-type finder struct {
-	order  order
-	budget budget
-	recall float64 // as measured
-}
-
-// A walk is one query's way along an order.
-type walk struct {
-	*search.Query
-	segment *search.Segment
-	budget  budget
-	seen    int // rows taken so far: in cells all, and else the admitted
-	inCells bool
-	hidden  []int32 // outside cells, the rows so far that are not admitted
-	probes  int     // cells or buckets visited
-	floors  floors
-	recall  float64 // of the finder
-
-	measured []float64 // the distances, if hits are grouped
-	// places, while tuning, holds for each row that is measured the least budget that reaches it.
-	places []int32
-
-	cells    cellsWalk
-	hashed   hashed
-	nearest  nearestCodes
-	multiple multiProbe
-}
-
-// floors are the least rows that a tuned search sees. Tight clusters need almost no budget,
-// until a query falls between two, or a search unlike those of tuning must leave its own.
-type floors struct{ usual, unusual int }
-
-func (f *finder) floors(rows int) floors {
-	if f.budget.fixed {
-		return floors{}
-	}
-	if c, ok := f.order.(*cells); ok {
-		cell := rows / len(c.sizes)
-		return floors{2 * cell, 16 * cell}
-	}
-	return floors{0, 1024}
-}
-
-var walks search.Pool[walk]
-
+// Find implements [search.Finder].
 func (f *finder) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
-	if q := &queries[0]; q.Filter != nil {
-		cost := func(share float64) float64 { return f.filteredCost(segment, q.K, share) }
-		if listed, err := exact.FindIfNarrow(ctx, segment, queries, cost); listed {
-			return err
-		}
+	return f.FindAll(ctx, []search.Segment{*segment}, queries)
+}
+
+// Order implements [search.JointFinder].
+func (f *finder) Order(ctx context.Context, queries marginal.Dense) ([]int32, error) {
+	if f.cells == nil {
+		return nil, nil
 	}
-	w := walks.Get()
-	for i := range queries {
-		if err := w.run(ctx, f, segment, &queries[i]); err != nil {
-			return err
-		}
+	return f.cells.Order(ctx, queries)
+}
+
+// FindAll implements [search.JointFinder].
+func (f *finder) FindAll(ctx context.Context, segments []search.Segment, queries []search.Query) error {
+	s := sessions.Get()
+	if err := s.findAll(ctx, f.method, segments, queries); err != nil {
+		return err
 	}
-	w.Query, w.segment = nil, nil
-	walks.Put(w)
+	sessions.Put(s)
 	return nil
 }
 
-func (w *walk) run(ctx context.Context, f *finder, segment *search.Segment, q *search.Query) error {
-	w.Query, w.segment, w.budget, w.seen, w.probes, w.measured = q, segment, f.budget, 0, 0, w.measured[:0]
-	w.floors, w.recall, w.Met, w.Gone = f.floors(len(segment.IDs)), f.recall, 0, 0
-	_, w.inCells = f.order.(*cells)
-	w.hidden = w.hidden[:0]
-	return cmp.Or(ctx.Err(), f.order.walk(ctx, w))
+// An effort says how far a search goes.
+type effort struct {
+	miss      float64 // the share of the hits that it may lose
+	fixed     int     // if not 0, the cells, rows or buckets to take from each segment
+	threshold float64 // the risk at which it stops
+	exactCost float64 // of the search that it gets if it gives up
 }
 
-// depth is the rank, among the admitted rows, of the worst hit so far.
-func (w *walk) depth() int {
-	depth := w.K
-	if w.Radius < math.Inf(1) {
-		depth = max(w.Len(), anchors[1])
-	}
-	within := 0
-	for _, distance := range w.measured {
-		if distance <= w.Bound {
-			within++
-		}
-	}
-	return max(depth, within)
-}
-
-// wanted returns how many rows the walk should have seen, given the hits so far.
-// An order asks again when it has got there.
-func (w *walk) wanted() int {
-	depth := w.depth()
-	want := w.budget.rows(depth)
+func (m *method) effortFor(q *search.Query) effort {
 	switch {
-	case w.budget.fixed:
-	case w.narrowed() && w.inCells:
-		want = w.wantedInCells(depth)
-	case w.narrowed():
-		want = w.wantedAmongHashed(depth)
-	case depth > deepest:
-		want = max(want, w.unusualFloor())
+	case q.Recall > 0:
+		return effort{miss: 1 - q.Recall, threshold: math.Inf(1)}
+	case m.effort > 0:
+		return effort{miss: 1 - m.recall, fixed: m.effort, threshold: math.Inf(1), exactCost: math.Inf(1)}
 	}
-	want = max(want, w.floors.usual)
-	if w.Bound == math.Inf(1) { // too few hits
-		want = max(want, min(w.K, math.MaxInt32), 2*min(w.seen, math.MaxInt32/2))
-	}
-	return want
+	return effort{miss: 1 - m.recall, threshold: math.Inf(1)}
 }
 
-// unusualFloor grows with the nines of the recall.
-func (w *walk) unusualFloor() int {
-	return int(float64(w.floors.unusual) * max(-math.Log10(max(1-w.recall, 1e-4)), 1))
-}
-
-// wantsMore reports whether to visit another cell or bucket on the way to want rows.
-func (w *walk) wantsMore(want int) bool { return w.seen < want || w.probes < w.budget.probes }
-
-// note records that a row is reached with a budget of one more than has been seen.
-func (w *walk) note(row int) {
-	if w.places != nil {
-		w.places[row] = int32(w.seen + 1)
+// include makes an effort enough for one more segment.
+func (e *effort) include(f *finder) {
+	if e.fixed > 0 {
+		return
 	}
+	e.threshold, e.exactCost = min(e.threshold, f.rule.Threshold(stoppingShare*e.miss)), e.exactCost+f.exactCost
 }
 
-func (w *walk) noteDistance(distance float64) {
-	if w.Group != nil && distance <= w.Bound {
-		w.measured = append(w.measured, distance)
+func (s *session) findAll(ctx context.Context, m *method, segments []search.Segment, queries []search.Query) error {
+	e := m.effortFor(&queries[0])
+	if e.miss == 0 && e.fixed == 0 {
+		return findExactly(ctx, segments, queries)
 	}
-}
-
-// measureRows measures admitted rows, fetching a few ahead.
-func (w *walk) measureRows(ctx context.Context, rows []int32) error {
-	x := w.segment.Body.Dense
-	ahead := search.PrefetchDepth(x.Dim)
-	for i := -ahead; i < len(rows); i++ {
-		if i+ahead < len(rows) {
-			simd.Prefetch(x.Row(int(rows[i+ahead])))
+	// What is searched exactly goes first, as its hits shorten the rest.
+	s.hashed = s.hashed[:0]
+	for i := range segments {
+		segment := &segments[i]
+		f, approximate := segment.Body.Finder.(*finder)
+		var err error
+		switch {
+		case !approximate:
+			err = segment.Body.Finder.Find(ctx, segment, queries)
+		case exact.FilterIsNarrow(ctx, segment, &queries[0], f.filteredCost):
+			err = exact.FindByListing(ctx, segment, queries)
+		default:
+			e.include(f)
+			s.add(f, segment)
 		}
-		if i%64 == 63 && ctx.Err() != nil {
-			return ctx.Err()
+		if err != nil {
+			return err
 		}
-		if i >= 0 {
-			w.noteDistance(w.Measure(w.segment, int(rows[i])))
+	}
+	s.stuck, s.places = s.stuck[:0], s.places[:0]
+	for i := range queries {
+		done, err := s.find(ctx, &queries[i], e)
+		if err != nil {
+			return err
+		}
+		if !done {
+			queries[i].Restart()
+			s.stuck, s.places = append(s.stuck, queries[i]), append(s.places, i)
+		}
+	}
+	s.cells.Clear()
+	clear(s.hashed)
+	if len(s.stuck) == 0 {
+		return nil
+	}
+	err := findExactly(ctx, segments, s.stuck)
+	for at, i := range s.places {
+		queries[i] = s.stuck[at]
+	}
+	clear(s.stuck)
+	return err
+}
+
+func (s *session) add(f *finder, segment *search.Segment) {
+	if s.hashed = append(s.hashed, segment); f.cells != nil {
+		s.cells.Add(f.cells, segment)
+	}
+}
+
+// find searches the segments that were added, and reports false if it has given up.
+func (s *session) find(ctx context.Context, q *search.Query, e effort) (done bool, err error) {
+	q.Cost = 0 // a batch makes exact segments cheaper, and must not change the hits
+	for _, segment := range s.hashed {
+		f, _ := segment.Body.Finder.(*finder)
+		if f.cells != nil {
+			s.cells.Effort = ivf.Effort{
+				Threshold: e.threshold, ExactCost: e.exactCost, LeastCells: min(e.fixed, math.MaxInt32/len(s.hashed)) * len(s.hashed),
+				Deviations: distuv.UnitNormal.Quantile(1 - min(max(e.miss, 1e-6), 0.05)/4),
+			}
+			return s.cells.Search(ctx, q)
+		}
+		if done, err := s.walk.run(ctx, f.hashed, segment, q, e); !done {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func findExactly(ctx context.Context, segments []search.Segment, queries []search.Query) error {
+	for i := range segments {
+		exact := segments[i].Body.Finder
+		if f, ok := exact.(*finder); ok {
+			exact = f.exact
+		}
+		if err := exact.Find(ctx, &segments[i], queries); err != nil {
+			return err
 		}
 	}
 	return nil
 }
+
+// filteredCost is the rough time of a search under a filter that passes some share of the rows.
+// Its hits lie as deep as those of a search for so many times more.
+func (f *finder) filteredCost(share float64) float64 { return f.cost * math.Pow(share, -0.7) }

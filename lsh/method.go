@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/marginal/marginal/internal/fault"
-
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/exact"
+	"github.com/marginal/marginal/internal/fault"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/knn"
 )
 
@@ -39,6 +36,7 @@ type method struct {
 const (
 	defaultRecall = 0.95
 	leastQueries  = 100
+	mostQueries   = 10_000
 	mostTables    = 256
 	mostKeyBits   = 24
 )
@@ -46,7 +44,7 @@ const (
 // prepare checks the settings, fills in defaults, and copies the queries.
 func (m *method) prepare() error {
 	m.recall = cmp.Or(m.recall, defaultRecall)
-	if err := cmp.Or(checkMetric(m.metric), m.family.validate(), m.checkSizes()); err != nil {
+	if err := cmp.Or(m.checkMetric(), m.family.validate(), m.checkSizes()); err != nil {
 		return err
 	}
 	if !(m.recall > 0 && m.recall <= 1) {
@@ -59,9 +57,19 @@ func (m *method) prepare() error {
 		return fmt.Errorf("%w: %d Queries cannot tell a recall; pass %d or more, or none", marginal.ErrEmpty, n, leastQueries)
 	}
 	if m.queries.Len() > 0 {
-		m.queries = search.SampleRows(m.queries, mostTuningQueries)
+		m.queries = search.SampleRows(m.queries, mostQueries)
 	}
 	return m.checkQueries(m.queries.Dim)
+}
+
+func (m *method) checkMetric() error {
+	switch {
+	case m.design != cellsDesign:
+		return checkMetric(m.metric)
+	case m.metric != knn.InnerProduct && checkMetric(m.metric) != nil:
+		return fmt.Errorf("%w: Metric is %v, want Euclidean, Cosine or InnerProduct", marginal.ErrSetting, m.metric)
+	}
+	return nil
 }
 
 func checkMetric(metric knn.Metric) error {
@@ -116,45 +124,6 @@ func (m *method) buildStream(ctx context.Context, batches iter.Seq2[marginal.Den
 		})
 	}
 	return newIndex(search.BuildStream(ctx, search.Metric(m.metric), m, checked, id))
-}
-
-// NewFinder hashes a segment, unless an exact search would be as fast.
-func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
-	const leastRows, leastCost = 2048, 15_000 // nanoseconds
-	scanCost := exact.ScanCost(b.Dim(), 1) * float64(b.Len())
-	hopeless := m.recall == 1 || scanCost < leastCost || exact.SuitsTree(b.Dense)
-	if b.Len() < leastRows || b.Dim() > simd.MaxCodeDim || hopeless && m.effort == 0 {
-		return exact.Method{}.NewFinder(ctx, b)
-	}
-	// Pruning seldom makes the exact search more than 15 times as fast as its scan. Cells of many
-	// rows often beat that, and then need no better rival; all else gives up sooner with one.
-	const pruning, leastMeasured = 15, 40
-	brief := m.effort > 0 || m.design == cellsDesign && pruning*leastMeasured*search.MeasureCost(b.Dim()) < scanCost
-	unhashed, err := exact.Method{Brief: brief}.NewFinder(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	t, err := newTuner(ctx, m, b, unhashed, scanCost)
-	if err == nil && !brief {
-		t.rival, err = t.exactCost(ctx, unhashed)
-	}
-	if err != nil {
-		return nil, err
-	}
-	hashed, cost, err := t.tune(ctx)
-	if err != nil || hashed != nil && (m.effort > 0 || brief && pruning*cost < scanCost) {
-		return hashed, err
-	}
-	if brief {
-		if unhashed, err = (exact.Method{}).NewFinder(ctx, b); err != nil {
-			return nil, err
-		}
-		t.rival, err = t.exactCost(ctx, unhashed)
-	}
-	if err != nil || hashed == nil || t.rival <= cost {
-		return unhashed, err
-	}
-	return hashed, nil
 }
 
 func named(err error) error { return fault.In("lsh", err) }

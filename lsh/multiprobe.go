@@ -2,7 +2,6 @@ package lsh
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/marginal/marginal/internal/search"
@@ -16,9 +15,12 @@ type multiProbe struct {
 	counts []int  // of each table's steps that exist
 	queue  []bucket
 
-	taken   []uint64 // a bit for each row; all clear between walks
+	ahead  lookahead
+	probes int // buckets so far
+
+	taken   []uint64 // a bit for each row
 	touched []int32  // the rows whose bits are set
-	fresh   []int32  // taken but not yet measured
+	fresh   []int32  // of the last bucket
 }
 
 // A step moves one digit of a key to the next slab.
@@ -39,6 +41,10 @@ type bucket struct {
 }
 
 func (p *multiProbe) start(t *tables, along []float32, rows int) {
+	for _, row := range p.touched {
+		p.taken[row/64] = 0
+	}
+	p.touched, p.ahead, p.probes = p.touched[:0], lookahead{}, 0
 	p.steps, p.counts = seq.Resize(p.steps, t.count*perTable), seq.Resize(p.counts, t.count)
 	p.taken, p.queue = seq.Resize(p.taken, search.CeilDiv(rows, 64)), p.queue[:0]
 	for table := range t.count {
@@ -116,45 +122,20 @@ func (p *multiProbe) pop() bucket {
 
 func (p *multiProbe) has(row int32) bool { return p.taken[row/64]>>(row%64)&1 != 0 }
 
-// take adds to fresh those of a bucket's first so many admitted rows that are new.
-func (p *multiProbe) take(w *walk, rows []int32, most int) {
-	before := len(p.fresh)
+// take returns those of a bucket's first so many admitted rows that are new.
+func (p *multiProbe) take(w *walk, rows []int32, most int) []int32 {
+	p.fresh = p.fresh[:0]
 	for i := 0; i < len(rows) && most > 0; i++ {
 		row := rows[i]
-		admitted := w.Admits(w.segment, int(row))
-		if admitted {
-			most--
-		}
 		if p.has(row) {
+			most--
 			continue
 		}
 		p.taken[row/64] |= 1 << (row % 64)
-		if p.touched = append(p.touched, row); admitted {
-			p.fresh = append(p.fresh, row)
-			w.note(int(row))
-		} else {
-			w.hidden = append(w.hidden, row)
+		if p.touched = append(p.touched, row); w.Admits(w.segment, int(row)) {
+			p.fresh, most = append(p.fresh, row), most-1
 		}
 	}
-	w.seen += len(p.fresh) - before
-	w.Cost += 100 + 2*float64(len(p.fresh)-before)
-}
-
-// measureRest measures every admitted row that has not been taken.
-func (p *multiProbe) measureRest(ctx context.Context, w *walk) error {
-	p.fresh = p.fresh[:0]
-	for row := range int32(len(w.segment.IDs)) {
-		if !p.has(row) && w.Admits(w.segment, int(row)) {
-			p.fresh = append(p.fresh, row)
-			w.note(int(row))
-		}
-	}
-	return w.measureRows(ctx, p.fresh)
-}
-
-func (p *multiProbe) finish() {
-	for _, row := range p.touched {
-		p.taken[row/64] = 0
-	}
-	p.touched = p.touched[:0]
+	w.Cost += 100 + 4*float64(len(rows))
+	return p.fresh
 }

@@ -49,9 +49,6 @@ type nearestCodes struct {
 	inside    int // the hits within it
 	keepTies  bool
 	rows      []int32
-
-	notesHidden bool
-	hidden      []simd.HammingHit // the rows that were near enough but not admitted
 }
 
 // start asks for the want nearest rows within a distance. Of equals the first rows
@@ -60,7 +57,6 @@ func (s *nearestCodes) start(c codeBlocks, want, within int, keepTies bool) {
 	s.hits, s.want, s.threshold, s.inside, s.keepTies = s.hits[:0], want, min(within, 64*c.words), 0, keepTies
 	s.counts = seq.Resize(s.counts, 64*c.words+1)
 	clear(s.counts)
-	s.hidden = s.hidden[:0]
 }
 
 // scan takes in the rows from one up to another.
@@ -76,8 +72,6 @@ func (s *nearestCodes) scan(c codeBlocks, code []uint64, segment *search.Segment
 		if q.Admits(segment, int(hit.Row)) {
 			s.hits = append(s.hits, hit)
 			s.counts[hit.Distance]++
-		} else if s.notesHidden {
-			s.hidden = append(s.hidden, hit)
 		}
 	}
 	s.inside += len(s.hits) - old

@@ -30,49 +30,70 @@ func newRanking(ctx context.Context, m *method, b *search.Body, bits int) (*rank
 	})
 }
 
-// codeScanCost is the rough time to scan the codes of so many rows.
-func codeScanCost(rows, bits int) float64 {
-	return 8 * float64(rows) * float64(search.CeilDiv(bits, 64)) / 50
+// shells is a walk's place in a ranking. A shell is the rows at one Hamming distance.
+type shells struct {
+	nearestCodes
+	listed []int32 // by the last scan
+	taken  int
+	shell  int // that of the next row, or less
 }
 
-func (r *ranking) walk(ctx context.Context, w *walk) error {
+// If the depths of the hits are normal, the risk is 0.25 when 4% are still to come, and 0.5 when half are.
+func (*ranking) ceiling(miss float64) float64 { return min(5*miss, 0.4) }
+
+func (r *ranking) start(w *walk) bool {
 	if !r.project(w) {
-		return w.MeasureAll(ctx, w.segment)
+		return false
 	}
 	w.hashed.code = seq.Resize(w.hashed.code, r.codes.words)
 	r.hash(w.hashed.code, w.hashed.along)
-	w.nearest.notesHidden = !w.budget.fixed
-	byRadius := w.Radius < math.Inf(1)
-	for want := w.wanted(); w.seen < want; want = w.wanted() {
-		if w.seen > 0 { // another scan should be the last
-			want = max(want, 2*min(w.seen, math.MaxInt32/2))
-		}
-		w.nearest.start(r.codes, want, math.MaxInt, byRadius)
-		for from, to := range r.codes.stretches(len(w.segment.IDs), 1) {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			w.nearest.scan(r.codes, w.hashed.code, w.segment, w.Query, from, to)
-		}
-		w.Cost += codeScanCost(len(w.segment.IDs), len(r.splits.Data)) + 5*float64(len(w.nearest.hits))
-		if byRadius { // a copy of the query has its code, as may any number of other rows
-			w.nearest.want = max(want, int(w.nearest.counts[0]))
-		}
-		w.hidden = w.hidden[:0]
-		for _, hit := range w.nearest.hidden {
-			if int(hit.Distance) <= w.nearest.threshold {
-				w.hidden = append(w.hidden, hit.Row)
-			}
-		}
-		rows := w.nearest.ranked()
-		rows = rows[min(w.seen, len(rows)):]
-		for _, row := range rows {
-			w.note(int(row))
-			w.seen++
-		}
-		if err := w.measureRows(ctx, rows); err != nil || w.seen < want {
-			return err
+	w.shells.listed, w.shells.taken, w.shells.shell, w.shells.want = nil, 0, 0, 0
+	return true
+}
+
+func (r *ranking) next(ctx context.Context, w *walk) (batch, error) {
+	s := &w.shells
+	if s.taken == len(s.listed) && s.taken >= s.want && (w.fixed == 0 || s.taken < w.fixed || w.Bound == math.Inf(1)) {
+		if err := r.list(ctx, w); err != nil {
+			return batch{}, err
 		}
 	}
+	if s.taken == len(s.listed) {
+		return batch{depth: math.Inf(1)}, nil
+	}
+	for int(s.counts[s.shell]) <= s.taken {
+		s.shell++
+	}
+	// A row's distance is about binomial, and 2√bits·arcsin √(distance/bits) has a deviation of 1.
+	bits := float64(len(r.splits.Data))
+	b := batch{
+		rows: s.listed[s.taken:min(int(s.counts[s.shell]), len(s.listed))], taken: s.taken,
+		depth: 2 * math.Sqrt(bits) * math.Asin(math.Sqrt(min(float64(s.shell)/bits, 1))),
+	}
+	s.taken += len(b.rows)
+	return b, nil
+}
+
+// list scans all codes for more of the nearest rows than have been taken.
+func (r *ranking) list(ctx context.Context, w *walk) error {
+	s, n := &w.shells, len(w.segment.IDs)
+	want := max(w.fixed, 4*min(s.taken, math.MaxInt32/4))
+	if w.fixed == 0 { // a second scan costs more than a long list
+		want = max(want, n/64)
+	}
+	// A copy of the query has its code, as may any number of other rows.
+	wholeShells := w.fixed == 0 || w.K == math.MaxInt
+	s.start(r.codes, want, math.MaxInt, wholeShells)
+	for from, to := range r.codes.stretches(n, 1) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		s.scan(r.codes, w.hashed.code, w.segment, w.Query, from, to)
+	}
+	if wholeShells {
+		s.want = max(want, s.inside)
+	}
+	s.listed = s.ranked()
+	w.Cost += float64(n*r.codes.words)*8/50 + 5*float64(len(s.hits))
 	return nil
 }

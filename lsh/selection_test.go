@@ -1,7 +1,6 @@
 package lsh
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -25,31 +24,6 @@ func TestBetweenAgreesWithSorting(t *testing.T) {
 	eachList(func(values, sorted []float32) {
 		for at := range values {
 			require.InDelta(t, (sorted[max(at-1, 0)]+sorted[at])/2, between(slices.Clone(values), make([]float32, len(values)), at), 0)
-		}
-	})
-}
-
-func TestCellQueueAgreesWithSorting(t *testing.T) {
-	var q cellQueue
-	eachList(func(values, sorted []float32) {
-		q.start(values)
-		var got []float32
-		for cell := q.next(); cell >= 0; cell = q.next() {
-			got, values[cell] = append(got, values[cell]), float32(math.NaN())
-		}
-		require.Equal(t, sorted, got)
-	})
-}
-
-func TestGuessesAgreeWithSorting(t *testing.T) {
-	var g guesses
-	eachList(func(values, sorted []float32) {
-		for k := 1; k <= len(values); k++ {
-			g.start(k)
-			for _, v := range values {
-				g.offer(v - sorted[0])
-			}
-			require.InDelta(t, sorted[k-1]-sorted[0], g.bound(), 0)
 		}
 	})
 }

@@ -6,85 +6,50 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/exact"
+	"github.com/marginal/marginal/internal/ivf"
+	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 )
 
+// Encode implements [search.Finder].
 func (f *finder) Encode() *container.Record {
-	r := f.order.encode()
-	container.Put(r, "budget", f.budget.anchored...)
-	container.PutBool(r, "fixed", f.budget.fixed)
-	container.Put(r, "probes", f.budget.probes)
-	container.Put(r, "recall", f.recall)
+	r := &container.Record{Type: "approximate"}
+	if f.cells != nil {
+		r.PutPart("order", f.cells.Encode())
+	} else {
+		r.PutPart("order", f.hashed.encode())
+	}
+	r.PutPart("exact", f.exact.Encode())
+	f.rule.Encode(r)
+	container.Put(r, "measurements", f.measuredRecall, f.candidates, f.cost, f.exactCost)
 	return r
 }
 
 // DecodeFinder implements [search.Method].
 func (m *method) DecodeFinder(r *container.Reader, b *search.Body) search.Finder {
-	f := new(finder)
-	if !r.Require(!b.IsSparse, "sparse") {
+	switch kind := r.Type(); {
+	case !r.Require(!b.IsSparse, "sparse"):
 		return nil
-	}
-	switch r.Type() {
-	case "cells":
-		f.order = decodeCells(r, b)
-	case "ranking":
-		p := decodeProjection(r, b)
-		f.order = &ranking{p, decodeCodeBlocks(r, b, p.words())}
-	case "tables":
-		f.order = decodeTables(r, b)
-	default:
+	case kind == "cells" || kind == "ranking" || kind == "tables": // these had a budget, and no rule
+		return nil
+	case kind != "approximate":
 		return exact.Method{}.DecodeFinder(r, b)
 	}
-	f.budget.anchored = slices.Clone(container.Slice[int](r, "budget"))
-	r.Require(len(f.budget.anchored) == searchedAnchors || len(f.budget.anchored) == len(anchors), "budget")
-	f.budget.fixed, f.budget.probes, f.recall = container.Bool(r, "fixed"), container.One[int](r, "probes"), container.One[float64](r, "recall")
+	f := &finder{method: m, exact: exact.Method{}.DecodeFinder(r.Part("exact"), b), rule: recall.DecodeRule(r)}
+	switch order := r.Part("order"); m.design {
+	case cellsDesign:
+		f.cells = ivf.Decode(order, b)
+	case hammingDesign:
+		p := decodeProjection(order, b)
+		f.hashed = &ranking{p, decodeCodeBlocks(order, b, p.words())}
+	case tablesDesign:
+		f.hashed = decodeTables(order, b)
+	}
+	if v := container.Sized[float64](r, "measurements", 4); r.Err() == nil {
+		f.measurements = measurements{v[0], v[1], v[2], v[3]}
+	}
 	return f
-}
-
-func (c *cells) encode() *container.Record {
-	r := &container.Record{Type: "cells"}
-	c.frame.Encode(r)
-	container.Put(r, "across", c.rotation.across.Data...)
-	container.Put(r, "down", c.rotation.down.Data...)
-	container.Put(r, "centres", c.centres.Data...)
-	container.Put(r, "rough", c.rough.Words...)
-	container.Put(r, "starts", c.starts...)
-	container.Put(r, "sizes", c.sizes...)
-	container.Put(r, "rows", c.rows...)
-	container.Put(r, "bits", int(c.codes.Sum))
-	container.Put(r, "codes", c.codes.Words...)
-	container.Put(r, "doubt", c.doubt)
-	return r
-}
-
-func decodeDense(r *container.Reader, name string, rows, dim int) marginal.Dense {
-	return marginal.Dense{Data: container.Sized[float32](r, name, rows*dim), Dim: dim}
-}
-
-func decodeCells(r *container.Reader, b *search.Body) *cells {
-	height, bits := search.CeilDiv(b.Dim(), rotationWidth), container.One[int](r, "bits")
-	c := &cells{
-		frame:    search.DecodeFrame(r, b),
-		rotation: rotationOf(decodeDense(r, "across", rotationWidth, rotationWidth), decodeDense(r, "down", height, height)),
-		sizes:    container.Slice[int32](r, "sizes"), rows: container.Slice[int32](r, "rows"), doubt: container.One[float64](r, "doubt"),
-	}
-	count, dim, tiles := len(c.sizes), c.rotation.dim(), len(c.rows)/simd.CodeTile
-	c.centres, c.starts = decodeDense(r, "centres", count, dim), container.Sized[int32](r, "starts", count+1)
-	r.Require(count > 0 && container.Ascends(c.starts, tiles) && container.Within(c.rows, -1, b.Len()), "starts")
-	if !r.Require((bits == 1 || bits == 2 || bits == 4) && dim <= simd.MaxCodeDim, "bits") {
-		return nil
-	}
-	for cell, size := range c.sizes {
-		r.Require(size >= 0 && int(size) <= int(c.starts[cell+1]-c.starts[cell])*simd.CodeTile, "sizes")
-	}
-	c.rough, c.codes = simd.Codes{Dim: dim}, simd.Codes{Dim: dim, Sum: simd.CodeSum(bits)}
-	c.rough.Words = container.Sized[uint32](r, "rough", search.CeilDiv(count, simd.CodeTile)*c.rough.TileWords())
-	c.codes.Words = container.Sized[uint32](r, "codes", tiles*c.codes.TileWords())
-	if r.Err() == nil {
-		c.measureRounding()
-	}
-	return c
 }
 
 func (p *projection) record(name string) *container.Record {

@@ -1,7 +1,6 @@
 package lsh
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -88,36 +87,34 @@ func (t *tables) key(table int, along []float32) (key int32) {
 	return key
 }
 
-func (t *tables) walk(ctx context.Context, w *walk) error {
-	if !t.project(w) {
-		return w.MeasureAll(ctx, w.segment)
+// While the hits grow as the cube root of the probes, the risk stays at 1/7 however many are to come.
+func (*tables) ceiling(miss float64) float64 { return min(miss, 0.1) }
+
+func (t *tables) start(w *walk) bool {
+	if w.fixed > len(w.segment.IDs) || !t.project(w) {
+		return false
 	}
-	p, n, buckets := &w.multiple, len(w.segment.IDs), t.buckets()
-	p.start(t, w.hashed.along, n)
-	defer p.finish()
-	var ahead lookahead
-	for want := w.wanted(); w.wantsMore(want); want = w.wanted() {
-		// A heap of copies in one bucket must not use up the budget, nor the time.
-		most := max(16*n/buckets, 256) + 2*min(w.depth(), n)
-		for p.fresh = p.fresh[:0]; w.wantsMore(want); {
-			rows, ok := ahead.next(t, p)
-			if !ok || w.probes > max(n/8, w.budget.probes) || w.budget.probes > n { // a scan is now cheaper than probing on
-				return cmp.Or(w.measureRows(ctx, p.fresh), p.measureRest(ctx, w))
-			}
-			if w.probes++; w.probes%64 == 0 && ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if w.probes == 1 && w.Radius < math.Inf(1) { // any copy of the query is in its own bucket
-				p.take(w, rows, n)
-			} else {
-				p.take(w, rows, most)
-			}
-		}
-		if err := w.measureRows(ctx, p.fresh); err != nil {
-			return err
-		}
+	w.multiple.start(t, w.hashed.along, len(w.segment.IDs))
+	return true
+}
+
+func (t *tables) next(ctx context.Context, w *walk) (batch, error) {
+	p, n := &w.multiple, len(w.segment.IDs)
+	rows, ok := p.ahead.next(t, p)
+	if !ok || p.probes > max(n/8, w.fixed) { // a scan is now cheaper than probing on
+		return batch{depth: math.NaN(), taken: p.probes}, nil
 	}
-	return nil
+	// Any copy of the query is in its first bucket. Elsewhere, a heap of copies must not use up a fixed effort.
+	most := n
+	if w.fixed > 0 && (p.probes > 0 || w.K < math.MaxInt) {
+		most = max(16*(len(t.rows)/len(t.starts)), 256) + 2*min(w.nearest.K, n)
+	}
+	// Hits lie in the first buckets of all tables alike, and then thin out as a power of the probes.
+	b := batch{rows: p.take(w, rows, most), depth: 2 * math.Log(float64(p.probes+t.count)), taken: p.probes}
+	if p.probes++; p.probes%64 == 0 {
+		return b, ctx.Err()
+	}
+	return b, nil
 }
 
 // A lookahead finds a few buckets at a time, so that their waits for memory overlap.

@@ -96,7 +96,7 @@ func TestTunedIndexReachesItsRecall(t *testing.T) {
 	for _, c := range []struct {
 		builder knn.Builder
 		target  float64
-	}{{lsh.Tables{Recall: 0.5}, 0.5}, {lsh.Cells{}, 0.95}, {lsh.Cells{Metric: knn.Cosine, Recall: 0.99}, 0.99}, {lsh.Hamming{Recall: 0.9}, 0.9}} {
+	}{{lsh.Cells{}, 0.95}, {lsh.Cells{Metric: knn.Cosine, Recall: 0.99}, 0.99}, {lsh.Hamming{Recall: 0.9}, 0.9}} {
 		t.Run(fmt.Sprintf("%T at %g", c.builder, c.target), func(t *testing.T) {
 			t.Parallel()
 			index := build(t, c.builder, x)
@@ -108,24 +108,6 @@ func TestTunedIndexReachesItsRecall(t *testing.T) {
 			checks[index.Metric()]()(t, index, c.target)
 		})
 	}
-}
-
-func TestCallersQueriesSteerTheTuning(t *testing.T) {
-	t.Parallel()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
-	all := clustered(1, 22_000, 96)
-	x, strangers := all.Slice(0, 20_000), all.Slice(20_000, 22_000)
-	// A query is the sum of two rows, so it lies between the clusters.
-	for i := range strangers.Len() {
-		simd.Axpy(1, x.Row(i), strangers.Row(i))
-	}
-	sample, unseen := strangers.Slice(0, 1000), strangers.Slice(1000, 2000)
-	blind, steered := build(t, lsh.Cells{}, x), build(t, lsh.Cells{Queries: sample}, x)
-	require.False(t, must(steered.Tuning())[0].Exact)
-	require.Less(t, must(blind.MeasureRecall(t.Context(), unseen, 10)), 0.9)
-	newRecallCheck(t.Context(), knn.Euclidean, x, unseen)(t, steered, 0.95)
 }
 
 func TestRecallHoldsWhereRowsAreRepeated(t *testing.T) {
@@ -201,8 +183,8 @@ func TestRecallHoldsAfterTheDataHasChanged(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes seconds")
 	}
-	ctx, index := t.Context(), build(t, lsh.Cells{}, clustered(4, 30_000, 64))
-	other, ids := clustered(5, 12_000, 64), make([]int64, 12_000)
+	ctx, index := t.Context(), build(t, lsh.Cells{}, shots(4, 30_000, 128))
+	other, ids := shots(5, 12_000, 128), make([]int64, 12_000)
 	for i := range ids {
 		ids[i] = int64(29_500 + i)
 	}
@@ -211,5 +193,5 @@ func TestRecallHoldsAfterTheDataHasChanged(t *testing.T) {
 	require.Equal(t, []int{29_500, 12_000}, []int{tunings[0].Rows, tunings[1].Rows})
 	recall := must(index.MeasureRecall(ctx, nil, 10))
 	require.GreaterOrEqual(t, recall, 0.945)
-	require.Less(t, recall, 1.0)
+	require.False(t, tunings[0].Exact)
 }

@@ -69,6 +69,9 @@ func (r *Reader) Part(name string) *Reader {
 	return &Reader{part, r.err}
 }
 
+// Check verifies a mapped field that will not be read, with what it nests.
+func (r *Reader) Check(name string) error { return r.field(name).Check() }
+
 // Lazy returns an array and, if it is mapped, the blocks to check before each use.
 func Lazy[T Element](r *Reader, name string) ([]T, *Blocks) {
 	f := r.field(name)

@@ -11,25 +11,27 @@ import (
 // filterIsNarrow reports whether so few rows pass the queries' filter that listing them
 // is faster than a finder, which takes scanCost a query and asks about more rows the fewer pass.
 func filterIsNarrow(ctx context.Context, segment *search.Segment, queries []search.Query, scanCost float64) bool {
-	return listingIsFaster(ctx, segment, queries, func(float64) float64 { return scanCost })
+	return listingIsFaster(ctx, segment, &queries[0], len(queries), func(float64) float64 { return scanCost })
 }
 
-// FindIfNarrow searches the rows that pass the queries' filter, and reports that it did,
-// if that is faster than a finder whose cost for a query depends on the share that pass.
-func FindIfNarrow(ctx context.Context, segment *search.Segment, queries []search.Query, cost func(share float64) float64) (bool, error) {
-	if !listingIsFaster(ctx, segment, queries, cost) {
-		return false, nil
-	}
-	return true, exhaustive{}.Find(ctx, segment, queries)
+// FilterIsNarrow reports whether [FindByListing] is faster for one query than a finder whose
+// cost depends on the share of the rows that pass the filter.
+func FilterIsNarrow(ctx context.Context, segment *search.Segment, q *search.Query, cost func(share float64) float64) bool {
+	return listingIsFaster(ctx, segment, q, 1, cost)
 }
 
-func listingIsFaster(ctx context.Context, segment *search.Segment, queries []search.Query, scanCost func(share float64) float64) bool {
+// FindByListing asks the queries' filter about each row once, and searches those that pass.
+func FindByListing(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	return exhaustive{}.Find(ctx, segment, queries)
+}
+
+func listingIsFaster(ctx context.Context, segment *search.Segment, q *search.Query, queries int, scanCost func(share float64) float64) bool {
 	const sample, askCost, collectCost = 256, 2, 3
-	q, b := &queries[0], segment.Body
+	b := segment.Body
 	if q.Filter == nil {
 		return false
 	}
-	n, together, rowCost := float64(len(segment.IDs)), float64(len(queries)), search.MeasureCost(b.Dim())
+	n, together, rowCost := float64(len(segment.IDs)), float64(queries), search.MeasureCost(b.Dim())
 	if scores(b) {
 		rowCost = rowCost/2/together + 0.5 + float64(b.Dim())/50
 	}

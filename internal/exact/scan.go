@@ -283,7 +283,7 @@ func (s *scan) measure(k *seeker) {
 	if min(k.K, k.pending.Len()) > 48 {
 		k.pending.Rank()
 	}
-	k.pending.Measure(s.segment, k.Query, func(float32, float64) {
+	k.pending.Measure(s.segment, k.Query, func(int, float64) {
 		if k.Bound != k.bound {
 			s.tighten(k)
 		} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/live"
 )
@@ -13,7 +14,8 @@ type Method interface {
 	// NewFinder indexes a body, which has no finder yet.
 	NewFinder(ctx context.Context, b *Body) (Finder, error)
 	// DecodeFinder rebuilds what a finder's Encode returned. It notes in r whatever
-	// could make a search panic.
+	// could make a search panic. For a kind of finder that only earlier versions wrote
+	// it returns nil, and the rows are indexed again.
 	DecodeFinder(r *container.Reader, b *Body) Finder
 }
 
@@ -24,6 +26,15 @@ type Finder interface {
 	Find(ctx context.Context, segment *Segment, queries []Query) error
 	// Encode returns the finder's arrays, without copying them.
 	Encode() *container.Record
+}
+
+// A JointFinder searches all the segments of a snapshot as one, its own and the others.
+type JointFinder interface {
+	Finder
+	// FindAll is Find for every segment.
+	FindAll(ctx context.Context, segments []Segment, queries []Query) error
+	// Order returns an order of queries in which neighbours read the same rows, or nil.
+	Order(ctx context.Context, queries marginal.Dense) ([]int32, error)
 }
 
 // A Body is the vectors of a segment and the finder over them.
@@ -57,11 +68,7 @@ func MeasureCost(dim int) float64 { return 60 + 0.25*float64(dim) }
 
 // Admits reports whether a row is in the snapshot and passes q's filter.
 func (q *Query) Admits(segment *Segment, row int) bool {
-	if q.Met++; !segment.Has(row) {
-		q.Gone++
-		return false
-	}
-	return q.Filter == nil || q.Filter(segment.IDs[row])
+	return segment.Has(row) && (q.Filter == nil || q.Filter(segment.IDs[row]))
 }
 
 // Measure offers an admitted row, and returns its distance.

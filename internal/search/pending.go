@@ -28,6 +28,9 @@ func (p *Pending) Add(row int, value, slack float32) {
 	}
 }
 
+// Clear drops the rows.
+func (p *Pending) Clear() { p.values, p.slacks, p.rows = p.values[:0], p.slacks[:0], p.rows[:0] }
+
 // Len returns the number of rows.
 func (p *Pending) Len() int { return len(p.rows) }
 
@@ -79,7 +82,7 @@ func (p *Pending) Rank() {
 		p.ranked[*start] = candidate{v, p.slacks[i], p.rows[i]}
 		*start++
 	}
-	p.values, p.slacks, p.rows = p.values[:0], p.slacks[:0], p.rows[:0]
+	p.Clear()
 }
 
 // next removes the best row that still passes.
@@ -107,7 +110,7 @@ func (p *Pending) next() (best candidate, ok bool) {
 
 // Measure measures the rows, best first, while they still pass. A few are on their
 // way from memory at any time. After each it calls measured, which may tighten the test.
-func (p *Pending) Measure(segment *Segment, q *Query, measured func(value float32, distance float64)) {
+func (p *Pending) Measure(segment *Segment, q *Query, measured func(row int, distance float64)) {
 	x := segment.Body.Dense
 	var queue [8]candidate
 	depth := PrefetchDepth(x.Dim)
@@ -125,7 +128,7 @@ func (p *Pending) Measure(segment *Segment, q *Query, measured func(value float3
 			return
 		}
 		if c := queue[head%len(queue)]; p.passes(c.value, c.slack) {
-			measured(c.value, q.Measure(segment, int(c.row)))
+			measured(int(c.row), q.Measure(segment, int(c.row)))
 		}
 	}
 }

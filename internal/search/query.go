@@ -21,8 +21,6 @@ type Query struct {
 	SquaredNorm float64
 	// Cost adds up the rough time of the search, as [MeasureCost] counts it.
 	Cost float64
-	// Met counts the calls of Admits, and Gone those for a deleted row. A finder that reads them resets them.
-	Met, Gone int
 
 	err    error    // of a row that could not be read
 	places []uint16 // where in Columns to look for a column, by its low bits
@@ -84,7 +82,7 @@ func One[H topk.AnyHit](ctx context.Context, dst []H, s Snapshot, queries *Vecto
 		return dst, err
 	}
 	out := [1][]H{dst}
-	err := searchRange(ctx, out[:], s, queries, 0, goal)
+	err := searchSome(ctx, out[:], s, queries, []int32{0}, goal)
 	return out[0], err
 }
 
@@ -109,9 +107,13 @@ func Batch[H topk.AnyHit](ctx context.Context, s Snapshot, queries *Vectors, goa
 	if n <= workers {
 		size = 1
 	}
+	order, err := s.order(ctx, queries)
+	if err != nil {
+		return nil, err
+	}
 	out := make([][]H, n)
-	err := work.Ranges(ctx, n, size, func(lo, hi int) error {
-		return searchRange(ctx, out[lo:hi], s, queries, lo, goal)
+	err = work.Ranges(ctx, n, size, func(lo, hi int) error {
+		return searchSome(ctx, out, s, queries, order[lo:hi], goal)
 	})
 	if err != nil {
 		return nil, err
@@ -119,22 +121,44 @@ func Batch[H topk.AnyHit](ctx context.Context, s Snapshot, queries *Vectors, goa
 	return out, nil
 }
 
-// searchRange appends to out[i] the hits of query first+i.
-func searchRange[H topk.AnyHit](ctx context.Context, out [][]H, s Snapshot, vectors *Vectors, first int, goal topk.Goal) error {
+// jointFinder returns that of the largest segment which has one, or nil. The snapshot must be in use.
+func (s Snapshot) jointFinder() JointFinder {
+	for i := range s.Segments {
+		if joint, ok := s.Segments[i].Body.Finder.(JointFinder); ok {
+			return joint
+		}
+	}
+	return nil
+}
+
+// order returns the order in which to search for queries.
+func (s Snapshot) order(ctx context.Context, queries *Vectors) (order []int32, err error) {
+	err = s.Use(func() error {
+		if joint := s.jointFinder(); joint != nil && !queries.IsSparse {
+			order, err = joint.Order(ctx, queries.Dense)
+		}
+		return err
+	})
+	if order == nil {
+		order = seq.Range[int32](0, queries.Len())
+	}
+	return order, err
+}
+
+// searchSome appends to out[i] the hits of query i, for each i that is listed.
+func searchSome[H topk.AnyHit](ctx context.Context, out [][]H, s Snapshot, vectors *Vectors, listed []int32, goal topk.Goal) error {
 	if err := ctx.Err(); err != nil || goal.K == 0 {
 		return err
 	}
 	pooled := queryPool.Get()
-	*pooled = seq.Resize(*pooled, len(out))
+	*pooled = seq.Resize(*pooled, len(listed))
 	queries := *pooled
 	for i := range queries {
-		queries[i].Start(vectors, first+i, s.Sparse, goal)
+		queries[i].Start(vectors, int(listed[i]), s.Sparse, goal)
 	}
 	err := s.Use(func() error {
-		for i := range s.Segments {
-			if err := s.Segments[i].Body.Finder.Find(ctx, &s.Segments[i], queries); err != nil {
-				return err
-			}
+		if err := s.find(ctx, queries); err != nil {
+			return err
 		}
 		for i := range queries {
 			if err := queries[i].err; err != nil {
@@ -146,9 +170,21 @@ func searchRange[H topk.AnyHit](ctx context.Context, out [][]H, s Snapshot, vect
 	if err != nil {
 		return err
 	}
-	for i := range out {
-		out[i] = topk.Append(out[i], &queries[i].Collector)
+	for at, i := range listed {
+		out[i] = topk.Append(out[i], &queries[at].Collector)
 	}
 	queryPool.Put(pooled)
+	return nil
+}
+
+func (s Snapshot) find(ctx context.Context, queries []Query) error {
+	if joint := s.jointFinder(); joint != nil {
+		return joint.FindAll(ctx, s.Segments, queries)
+	}
+	for i := range s.Segments {
+		if err := s.Segments[i].Body.Finder.Find(ctx, &s.Segments[i], queries); err != nil {
+			return err
+		}
+	}
 	return nil
 }

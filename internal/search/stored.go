@@ -141,7 +141,23 @@ func (x *Index) decodeSegment(r *container.Reader) Segment {
 		if r.Err() == nil {
 			b.Finder = x.method.DecodeFinder(r.Part("finder"), b)
 		}
+		if r.Err() == nil && b.Finder == nil {
+			return x.reindex(r, b)
+		}
 		return r.Err()
 	})
 	return Segment{Rows: rows, Body: b}
+}
+
+// reindex gives a finder to a dense body whose saved one is out of date.
+func (x *Index) reindex(r *container.Reader, b *Body) (err error) {
+	ctx := context.Background() // all searches wait for this, so none may cancel it
+	if err := cmp.Or(r.Check("finder"), b.checkAll(ctx)); err != nil {
+		return err
+	}
+	if !r.Require(b.Dense.Validate() == nil && x.space.CheckRows(&b.Vectors) == nil, "rows") {
+		return r.Err()
+	}
+	b.Finder, err = x.method.NewFinder(ctx, b)
+	return err
 }

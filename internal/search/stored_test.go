@@ -59,9 +59,8 @@ func golden[M any](t *testing.T, name string, build func() (M, error)) []byte {
 	return must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(path)))))))
 }
 
-// checkFile checks a file both loaded and mapped. Then it spoils each field in turn,
-// under valid checksums: what still loads may answer wrongly, but must not panic.
-func checkFile[M any](t *testing.T, file []byte, check, use func(M)) {
+// checkFile checks a file both loaded and mapped.
+func checkFile[M any](t *testing.T, file []byte, check func(M)) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, file, 0o600))
@@ -70,7 +69,11 @@ func checkFile[M any](t *testing.T, file []byte, check, use func(M)) {
 	check(mapped)
 	require.NoError(t, closer.Close())
 	check(must(marginal.Load[M](bytes.NewReader(file))))
+}
 
+// spoilFile spoils each field in turn, under valid checksums: what still loads may answer wrongly, but must not panic.
+func spoilFile[M any](t *testing.T, file []byte, use func(M)) {
+	t.Helper()
 	record := must(container.Read(bytes.NewReader(file)))
 	var spoilt bytes.Buffer
 	testkit.Spoil(record, func(field string) {
@@ -92,16 +95,22 @@ func TestFilesOfIndexes(t *testing.T) {
 		builder knn.Builder
 		rows    marginal.Dense
 		sparse  bool
+		rebuilt bool // the file has a finder that is no longer written
 	}{
 		"tree":     {builder: knn.Exact{Metric: knn.L1}, rows: lattice(200, 1, 3)},
 		"coded":    {builder: knn.Exact{Metric: knn.Cosine}, rows: few},
 		"narrow":   {builder: knn.Exact{}, rows: lattice(256, 16, 64)},
 		"postings": {builder: knn.Exact{}, rows: few, sparse: true},
-		"cells":    {builder: lsh.Cells{Count: 8, Probes: 4}, rows: many},
-		"hamming":  {builder: lsh.Hamming{Metric: knn.Cosine, Bits: 100, Candidates: 200}, rows: many},
-		"tables":   {builder: lsh.Tables{Count: 4, Bits: 8, Probes: 30, Family: lsh.Family{Splits: 2}}, rows: many},
+		"cells":    {builder: lsh.Cells{Count: 8, Probes: 4}, rows: many, rebuilt: true},
+		"hamming":  {builder: lsh.Hamming{Metric: knn.Cosine, Bits: 100, Candidates: 200}, rows: many, rebuilt: true},
+		"tables":   {builder: lsh.Tables{Count: 4, Bits: 8, Probes: 30, Family: lsh.Family{Splits: 2}}, rows: many, rebuilt: true},
+
+		"rule-cells":   {builder: lsh.Cells{Count: 8, Probes: 4}, rows: lattice(256, 8, 12)},
+		"rule-hamming": {builder: lsh.Hamming{Metric: knn.Cosine, Bits: 100, Candidates: 200}, rows: lattice(256, 8, 4)},
+		"rule-tables":  {builder: lsh.Tables{Count: 2, Bits: 6, Probes: 30}, rows: lattice(256, 8, 4)},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			ctx, queries, ids := t.Context(), c.rows.Slice(40, 50), make([]int64, c.rows.Len())
 			for row := range ids {
 				ids[row] = int64(-row)
@@ -111,10 +120,14 @@ func TestFilesOfIndexes(t *testing.T) {
 				rows = c.rows.Sparse()
 			}
 			file := golden(t, name, func() (knn.Searcher, error) { return c.builder.NewSearcher(ctx, rows, ids) })
-			checkFile(t, file, func(s knn.Searcher) {
+			check := func(s knn.Searcher) {
 				exact := must(knn.Exact{Metric: s.Metric()}.Build(ctx, rows, ids))
 				require.Equal(t, must(exact.SearchBatch(ctx, queries, 6)), must(s.SearchBatch(ctx, queries, 6)))
-			}, func(s knn.Searcher) {
+			}
+			if checkFile(t, file, check); c.rebuilt { // its arrays are not read
+				return
+			}
+			spoilFile(t, file, func(s knn.Searcher) {
 				_, _ = s.Search(ctx, queries.Row(0), 3, knn.Filter(func(id int64) bool { return id == -7 }))
 				_, _ = s.Search(ctx, queries.Row(0), 3)
 				_, _ = s.Within(ctx, queries.Row(0), math.Inf(1), knn.Filter(func(id int64) bool { return id%16 == 0 }))
@@ -133,8 +146,10 @@ func TestFilesOfCodes(t *testing.T) {
 
 	checkFile(t, hasherFile, func(h *lsh.Hasher) {
 		require.Equal(t, must(index.Snapshot().Codes(ctx, must(index.Snapshot().IDs())...)), must(h.Codes(ctx, x)))
-	}, func(h *lsh.Hasher) { _, _ = h.Codes(ctx, x) })
+	})
+	spoilFile(t, hasherFile, func(h *lsh.Hasher) { _, _ = h.Codes(ctx, x) })
 	checkFile(t, indexFile, func(saved *lsh.BinaryIndex) {
 		require.Equal(t, must(must(lsh.Binary{}.Build(ctx, codes, nil)).SearchBatch(ctx, codes, 3)), must(saved.SearchBatch(ctx, codes, 3)))
-	}, func(saved *lsh.BinaryIndex) { _, _ = saved.SearchBatch(ctx, codes, 3) })
+	})
+	spoilFile(t, indexFile, func(saved *lsh.BinaryIndex) { _, _ = saved.SearchBatch(ctx, codes, 3) })
 }

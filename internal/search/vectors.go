@@ -3,7 +3,9 @@ package search
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"iter"
+	"unsafe"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
@@ -52,6 +54,11 @@ func (v *Vectors) Values(row int) []float32 {
 		return values
 	}
 	return v.Dense.Row(row)
+}
+
+// HashRow returns a number that equal rows share, and others seldom do.
+func HashRow(row []float32) uint32 {
+	return crc32.Checksum(unsafe.Slice((*byte)(unsafe.Pointer(&row[0])), 4*len(row)), crc32.MakeTable(crc32.Castagnoli))
 }
 
 // gather returns copies of the picked rows, which are all dense or all sparse.

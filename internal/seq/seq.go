@@ -1,6 +1,11 @@
 // Package seq holds the operations on slices that package slices lacks.
 package seq
 
+import (
+	"math/rand/v2"
+	"slices"
+)
+
 // Range returns the numbers from lo up to hi.
 func Range[N int | int32](lo, hi int) []N {
 	numbers := make([]N, hi-lo)
@@ -17,6 +22,16 @@ func Pick[T any](values []T, places []int) []T {
 		picked[i] = values[place]
 	}
 	return picked
+}
+
+// Sample returns up to size of the values, in random order.
+func Sample[T any](random *rand.Rand, values []T, size int) []T {
+	values, size = slices.Clone(values), min(size, len(values))
+	for i := range size {
+		j := i + random.IntN(len(values)-i)
+		values[i], values[j] = values[j], values[i]
+	}
+	return values[:size]
 }
 
 // Resize returns s with length n, keeping what its spare capacity holds.

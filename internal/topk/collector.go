@@ -53,6 +53,16 @@ func (c *Collector) Reset(goal Goal) {
 	}
 }
 
+// Restart forgets the hits but keeps their bound, for a search that will offer all of them again.
+func (c *Collector) Restart() {
+	bound := c.Bound
+	c.Reset(c.Goal)
+	c.Bound = bound
+}
+
+// Hits returns the hits so far, in no order.
+func (c *Collector) Hits() []Hit { return c.heap }
+
 // Len returns the number of hits so far.
 func (c *Collector) Len() int { return len(c.heap) }
 

@@ -1,0 +1,160 @@
+package ivf
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/kmeans"
+	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
+)
+
+// A block is the points and heads of some rows.
+type block struct {
+	points, heads, keys marginal.Dense
+	norms               []float64 // +Inf for a wild point
+}
+
+func (f *File) place(b *block, x marginal.Dense, rows []int32) {
+	b.points, b.norms = marginal.Dense{Data: seq.Resize(b.points.Data, len(rows)*x.Dim), Dim: x.Dim}, seq.Resize(b.norms, len(rows))
+	for i, row := range rows {
+		p := f.frame.Place(b.points.Row(i), x.Row(int(row)))
+		b.norms[i] = p.Norm
+		if p.Wild() {
+			b.norms[i] = p.Err
+		}
+	}
+}
+
+// eachBlock calls do, in parallel, with the points and heads of rows[first:], a few at a time.
+func (f *File) eachBlock(ctx context.Context, x marginal.Dense, rows []int32, do func(b *block, first int) error) error {
+	size := max(1<<15/x.Dim, 48)
+	return work.ForWith(ctx, search.CeilDiv(len(rows), size), func() *block { return new(block) }, func(b *block, i int) error {
+		f.place(b, x, rows[i*size:min((i+1)*size, len(rows))])
+		b.heads = f.heads(b.heads.Data, b.points)
+		return do(b, i*size)
+	})
+}
+
+// longest is the length to which clustering shortens a point. Typical ones have length 1,
+// and a far longer one would cost them their precision.
+const longest = 64
+
+// shorten limits the length of a block's points, or of their heads.
+func (b *block) shorten(vectors marginal.Dense) {
+	for i, norm := range b.norms {
+		if norm > longest {
+			simd.ScaleBy(vectors.Row(i), vectors.Row(i), longest/norm)
+		}
+	}
+}
+
+// keys returns what k-means sees of a block: its heads or, for inner products, their directions and the
+// logarithms of their lengths. The long rows, which are most hits, then have tight cells of their own.
+func (f *File) keys(b *block) marginal.Dense {
+	if !f.byProducts() {
+		return b.heads
+	}
+	dim := b.heads.Dim
+	b.keys = marginal.Dense{Data: seq.Resize(b.keys.Data, len(b.norms)*(dim+1)), Dim: dim + 1}
+	for i, norm := range b.norms {
+		norm = max(norm, 0.25)
+		simd.ScaleBy(b.keys.Row(i)[:dim], b.heads.Row(i), 1/norm)
+		b.keys.Row(i)[dim] = float32(math.Log(min(norm, longest)))
+	}
+	return b.keys
+}
+
+// cluster learns the axes and the centres from a sample of the rows, and returns what assigns keys to cells.
+func (f *File) cluster(ctx context.Context, x marginal.Dense, rows []int32, count int, seed uint64) (*kmeans.Codebook, error) {
+	var few block
+	f.place(&few, x, rows[:min(len(rows), max(2*count, 4096))])
+	few.shorten(few.points)
+	basis, err := chooseAxes(ctx, few.points, count, seed)
+	if err != nil {
+		return nil, err
+	}
+	f.setAxes(basis)
+	f.centres.Dim = cmp.Or(basis.Len(), headWidth(x.Dim))
+	keys := marginal.Dense{Dim: f.keys(&block{heads: f.centres}).Dim}
+	keys.Data = make([]float32, len(rows)*keys.Dim)
+	err = f.eachBlock(ctx, x, rows, func(b *block, first int) error {
+		if !f.byProducts() {
+			b.shorten(b.heads)
+		}
+		copy(keys.Data[first*keys.Dim:], f.keys(b).Data)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	fit, err := kmeans.Fit(ctx, keys.Data, keys.Dim, kmeans.Settings{K: count, Iterations: 6, Seed: seed})
+	if err != nil {
+		return nil, err
+	}
+	keys.Data = fit.Centres
+	if f.centres.Data = keys.Data; f.byProducts() { // a centre is its mean direction at its mean length
+		f.centres.Data = make([]float32, count*f.centres.Dim)
+		for i := range count {
+			simd.ScaleBy(f.centres.Row(i), keys.Row(i)[:f.centres.Dim], math.Exp(float64(keys.Row(i)[f.centres.Dim])))
+		}
+	}
+	return kmeans.NewCodebook(keys), nil
+}
+
+// assign gives each of the rows a slot in its nearest cell, and sets the spreads and their variances.
+func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x marginal.Dense, rows []int32) error {
+	nearest, squares := make([]int32, len(rows)), make([]float64, len(rows))
+	err := f.eachBlock(ctx, x, rows, func(b *block, first int) error {
+		found, err := book.Assign(ctx, f.keys(b))
+		for i, cell := range found {
+			head := b.heads.Row(i)
+			tail := max(b.norms[i]*b.norms[i]-simd.Dot64(head, head), 0)
+			nearest[first+i], squares[first+i] = cell, simd.SquaredDistance64(head, f.centres.Row(int(cell)))+tail
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	count, farthest := f.centres.Len(), overflowLimit(squares)
+	f.cells = make([]cell, count+1)
+	sums := make([][2]float64, count+1)
+	for i := range nearest {
+		if squares[i] > farthest {
+			nearest[i] = int32(f.overflow())
+		}
+		f.cells[nearest[i]].size++
+		sums[nearest[i]][0] += squares[i]
+		sums[nearest[i]][1] += squares[i] * squares[i]
+	}
+	f.spreads, f.variances = make([]float32, count), make([]float32, count)
+	for i := range f.spreads {
+		size := float64(max(f.cells[i].size, 1))
+		mean := sums[i][0] / size
+		f.spreads[i], f.variances[i] = float32(mean), float32(max(sums[i][1]/size-mean*mean, 0))
+	}
+	f.rows = slices.Repeat([]int32{-1}, f.layOut()*simd.LookupTile)
+	filled := make([]int32, len(f.cells))
+	for i, at := range nearest {
+		f.slots(&f.cells[at])[filled[at]] = rows[i]
+		filled[at]++
+	}
+	return nil
+}
+
+// overflowLimit returns the squared residual above which a row overflows: that of a
+// residual four times as long as nine in ten are.
+func overflowLimit(squares []float64) float64 {
+	var some []float64
+	for i := 0; i < len(squares); i += len(squares)/1024 + 1 {
+		some = append(some, squares[i])
+	}
+	slices.Sort(some)
+	return min(16*some[len(some)*9/10], search.Longest)
+}

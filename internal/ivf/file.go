@@ -1,0 +1,57 @@
+// Package ivf is an inverted file with quantised residuals.
+//
+// k-means divides the rows into cells. A row is stored as a short code of its residual,
+// the offset from its cell's centre, from which a scan estimates its distance to a query
+// (quantiser.go). A search has three steps:
+//
+//  1. It compares the query with every centre (router.go).
+//  2. It scans cells, the most promising first, until the rest are unlikely to hold
+//     a hit (forecast.go). The files of all segments are searched as one.
+//  3. It measures each row whose estimate is near enough, given its error (rerank.go).
+package ivf
+
+import (
+	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/simd"
+)
+
+// A File indexes the rows of one segment.
+type File struct {
+	frame *search.Frame
+	router
+	quantiser
+
+	// After the cells of the centres comes the overflow cell, which every search scans.
+	// It has the rows that lie far from all centres, and would distort a forecast.
+	cells []cell
+	rows  []int32 // in each slot of the codes, or −1
+	// Of equal rows only the first has a slot. nextCopy leads from each to the next, or
+	// to −1. It is nil if all rows differ.
+	nextCopy []int32
+
+	// The mean and the variance of the squared residuals around each centre.
+	spreads, variances []float32
+	// For each centre, padded as the router's values are:
+	lifts   []float32 // by how much the mean value of the cell's rows exceeds that of its centre
+	weights []float32 // one over the cell's width
+}
+
+// A cell is some tiles of the codes.
+type cell struct {
+	from, to int32
+	size     int32   // rows
+	mostBase float32 // of its coarse codes, in magnitude
+}
+
+// Size returns the number of cells and the bits for each dimension.
+func (f *File) Size() (cells, bits int) { return f.centres.Len(), f.coarse.Bits }
+
+func (f *File) slots(c *cell) []int32 { return f.rows[c.from*simd.LookupTile : c.to*simd.LookupTile] }
+
+func (f *File) tiles(c *cell) []uint8 {
+	return f.coarse.Bytes[int(c.from)*f.coarse.TileBytes() : int(c.to)*f.coarse.TileBytes()]
+}
+
+func (f *File) overflow() int { return len(f.cells) - 1 }
+
+func (f *File) byProducts() bool { return f.frame.Metric == search.InnerProduct }

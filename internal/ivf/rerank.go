@@ -1,0 +1,169 @@
+package ivf
+
+import (
+	"context"
+	"math"
+
+	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/topk"
+)
+
+// fineDeviations is by how many more deviations a fine estimate may be off than a coarse one. They cost little.
+const fineDeviations = 0.7
+
+// reranking is the last step of a search.
+type reranking struct {
+	slots, sums []int32 // of the rows that are being refined
+	runs        []run
+	refined     []refined
+	highs       topk.Collector // the most that the values of the best refined rows are likely to be
+	pending     search.Pending
+}
+
+// A run is the slots up to end, which are of one visit.
+type run struct {
+	visit *visit
+	end   int
+}
+
+// A refined row has been estimated from its fine code.
+type refined struct {
+	part         *part
+	slot         int32
+	value, doubt float32
+}
+
+// rerank refines each scanned row that could be a hit, and then measures those that still
+// could. It reports false if it gives up.
+func (s *Searcher) rerank(ctx context.Context) (bool, error) {
+	for i := range s.parts {
+		if p := &s.parts[i]; p.cells[p.overflow()].size > 0 {
+			s.scan(visit{part: p, cell: p.overflow(), home: true}, nil)
+		}
+	}
+	goal := topk.Goal{K: s.query.K, Radius: float64(s.bound)}
+	if s.query.Group != nil {
+		goal.Group = s.groupOf
+	}
+	s.highs.Reset(goal)
+	s.refined = s.refined[:0]
+	// The rows that could beat the guesses tell how far out the hits really are.
+	if !s.refine(lesser(float32(s.guesses.Bound), s.bound)) || ctx.Err() != nil || !s.refine(maxValue) {
+		return false, ctx.Err()
+	}
+	for i := range s.parts {
+		p := &s.parts[i]
+		reach := p.local(float32(s.highs.Bound))
+		for _, r := range s.refined {
+			if r.part == p && r.value-r.doubt <= reach {
+				if row := p.admitted(s.query, p.segment, p.rows[r.slot]); row >= 0 {
+					s.pending.Add(int(row), r.value, r.doubt)
+				}
+			}
+		}
+		if !s.affords(float64(s.pending.Len()-min(s.pending.Len(), s.query.K)) * search.MeasureCost(len(s.query.Dense))) {
+			s.pending.Clear()
+			return false, nil
+		}
+		s.measure(ctx, p)
+	}
+	return ctx.Err() == nil, ctx.Err()
+}
+
+// refine estimates again, from their fine codes, the rows whose lows are within limit and
+// within the highs. It reports false if they are too many.
+func (s *Searcher) refine(limit float32) bool {
+	for i := range s.parts {
+		p := &s.parts[i]
+		reach := p.local(lesser(limit, float32(s.highs.Bound)))
+		s.slots, s.runs = s.slots[:0], s.runs[:0]
+		for at := range s.visits {
+			if v := &s.visits[at]; v.part == p {
+				s.list(v, reach)
+			}
+		}
+		cost := float64(len(s.slots)) * (refineCost + 2*byteCost*float64(p.fine.RowBytes()))
+		if !s.affords(cost) {
+			return false
+		}
+		s.query.Cost += cost
+		s.estimateListed(p)
+	}
+	return true
+}
+
+// list adds the rows of a visit whose lows are within limit to those being refined.
+func (s *Searcher) list(v *visit, limit float32) {
+	if limit = lesser(limit+v.floor, maxValue); !(v.lowest <= limit) {
+		return
+	}
+	c, before := &v.part.cells[v.cell], len(s.slots)
+	lows := s.lows[v.first:][:(c.to-c.from)*simd.LookupTile]
+	s.slots = simd.AppendAtMost(s.slots, lows, limit)
+	for i := before; i < len(s.slots); i++ {
+		lows[s.slots[i]] = float32(math.NaN())
+		s.slots[i] += c.from * simd.LookupTile
+	}
+	s.runs = append(s.runs, run{v, len(s.slots)})
+}
+
+func (s *Searcher) estimateListed(p *part) {
+	n := len(s.slots)
+	s.sums, s.slots = seq.Resize(s.sums, n), seq.Resize(s.slots, n+simd.NibblesAhead)[:n]
+	p.fine.Dots(s.sums, s.slots, p.levels)
+	i, reach := 0, p.local(float32(s.highs.Bound))
+	for _, r := range s.runs {
+		v := r.visit
+		perScale, rounding := s.doubt(v, p.fineNoise, p.fineErr, s.Deviations+fineDeviations), p.rounding()
+		for ; i < r.end; i++ {
+			terms := p.fine.Terms(s.slots[i])
+			value := v.centre + terms.Base() - terms.Scale()*(p.fineGain*float32(s.sums[i])-p.fineBias)
+			doubt := rounding + perScale*terms.Scale() + simd.BaseRounding*magnitude(terms.Base())
+			if !(value-doubt <= reach) {
+				continue
+			}
+			s.refined = append(s.refined, refined{p, s.slots[i], value, doubt})
+			if value+doubt < reach && value > -maxValue/8 && !s.byRadius && s.admits(p, s.slots[i]) {
+				s.highs.Offer(0, float64(p.common(value+doubt)))
+				reach = p.local(float32(s.highs.Bound))
+			}
+		}
+	}
+}
+
+func magnitude(v float32) float32 { return math.Float32frombits(math.Float32bits(v) &^ (1 << 31)) }
+
+// measure measures the pending rows of a part, best first, while they could still be hits.
+func (s *Searcher) measure(ctx context.Context, p *part) {
+	q, measured := s.query, 0
+	bound := q.Bound
+	if s.pending.Slack, s.pending.Limit = 1, p.reach(q); s.pending.Len() > 256 {
+		s.pending.Rank()
+	}
+	s.pending.Measure(p.segment, q, func(row int, distance float64) {
+		if p.nextCopy != nil && distance <= q.Bound {
+			s.offerCopies(p, int32(row), distance)
+		}
+		if measured++; measured%64 == 0 && ctx.Err() != nil {
+			s.pending.Limit = float32(math.Inf(-1))
+		} else if q.Bound != bound {
+			bound, s.pending.Limit = q.Bound, min(s.pending.Limit, p.reach(q))
+		}
+	})
+}
+
+// offerCopies offers the later copies of a measured row.
+func (s *Searcher) offerCopies(p *part, row int32, distance float64) {
+	q, most := s.query, math.MaxInt
+	if q.Group == nil && p.segment.ByID == nil { // ties go to the least IDs, which come first
+		most = q.K
+	}
+	for range most - 1 {
+		if row = p.admitted(q, p.segment, p.copyAfter(row)); row < 0 {
+			return
+		}
+		q.Offer(p.segment.IDs[row], distance)
+	}
+}

@@ -1,0 +1,161 @@
+package recall
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/topk"
+)
+
+// Depth is the number of hits of a probe. A search for fewer goes as far as for so many.
+const Depth = 10
+
+// A Kind is a way to make probes from rows.
+type Kind int
+
+// The kinds.
+const (
+	Row      Kind = iota // a row, with itself and its copies hidden
+	Unseen               // a row, with its whole group of near copies hidden, like a frame of a new video
+	Filtered             // a row, with many of its neighbours refused by a filter
+	Mixture              // the mean of two rows, which lies between clusters
+	Average              // the mean of many, which lies near the mean of all
+	Outlier              // a blend of two rows, moved far away from the mean of all
+	Noise                // Gaussian, about that mean
+	Given                // one of the caller's queries
+	kinds
+)
+
+const mostHidden = 256
+
+// A Probe is a query whose true hits are known.
+type Probe struct {
+	Kind     Kind
+	Vector   []float32
+	Hits     []int32 // the nearest rows that are not hidden
+	Farthest float64 // the distance of the last
+	Hidden   []int32 // nearer rows, which a search treats as never indexed, or as refused if the kind is Filtered
+}
+
+// Start begins a search for the probe's hits.
+func (p *Probe) Start(q *search.Query) {
+	q.Start(&search.Vectors{Dense: marginal.Dense{Data: p.Vector, Dim: len(p.Vector)}}, 0, false, topk.Goal{K: Depth, Radius: math.Inf(1)})
+}
+
+// NewProbes returns up to count probes of each kind, and finds their hits in a snapshot
+// of one exact segment whose IDs are its row numbers.
+func NewProbes(ctx context.Context, exact search.Snapshot, given marginal.Dense, count int, seed uint64) (probes []Probe, err error) {
+	m := newMaker(exact.Segments[0].Body, seed)
+	for kind := range kinds {
+		vectors := given
+		if kind != Given {
+			vectors = m.vectors(kind, count)
+		}
+		goal := topk.Goal{K: Depth, Radius: math.Inf(1)}
+		switch kind {
+		case Row:
+			goal.K *= 2
+		case Unseen, Filtered:
+			goal.K += mostHidden
+		}
+		nearest, err := search.Batch[topk.Hit](ctx, exact, &search.Vectors{Dense: vectors}, goal)
+		if err != nil {
+			return nil, err
+		}
+		for i, hits := range nearest {
+			hidden, rows := m.hidden(kind, hits), make([]int32, len(hits))
+			for at, hit := range hits {
+				rows[at] = int32(hit.ID)
+			}
+			if hidden+Depth <= len(rows) {
+				probes = append(probes, Probe{kind, vectors.Row(i), rows[hidden:][:Depth], hits[hidden+Depth-1].Distance, rows[:hidden]})
+			}
+		}
+	}
+	return probes, nil
+}
+
+// A maker draws probes in the frame of the rows, in which they have mean 0 and a mean square of 1.
+type maker struct {
+	rows   marginal.Dense
+	frame  *search.Frame
+	random *rand.Rand
+}
+
+func newMaker(b *search.Body, seed uint64) *maker {
+	// A heap of copies counts as one row. Each exact search near it would measure all of it.
+	const sample = 4096
+	rows, drawn, seen := marginal.Dense{Dim: b.Dim()}, search.SampleRows(b.Dense, sample), map[uint32]bool{}
+	for i := range drawn.Len() {
+		if hash := search.HashRow(drawn.Row(i)); !seen[hash] {
+			rows.Data, seen[hash] = append(rows.Data, drawn.Row(i)...), true
+		}
+	}
+	frame, _ := search.NewFrame(rows, b.Metric, 1024)
+	return &maker{rows, frame, rand.New(rand.NewPCG(seed, 1))}
+}
+
+func (m *maker) anyRow() []float32 { return m.rows.Row(m.random.IntN(m.rows.Len())) }
+
+func (m *maker) vectors(kind Kind, count int) marginal.Dense {
+	x, space := marginal.Dense{Dim: m.rows.Dim}, search.Space{Metric: m.frame.Metric, Dim: m.rows.Dim}
+	v, point := marginal.Dense{Data: make([]float32, x.Dim), Dim: x.Dim}, make([]float32, x.Dim)
+	addRows := func(rows int, weight float32) {
+		for range rows {
+			m.frame.Place(point, m.anyRow())
+			simd.Axpy(weight/m.frame.Scale, point, v.Data)
+		}
+	}
+	for range count {
+		switch copy(v.Data, m.frame.Centre); kind {
+		case Mixture, Average:
+			rows := 2
+			if kind == Average {
+				rows = 4 << m.random.IntN(4)
+			}
+			addRows(rows, 1/float32(rows))
+		case Outlier:
+			far := float32(4 * math.Pow(8, m.random.Float64()))
+			addRows(1, far*0.8)
+			addRows(1, far*0.6)
+		case Noise:
+			for j := range v.Data {
+				v.Data[j] += float32(m.random.NormFloat64()/math.Sqrt(float64(x.Dim))) / m.frame.Scale
+			}
+		default:
+			copy(v.Data, m.anyRow())
+		}
+		if v.Validate() == nil && space.CheckQueries(&search.Vectors{Dense: v}) == nil {
+			x.Data = append(x.Data, v.Data...)
+		}
+	}
+	return x
+}
+
+// hidden returns how many of a probe's nearest rows to hide. It never parts equals.
+func (m *maker) hidden(kind Kind, nearest []topk.Hit) (count int) {
+	switch kind {
+	case Row:
+		count = 1
+	case Unseen:
+		// A group of near copies ends at the widest gap between distances.
+		widest := 0.0
+		for i := 2; i <= mostHidden && i < len(nearest); i++ {
+			if gap := nearest[i].Distance - nearest[i-1].Distance; gap >= widest {
+				count, widest = i, gap
+			}
+		}
+	case Filtered:
+		count = int(8 * math.Pow(mostHidden/8, m.random.Float64()))
+	default:
+		return 0
+	}
+	for count < len(nearest) && nearest[count].Distance == nearest[count-1].Distance {
+		count++
+	}
+	return count
+}
