@@ -47,7 +47,9 @@ type Classifier struct {
 	// rows of a tag, after any balancing. A label that is left out has 1.
 	ClassWeights map[marginal.Label]float64
 
-	// Tolerance is how far from optimal a margin may be; 0 means 0.001.
+	// Tolerance is the largest violation of the optimality conditions; 0 means 0.001.
+	// Training then goes on until the duality gap is within ten times that share of
+	// the objective, or until only the rounding of float32 is left.
 	Tolerance float64
 	// MaxIterations caps the pairs of coefficients that one machine updates;
 	// 0 means ten million, or 100 a row if that is more.
@@ -129,7 +131,7 @@ func (c classification) planPairs(data marginal.Dataset, y marginal.Classes, row
 
 func (c classification) planTags(data marginal.Dataset, y marginal.Tags, rows []int) (*plan, error) {
 	factors, err := balance.Factors(c.weights, y.Labels)
-	if err != nil {
+	if err := cmp.Or(err, data.ValidateTags(rows)); err != nil {
 		return nil, err
 	}
 	return planEachTag(y, rows, func(tag int) func(int) variable {

@@ -55,7 +55,11 @@ func (l learner) fit(ctx context.Context, data marginal.Dataset) (*Model, error)
 	if err != nil {
 		return nil, named(err)
 	}
-	m, err := newModel(ctx, k, src.x, segments, h)
+	least := fastSums
+	if p.nu > 0 { // The bias allows only for the rounding of kernel values.
+		least = float64Sums
+	}
+	m, err := newModel(ctx, k, src.x, segments, h, least)
 	if err != nil {
 		return nil, named(err)
 	}
@@ -71,9 +75,9 @@ func resolve(settings kernel.Kernel, data marginal.Dataset) (kernel.Kernel, *sou
 	if err != nil {
 		return nil, nil, err
 	}
-	src := &source{f: gram.Of(k)}
-	src.x, err = src.f.Rows(data.X)
-	return k, src, err
+	f := gram.Of(k)
+	x, err := f.Rows(data.X)
+	return k, newSource(f, x), err
 }
 
 // weighty returns those of rows whose weight is not 0.
@@ -141,6 +145,14 @@ func (l learner) shortfall(h head) error {
 	advice := "scale the features, lower C or raise MaxIterations"
 	if math.IsInf(l.c, 1) {
 		advice = "the rows may allow no hard margin, so set a finite C"
+	}
+	if _, ok := l.kernel.(kernel.Linear); ok {
+		switch l.formulation.(type) {
+		case regression:
+			advice += "; linear.Regressor takes unscaled features"
+		case classification:
+			advice += "; linear.Classifier takes unscaled features"
+		}
 	}
 	return fmt.Errorf("%w: %s stopped after %d iterations; %s", marginal.ErrNotConverged, which, m.Iterations, advice)
 }

@@ -42,7 +42,9 @@ type Logistic struct {
 	Balanced     bool
 	ClassWeights map[marginal.Label]float64
 
-	// Tolerance is the estimated error of f at any training row; 0 means 0.001.
+	// Tolerance is the change in f at any training row below which a step counts as
+	// small; 0 means 0.001. A fit has converged if its steps are small and its duality
+	// gap is within 1% of the objective, or ten times Tolerance if that is more.
 	Tolerance     float64
 	MaxIterations int // 0 means 5,000
 }
@@ -85,7 +87,7 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 	all := make([]*descent, len(choices))
 	curvatures := make([]float64, len(v.rows))
 	for i, c := range choices {
-		all[i] = newDescent(c, cmp.Or(l.C, 1))
+		all[i] = newDescent(c, cmp.Or(l.C, 1), cmp.Or(l.Tolerance, 1e-3))
 		for _, column := range all[i].curvatures {
 			for row, curvature := range column {
 				curvatures[row] = max(curvatures[row], curvature)
@@ -98,6 +100,7 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 	}
 	stopped := func(d *descent) bool { return d.stopped }
 	moving := slices.DeleteFunc(slices.Clone(all), stopped)
+	var waiting []*descent // for a check, which one pass makes for all
 	for pass := 0; len(moving) > 0; pass++ {
 		if err := work.For(ctx, len(moving), func(i int) error { return moving[i].precondition(ctx, b) }); err != nil {
 			return err
@@ -112,12 +115,22 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 			}
 		}
 		if err := work.For(ctx, len(moving), func(i int) error {
-			moving[i].step(cmp.Or(l.Tolerance, 1e-3), cmp.Or(l.MaxIterations, 5000))
+			moving[i].step(cmp.Or(l.MaxIterations, 5000))
 			return nil
 		}); err != nil {
 			return err
 		}
-		moving = slices.DeleteFunc(moving, stopped)
+		for _, d := range moving {
+			if d.stopped && d.lastStep <= d.tolerance {
+				waiting = append(waiting, d)
+			}
+		}
+		if moving = slices.DeleteFunc(moving, stopped); len(moving) == 0 {
+			if err := certify(ctx, v, b, waiting, 10*max(l.Tolerance, 1e-3)); err != nil {
+				return err
+			}
+			moving, waiting = slices.DeleteFunc(waiting, stopped), nil
+		}
 		advance(1)
 	}
 	for _, d := range all {

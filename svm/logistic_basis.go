@@ -18,6 +18,7 @@ type basis struct {
 	values   [][]float32 // of each function, at the places of a view
 	byPlace  [][]float32 // the same, transposed, and padded with at least one 0
 	pivots   []int       // function a combines the rows at pivots[:a+1]
+	largest  float64     // on the diagonal of the matrix
 	complete bool        // it leaves no row a positive part beyond rounding
 }
 
@@ -38,6 +39,7 @@ func newBasis(ctx context.Context, v *view, machines int, curvatures []float64) 
 	for i, d := range diagonal {
 		left[i] = float64(d)
 	}
+	b.largest = float64(simd.MaxAbs(diagonal))
 	size := min(256, n, (1<<24)/n, 4096/int(math.Sqrt(float64(machines))))
 	v.cache.yield(4 * int64(size) * int64(2*n+machines*size)) // the values, and a Hessian for each machine
 	column, factors := make([]float64, n), make([]float64, size)

@@ -35,15 +35,19 @@ type descent struct {
 	nextRefresh int     // the iteration at which they are made again
 	lastNorm    float64 // 0 starts the directions afresh
 
+	tolerance, lastStep float64 // the change in f below which the gap is checked, and the latest
+	lastGap             float64
+
 	odds               []float64 // scratch for one row
 	iterations         int
 	stopped, converged bool
 }
 
-func newDescent(c choice, price float64) *descent {
+func newDescent(c choice, price, tolerance float64) *descent {
 	k := len(c.machines)
 	d := &descent{
 		choice: c, prices: slices.Clone(c.weights), odds: make([]float64, max(k, 2)),
+		tolerance: tolerance, lastGap: math.Inf(1),
 		bias: make([]float64, k), biasDirection: make([]float64, k), biasGradient: make([]float64, k),
 		biasSlope: make([]float64, k), lastBiasSlope: make([]float64, k), hessians: make([]hessian, k), curvatures: c.table(),
 		beta: c.table(), f: c.table(), gradient: c.table(), gradientAt: c.table(),
@@ -119,7 +123,7 @@ func (d *descent) differentiate() {
 
 // step moves along the next conjugate direction, or stops. gradientAt must hold
 // the kernel matrix times gradient.
-func (d *descent) step(tolerance float64, limit int) {
+func (d *descent) step(limit int) {
 	var largest, norm, overlap float64
 	for j, at := range d.gradientAt {
 		norm += floats.Dot(d.slope[j], at) + d.biasSlope[j]*d.biasGradient[j]
@@ -127,9 +131,9 @@ func (d *descent) step(tolerance float64, limit int) {
 		floats.AddConst(d.biasGradient[j], at)
 		largest = max(largest, floats.Max(at), -floats.Min(at))
 	}
-	d.converged = largest <= tolerance
+	d.lastStep = largest
 	// A kernel that is not positive semi-definite can make the norm negative.
-	if d.stopped = d.converged || d.iterations == limit || !(norm > 0); d.stopped {
+	if d.stopped = largest <= d.tolerance || d.iterations == limit || !(norm > 0); d.stopped {
 		return
 	}
 	var keep float64

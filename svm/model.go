@@ -59,7 +59,7 @@ type Machine struct {
 
 // newModel keeps the rows of x that the machines use. Their Support lists rows of
 // x, in the order of the segments, and is renumbered.
-func newModel(ctx context.Context, k kernel.Kernel, x gram.Rows, segments [][]int, h head) (*Model, error) {
+func newModel(ctx context.Context, k kernel.Kernel, x gram.Rows, segments [][]int, h head, least precision) (*Model, error) {
 	h.labels = slices.Clone(h.labels)
 	m := &Model{head: h, kernel: k}
 	used, place := make([]bool, x.Len()), make([]int, x.Len())
@@ -80,7 +80,7 @@ func newModel(ctx context.Context, k kernel.Kernel, x gram.Rows, segments [][]in
 		h.machines[i].Support = seq.Pick(place, h.machines[i].Support)
 	}
 	m.vectors = x.Support(m.rows)
-	return m, m.prepareTrained(ctx)
+	return m, m.prepareTrained(ctx, least)
 }
 
 // Labels returns the label of each score. A regression has none.

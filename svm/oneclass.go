@@ -4,23 +4,28 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal/internal/fault"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/gram"
 	"github.com/marginal/marginal/kernel"
 )
 
 // A OneClass learns a region that holds most of its training rows (Schölkopf et al.,
 // 2001), to tell usual rows from novel ones. Its score f(x) = Σ β·k(xᵢ, x) + b is
 // positive inside the region. Each β lies between 0 and its row's weight, and they
-// add up to Nu times the total weight.
+// add up to Nu times the total weight. The rows on the boundary count as inside: b is
+// raised by the error of the solution and of float32, so that they score just above 0.
 //
 // Without targets, the prediction has one column, as that of a regression. With
 // [marginal.Tags], each tag gets a region from its positive rows alone, so a search
 // can tune the settings on MAP. Inputs and weights are those of a [Classifier].
 type OneClass struct {
-	// Nu, up to 1, is about the share of the training rows that is left outside, and
+	// Nu, up to 1, is the greatest share of the training rows that is left outside, and
 	// the least share that become support vectors; 0 means 0.1.
 	Nu     float64
 	Kernel kernel.Kernel // nil means kernel.RBF{}
@@ -75,4 +80,14 @@ func (n novelty) plan(data marginal.Dataset, rows []int) (*plan, error) {
 		return p, nil
 	}
 	return nil, errTarget(data.Y, "nil or Tags")
+}
+
+// raisedBias returns a bias under which the rows that score 0 in m stay inside the region,
+// however a prediction rounds.
+func (s *source) raisedBias(m Machine) float64 {
+	terms := math.Abs(m.Bias) // On the boundary, terms of one sign add up to this.
+	if s.f.Pairing == gram.Dot {
+		terms = floats.Sum(m.Coefficients) * largestValue(s.f, s.x, m.Support)
+	}
+	return math.Nextafter(m.Bias+s.rounding*terms, math.Inf(1))
 }

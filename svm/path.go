@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -79,7 +80,7 @@ func (w *walk) choose(ctx context.Context) error {
 		n := len(w.heldOut)
 		values := make([]float64, len(h.machines)*n)
 		for j := range h.machines {
-			if err := h.machines[j].trade(ctx, values[j*n:][:n], s.view(1)); err != nil {
+			if err := h.machines[j].trade(ctx, values[j*n:][:n], s.view(1), false); err != nil {
 				return err
 			}
 		}
@@ -89,11 +90,15 @@ func (w *walk) choose(ctx context.Context) error {
 }
 
 // trade sets values to those of m on the columns of v, and lets go of its support vectors.
-func (m *Machine) trade(ctx context.Context, values []float64, v *view) error {
+func (m *Machine) trade(ctx context.Context, values []float64, v *view, precise bool) (err error) {
 	for a := range values {
 		values[a] = m.Bias
 	}
-	err := v.combine(ctx, values, m.Support, m.Coefficients)
+	if precise {
+		err = v.f.AddPrecisely(ctx, [][]float64{values}, v.x, v.rows, m.Support, [][]float64{m.Coefficients})
+	} else {
+		err = v.combine(ctx, values, m.Support, m.Coefficients)
+	}
 	m.Support, m.Coefficients = nil, nil
 	return err
 }
@@ -128,7 +133,7 @@ func (w *walk) layout(t task) layout {
 	for _, s := range t.segments {
 		rows = append(rows, w.segments[s]...)
 	}
-	return layout{*w.src.shared, w.src.x.Len(), rows, rows}
+	return layout{w.src, *w.src.shared, seq.Range[int](0, w.src.x.Len()), rows, rows}
 }
 
 func (w *walk) solveTask(ctx context.Context, d *dual, index int) error {
@@ -151,7 +156,7 @@ func (w *walk) solveTask(ctx context.Context, d *dual, index int) error {
 				values[a] = m.Bias + d.Output(row)
 			}
 			m.Support, m.Coefficients = nil, nil
-		} else if err := m.trade(ctx, values, w.store.view(len(w.segments))); err != nil {
+		} else if err := m.trade(ctx, values, w.store.view(len(w.segments)), d.refined); err != nil {
 			return err
 		}
 		w.trials[step].machines[index] = m

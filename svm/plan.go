@@ -25,7 +25,7 @@ type plan struct {
 
 	epsilon float64
 	nu      float64 // the sum of β, as a share of the sum of its upper bounds
-	unit    float64 // of the tolerance; 0 means 1
+	spread  float64 // of the targets; 0 means 1, as for a margin
 }
 
 // A task is the dual problem of one machine.
@@ -55,24 +55,46 @@ func errTarget(y marginal.Target, want string) error {
 
 // A layout is a task laid out on a matrix.
 type layout struct {
-	matrix smo.Matrix
-	size   int   // of the matrix
-	rows   []int // of the input that take part
-	places []int // of those rows in the matrix
+	*source
+	matrix  smo.Matrix
+	columns []int // the row of the input at each place of the matrix
+	rows    []int // of the input that take part
+	places  []int // of those rows in the matrix
 }
 
-func (v *view) layout() layout { return layout{v, len(v.rows), v.rows, seq.Range[int](0, len(v.rows))} }
+func (v *view) layout() layout {
+	return layout{v.source, v, v.rows, v.rows, seq.Range[int](0, len(v.rows))}
+}
+
+// At implements [smo.Precise].
+func (at layout) At(i, j int) float64 { return at.f.At(at.x, at.columns[i], at.columns[j]) }
+
+// AddRows implements [smo.Precise].
+func (at layout) AddRows(ctx context.Context, sum []float64, places []int, factors []float64) error {
+	return at.f.AddPrecisely(ctx, [][]float64{sum}, at.x, at.columns, seq.Pick(at.columns, places), [][]float64{factors})
+}
+
+// roundingShare is the share of a margin by which float32 may move a score unchecked.
+const roundingShare = 0.005
 
 // A dual solves one task after another, in the same memory.
 type dual struct {
 	smo.Solver
-	unit float64 // of the tolerance
+	unit    float64 // of the tolerance
+	spread  float64 // of the scores
+	refined bool    // the last solution needs kernel values in float64
 }
 
 // start sets up a task from scratch.
 func (d *dual) start(ctx context.Context, p *plan, t task, at layout, c float64) error {
-	problem := smo.Problem{Epsilon: p.epsilon}
-	problem.Target, problem.Lower, problem.Upper = zeroed(d.Target, at.size), zeroed(d.Lower, at.size), zeroed(d.Upper, at.size)
+	size := len(at.columns)
+	problem := smo.Problem{
+		Target: zeroed(d.Target, size), Lower: zeroed(d.Lower, size), Upper: zeroed(d.Upper, size),
+		Epsilon: p.epsilon, HighBias: p.nu > 0, Precise: at, Rounding: at.rounding,
+	}
+	if at.f.IsLinear() {
+		problem.Rank = min(len(at.rows), at.x.Dim())
+	}
 	var room float64
 	for a, row := range at.rows {
 		v, i := t.variable(row), at.places[a]
@@ -84,10 +106,12 @@ func (d *dual) start(ctx context.Context, p *plan, t task, at layout, c float64)
 			problem.Upper[i] = c * v.upper
 		}
 	}
-	d.unit = cmp.Or(p.unit, 1)
+	d.spread = cmp.Or(p.spread, 1)
+	d.unit = min(d.spread, 1)
 	if left := p.nu * room; left > 0 {
-		d.unit = min(left, 1) // Scores shrink with the sum of β.
-		problem.Start = make([]float64, at.size)
+		// Scores shrink with the sum of β. Half of the tolerance is left for raising the bias.
+		d.spread, d.unit = left, min(left, 1)/2
+		problem.Start = make([]float64, size)
 		for i, upper := range problem.Upper {
 			problem.Start[i] = min(upper, left)
 			left -= problem.Start[i]
@@ -98,8 +122,12 @@ func (d *dual) start(ctx context.Context, p *plan, t task, at layout, c float64)
 
 // solve goes on to the optimum. The machine's Support lists rows of the input.
 func (d *dual) solve(ctx context.Context, l learner, t task, at layout) (Machine, error) {
-	limit := cmp.Or(l.maxIterations, max(10_000_000, 100*len(at.rows)))
-	r, err := d.Solve(ctx, cmp.Or(l.tolerance, 1e-3)*d.unit, limit)
+	tolerance := cmp.Or(l.tolerance, 1e-3)
+	r, err := d.Solve(ctx, smo.Goal{
+		Violation: tolerance * d.unit, Gap: 10 * tolerance, Rounding: roundingShare * d.spread,
+		MaxIterations: cmp.Or(l.maxIterations, max(10_000_000, 100*len(at.rows))),
+	})
+	d.refined = r.Refined
 	m := Machine{
 		Positive: t.positive, Negative: t.negative,
 		Bias: r.Bias, Objective: r.Objective, Iterations: r.Iterations, Converged: r.Converged,
@@ -108,6 +136,9 @@ func (d *dual) solve(ctx context.Context, l learner, t task, at layout) (Machine
 		if beta := d.Beta[i]; beta != 0 {
 			m.Support, m.Coefficients = append(m.Support, at.rows[a]), append(m.Coefficients, beta)
 		}
+	}
+	if d.HighBias && len(m.Support) > 0 {
+		m.Bias = at.raisedBias(m)
 	}
 	if err == nil && !seq.Finite(m.Bias, m.Objective) {
 		err = fmt.Errorf("%w: the solution overflows; scale the features and the targets", marginal.ErrNotFinite)

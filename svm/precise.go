@@ -22,86 +22,81 @@ const (
 	allFloat64
 )
 
-// prepareImported gives a model that was trained in float64 its scorer.
+// prepareImported gives a model that was trained in float64 its scorer. It takes
+// float32 only if that stays within 1e-4 when every term errs in the same direction.
 func (m *Model) prepareImported() (err error) {
-	if !takesFloat64(gram.Of(m.kernel)) {
-		m.precision, m.exact = float64Sums, nil
-		m.scorer, err = newScorer(context.Background(), m)
-		return err
-	}
-	// The allowance leaves room, within 1e-4, for rows that fare worse than the probes.
-	if err := m.choosePrecision(context.Background(), allowance{3e-5, 2e-7}); err != nil || m.precision == allFloat64 {
-		return err
-	}
-	if m.scorer.f.Curve != gram.Identity { // A linear kernel's weights are summed from these.
+	f := gram.Of(m.kernel)
+	m.precision = float64Sums
+	if takesFloat64(f) && !(m.worstRounding(f) <= 1e-4) {
+		m.precision = allFloat64
+	} else if !f.IsLinear() { // A linear kernel's weights are summed from these.
 		m.exact = nil
 	}
-	return nil
+	m.scorer, err = newScorer(context.Background(), m)
+	return err
+}
+
+// worstRounding bounds how far float32 moves the value of a row that is no longer than
+// the longest support vector.
+func (m *Model) worstRounding(f gram.Func) float64 {
+	x, _ := f.Rows(m.vectors)
+	each := f.Rounding(x) * largestValue(f, x, nil) // the error in one kernel value
+	if f.IsLinear() {
+		if vectors, _, _, ok := collapse(m); ok {
+			weights, _ := f.Rows(vectors)
+			return f.Rounding(x) * math.Sqrt(largestValue(f, x, nil)*largestValue(f, weights, nil))
+		}
+	} else if f.Pairing == gram.Distance && m.exact != nil {
+		// Rounding moves a vector by 2⁻²⁴ of its length, and the slope of the kernel is under √γ.
+		each += 0x1p-24 * math.Sqrt(f.Gamma*largestValue(gram.Func{}, x, nil))
+	}
+	return each * m.largestNorm(1)
 }
 
 // prepareTrained gives a model that was trained here its scorer. Training itself stops
 // about 0.001 from the optimum, so less rounding than that is not worth slower predictions.
-func (m *Model) prepareTrained(ctx context.Context) (err error) {
-	allowed := allowance{3e-4, 1e-5}
-	if f := gram.Of(m.kernel); takesFloat64(f) && f.Curve != gram.Identity && m.likelyRounding(f) > allowed.absolute {
-		return m.choosePrecision(ctx, allowed)
+// The errors of the terms are taken to have no common sign.
+func (m *Model) prepareTrained(ctx context.Context, least precision) (err error) {
+	const allowed = 1e-3
+	m.precision = least
+	if f := gram.Of(m.kernel); takesFloat64(f) && !f.IsLinear() {
+		x, _ := f.Rows(m.vectors)
+		switch terms := largestValue(f, x, nil) * m.largestNorm(2); {
+		case f.Rounding(x)*terms > allowed:
+			m.precision = allFloat64
+		case 0x1p-23*math.Sqrt(panelWidth)*terms > allowed: // The terms of a panel have one sign.
+			m.precision = float64Sums
+		}
 	}
 	m.scorer, err = newScorer(ctx, m)
 	return err
 }
 
-// likelyRounding estimates the most that float32 moves a value: a few ulp of each
-// term, in no common direction.
-func (m *Model) likelyRounding(f gram.Func) float64 {
-	x, _ := f.Rows(m.vectors)
-	diagonal := make([]float32, x.Len())
-	_ = f.Diagonal(diagonal, x, nil) // An overflow leaves an infinity, which is the answer.
-	var most float64
+// largestNorm returns the largest p-norm of a machine's coefficients.
+func (m *Model) largestNorm(p float64) (norm float64) {
 	for _, machine := range m.machines {
-		most = max(most, floats.Dot(machine.Coefficients, machine.Coefficients))
+		norm = max(norm, floats.Norm(machine.Coefficients, p))
 	}
-	return 2e-7 * math.Sqrt(most) * float64(simd.MaxAbs(diagonal))
+	return norm
 }
 
-// An allowance is how far a value may be from that in float64.
-type allowance struct{ absolute, relative float64 }
-
-// choosePrecision sets the scorer. Large coefficients that cancel can swamp float32,
-// so it takes the least precision that gives the right values on some of the support vectors.
-func (m *Model) choosePrecision(ctx context.Context, allowed allowance) (err error) {
-	precise := newPreciseScorer(m)
-	for m.precision = fastSums; ; m.precision++ {
-		if m.scorer, err = newScorer(ctx, m); err != nil || m.precision == allFloat64 || m.agreesWith(ctx, precise, allowed) {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+// largestValue bounds the kernel values among some rows of x, or all if rows is nil.
+// For a sigmoid it bounds the argument, whose rounding is what counts.
+func largestValue(f gram.Func, x gram.Rows, rows []int) float64 {
+	if f.Offset = math.Abs(f.Offset); f.Curve == gram.Tanh {
+		f.Curve, f.Degree = gram.Power, 1
 	}
+	diagonal := make([]float32, x.Len())
+	if rows != nil {
+		diagonal = diagonal[:len(rows)]
+	}
+	if f.Diagonal(diagonal, x, rows) != nil {
+		return math.Inf(1)
+	}
+	return float64(simd.MaxAbs(diagonal))
 }
 
 func takesFloat64(f gram.Func) bool { return f.Pairing == gram.Dot || f.Pairing == gram.Distance }
-
-func (m *Model) agreesWith(ctx context.Context, precise *preciseScorer, allowed allowance) bool {
-	const most = 48
-	rows := make([]int, min(most, m.vectors.Len()))
-	for i := range rows {
-		rows[i] = i * m.vectors.Len() / len(rows)
-	}
-	probes, _ := m.scorer.f.Rows(m.vectors.Subset(rows))
-	var w workspace
-	if m.scorer.evaluate(ctx, &w, probes, 0, len(rows)) != nil {
-		return false
-	}
-	want := make([]float64, len(w.values))
-	precise.evaluate(want, &w, probes, 0, len(rows))
-	for j, f := range want {
-		if !(math.Abs(w.values[j]-f) <= allowed.absolute+allowed.relative*math.Abs(f)) {
-			return false
-		}
-	}
-	return true
-}
 
 // wideRows is rows, and their stored values in float64 where those are known.
 type wideRows struct {

@@ -3,12 +3,14 @@ package svm_test
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/kernel"
 	"github.com/marginal/marginal/svm"
 )
 
@@ -41,4 +43,23 @@ func TestALargeCKeepsTheDigitsOfScores(t *testing.T) {
 	loaded, err := marginal.Load[*svm.Model](&file)
 	require.NoError(t, err)
 	assert.Equal(t, p.Scores, predict(t, loaded, x).Scores)
+}
+
+// Two vectors among many have large coefficients that cancel, and few rows are near them.
+func TestImportedScoresKeepTheirDigitsEverywhere(t *testing.T) {
+	x := table(500, 1, func(_ *rand.Rand, i, _ int) float64 { return 10 * float64(i) })
+	x.Data[2] = x.Data[1] + 1e-4
+	beta := slices.Repeat([]float64{0.01}, x.Len())
+	beta[1], beta[2] = 1e5, -1e5
+	k := kernel.RBF{Gamma: 1}
+	model, err := svm.Parameters{Kernel: k, SupportVectors: x, Coefficients: [][]float64{beta}, Intercepts: []float64{0}}.Model()
+	require.NoError(t, err)
+	queries := table(20, 1, func(random *rand.Rand, _, _ int) float64 { return 10 + random.Float64() })
+	for i, got := range predict(t, model, queries).Scores {
+		var want float64
+		for a := range beta {
+			want += beta[a] * k.Eval(queries.Row(i), x.Row(a))
+		}
+		assert.InDelta(t, want, got, 1e-4)
+	}
 }

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/marginal/marginal/internal/fault"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -24,8 +27,8 @@ type Regressor struct {
 	Epsilon float64       // errors up to this are free, and make no support vector
 	Kernel  kernel.Kernel // nil means kernel.RBF{}
 
-	// Tolerance is how far from optimal a fitted value may be; 0 means 0.001. If the
-	// standard deviation of the values is under 1, it counts in units of that.
+	// Tolerance is as in [Classifier], in the units of the values; 0 means 0.001. If their
+	// standard deviation or interquartile range is under 1, it counts in units of that.
 	Tolerance     float64
 	MaxIterations int // as in [Classifier]
 }
@@ -63,18 +66,29 @@ func (r regression) plan(data marginal.Dataset, rows []int) (*plan, error) {
 	if !ok {
 		return nil, errTarget(data.Y, "Values")
 	}
-	var total, mean, squares float64 // by West's weighted update
-	for _, i := range rows {
-		total += data.Weight(i)
-		difference := y[i] - mean
-		mean += difference * (data.Weight(i) / total)
-		squares += data.Weight(i) * difference * (y[i] - mean)
-	}
 	return &plan{
-		rule: valueRule, segments: [][]int{rows},
-		epsilon: r.epsilon, unit: min(math.Sqrt(max(squares, 0)/total), 1),
+		rule: valueRule, segments: [][]int{rows}, epsilon: r.epsilon, spread: spread(data, y, rows),
 		tasks: []task{{none, none, []int{0}, func(i int) variable {
 			return variable{y[i], -data.Weight(i), data.Weight(i)}
 		}}},
 	}, nil
+}
+
+// spread returns the standard deviation of the values or, since a few outliers can
+// inflate that, their interquartile range if it is smaller and not 0.
+func spread(data marginal.Dataset, y marginal.Values, rows []int) float64 {
+	if len(rows) == 0 {
+		return 0
+	}
+	values, weights := seq.Pick(y, rows), make([]float64, len(rows))
+	for a, i := range rows {
+		weights[a] = data.Weight(i)
+	}
+	stat.SortWeighted(values, weights)
+	if values[0] == values[len(values)-1] {
+		return 0
+	}
+	deviation := stat.PopStdDev(values, weights)
+	quartiles := stat.Quantile(0.75, stat.Empirical, values, weights) - stat.Quantile(0.25, stat.Empirical, values, weights)
+	return min(deviation, cmp.Or(quartiles, deviation))
 }

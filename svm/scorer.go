@@ -34,8 +34,8 @@ const panelWidth = 512
 func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 	s := &scorer{f: gram.Of(m.kernel)}
 	vectors, machines, groups := m.vectors, m.machines, m.groups
-	if s.f.Pairing == gram.Dot && s.f.Curve == gram.Identity {
-		vectors, machines, groups = collapse(m)
+	if s.f.IsLinear() {
+		vectors, machines, groups, _ = collapse(m)
 	}
 	x, err := s.f.SupportRows(vectors)
 	if err != nil {
@@ -84,8 +84,8 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 
 // collapse gives each machine of a linear kernel the one vector Σ β·x, unless those
 // would take far more room than the support vectors.
-func collapse(m *Model) (marginal.Input, []Machine, []int) {
-	vectors, machines, groups := m.vectors, m.machines, m.groups
+func collapse(m *Model) (vectors marginal.Input, machines []Machine, groups []int, ok bool) {
+	vectors, machines, groups = m.vectors, m.machines, m.groups
 	x := m.wideVectors()
 	dim, stored := x.Dim(), len(x.Dense().Data)
 	add := func(sum []float64, row int, beta float64) {
@@ -100,7 +100,7 @@ func collapse(m *Model) (marginal.Input, []Machine, []int) {
 		}
 	}
 	if stored == 0 || len(machines) == 0 || dim > 32*stored/len(machines) {
-		return vectors, machines, groups
+		return vectors, machines, groups, false
 	}
 	weights, sum := marginal.Dense{Data: make([]float32, 0, len(machines)*dim), Dim: dim}, make([]float64, dim)
 	machines, groups = slices.Clone(machines), nil
@@ -117,7 +117,7 @@ func collapse(m *Model) (marginal.Input, []Machine, []int) {
 			groups = append(groups, j+1)
 		}
 	}
-	return weights, machines, groups
+	return weights, machines, groups, true
 }
 
 // A workspace is the memory in which one goroutine predicts.

@@ -171,27 +171,36 @@ func (b *batch) runFamily(ctx context.Context, paths []path, share bool) error {
 	kernels := seq.GroupBy(paths, func(p, q path) bool { return p.f.Equal(q.f) })
 	n, stride := x.Len(), smo.Stride(x.Len())
 	bytes := 4 * int64(n) * int64(stride)
-	reserve := func() *smo.Whole {
-		if bytes > work.Memory(ctx) {
+	// Sharing changes the rounding, so it rests on the whole cap and not on this call's share.
+	var matrices int64
+	if share {
+		matrices = min(work.WholeMemory(ctx)/bytes, int64(len(kernels)), 2)
+	}
+	release, err := work.Reserve(ctx, float64(matrices*bytes))
+	if err != nil {
+		return err
+	}
+	defer release()
+	ctx = work.WithMemory(ctx, work.Memory(ctx)-matrices*bytes)
+	allocate := func() *smo.Whole {
+		if matrices == 0 {
 			return nil
 		}
-		ctx = work.WithMemory(ctx, work.Memory(ctx)-bytes)
+		matrices--
 		return &smo.Whole{Values: huge.Make[float32](n * stride), Stride: stride}
 	}
-	var bases, values *smo.Whole
-	if share {
-		bases = reserve()
-	}
+	bases := allocate()
 	// After an overflow, each path finds out for itself whether its own rows cause it.
 	if bases != nil && base.Columns(x, nil).Symmetric(ctx, bases.Values, stride) != nil {
 		bases = nil
 	}
-	if values = bases; bases != nil && len(kernels) > 1 {
-		values = reserve()
+	values := bases
+	if bases != nil && len(kernels) > 1 {
+		values = allocate()
 	}
 	for _, paths := range kernels {
-		src := &source{f: paths[0].f, x: x, shared: bases}
-		if values != nil {
+		src := newSource(paths[0].f, x)
+		if src.shared = bases; values != nil {
 			src.shared, src.finished = values, true
 			if finish(ctx, src.f, values, bases, n) != nil {
 				src.shared = nil

@@ -115,3 +115,23 @@ func TestChoosersShareKernelValues(t *testing.T) {
 	const diagonals = 2 * 4 * 120 // Each fit takes its own.
 	assert.LessOrEqual(t, k.calls.Load(), int64(120*120+diagonals))
 }
+
+func TestSharedJobsIgnoreTheirShareOfTheCap(t *testing.T) {
+	data := blobs(1, 96, 40, 3)
+	jobs := jobsOf(t, data, svm.Classifier{}, svm.Classifier{C: 3}, svm.Classifier{Kernel: kernel.RBF{Scale: 2}})
+	scores := func(bytes int64, calls int) [][]float64 {
+		all := make([][]float64, len(jobs))
+		ctx := marginal.ShareMemory(marginal.WithMemory(t.Context(), bytes), calls)
+		require.NoError(t, marginal.RunJobs(ctx, data, jobs, func(j int, p *marginal.Prediction, err error) {
+			if assert.NoError(t, err) {
+				all[j] = p.Scores
+			}
+		}))
+		return all
+	}
+	const matrix = 4 * 96 * 96
+	for _, bytes := range []int64{3 * matrix, 3 * matrix / 2} {
+		assert.Equal(t, scores(bytes, 1), scores(bytes, 2))
+		assert.Equal(t, scores(bytes, 1), scores(bytes, 8))
+	}
+}

@@ -9,13 +9,16 @@ import (
 
 // A source gives the kernel values between the rows of one input.
 type source struct {
-	f gram.Func
-	x gram.Rows
+	f        gram.Func
+	x        gram.Rows
+	rounding float64 // from [gram.Func.Rounding]
 
 	// In a search, shared may hold the values of f if finished, or else of its base.
 	shared   *smo.Whole
 	finished bool
 }
+
+func newSource(f gram.Func, x gram.Rows) *source { return &source{f: f, x: x, rounding: f.Rounding(x)} }
 
 // prepare returns what fill needs to know of some columns.
 func (s *source) prepare(columns []int) *gram.Columns {

@@ -104,6 +104,23 @@ func requireSameBits(t *testing.T, f Func, x, y marginal.Dense, vectors Rows) {
 	}), "%+v", f)
 }
 
+func TestPreciseSums(t *testing.T) {
+	x, rows, columns, factors := randomRows(1, 6, 30, 0.2), []int{4, 0, 2}, []int{5, 2, 1}, []float64{1e6, -3, 0.5}
+	for _, f := range funcs {
+		for _, input := range []marginal.Input{x, x.Sparse()} {
+			got := []float64{1, 1, 1}
+			require.NoError(t, f.AddPrecisely(t.Context(), [][]float64{got}, rowsOf(t, f, input), columns, rows, [][]float64{factors}))
+			for j, column := range columns {
+				want := 1.0
+				for a, row := range rows {
+					want += factors[a] * f.Eval(x.Row(row), x.Row(column))
+				}
+				require.InDelta(t, want, got[j], 1e-7, "%+v", f)
+			}
+		}
+	}
+}
+
 func TestSymmetricOnASubset(t *testing.T) {
 	x := randomRows(1, 170, 70, 0.05)
 	rows := rand.New(rand.NewPCG(1, 1)).Perm(170)[:150]

@@ -57,7 +57,8 @@ func (s *Solver) shrunkRound(ctx context.Context, set []int, tolerance float64, 
 	part.Beta, part.g, part.diagonal = seq.Pick(s.Beta, set), seq.Pick(s.g, set), seq.Pick(s.diagonal, set)
 	// The two matrices round differently, so stopping at the tolerance would leave
 	// the whole problem just short of it.
-	r, err := part.Solve(ctx, 0.8*tolerance, budget)
+	var r Result
+	_, err = part.descend(ctx, &r, 0.8*tolerance, budget)
 	release()
 	if err != nil {
 		return 0, err

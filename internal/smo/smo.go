@@ -9,6 +9,10 @@
 // whole gradient from the rows of those that moved. Only the small problem is in
 // float32, so the gradient by which the solver stops does not drift. A large
 // problem also sets aside the variables that have settled at a bound.
+//
+// K itself is rounded to float32. Where that could show in Kβ, the solution is checked
+// and refined against K in float64. If K has a low rank, an active-set method does
+// that, and also finishes what is too ill-conditioned for SMO.
 package smo
 
 import (
@@ -33,12 +37,26 @@ type Keeper interface {
 	Settle(i int)
 }
 
+// A Precise is a K in float64.
+type Precise interface {
+	At(i, j int) float64
+	// AddRows is as in [Matrix].
+	AddRows(ctx context.Context, sum []float64, rows []int, factors []float64) error
+}
+
 // A Problem is all of a dual problem but its matrix. Lower ≤ 0 ≤ Upper. A variable
 // for which both are 0 takes no part, but its output is computed.
 type Problem struct {
 	Target, Lower, Upper []float64
 	Epsilon              float64
 	Start                []float64 // a feasible β; nil means 0
+	// HighBias asks for a bias under which Kβ + b ≥ t wherever β is below its upper bound.
+	HighBias bool
+
+	Precise Precise // optional
+	Rank    int     // if not 0, a bound on the rank of Precise, which is positive semi-definite
+	// Rounding is the error in K[i][j], as a share of √(K[i][i]·K[j][j]).
+	Rounding float64
 }
 
 // A Result describes a solution.
@@ -47,6 +65,7 @@ type Result struct {
 	Objective  float64
 	Iterations int // the pairs updated
 	Converged  bool
+	Refined    bool // Kβ is that of the Precise matrix
 }
 
 // A Solver holds one problem at a time, and buffers that serve the next.
@@ -106,50 +125,6 @@ func (s *Solver) Widen(ratio float64) {
 
 // Output returns (Kβ)[i].
 func (s *Solver) Output(i int) float64 { return s.Target[i] - s.g[i] }
-
-// Solve runs until no pair violates optimality by more than tolerance, or for
-// maxIterations, or until rounding prevents progress. β is feasible in each case.
-func (s *Solver) Solve(ctx context.Context, tolerance float64, maxIterations int) (Result, error) {
-	for i := range s.Beta {
-		s.setSlopes(i)
-	}
-	s.set, s.band = s.set[:0], 0
-	var r Result
-	top, bottom := s.extremes()
-	for top-bottom > tolerance && r.Iterations < maxIterations {
-		if err := ctx.Err(); err != nil {
-			return r, err
-		}
-		iterations, err := s.round(ctx, top, bottom, tolerance, maxIterations-r.Iterations)
-		if err != nil {
-			return r, err
-		}
-		if len(s.moved) == 0 {
-			break
-		}
-		r.Iterations += iterations
-		top, bottom = s.extremes()
-	}
-	quadratic, linear := s.objectiveTerms()
-	r.Objective, r.Bias = quadratic+linear, s.bias(top, bottom)
-	r.Converged = top-bottom <= tolerance && !s.swamped()
-	return r, nil
-}
-
-// swamped reports whether β is so large that the float32 rounding of K alone moves
-// Kβ by half the size of the targets. A small gap then proves nothing: rows that
-// cannot be separated seem to be.
-func (s *Solver) swamped() bool {
-	var squares, size float64
-	for i, beta := range s.Beta {
-		term := beta * float64(s.diagonal[i])
-		squares += term * term
-		if t := math.Abs(s.Target[i]); t > size {
-			size = t
-		}
-	}
-	return size > 0 && 0x1p-24*math.Sqrt(squares) > size/2
-}
 
 // round improves one working set and brings the gradient up to date.
 func (s *Solver) round(ctx context.Context, top, bottom, tolerance float64, budget int) (int, error) {
@@ -270,6 +245,8 @@ func (s *Solver) bias(top, bottom float64) float64 {
 		}
 	}
 	switch {
+	case count > 0 && s.HighBias:
+		return top
 	case count > 0:
 		return sum / count
 	case math.IsInf(top, 0) && math.IsInf(bottom, 0):
@@ -278,6 +255,9 @@ func (s *Solver) bias(top, bottom float64) float64 {
 		return bottom
 	case math.IsInf(bottom, 0):
 		return top
+	}
+	if s.HighBias {
+		bottom = max(top, bottom)
 	}
 	return (top + bottom) / 2
 }

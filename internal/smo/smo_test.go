@@ -57,7 +57,7 @@ func TestEveryRouteClosesTheDualityGap(t *testing.T) {
 				}
 				require.NoError(t, s.Reset(t.Context(), matrix, p))
 				for range 4 {
-					r, err := s.Solve(t.Context(), 1e-5, 1e7)
+					r, err := s.Solve(t.Context(), Goal{Violation: 1e-5, MaxIterations: 1e7})
 					require.NoError(t, err)
 					require.True(t, r.Converged)
 					require.InDelta(t, 0, dualityGap(&s, k, r.Bias), 1e-4*math.Abs(r.Objective))

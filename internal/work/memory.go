@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"math"
+	"time"
 )
 
 // DefaultMemory is the cap on caches, in bytes, where the context sets none.
@@ -64,7 +65,7 @@ func DivideMemory(ctx context.Context, n int) context.Context {
 }
 
 // Reserve waits until the tasks that share a cap have left so many bytes of it free, or all of it.
-// The caller must release them before it reserves again.
+// Meanwhile their loops may use its worker. The caller must release the bytes before it reserves again.
 func Reserve(ctx context.Context, bytes float64) (release func(), err error) {
 	m, held := memoryOf(ctx), 0
 	release = func() {
@@ -72,15 +73,17 @@ func Reserve(ctx context.Context, bytes float64) (release func(), err error) {
 			<-m.ledger.taken
 		}
 	}
-	if m.ledger == nil {
+	if m.ledger == nil || bytes <= 0 {
 		return release, nil
 	}
-	if err := send(ctx, m.ledger.turn); err != nil {
+	w := waiter{pool: poolOf(ctx)}
+	defer w.resume(ctx)
+	if err := w.send(ctx, m.ledger.turn); err != nil {
 		return nil, err
 	}
 	defer func() { <-m.ledger.turn }()
 	for want := int(min(math.Ceil(parts*bytes/float64(max(m.whole, 1))), parts)); held < want; held++ {
-		if err := send(ctx, m.ledger.taken); err != nil {
+		if err := w.send(ctx, m.ledger.taken); err != nil {
 			release()
 			return nil, err
 		}
@@ -88,11 +91,40 @@ func Reserve(ctx context.Context, bytes float64) (release func(), err error) {
 	return release, nil
 }
 
-func send(ctx context.Context, to chan<- struct{}) error {
+// A waiter gives up its place in a pool once it has to wait.
+type waiter struct {
+	pool *pool
+	idle bool
+}
+
+func (w *waiter) send(ctx context.Context, to chan<- struct{}) error {
+	select {
+	case to <- struct{}{}:
+		return nil
+	default:
+	}
+	if !w.idle {
+		w.idle = true
+		w.pool.release()
+	}
 	select {
 	case to <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// resume takes the place back. It waits for room under [WithWorkers], but not in the
+// root, which unrelated calls can fill for long and which the scheduler enforces anyway.
+func (w *waiter) resume(ctx context.Context) {
+	for w.idle && !w.pool.acquire(math.MaxInt) {
+		if ctx.Err() != nil {
+			for p := w.pool; p != nil; p = p.parent {
+				p.helpers.Add(1)
+			}
+			return
+		}
+		time.Sleep(time.Millisecond)
 	}
 }

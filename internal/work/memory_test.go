@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -44,4 +45,22 @@ func TestACancelledReservationHoldsNothing(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, memoryOf(ctx).ledger.taken, parts)
 	release()
+}
+
+func TestAWaitingReservationLendsItsWorker(t *testing.T) {
+	withProcs(t, 4)
+	ctx := ShareMemory(WithMemory(WithWorkers(t.Context(), 2), 1000), 2)
+	var lent atomic.Bool
+	require.NoError(t, For(ctx, 2, func(int) error {
+		release, err := Reserve(ctx, 600)
+		if err != nil {
+			return err
+		}
+		defer release()
+		if !lent.Swap(true) {
+			assert.Eventually(t, func() bool { return poolOf(ctx).helpers.Load() == 0 }, time.Minute, time.Millisecond)
+		}
+		return nil
+	}))
+	assert.Zero(t, poolOf(ctx).helpers.Load())
 }
