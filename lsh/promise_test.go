@@ -2,11 +2,13 @@ package lsh_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -180,6 +182,47 @@ func TestCopiesAndOutliersAreFound(t *testing.T) {
 	for _, row := range []int{1, 3, 5} {
 		require.Equal(t, []knn.Hit{{ID: int64(row)}}, must(index.Search(ctx, x.Row(row), 1)))
 	}
+}
+
+// The squares of such a query's leads overflow float32, and its forecast was once NaN.
+func TestAFarQueryEnds(t *testing.T) {
+	t.Parallel()
+	x := clustered(8, 2500, 64)
+	index, exact := build(t, lsh.Cells{Probes: 1}, x), must(knn.Exact{}.Build(t.Context(), x, nil))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for _, far := range []float32{1e6, 1e10, 1e11, 5e11, 1e20} {
+		queries := blend(x, 10, 1, far, 0)
+		require.Equal(t, must(exact.SearchBatch(ctx, queries, 5)), must(index.SearchBatch(ctx, queries, 5)), far)
+	}
+}
+
+func TestProductsBeyondTheRangeOfTheCodes(t *testing.T) {
+	t.Parallel()
+	x, query := clustered(9, 2100, 16), make([]float32, 16)
+	simd.ScaleBy(x.Data, x.Data, 1e-3)
+	for i := range 20 {
+		x.Row(i)[0], query[0] = float32(10+i)*1e37, 1
+	}
+	index := build(t, lsh.Cells{Metric: knn.InnerProduct, Probes: 1}, x)
+	require.Equal(t, []int64{19}, hitIDs(must(index.Search(t.Context(), query, 1))))
+	require.Len(t, must(index.Within(t.Context(), query, -9e37)), 20)
+}
+
+// Such a filter breaks its contract, but one that reads a live set easily does so.
+func TestAFilterThatChangesItsMindDoesNotPanic(t *testing.T) {
+	t.Parallel()
+	x := clustered(10, 2100, 16)
+	eachDesign(t, knn.Euclidean, func(t *testing.T, b knn.Builder) {
+		index := build(t, b, x)
+		for allowed := 0; allowed < 3000; allowed += 50 {
+			calls := 0
+			must(index.Search(t.Context(), x.Row(0), 500, knn.Filter(func(int64) bool {
+				calls++
+				return calls < allowed
+			})))
+		}
+	})
 }
 
 func TestRowsOfAnyMagnitudeGiveTheSameHits(t *testing.T) {

@@ -58,7 +58,7 @@ func (r *ranking) next(ctx context.Context, w *walk) (batch, error) {
 			return batch{}, err
 		}
 	}
-	if s.taken == len(s.listed) {
+	if s.taken >= len(s.listed) { // more only if a filter has changed its answers
 		return batch{depth: math.Inf(1)}, nil
 	}
 	for int(s.counts[s.shell]) <= s.taken {

@@ -99,7 +99,8 @@ func (s *Searcher) planRound() (last bool) {
 	if evidence < leastLeads {
 		unseen = math.Inf(1)
 	}
-	for most := max(len(s.visits), firstRound); len(s.queue) < most && unseen >= trusted; {
+	// Whatever the forecast, even NaN, a round takes a cell or is the last.
+	for most := max(len(s.visits), firstRound); len(s.queue) == 0 || len(s.queue) < most && unseen >= trusted; {
 		if unseen < s.leastRisk*holding {
 			s.leastRisk = unseen / holding
 		}
@@ -138,13 +139,13 @@ func (s *Searcher) forecast(limit float32) (sum float32) {
 // weigh returns the typical lead of the scanned cells whose mean is beyond limit, and the number of
 // cells that it rests on. The other cells are unlike those to come: a filter may have refused all their rows.
 func (s *Searcher) weigh(limit float32) (typical, cells float32) {
-	var squares float32
+	var squares float64 // those of a far query overflow float32
 	for i := range s.visits {
 		if v := &s.visits[i]; v.mean > limit {
-			squares, cells = squares+v.weight*v.lead*v.lead, cells+v.weight
+			squares, cells = squares+float64(v.weight*v.lead)*float64(v.lead), cells+v.weight
 		}
 	}
-	return float32(math.Sqrt(float64(squares/max(cells, 1)))) + search.Tiny, cells
+	return float32(math.Sqrt(squares/float64(max(cells, 1)))) + search.Tiny, cells
 }
 
 // noteLead takes the least estimate of a scanned cell.

@@ -125,7 +125,7 @@ func (s *Searcher) estimateListed(p *part) {
 				continue
 			}
 			s.refined = append(s.refined, refined{p, s.slots[i], value, doubt})
-			if value+doubt < reach && value > -maxValue/8 && !s.byRadius && s.admits(p, s.slots[i]) {
+			if value+doubt < reach && value > wildValue/2 && !s.byRadius && s.admits(p, s.slots[i]) {
 				s.highs.Offer(0, float64(p.common(value+doubt)))
 				reach = p.local(float32(s.highs.Bound))
 			}

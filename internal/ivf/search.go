@@ -198,7 +198,7 @@ func (p *part) reach(q *search.Query) float32 {
 	scale := float64(p.frame.Scale)
 	if p.byProducts() {
 		value := 2 * scale * (q.Bound + simd.Dot64(q.Dense, p.frame.Centre)) / math.Sqrt(q.SquaredNorm)
-		return float32(min(max(value, -maxValue), maxValue))
+		return float32(min(max(value, wildValue/2), maxValue))
 	}
 	distance := max(q.Bound, 0)
 	if p.frame.Metric == search.Cosine {
