@@ -63,6 +63,38 @@ func (d Dataset) Validate() error {
 	return d.validateWeights()
 }
 
+// ValidateTags reports [ErrEmpty] if the target is [Tags] and no tag has both a positive
+// and a negative among the given rows, so that a classifier has nothing to tell apart.
+// Nil means all the rows. Those of weight 0 do not count. d must be valid.
+func (d Dataset) ValidateTags(rows []int) error {
+	y, ok := d.Y.(Tags)
+	if !ok {
+		return nil
+	}
+	n := len(rows)
+	if rows == nil {
+		n = y.Len()
+	}
+	seen := make([][2]bool, len(y.Labels))
+	for i := range n {
+		if rows != nil {
+			i = rows[i]
+		}
+		if d.Weight(i) == 0 {
+			continue
+		}
+		for j, mark := range y.Row(i) {
+			if mark == Unjudged {
+				continue
+			}
+			if seen[j][mark] = true; seen[j][Negative] && seen[j][Positive] {
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("%w: no tag has both a positive and a negative row; to learn from positives alone, use svm.OneClass", ErrEmpty)
+}
+
 func (d Dataset) validateTargets() error {
 	switch d.Y.(type) {
 	case nil:

@@ -117,3 +117,13 @@ func TestPredictionValidate(t *testing.T) {
 		{with(func(p *marginal.Prediction) { p.Labels = marginal.NewLabels(2, 1) }), marginal.ErrShape, "different labels"},
 	})
 }
+
+func TestValidateTags(t *testing.T) {
+	y := marginal.Tags{Labels: marginal.NewLabels("boat", "sea"), Marks: []marginal.Mark{1, 0, -1, 0, 0, -1}}
+	data := marginal.Dataset{Y: y}
+	require.NoError(t, data.ValidateTags(nil))
+	require.NoError(t, data.ValidateTags([]int{2, 0}))
+	require.ErrorContains(t, data.ValidateTags([]int{0, 1}), "OneClass")
+	data.Weights = []float64{1, 1, 0}
+	require.ErrorIs(t, data.ValidateTags(nil), marginal.ErrEmpty)
+}

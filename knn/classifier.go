@@ -19,7 +19,8 @@ import (
 // it scores above 1/2.
 //
 // A neighbour does not vote on a tag for which it is [marginal.Unjudged]. Where
-// none votes, the share is that of the whole training set.
+// none votes, the share is that of the whole training set. Some tag must have both
+// a positive and a negative row.
 //
 // A row of weight 3 fills three of the K places, as three copies of it would. A
 // row of weight below 1 fills one place and casts that part of a vote. Rows of

@@ -57,9 +57,6 @@ func (l learner) enroll(ctx context.Context, data marginal.Dataset) (*voters, er
 		return nil, fmt.Errorf("knn: %w", err)
 	}
 	rows := votingRows(data)
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("knn: %w: no row with a weight has a judged tag", marginal.ErrEmpty)
-	}
 	x := marginal.Nodes(data.X)
 	if len(rows) < data.Len() {
 		voting, err := marginal.Dataset{X: x}.SubsetContext(ctx, rows)
@@ -96,7 +93,7 @@ func (l learner) checkData(data marginal.Dataset) error {
 		return fmt.Errorf("%w: a Classifier takes Classes or Tags as targets, not %T", marginal.ErrUnsupported, data.Y)
 	}
 	_, err := slicerOf(marginal.Nodes(data.X))
-	return err
+	return cmp.Or(err, data.ValidateTags(nil))
 }
 
 func votingRows(data marginal.Dataset) []int {
