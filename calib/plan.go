@@ -20,6 +20,7 @@ type plan struct {
 	train    []int
 	folds    []cv.Fold
 	heldOut  []int      // the rows of every fold, one after the other
+	kept     []int      // the training rows that no fold holds out
 	shares   []float64  // of each label among the training rows
 	coverage []coverage // of each source
 }
@@ -29,7 +30,13 @@ type coverage struct {
 	train  []int     // as shown to the learner
 	folds  []cv.Fold // likewise
 	shares []float64 // of each label among the rows that have the view
-	rare   []bool    // labels of which some fold trains on no positive or no negative
+
+	learnable []bool   // labels that have a positive and a negative row
+	lacks     [][]bool // by fold: labels of which it trains on no positive or no negative
+	rare      []bool   // labels that some fold lacks, or whose held-out rows lack either kind
+	// inSample says that a learnable label is rare. The model of all the training
+	// rows then scores them too, to stand in where the folds cannot.
+	inSample bool
 }
 
 func newPlan(ctx context.Context, split cv.Splitter, data marginal.Dataset, sources []source, train []int) (*plan, error) {
@@ -47,30 +54,58 @@ func newPlan(ctx context.Context, split cv.Splitter, data marginal.Dataset, sour
 	for _, f := range folds {
 		p.heldOut = append(p.heldOut, f.HeldOut...)
 	}
+	held := make([]bool, data.Len())
+	for _, row := range p.heldOut {
+		held[row] = true
+	}
+	p.kept = slices.DeleteFunc(slices.Clone(train), func(row int) bool { return held[row] })
 	for _, s := range sources {
-		if err := ctx.Err(); err != nil {
+		c, err := p.cover(ctx, s)
+		if err != nil {
 			return nil, err
-		}
-		c := coverage{train: s.shown(train), shares: p.sharesOf(s, train), rare: make([]bool, len(p.labels))}
-		for _, f := range folds {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			c.folds = append(c.folds, cv.Fold{Train: s.shown(f.Train), HeldOut: s.shown(f.HeldOut)})
-			positive, negative := p.weigh(s, f.Train)
-			for j := range c.rare {
-				c.rare[j] = c.rare[j] || positive[j] == 0 || negative[j] == 0
-			}
-		}
-		if !slices.Contains(c.rare, false) {
-			return nil, s.blame(errTooRare)
 		}
 		p.coverage = append(p.coverage, c)
 	}
 	return p, nil
 }
 
-var errTooRare = fmt.Errorf("%w: no label has positive and negative rows both to train on in every inner fold and to calibrate on", marginal.ErrEmpty)
+func (p *plan) cover(ctx context.Context, s source) (coverage, error) {
+	c := coverage{train: s.shown(p.train), shares: p.sharesOf(s, p.train), rare: p.lacking(s, p.heldOut, 1)}
+	for _, f := range p.folds {
+		if err := ctx.Err(); err != nil {
+			return c, err
+		}
+		c.folds = append(c.folds, cv.Fold{Train: s.shown(f.Train), HeldOut: s.shown(f.HeldOut)})
+		c.lacks = append(c.lacks, p.lacking(s, f.Train, 1))
+	}
+	for j, lacked := range p.lacking(s, p.train, 1) {
+		c.rare[j] = c.rare[j] || slices.ContainsFunc(c.lacks, func(lacks []bool) bool { return lacks[j] })
+		c.learnable = append(c.learnable, !lacked)
+		c.inSample = c.inSample || !lacked && c.rare[j]
+	}
+	if !slices.Contains(c.rare, false) && !slices.Contains(p.lacking(s, p.train, 2), false) {
+		return c, s.blame(errTooRare)
+	}
+	return c, nil
+}
+
+var errTooRare = fmt.Errorf("%w: no label has two positive and two negative rows to calibrate on", marginal.ErrEmpty)
+
+// lacking reports for each label whether s has under least positives, or under least
+// negatives, among those of rows that have weight.
+func (p *plan) lacking(s source, rows []int, least int) []bool {
+	lacks := make([]bool, len(p.labels))
+	for j := range lacks {
+		var counts [2]int
+		lacks[j] = !slices.ContainsFunc(rows, func(row int) bool {
+			if mark := p.mark(row, j); mark != marginal.Unjudged && s.has(row) && s.Weight(row) > 0 {
+				counts[mark]++
+			}
+			return min(counts[marginal.Negative], counts[marginal.Positive]) >= least
+		})
+	}
+	return lacks
+}
 
 // mark says whether label j applies to a row.
 func (p *plan) mark(row, j int) marginal.Mark {

@@ -12,9 +12,12 @@ import (
 // given if its probability is above 1/2.
 //
 // A label is too rare for the folds if one of them has no positive or no negative
-// to train on. Its sigmoid then has the median A of the other labels, and a B that
-// makes its mean probability its share of the rows. If every label is too rare,
-// the error is [marginal.ErrEmpty]. A class with no row has probability 0.
+// to train on, as when its positives are all in one group. What that fold cannot score
+// is then scored by the model of all the rows. The label's sigmoid has the median A of
+// the other labels, and a B that makes its mean probability its share of the rows.
+// If every label is too rare, each sigmoid is fitted to those scores, which are
+// optimistic, and some label must have two rows of each kind, or the error is
+// [marginal.ErrEmpty]. A class with no row has probability 0.
 type Platt struct {
 	Base  marginal.Trainer
 	Split cv.Splitter // makes the inner folds; the default is cv.KFold{}

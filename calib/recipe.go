@@ -66,6 +66,9 @@ func (r recipe) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 	if err := data.Validate(); err != nil {
 		return nil, fmt.Errorf("calib: %w", err)
 	}
+	if err := data.ValidateTags(nil); err != nil {
+		return nil, fmt.Errorf("calib: %w", err)
+	}
 	sources, err := sourcesOf(data, r.fused)
 	if err != nil {
 		return nil, err
@@ -77,8 +80,8 @@ func (r recipe) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 	if err != nil {
 		return nil, err
 	}
-	ctx, advance := marginal.StartTask(ctx, "calibration", len(sources)*(len(p.folds)+1))
 	f := newFitting(r, p, nil)
+	ctx, advance := marginal.StartTask(ctx, "calibration", int(f.pending.Load())+len(sources))
 	if err := runFittings(ctx, sources, []*fitting{f}, func(int, bool) { advance(1) }); err != nil {
 		return nil, err
 	}

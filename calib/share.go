@@ -20,7 +20,8 @@ type fitting struct {
 	recipe
 	*plan
 	outer   *cv.Fold   // the job that it stands for, if any
-	results [][]result // by source: of each inner fold, and then of outer
+	results [][]result // by source: of each inner fold, of the training rows, and then of outer
+	fits    [][]int    // by source: the places in results that take a fit
 	pending atomic.Int64
 }
 
@@ -32,37 +33,52 @@ type result struct {
 
 func newFitting(r recipe, p *plan, outer *cv.Fold) *fitting {
 	f := &fitting{recipe: r, plan: p, outer: outer}
-	fits := len(p.folds)
-	if outer != nil {
-		fits++
+	for _, c := range p.coverage {
+		var fits []int
+		for k, lacks := range c.lacks {
+			if slices.Contains(lacks, false) { // or else it has nothing to learn
+				fits = append(fits, k)
+			}
+		}
+		if c.inSample {
+			fits = append(fits, len(p.folds))
+		}
+		if outer != nil {
+			fits = append(fits, len(p.folds)+1)
+		}
+		f.results, f.fits = append(f.results, make([]result, len(p.folds)+2)), append(f.fits, fits)
+		f.pending.Add(int64(len(fits)))
 	}
-	for range p.sources {
-		f.results = append(f.results, make([]result, fits))
-	}
-	f.pending.Store(int64(fits * len(p.sources)))
 	return f
 }
 
 // job returns fit k of source v.
 func (f *fitting) job(v, k int) marginal.Job {
 	c := f.coverage[v]
-	if k == len(f.folds) {
-		return marginal.Job{Trainer: f.learner(v), Train: c.train, HeldOut: f.sources[v].shown(f.outer.HeldOut)}
+	if k >= len(f.folds) {
+		return marginal.Job{Trainer: f.learner(v), Train: c.train, HeldOut: f.sources[v].shown(f.scored(k))}
 	}
 	return marginal.Job{Trainer: f.learner(v), Train: c.folds[k].Train, HeldOut: c.folds[k].HeldOut}
 }
 
+// scored returns the rows that fit k scores.
+func (f *fitting) scored(k int) []int {
+	switch {
+	case k < len(f.folds):
+		return f.folds[k].HeldOut
+	case k == len(f.folds):
+		return f.train
+	}
+	return f.outer.HeldOut
+}
+
 // record keeps the outcome of fit k of source v.
 func (f *fitting) record(v, k int, p *marginal.Prediction, err error) {
-	fold := f.outer
-	if k < len(f.folds) {
-		fold = &f.folds[k]
-	}
 	r := &f.results[v][k]
 	if r.err = err; err == nil {
-		r.table, r.err = f.sources[v].table(p, f.labels, fold.HeldOut)
+		r.table, r.err = f.sources[v].table(p, f.labels, f.scored(k))
 	}
-	if r.err != nil && fold != f.outer {
+	if r.err != nil && k < len(f.folds) {
 		r.err = fmt.Errorf("inner fold %d: %w", k, r.err)
 	}
 	r.err = f.sources[v].blame(r.err)
@@ -91,17 +107,9 @@ func (f *fitting) salvage(ctx context.Context) (unconverged, err error) {
 			}
 			unconverged = cmp.Or(unconverged, r.err)
 			job := f.job(v, k)
-			train, trainErr := s.SubsetContext(ctx, job.Train)
-			heldOut, heldOutErr := s.SubsetContext(ctx, job.HeldOut)
-			if err := cmp.Or(trainErr, heldOutErr); err != nil {
-				return nil, err
-			}
-			model, err := job.Trainer.Train(ctx, train)
-			if err := failure(model, err); err != nil {
-				return nil, s.blame(err)
-			}
-			p, err := model.Predict(ctx, heldOut.X)
-			f.record(v, k, p, predictionFailure(p, err))
+			job.Trainer = fault.Lenient{Trainer: job.Trainer}
+			p, err := job.Run(ctx, s.Dataset)
+			f.record(v, k, p, err)
 		}
 	}
 	return unconverged, fault.WithoutModel(f.err())
@@ -122,7 +130,7 @@ func runFittings(ctx context.Context, sources []source, fittings []*fitting, fit
 		var origins []origin
 		for _, twins := range sameFits(fittings, v) {
 			f := fittings[twins[0]]
-			for k := range f.results[v] {
+			for _, k := range f.fits[v] {
 				jobs, origins = append(jobs, f.job(v, k)), append(origins, origin{twins, k})
 			}
 		}
@@ -168,7 +176,7 @@ func (f *fitting) predictOuter(ctx context.Context) (*marginal.Prediction, error
 	}
 	tables := make([][]float64, len(f.sources))
 	for v, results := range f.results {
-		tables[v] = results[len(f.folds)].table
+		tables[v] = results[len(f.folds)+1].table
 	}
 	return h.predict(ctx, tables)
 }

@@ -3,15 +3,18 @@ package cv
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/seq"
 )
 
 // OutOfFold predicts each row of data with a model that was trained without it.
-// The Splitter, KFold{} if nil, must hold out every row exactly once.
+// The Splitter, KFold{} if nil, must hold out every row exactly once. If a fold
+// does not converge, [marginal.ErrNotConverged] comes with a usable prediction.
 // Progress is reported as the task "cross-validation", in fits.
 func OutOfFold(ctx context.Context, t marginal.Trainer, data marginal.Dataset, s Splitter) (*marginal.Prediction, error) {
 	if t == nil {
@@ -33,15 +36,27 @@ func OutOfFold(ctx context.Context, t marginal.Trainer, data marginal.Dataset, s
 	}
 
 	jobs := appendJobs(nil, t, folds)
-	parts, errs := make([]*marginal.Prediction, len(jobs)), make([]error, len(jobs))
+	parts, errs, stopped := make([]*marginal.Prediction, len(jobs)), make([]error, len(jobs)), make([]error, len(jobs))
 	ctx, advance := marginal.StartTask(ctx, "cross-validation", len(jobs))
-	err = marginal.RunJobs(ctx, data, jobs, func(f int, p *marginal.Prediction, err error) {
-		parts[f] = p
-		if err := checkPrediction(jobs[f], p, err); err != nil {
-			errs[f] = fmt.Errorf("cv: fold %d: %w", f, err)
+	record := func(f int, p *marginal.Prediction, err error) {
+		if parts[f], errs[f] = p, checkPrediction(jobs[f], p, err); errs[f] != nil {
+			errs[f] = fmt.Errorf("cv: fold %d: %w", f, errs[f])
 		}
+	}
+	err = marginal.RunJobs(ctx, data, jobs, func(f int, p *marginal.Prediction, err error) {
+		record(f, p, err)
 		advance(1)
 	})
+	var again []int // folds that did not converge, and so gave no prediction
+	for f := range jobs {
+		if errors.Is(errs[f], marginal.ErrNotConverged) {
+			again, stopped[f], errs[f] = append(again, f), errs[f], nil
+			jobs[f].Trainer = fault.Lenient{Trainer: t}
+		}
+	}
+	if again != nil && cmp.Or(err, cmp.Or(errs...)) == nil {
+		err = marginal.RunJobs(ctx, data, seq.Pick(jobs, again), func(i int, p *marginal.Prediction, err error) { record(again[i], p, err) })
+	}
 	if err := cmp.Or(ctx.Err(), err, cmp.Or(errs...)); err != nil {
 		return nil, fault.WithoutModel(err)
 	}
@@ -49,7 +64,7 @@ func OutOfFold(ctx context.Context, t marginal.Trainer, data marginal.Dataset, s
 	if err != nil {
 		return nil, err
 	}
-	return all.Subset(place), nil
+	return all.Subset(place), cmp.Or(stopped...)
 }
 
 // concat returns the rows of some predictions, one after the other. They must

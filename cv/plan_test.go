@@ -92,11 +92,17 @@ func TestNotConvergingCountsAlikeInTrainAndPredict(t *testing.T) {
 			result := must(cv.Search{Candidates: cv.List(stopped, constant{}), Pooled: pooled}.Fit(ctx, threes()))
 			assert.Equal(t, 1, result.Best)
 			require.ErrorIs(t, result.Trials[0].Err, marginal.ErrNotConverged)
+
+			worse := constant{value: 5, err: marginal.ErrNotConverged}
+			result, err := cv.Search{Candidates: cv.List(worse, stopped), Pooled: pooled, SkipRefit: pooled}.Fit(ctx, threes())
+			require.ErrorIs(t, err, marginal.ErrNotConverged)
+			require.ErrorIs(t, result.Trials[1].Err, marginal.ErrNotConverged)
+			assert.Equal(t, stopped, result.Trainer)
+			assert.InDeltaSlice(t, []float64{4, 0}, []float64{result.Trials[0].Score, result.Score}, 1e-12)
 		}
-		for _, err := range []error{errOf(cv.Search{Candidates: cv.List(stopped)}.Fit(ctx, threes())), errOf(cv.OutOfFold(ctx, stopped, threes(), nil))} {
-			require.ErrorContains(t, err, "not converged")
-			require.NotErrorIs(t, err, marginal.ErrNotConverged, "that error promises a result")
-		}
+		p, err := cv.OutOfFold(ctx, stopped, threes(), nil)
+		require.ErrorIs(t, err, marginal.ErrNotConverged)
+		assert.Equal(t, slices.Repeat([]float64{3}, 20), p.Scores)
 	}
 	p, err := (&cv.Result{Model: unsettled{}}).Predict(ctx, threes().X)
 	require.ErrorIs(t, err, marginal.ErrNotConverged)

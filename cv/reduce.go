@@ -1,6 +1,7 @@
 package cv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,26 +17,33 @@ import (
 
 // Reduce picks the winner from the outcomes of all the batches, in any order, and
 // refits it unless the search skips that. It returns what [Search.Fit] does.
+// If no candidate converged, it runs their jobs again itself to score them.
 func (p *Plan) Reduce(ctx context.Context, outcomes []Outcome) (*Result, error) {
 	byCandidate, err := p.sortOutcomes(outcomes)
 	if err != nil {
 		return nil, err
 	}
 	s := p.search
-	r := &Result{Best: -1, Measure: s.Measure.Name, Pooled: s.Pooled}
-	counted := p.countedFolds(byCandidate)
+	r, counted := p.rank(byCandidate)
 	failed := 0
-	for c, outcomes := range byCandidate {
-		t := p.trial(s.Candidates[c], outcomes, counted)
-		r.Trials = append(r.Trials, t)
+	for _, t := range r.Trials {
 		if t.Err != nil {
 			failed++
-		} else if r.Best < 0 || s.Measure.better(t.Score, r.Score) {
-			r.Best, r.Score, r.Trainer = c, t.Score, t.Trainer
 		}
 	}
+	var unconverged error
 	if r.Best < 0 {
-		return nil, fault.WithoutModel(fmt.Errorf("cv: every candidate failed; the first of %d (%s): %w", failed, r.Trials[0].Name, r.Trials[0].Err))
+		first := r.Trials
+		if err := p.repeatUnconverged(ctx, byCandidate); err != nil {
+			return nil, err
+		}
+		if r, counted = p.rank(byCandidate); r.Best < 0 {
+			return nil, fault.WithoutModel(fmt.Errorf("cv: every candidate failed; the first of %d (%s): %w", failed, r.Trials[0].Name, r.Trials[0].Err))
+		}
+		for c, t := range first {
+			r.Trials[c].Err = cmp.Or(r.Trials[c].Err, t.Err)
+		}
+		unconverged = fmt.Errorf("cv: no candidate converged; the best (%s): %w", r.Trials[r.Best].Name, r.Trials[r.Best].Err)
 	}
 	r.Notices = slices.Concat(r.edges(s.Candidates), p.notices)
 	if failed > 0 {
@@ -45,7 +53,7 @@ func (p *Plan) Reduce(ctx context.Context, outcomes []Outcome) (*Result, error) 
 		r.Notices = append(r.Notices, fmt.Sprintf("the mean leaves out folds that have no %s, such as fold %d", r.Measure, f))
 	}
 	if s.SkipRefit {
-		return r, nil
+		return r, unconverged
 	}
 	if r.Model, err = r.Trainer.Train(ctx, p.data); err != nil {
 		err = fmt.Errorf("cv: refitting the best candidate (%s): %w", r.Trials[r.Best].Name, err)
@@ -53,7 +61,46 @@ func (p *Plan) Reduce(ctx context.Context, outcomes []Outcome) (*Result, error) 
 			return nil, fault.WithoutModel(err)
 		}
 	}
-	return r, err
+	return r, cmp.Or(unconverged, err)
+}
+
+// rank returns the table, whose Best is -1 if every candidate failed, and the folds that count.
+func (p *Plan) rank(byCandidate [][]Outcome) (*Result, []bool) {
+	s := p.search
+	r := &Result{Best: -1, Measure: s.Measure.Name, Pooled: s.Pooled}
+	counted := p.countedFolds(byCandidate)
+	for c, outcomes := range byCandidate {
+		t := p.trial(s.Candidates[c], outcomes, counted)
+		r.Trials = append(r.Trials, t)
+		if t.Err == nil && (r.Best < 0 || s.Measure.better(t.Score, r.Score)) {
+			r.Best, r.Score, r.Trainer = c, t.Score, t.Trainer
+		}
+	}
+	return r, counted
+}
+
+// repeatUnconverged replaces the outcomes of the candidates whose only failure is
+// [marginal.ErrNotConverged], which leaves a job without a prediction, by those of
+// the models that they reach.
+func (p *Plan) repeatUnconverged(ctx context.Context, byCandidate [][]Outcome) error {
+	lenient := *p
+	lenient.Jobs = slices.Clone(p.Jobs)
+	stopped := func(o Outcome) bool { return errors.Is(o.Err, marginal.ErrNotConverged) }
+	broken := func(o Outcome) bool { return o.Err != nil && !stopped(o) }
+	var jobs []int
+	for _, outcomes := range byCandidate {
+		if slices.ContainsFunc(outcomes, stopped) && !slices.ContainsFunc(outcomes, broken) {
+			for _, o := range outcomes {
+				lenient.Jobs[o.Job].Trainer = fault.Lenient{Trainer: p.Jobs[o.Job].Trainer}
+				jobs = append(jobs, o.Job)
+			}
+		}
+	}
+	outcomes, err := lenient.run(ctx, jobs, func(int) {})
+	for _, o := range outcomes {
+		byCandidate[o.Job/len(p.Folds)][o.Job%len(p.Folds)] = o
+	}
+	return err
 }
 
 // edges returns the winner's notices of edges, but for those that an equal candidate

@@ -12,7 +12,8 @@ import (
 //
 // A candidate that fails on any fold cannot win, and the table says why it failed.
 // That includes a score of NaN, and a solver that does not converge, whether in
-// training or in predicting.
+// training or in predicting. But if no candidate is left, those that only failed to
+// converge are fitted again, and compete on the models that they reach.
 type Search struct {
 	Candidates []Candidate
 	Split      Splitter // the default is KFold{}
@@ -31,8 +32,8 @@ type Search struct {
 	SkipRefit bool
 }
 
-// Fit runs the search. It fails if every candidate does. If the refit ends in
-// [marginal.ErrNotConverged], that error comes with a usable Result.
+// Fit runs the search. It fails if every candidate does. If the winner did not converge,
+// on a fold or in the refit, [marginal.ErrNotConverged] comes with a usable Result.
 // Progress is reported as the task "search", in fits.
 func (s Search) Fit(ctx context.Context, data marginal.Dataset) (*Result, error) {
 	plan, err := s.Plan(ctx, data)

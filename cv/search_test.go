@@ -109,8 +109,11 @@ func TestFailedCandidatesCannotWin(t *testing.T) {
 		assert.Contains(t, result.String(), "failed: fold 0: out of order")
 	}
 	model, err := cv.Search{Candidates: failing}.Train(t.Context(), threes())
+	assert.NotNil(t, model)
+	require.ErrorIs(t, err, marginal.ErrNotConverged)
+	model, err = cv.Search{Candidates: cv.List(constant{value: math.NaN(), err: marginal.ErrNotConverged}, constant{err: broken})}.Train(t.Context(), threes())
 	assert.Nil(t, model)
-	require.ErrorContains(t, err, "not converged")
+	require.ErrorIs(t, err, marginal.ErrNotFinite)
 	require.NotErrorIs(t, err, marginal.ErrNotConverged, "that error promises a model")
 
 	result, err := cv.Search{Candidates: cv.List(constant{err: marginal.ErrNotConverged, from: 20})}.Fit(t.Context(), threes())

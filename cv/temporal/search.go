@@ -40,7 +40,8 @@ type Search struct {
 
 // Fit returns what [cv.Search.Fit] does, given the same data that the workers load.
 // It waits for workers if there are none, and refits the winner itself. Progress is
-// reported as the task "search", in fits, as their activities end.
+// reported as the task "search", in fits, as their activities end. If no candidate
+// converges, Fit also repeats their fits itself, to score them.
 //
 // If the same search is already running, as after a crash of the caller, Fit joins it.
 // Cancelling ctx cancels the search, also for other callers that have joined it.

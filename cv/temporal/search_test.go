@@ -38,6 +38,17 @@ func TestFailedCandidatesAndReplay(t *testing.T) {
 	require.NoError(t, replayer().ReplayWorkflowHistory(silent, c.history(<-started)))
 }
 
+func TestNothingConverges(t *testing.T) {
+	search := hookedSearch(2, func(context.Context, hooked) error { return marginal.ErrNotConverged })
+	c := newCluster(t, search)
+	c.serve()
+	got, err := c.Fit(c.ctx, blobs())
+	want, wantErr := search.Fit(c.ctx, blobs())
+	require.EqualError(t, err, wantErr.Error())
+	require.ErrorIs(t, err, marginal.ErrNotConverged)
+	require.Equal(t, want.String(), got.String())
+}
+
 func replayer() worker.WorkflowReplayer {
 	r := worker.NewWorkflowReplayer()
 	r.RegisterWorkflowWithOptions(searchWorkflow, workflow.RegisterOptions{Name: workflowName})

@@ -2,6 +2,8 @@
 package fault
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -35,4 +37,29 @@ func AsPredictor[M any, P interface {
 		return nil, err
 	}
 	return model, err
+}
+
+// Lenient is a Trainer whose training and predicting drop a [marginal.ErrNotConverged]
+// that comes with a result, so that a [marginal.Job] gives the prediction it reached.
+type Lenient struct{ Trainer marginal.Trainer }
+
+// Train implements [marginal.Trainer].
+func (l Lenient) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
+	model, err := l.Trainer.Train(ctx, data)
+	if model == nil || err != nil && !errors.Is(err, marginal.ErrNotConverged) {
+		return nil, cmp.Or(WithoutModel(err), errNoModel)
+	}
+	return lenientModel{model}, nil
+}
+
+var errNoModel = fmt.Errorf("%w: the learner gave neither a model nor an error", marginal.ErrValue)
+
+type lenientModel struct{ model marginal.Predictor }
+
+func (l lenientModel) Predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
+	p, err := l.model.Predict(ctx, x)
+	if p != nil && errors.Is(err, marginal.ErrNotConverged) {
+		return p, nil
+	}
+	return p, WithoutModel(err)
 }
