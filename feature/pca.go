@@ -25,8 +25,8 @@ type PCA struct {
 	// Share, from 0 to 1, keeps only as many of those axes as hold this share of
 	// the variance. 0 keeps them all.
 	Share float64
-	// Whiten scales each component to variance 1. A component that has no variance
-	// beyond rounding becomes 0, so noise is never blown up.
+	// Whiten scales each component to variance 1. A component whose variance is lost
+	// in the rounding of its own features to float32 becomes 0, so noise is never blown up.
 	Whiten bool
 	// Seed starts the iteration that finds few axes among many features.
 	Seed uint64

@@ -2,6 +2,7 @@ package feature_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -60,6 +61,28 @@ func TestWhitening(t *testing.T) {
 	covariance.Scale(1.0/500, &covariance)
 	require.True(t, mat.EqualApprox(mat.NewDiagDense(5, []float64{1, 1, 1, 0, 0}), &covariance, 1e-4), "%v", mat.Formatted(&covariance))
 	require.Equal(t, []float32{0, 0}, densify(transform(t, fitted, dense(5, 1, 2, 3, 40, 50))).Data[3:])
+}
+
+// Deviations fall as exp(−c²/4), along axes that mix all the features.
+func TestWhiteningKeepsWhatFloat32Resolves(t *testing.T) {
+	const n, dim = 400, 10
+	random, x := rand.New(rand.NewPCG(1, 2)), marginal.Dense{Dim: dim}
+	for range n {
+		row := make([]float64, dim)
+		for c := range row {
+			row[c] = random.NormFloat64() * math.Exp(-float64(c*c)/4)
+		}
+		floats.AddConst(-2*floats.Sum(row)/dim, row) // a reflection
+		for _, v := range row {
+			x.Data = append(x.Data, float32(v))
+		}
+	}
+	for _, rows := range []marginal.Input{x, x.Sparse()} {
+		white := densify(fitTransform(t, feature.PCA{Whiten: true}, rows)).Matrix()
+		for c, want := range []float64{1, 1, 1, 1, 1, 1, 1, 1, 0, 0} {
+			require.InDelta(t, want, stat.PopVariance(mat.Col(nil, c, white), nil), 0.01, "component %d", c)
+		}
+	}
 }
 
 func TestPCAOnWideSparseRows(t *testing.T) {

@@ -5,6 +5,9 @@
 // covariance matrix where that is cheap to form and on the rows where it is not.
 // Few rows of many dimensions are solved through their matrix of dot products.
 // Sparse rows are solved in float32 first, and then checked in float64.
+//
+// All these keep their vectors in float32, which can lose small variances. A check
+// finds where it has, and one method in float64 then finishes the job.
 package pca
 
 import (
@@ -63,7 +66,7 @@ func Fit(ctx context.Context, x []float32, dim int, s Settings) (*Basis, error) 
 	p.centre = func(dst []float32, first int, factors []float64) {
 		simd.CentreRows(dst, rows.Slice(first, first+len(factors)).Data, m.Mean, factors)
 	}
-	p.multiply, p.rowCost = p.rowProduct(ctx), dim
+	p.multiply, p.multiply64, p.rowCost = p.rowProduct(ctx), p.rowProduct64, dim
 	return p.fit(ctx)
 }
 
@@ -88,15 +91,20 @@ type problem struct {
 	n, dim       int
 	total, scale float64
 
+	varying       int     // features that are not constant
+	leastVariance float64 // among them
+	rank          int     // C has no more eigenvalues above 0
+
 	// centre sets row i of dst to factors[i]·(row first+i − mean).
 	centre  func(dst []float32, first int, factors []float64)
 	factors []float64 // that weigh and scale each row; without weights, those of any block
 	// multiply sets each vector of dst to C times that of q, at a cost of
 	// 2·rowCost packed multiply-adds for each row and vector.
-	multiply operator
-	rowCost  int
-	strips   bool          // it takes as long for a whole strip of vectors as for one
-	draft    func() *draft // nil for dense rows
+	multiply   operator
+	multiply64 operator64
+	rowCost    int
+	strips     bool          // it takes as long for a whole strip of vectors as for one
+	draft      func() *draft // nil for dense rows
 
 	// These are formed on first use.
 	matrix []float64 // C
@@ -108,6 +116,18 @@ type problem struct {
 func newProblem(m moments.Moments, n int, s Settings) *problem {
 	total := floats.Sum(m.Variance)
 	p := &problem{Settings: s, Moments: m, n: n, dim: len(m.Mean), total: total, scale: moments.UnitScale(total)}
+	p.leastVariance, p.rank = total, n-1
+	for _, v := range m.Variance {
+		if v > 0 {
+			p.varying, p.leastVariance = p.varying+1, min(p.leastVariance, v)
+		}
+	}
+	for _, w := range s.Weights {
+		if w == 0 {
+			p.rank--
+		}
+	}
+	p.rank = min(p.rank, p.varying)
 	if s.Weights == nil {
 		p.factors = slices.Repeat([]float64{p.scale * math.Sqrt(1/float64(n))}, min(n, max(blockRows, maxDualRows)))
 		return p
@@ -123,6 +143,7 @@ func newProblem(m moments.Moments, n int, s Settings) *problem {
 type spectrum struct {
 	vectors   []float32
 	values    []float64
+	residuals []float64 // each ‖Cq − λq‖, from an iteration
 	converged bool
 }
 
@@ -148,7 +169,8 @@ func (p *problem) fit(ctx context.Context) (*Basis, error) {
 			return nil, err
 		}
 		if _, reached := p.enough(found.values); reached || k == p.Components {
-			if err := p.remeasure(ctx, found); err != nil {
+			found, err = p.verify(ctx, found)
+			if err != nil {
 				return nil, err
 			}
 			return p.basis(found), nil
@@ -239,18 +261,27 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 }
 
 func (p *problem) solveDirectly(ctx context.Context, k int) (spectrum, error) {
-	if err := p.formMatrix(ctx); err != nil {
+	if err := p.decompose(ctx); err != nil {
 		return spectrum{}, err
-	}
-	if p.eigen == nil {
-		var err error
-		if p.eigen, err = decompose(ctx, p.matrix, p.dim); err != nil {
-			return spectrum{}, err
-		}
 	}
 	k, _ = p.enough(p.eigen.values[:k])
 	vectors, err := p.eigen.vectors(ctx, k)
 	return spectrum{vectors: vectors, values: p.eigen.values[:k], converged: true}, err
+}
+
+func (p *problem) decompose(ctx context.Context) error {
+	err := p.formMatrix(ctx)
+	if err == nil && p.eigen == nil {
+		p.eigen, err = decompose(ctx, p.matrix, p.dim)
+	}
+	return err
+}
+
+func (p *problem) allVectors(ctx context.Context) ([]float32, error) {
+	if err := p.decompose(ctx); err != nil {
+		return nil, err
+	}
+	return p.eigen.vectors(ctx, p.dim)
 }
 
 func (p *problem) basis(found spectrum) *Basis {
@@ -259,7 +290,7 @@ func (p *problem) basis(found spectrum) *Basis {
 	variances := make([]float64, k)
 	for i := range variances {
 		fixSign(axes.Row(i))
-		if v := found.values[i] / (p.scale * p.scale); v > maxNoise*p.total || v > p.noise(axes.Row(i)) {
+		if v := found.values[i] / (p.scale * p.scale); i < p.rank && (!p.Rough || v > maxNoise*p.total || v > p.noise(axes.Row(i))) {
 			variances[i] = v
 		}
 	}
@@ -277,7 +308,7 @@ func (p *problem) basis(found spectrum) *Basis {
 // correlated. The error of C[i][j] is relative to the deviations of features i and
 // j, so that of a variance is relative to its spread, and a feature in small units
 // keeps its variance beside one in large units.
-func (p *problem) spread(axis []float32) float64 {
+func spread[F float32 | float64](p *problem, axis []F) float64 {
 	var sum float64
 	for j, v := range axis {
 		sum += float64(v) * float64(v) * p.Variance[j]
@@ -288,39 +319,9 @@ func (p *problem) spread(axis []float32) float64 {
 // maxNoise bounds noise, as a share of the total variance.
 const maxNoise = 0x1p-15
 
-// noise returns the variance along axis that rounding alone could produce.
+// noise returns the variance along axis that rounding in float32 products alone could produce.
 func (p *problem) noise(axis []float32) float64 {
-	return 0x1p-21*math.Sqrt(float64(min(p.dim, directDim)))*p.spread(axis) + 0x1p-48*p.total
-}
-
-// remeasure replaces each eigenvalue that has mostly cancelled in C by the variance
-// of the projected rows, which is a sum of squares and cannot cancel.
-func (p *problem) remeasure(ctx context.Context, found spectrum) error {
-	if p.Rough || p.matrix == nil {
-		return nil
-	}
-	var doubtful []int
-	var axes []float32
-	for i, v := range found.values {
-		if axis := found.vectors[i*p.dim:][:p.dim]; v < 0x1p-10*p.spread(axis)*p.scale*p.scale {
-			doubtful, axes, found.values[i] = append(doubtful, i), append(axes, axis...), 0
-		}
-	}
-	if len(doubtful) == 0 {
-		return nil
-	}
-	var packed simd.Packed
-	packed.PackRows(axes, len(doubtful), p.dim, p.dim)
-	projected := make([]float32, min(blockRows, p.n)*len(doubtful))
-	return p.eachBlock(ctx, 0, p.n, func(block []float32, rows int) error {
-		err := product(ctx, projected, block, &packed)
-		for row := range slices.Chunk(projected[:rows*len(doubtful)], len(doubtful)) {
-			for at, v := range row {
-				found.values[doubtful[at]] += float64(v) * float64(v)
-			}
-		}
-		return err
-	})
+	return 0x1p-21*math.Sqrt(float64(min(p.dim, directDim)))*spread(p, axis) + 0x1p-48*p.total
 }
 
 func fixSign(axis []float32) {

@@ -2,6 +2,7 @@ package pca
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -33,13 +34,13 @@ func FitSparse(ctx context.Context, x marginal.Sparse, s Settings) (*Basis, erro
 		}
 		simd.CentreRows(dst, dst, m.Mean, factors)
 	}
-	tables := sync.Pool{New: func() any { return &stripTables{make([]simd.Strip, p.dim), make([]simd.Strip, p.dim)} }}
+	tables := &sync.Pool{New: func() any { return &stripTables{make([]simd.Strip, p.dim), make([]simd.Strip, p.dim)} }}
+	p.multiply64 = func(ctx context.Context, dst, q [][]float64) error {
+		return multiplySparse(ctx, p, x, shares, dst, q, tables)
+	}
 	p.multiply = func(ctx context.Context, dst, q []float32) error {
-		return work.Ranges(ctx, len(q), simd.StripWidth*p.dim, func(lo, hi int) error {
-			t, _ := tables.Get().(*stripTables)
-			defer tables.Put(t)
-			return p.multiplySparse(ctx, x, shares, dst[lo:hi], q[lo:hi], t)
-		})
+		clear(dst)
+		return multiplySparse(ctx, p, x, shares, slices.Collect(slices.Chunk(dst, p.dim)), slices.Collect(slices.Chunk(q, p.dim)), tables)
 	}
 	p.draft = sync.OnceValue(func() *draft { return p.newDraft(x, shares) })
 	const storedCost = 10 // packed multiply-adds in the time of one on a stored value
@@ -50,17 +51,26 @@ func FitSparse(ctx context.Context, x marginal.Sparse, s Settings) (*Basis, erro
 // stripTables hold a strip of vectors and of their products, by feature. Between uses, out is 0.
 type stripTables struct{ in, out []simd.Strip }
 
-// multiplySparse multiplies up to a strip of vectors by C. The mean is taken off the
+// multiplySparse sets each vector of dst, which is 0, to C times that of q.
+func multiplySparse[F float32 | float64](ctx context.Context, p *problem, x marginal.Sparse, shares []float64, dst, q [][]F, tables *sync.Pool) error {
+	return work.Ranges(ctx, len(q), simd.StripWidth, func(lo, hi int) error {
+		t, _ := tables.Get().(*stripTables)
+		defer tables.Put(t)
+		return multiplyStrip(ctx, p, x, shares, dst[lo:hi], q[lo:hi], t)
+	})
+}
+
+// multiplyStrip multiplies up to a strip of vectors by C. The mean is taken off the
 // products instead of the rows, so they are summed in float64. A constant feature
 // has no part in C, and is left out lest its size drown the others.
-func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, shares []float64, dst, q []float32, t *stripTables) error {
-	vectors := len(q) / p.dim
+func multiplyStrip[F float32 | float64](ctx context.Context, p *problem, x marginal.Sparse, shares []float64, dst, q [][]F, t *stripTables) error {
+	vectors := len(q)
 	var offset, projected, total simd.Strip
 	for j, variance := range p.Variance {
 		if variance > 0 {
 			in, mean := t.in[j][:vectors], p.Mean[j]
 			for l := range in {
-				in[l] = float64(q[l*p.dim+j])
+				in[l] = float64(q[l][j])
 				offset[l] -= mean * in[l]
 			}
 		}
@@ -76,11 +86,10 @@ func (p *problem) multiplySparse(ctx context.Context, x marginal.Sparse, shares 
 		projected.Scatter(t.out, columns, values)
 		floats.Add(total[:], projected[:])
 	}
-	clear(dst)
 	for j, variance := range p.Variance {
 		if mean := p.Mean[j]; variance > 0 {
 			for l, sum := range t.out[j][:vectors] {
-				dst[l*p.dim+j] = float32(sum - mean*total[l])
+				dst[l][j] = F(sum - mean*total[l])
 			}
 		}
 	}

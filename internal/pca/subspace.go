@@ -78,8 +78,8 @@ func (s *subspace) iterate(ctx context.Context, k int, previous []float64, limit
 		}
 		if products == 1 && previous != nil { // a good start needs no rotation
 			values := s.quotients()[:k]
-			if _, settled := s.residuals(values, previous); settled {
-				return spectrum{vectors: s.q[:k*s.dim], values: values, converged: true}, nil
+			if lengths, _, settled := s.residuals(values, previous); settled {
+				return spectrum{vectors: s.q[:k*s.dim], values: values, residuals: lengths, converged: true}, nil
 			}
 		}
 		values, err := s.rotate(ctx)
@@ -88,10 +88,10 @@ func (s *subspace) iterate(ctx context.Context, k int, previous []float64, limit
 		}
 		wanted := values[:k]
 		if previous != nil {
-			excess, settled := s.residuals(wanted, previous)
+			lengths, excess, settled := s.residuals(wanted, previous)
 			flat := products >= patience && s.dim > directDim && floats.Sum(wanted) <= (1+1e-6)*floats.Sum(previous)
 			if settled || flat || products >= limit {
-				return spectrum{vectors: s.q[:k*s.dim], values: wanted, converged: settled || flat}, nil
+				return spectrum{vectors: s.q[:k*s.dim], values: wanted, residuals: lengths, converged: settled || flat}, nil
 			}
 			if k < s.size {
 				more, err := s.accelerate(ctx, values, excess)
@@ -145,22 +145,21 @@ func (p *problem) combine(ctx context.Context, dst, weights, vectors []float32) 
 	})
 }
 
-// residuals returns each ‖Cq − λq‖ as a multiple of what is small beside λ, or lost in rounding.
+// residuals returns each ‖Cq − λq‖, also as a multiple of what is small beside λ, or lost in rounding.
 // The latter says little of a λ far below the first, which must also have stopped moving.
-func (s *subspace) residuals(values, previous []float64) (excess []float64, settled bool) {
-	excess, settled = make([]float64, len(values)), true
+func (s *subspace) residuals(values, previous []float64) (lengths, excess []float64, settled bool) {
+	lengths, excess, settled = make([]float64, len(values)), make([]float64, len(values)), true
 	residual := make([]float32, s.dim)
 	for i, v := range values {
 		copy(residual, s.vector(s.y, i))
 		simd.Axpy(float32(-v), s.vector(s.q, i), residual)
-		length := norm(residual)
-		if length <= 1e-4*v {
+		if lengths[i] = norm(residual); lengths[i] <= 1e-4*v {
 			continue
 		}
-		excess[i] = length / max(1e-4*v+1e-7*values[0], negligible)
+		excess[i] = lengths[i] / max(1e-4*v+1e-7*values[0], negligible)
 		settled = settled && excess[i] <= 1 && math.Abs(v-previous[i]) <= 1e-5*v+s.noise(s.vector(s.q, i))*s.scale*s.scale
 	}
-	return excess, settled
+	return lengths, excess, settled
 }
 
 // orthonormalise repeats Gram–Schmidt until no vector loses much of its length,
