@@ -132,6 +132,37 @@ func TestSegmentsOfOtherScalesAreSearchedAsOne(t *testing.T) {
 	}
 }
 
+// In rows of few intrinsic dimensions, the best of a cell leads its mean by more.
+func TestEachSegmentIsJudgedByItsOwnLeads(t *testing.T) {
+	t.Parallel()
+	if testing.Short() {
+		t.Skip("takes a second")
+	}
+	r := rand.New(rand.NewPCG(1, 2))
+	ofRank := func(n, rank int, noise, scale float64) marginal.Dense {
+		axes, centres, x := gaussian(r, rank, 96), gaussian(r, 30, rank), gaussian(r, n, 96)
+		simd.ScaleBy(x.Data, x.Data, scale*noise)
+		for i := range n {
+			for a, centre := range centres.Row(i % 30) {
+				simd.Axpy(float32(scale*(float64(centre)+0.6*r.NormFloat64())/math.Sqrt(float64(rank))), axes.Row(a), x.Row(i))
+			}
+		}
+		return x
+	}
+	x := ofRank(21_000, 6, 0.1, 1)
+	index, first := build(t, lsh.Cells{Metric: knn.InnerProduct, Probes: 1}, x.Slice(1000, x.Len())), int64(x.Len())
+	for _, more := range []marginal.Dense{ofRank(7000, 20, 0.2, 0.6), ofRank(2500, 34, 0.3, 1.2)} {
+		ids := make([]int64, more.Len())
+		for i := range ids {
+			ids[i], first = first, first+1
+		}
+		require.NoError(t, index.Upsert(t.Context(), more, ids))
+	}
+	require.Len(t, must(index.Tuning()), 3)
+	// Queries like the rows get well over the target, and should not lose that margin to other segments.
+	require.Greater(t, must(index.MeasureRecall(t.Context(), x.Slice(0, 1000), 10, knn.Recall(0.95))), 0.97)
+}
+
 func TestABatchGivesTheHitsOfSingleSearches(t *testing.T) {
 	t.Parallel()
 	x := clustered(4, 6000, 64)

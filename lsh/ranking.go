@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
@@ -42,7 +43,7 @@ type shells struct {
 func (*ranking) ceiling(miss float64) float64 { return min(5*miss, 0.4) }
 
 func (r *ranking) start(w *walk) bool {
-	if !r.project(w) {
+	if r.scanCost(w) > recall.GiveUp*w.exactCost || !r.project(w) {
 		return false
 	}
 	w.hashed.code = seq.Resize(w.hashed.code, r.codes.words)
@@ -94,6 +95,10 @@ func (r *ranking) list(ctx context.Context, w *walk) error {
 		s.want = max(want, s.inside)
 	}
 	s.listed = s.ranked()
-	w.Cost += float64(n*r.codes.words)*8/50 + 5*float64(len(s.hits))
+	w.Cost += r.scanCost(w) + 5*float64(len(s.hits))
 	return nil
+}
+
+func (r *ranking) scanCost(w *walk) float64 {
+	return float64(len(w.segment.IDs)) * float64(r.codes.words) * 8 / 50
 }

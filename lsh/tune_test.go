@@ -62,6 +62,7 @@ func newRecallCheck(ctx context.Context, metric knn.Metric, x, queries marginal.
 			return hits
 		},
 		"few large groups": nearest(few, 10, knn.Distinct(func(id int64) int64 { return id % 12 })),
+		"best group":       nearest(queries.Slice(0, 1000), 1, knn.Distinct(func(id int64) int64 { return id / 16 })),
 		"radius":           func(index *knn.Index) [][]knn.Hit { return must(index.WithinBatch(ctx, few, radius)) },
 	} {
 		kinds[name] = kind{search, search(exact)}

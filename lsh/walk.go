@@ -15,7 +15,7 @@ import (
 // An order is the way in which [Hamming] or [Tables] takes the rows of a segment: in batches,
 // the likeliest hits first.
 type order interface {
-	// start hashes the query. It fails if the query is out of range.
+	// start hashes the query. It fails if the query is out of range, or cannot afford a first batch.
 	start(w *walk) bool
 	// next returns the next batch. Its depth is +Inf after the last, and NaN if the order cannot go on.
 	next(ctx context.Context, w *walk) (batch, error)
@@ -47,7 +47,7 @@ type walk struct {
 	nearest topk.Collector
 	depths  []float64
 	offered int64             // the ID of the row that is being offered
-	groupOf func(int64) int64 // gives its group
+	groupOf func(int64) int64 // gives its subgroup
 	inside  float64           // the log of the sum of exp(depth) over the rows within the radius
 	within  int               // and their number
 
@@ -73,7 +73,7 @@ func (w *walk) run(ctx context.Context, o order, segment *search.Segment, q *sea
 
 func (w *walk) group() func(int64) int64 {
 	if w.groupOf == nil {
-		w.groupOf = func(int64) int64 { return w.Group(w.offered) }
+		w.groupOf = func(int64) int64 { return recall.Subgroup(w.Query, w.offered) }
 	}
 	return w.groupOf
 }

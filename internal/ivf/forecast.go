@@ -128,7 +128,7 @@ func (s *Searcher) forecast(limit float32) (sum float32) {
 		if limit == maxValue { // any limit gives a fair order
 			local = p.local(s.leastValue) - p.offset
 		}
-		tail := simd.Tail{Rate: s.tail.Rate, Unit: s.tail.Unit / p.leadUnit}
+		tail := simd.Tail{Rate: s.tail.Rate, Unit: s.tail.Unit / p.neededUnit}
 		sum += tail.Sum(p.needed, p.leastNeeded, p.rough, p.lifts, p.weights, local)
 		p.bestGroup = simd.ArgMin(p.leastNeeded)
 		s.query.Cost += forecastCost * float64(len(p.needed))
@@ -138,14 +138,30 @@ func (s *Searcher) forecast(limit float32) (sum float32) {
 
 // weigh returns the typical lead of the scanned cells whose mean is beyond limit, and the number of
 // cells that it rests on. The other cells are unlike those to come: a filter may have refused all their rows.
+//
+// Files may hold rows of different kinds. One whose own leads are longer is judged by those.
 func (s *Searcher) weigh(limit float32) (typical, cells float32) {
+	for i := range s.parts {
+		s.parts[i].squares, s.parts[i].evidence = 0, 0
+	}
 	var squares float64 // those of a far query overflow float32
 	for i := range s.visits {
 		if v := &s.visits[i]; v.mean > limit {
-			squares, cells = squares+float64(v.weight*v.lead)*float64(v.lead), cells+v.weight
+			square := float64(v.weight*v.lead) * float64(v.lead)
+			squares, cells = squares+square, cells+v.weight
+			v.part.squares, v.part.evidence = v.part.squares+square, v.part.evidence+v.weight
 		}
 	}
-	return float32(math.Sqrt(squares/float64(max(cells, 1)))) + search.Tiny, cells
+	mean := squares / float64(max(cells, 1))
+	for i := range s.parts {
+		p := &s.parts[i]
+		// The mean of all counts as one more cell, as a file may have had few.
+		own := (p.squares + mean) / float64(p.evidence+1)
+		if p.neededUnit = p.leadUnit; len(s.parts) > 1 && own > mean {
+			p.neededUnit *= float32(math.Sqrt(mean / own))
+		}
+	}
+	return float32(math.Sqrt(mean)) + search.Tiny, cells
 }
 
 // noteLead takes the least estimate of a scanned cell.
@@ -171,8 +187,8 @@ func (s *Searcher) cellsWithin(limit float32) (cells int) {
 func (s *Searcher) mostPromising() (p *part, cell int, needed float32) {
 	needed = float32(math.Inf(1))
 	for i := range s.parts {
-		if other := &s.parts[i]; other.leastNeeded[other.bestGroup]*other.leadUnit < needed {
-			p, needed = other, other.leastNeeded[other.bestGroup]*other.leadUnit
+		if other := &s.parts[i]; other.leastNeeded[other.bestGroup]*other.neededUnit < needed {
+			p, needed = other, other.leastNeeded[other.bestGroup]*other.neededUnit
 		}
 	}
 	if p == nil {

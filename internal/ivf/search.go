@@ -49,11 +49,12 @@ type Searcher struct {
 
 	// The guesses are the admitted rows with the least estimates. They stand in for the hits
 	// until the cells are chosen.
-	guesses  topk.Collector
-	offered  int64             // the ID of the row that is being guessed
-	groupOf  func(int64) int64 // gives its group
-	bound    float32           // the query's own, from its radius and other segments
-	byRadius bool
+	guesses    topk.Collector
+	offered    int64             // the ID of the row that is being guessed
+	groupOf    func(int64) int64 // gives its group
+	subgroupOf func(int64) int64
+	bound      float32 // the query's own, from its radius and other segments
+	byRadius   bool
 
 	leastValue float32
 	leastRisk  float64
@@ -74,6 +75,9 @@ type part struct {
 
 	needed, leastNeeded []float32 // the forecast's, for each cell and each group of cells
 	bestGroup           int
+	squares             float64 // the weighted sum of its squared leads
+	evidence            float32 // the sum of those weights
+	neededUnit          float32 // turns its needed leads into those of the common tail
 
 	// Each file has a frame of its own. Values are compared in that of the first:
 	// there, a value v is ratio·v + shift, and a lead l is leadUnit·l.
@@ -149,8 +153,9 @@ func (s *Searcher) start(q *search.Query) bool {
 	}
 	if s.groupOf == nil {
 		s.groupOf = func(int64) int64 { return s.query.Group(s.offered) }
+		s.subgroupOf = func(int64) int64 { return recall.Subgroup(s.query, s.offered) }
 	}
-	recall.StartEvidence(&s.guesses, q, s.groupOf)
+	recall.StartEvidence(&s.guesses, q, s.subgroupOf)
 	s.guesses.Bound, s.byRadius = maxValue, q.K == math.MaxInt
 	s.bound = s.parts[0].reach(q)
 	return true

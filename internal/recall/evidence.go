@@ -9,14 +9,25 @@ import (
 
 // StartEvidence resets a collector for the rows from which q is to judge its risk: its hits,
 // and at least the [Depth] nearest, since rules are calibrated for so many. A search by radius
-// has just those. The collector has IDs of its own, so it takes its own function for q's groups.
-func StartEvidence(c *topk.Collector, q *search.Query, group func(int64) int64) {
+// has just those. The collector has IDs of its own, so it takes a function that
+// gives the [Subgroup] of the row being offered.
+func StartEvidence(c *topk.Collector, q *search.Query, subgroup func(int64) int64) {
 	goal := topk.Goal{K: max(q.K, Depth), Radius: math.MaxFloat64}
 	switch {
 	case q.K == math.MaxInt:
 		goal.K = Depth
-	case q.Group != nil: // there may be no more groups than hits
-		goal.K, goal.Group = q.K, group
+	case q.Group != nil:
+		goal.K, goal.Group = q.K*subgroups(q), subgroup
 	}
 	c.Reset(goal)
 }
+
+// Subgroup returns the part of its group that a row is in. There may be fewer groups than [Depth],
+// so a search for k of them splits each into ⌈Depth/k⌉ parts, and takes as evidence the best rows
+// of k times so many. Those are at least Depth rows, of at least k groups.
+func Subgroup(q *search.Query, id int64) int64 {
+	parts, hash := uint64(subgroups(q)), uint64(id)*0x9e3779b97f4a7c15>>32
+	return q.Group(id)*int64(parts) + int64(hash*parts>>32)
+}
+
+func subgroups(q *search.Query) int { return (Depth-1)/q.K + 1 }
