@@ -44,6 +44,7 @@
 //     conditional gradient algorithm for structured polytopes, 2016.
 //   - Ghamrawi and McCallum, Collective multi-label classification, 2005.
 //   - Joachims, Finley and Yu, Cutting-plane training of structural SVMs, 2009.
+//   - Kiwiel, An aggregate subgradient method for nonsmooth convex minimization, 1983.
 //   - Lacoste-Julien, Jaggi, Schmidt and Pletscher, Block-coordinate Frank-Wolfe
 //     optimization for structural SVMs, 2013.
 //   - Lafferty, McCallum and Pereira, Conditional random fields, 2001.

@@ -99,7 +99,7 @@ func TestKernelObjectiveCoversTheLoss(t *testing.T) {
 		y[i] = r.IntN(3)
 	}
 	data := marginal.Dataset{X: chainsOfFour(gaussianRows(r, len(y), 6)), Y: marginal.NewClasses(y)}
-	model, err := crf.LogLoss{Potential: crf.Kernel{Kernel: kernel.RBF{Gamma: 0.003}}, L2: 1e-6}.Fit(t.Context(), data)
+	model, err := crf.LogLoss{Potential: crf.Kernel{Kernel: kernel.RBF{Gamma: 0.003}}, L2: 1e-6, MaxIterations: 2000}.Fit(t.Context(), data)
 	require.ErrorIs(t, err, marginal.ErrNotConverged)
 	logs, err := model.LogProbability(t.Context(), data.X, data.Y)
 	require.NoError(t, err)

@@ -18,28 +18,86 @@ func likelihood(ctx context.Context, w *workspace, t *truth, scores, d *Tables) 
 	if t.shape.Loopy() && w.solver.Method == infer.LoopyBP {
 		return lossValue{}, fmt.Errorf("%w: loopy belief propagation defines no likelihood; use another method, or Pseudo", marginal.ErrUnsupported)
 	}
-	loss, err := addMarginals(ctx, w, d, t.weight)
-	if err != nil {
-		return loss, err
-	}
-	if !t.partial {
-		loss.value -= t.weight * t.score(scores, t.y)
-		t.add(d, float32(-t.weight), t.y, nil)
-		return loss, nil
-	}
-	if w.problem.Fixed = t.y; t.warm != nil {
-		w.problem.Warm = &t.warm[1]
-	}
-	clamped, err := addMarginals(ctx, w, d, -t.weight)
-	return lossValue{value: loss.value + clamped.value, unsettled: max(loss.unsettled, clamped.unsettled)}, err
-}
-
-// addMarginals returns weight·log Z of w's problem, and adds its gradient to d.
-func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) (lossValue, error) {
 	m, err := w.solver.Marginals(ctx, &w.problem)
 	if err != nil {
 		return lossValue{}, err
 	}
+	nodes := float64(len(t.y))
+	loss := lossValue{value: t.weight * m.LogZ, rounding: t.weight * nodes * nodeRounding, inexact: !m.Exact}
+	if !m.Converged {
+		loss.unsettled = 1
+	}
+	if !t.partial {
+		loss.value -= t.weight * t.score(scores, t.y)
+		if m.Exact && loss.value < 2048*loss.rounding {
+			return t.smallLoss(ctx, w, m, d, loss)
+		}
+		err := addMarginals(ctx, w, m, d, t.weight)
+		t.add(d, float32(-t.weight), t.y, nil)
+		return loss, err
+	}
+	if err := addMarginals(ctx, w, m, d, t.weight); err != nil {
+		return loss, err
+	}
+	if w.problem.Fixed = t.y; t.warm != nil {
+		w.problem.Warm = &t.warm[1]
+	}
+	if m, err = w.solver.Marginals(ctx, &w.problem); err != nil {
+		return loss, err
+	}
+	if loss.value -= t.weight * m.LogZ; !m.Converged {
+		loss.unsettled = 1
+	}
+	return loss, addMarginals(ctx, w, m, d, -t.weight)
+}
+
+// nodeRounding is the error that each node leaves in log Z.
+const nodeRounding = 0x1p-23
+
+// smallLoss is the likelihood of labels so nearly certain that log Z and their score cancel, as their
+// marginals and 1 do. The marginals of the other labels keep their digits, so it works from those. On a
+// forest, the probability is Π P(node)·Π P(edge)/(P(from)·P(to)). With loops the value stays as given.
+func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals, d *Tables, given lossValue) (lossValue, error) {
+	n, weight := d.Labels, float32(t.weight)
+	w.costs = paced.Floats(w.costs, len(t.y)+n*n)
+	logs, pairs, sum := w.costs[:len(t.y)], w.costs[len(t.y):], 0.0
+	if err := paced.Each(ctx, len(t.y), n, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			logs[i] = float32(subtractOne(m.Node(i), int(t.y[i])))
+			sum += float64(logs[i])
+			simd.Axpy(weight, m.Node(i), d.Nodes[i*n:][:n])
+		}
+		return nil
+	}); err != nil {
+		return given, err
+	}
+	err := paced.Each(ctx, t.shape.Edges(), n*n, func(lo, hi int) error {
+		for e := lo; e < hi; e++ {
+			edge := t.shape.Edge(e)
+			sum += subtractOne(m.Edge(pairs, e), int(t.y[edge.From])*n+int(t.y[edge.To]))
+			sum -= float64(logs[edge.From]) + float64(logs[edge.To])
+			simd.Axpy(weight, pairs, d.Edges[t.table(e, edge)*n*n:][:n*n])
+		}
+		return nil
+	})
+	if t.shape.Loopy() || math.IsNaN(sum-sum) {
+		return given, err
+	}
+	return lossValue{value: -t.weight * sum}, err
+}
+
+// subtractOne subtracts 1 from the probability p[k], and returns the logarithm of what it was.
+// Both stay accurate where it is nearly 1.
+func subtractOne(p []float32, k int) float64 {
+	own := float64(p[k])
+	p[k] = 0
+	others := simd.AbsoluteSum(p)
+	p[k] = float32(-others)
+	return -math.Log1p(others / own)
+}
+
+// addMarginals adds to d the gradient of weight·log Z of w's problem.
+func addMarginals(ctx context.Context, w *workspace, m *infer.Marginals, d *Tables, weight float64) error {
 	if err := paced.Each(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
 		// The rows close ranks in place, so that one call can add them all.
 		rows, n := m.Nodes[lo*m.Stride:], d.Labels
@@ -49,16 +107,9 @@ func addMarginals(ctx context.Context, w *workspace, d *Tables, weight float64) 
 		simd.Axpy(float32(weight), rows[:(hi-lo)*n], d.Nodes[lo*n:hi*n])
 		return nil
 	}); err != nil {
-		return lossValue{}, err
+		return err
 	}
-	if err := m.AddEdges(ctx, d.Edges, float32(weight)); err != nil {
-		return lossValue{}, err
-	}
-	loss := lossValue{value: weight * m.LogZ}
-	if !m.Converged {
-		loss.unsettled = 1
-	}
-	return loss, nil
+	return m.AddEdges(ctx, d.Edges, float32(weight))
 }
 
 // pseudoLikelihood is −Σ log P(a node's label | its neighbours' labels). On a large graph
@@ -114,19 +165,22 @@ func (t *truth) softmaxLoss(ctx context.Context, scores []float32, d *Tables) (l
 		if math.IsNaN(float64(peak - peak)) {
 			return loss, fmt.Errorf("%w: the best label of node %d scores %g", marginal.ErrNotFinite, i, peak)
 		}
-		margin, sum := float64(peak-row[label]), 0.0
+		margin := float64(peak - row[label])
 		for j := range row {
 			row[j] -= peak
 		}
 		simd.Exp(row, row, 1)
+		// The other labels are summed apart, so that a small loss keeps its digits.
+		own, others := float64(row[label]), 0.0
+		row[label] = 0
 		for _, v := range row {
-			sum += float64(v)
+			others += float64(v)
 		}
+		row[label] = float32(-others)
 		for j := range row {
-			row[j] *= weight / float32(sum)
+			row[j] *= weight / float32(own+others)
 		}
-		row[label] -= weight
-		loss += t.weight * (margin + math.Log(sum))
+		loss += t.weight * (margin + math.Log1p(own-1+others))
 	}
 	return loss, paced.Axpy(ctx, 1, scores, d.Nodes)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/marginal/marginal"
 )
@@ -141,6 +142,29 @@ func (f *linearFunction) restrict(v []float32) {
 	nodes, edges := f.split(v)
 	applyMask(nodes, f.nodes.mask)
 	applyMask(edges, f.edges.mask)
+}
+
+// centre makes each whole row of a gradient sum to zero, as it does but for rounding: adding
+// the same to every label's score changes no probability.
+func (f *linearFunction) centre(grad []float32) {
+	nodes, edges := f.split(grad)
+	f.nodes.centre(nodes)
+	f.edges.centre(edges)
+}
+
+func (l *trainingLayer) centre(grad []float32) {
+	for at := 0; at < l.rows*l.stride(); at += l.stride() {
+		if l.mask != nil && slices.Contains(l.mask[at:][:l.width], 0) {
+			continue
+		}
+		row, sum := grad[at:][:l.width], 0.0
+		for _, g := range row {
+			sum += float64(g)
+		}
+		for j := range row {
+			row[j] -= float32(sum / float64(len(row)))
+		}
+	}
 }
 
 func (f *linearFunction) SquaredNorm(graph int, d *Tables) (sum float64) {

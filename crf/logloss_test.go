@@ -64,7 +64,7 @@ func TestSlightPenaltyReachesTheMinimumOrSaysSo(t *testing.T) {
 			require.NoError(t, err)
 			assert.InEpsilon(t, leastLogLoss(t, c.kernel, c.x, y, c.l2), model.Summary().Objective, 3e-4)
 
-			model, err = crf.LogLoss{Potential: c.potential, L2: 1e-12}.Fit(t.Context(), data)
+			model, err = crf.LogLoss{Potential: c.potential, L2: 1e-12, MaxIterations: 300}.Fit(t.Context(), data)
 			assert.ErrorIs(t, err, marginal.ErrNotConverged)
 			assert.NotNil(t, model)
 		})

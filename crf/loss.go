@@ -12,10 +12,12 @@ type lossValue struct {
 	value     float64
 	slack     float64 // the most by which inexact decoding may have understated it
 	unsettled int     // graphs on which inference did not converge
+	rounding  float64 // the error that cancellation leaves in it
+	inexact   bool    // a bound stands in for log Z
 }
 
 func (v *lossValue) add(other lossValue) {
-	*v = lossValue{v.value + other.value, v.slack + other.slack, v.unsettled + other.unsettled}
+	*v = lossValue{v.value + other.value, v.slack + other.slack, v.unsettled + other.unsettled, v.rounding + other.rounding, v.inexact || other.inexact}
 }
 
 // A lossFunc returns the loss of one graph, which w has posed, and adds its gradient to d.

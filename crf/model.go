@@ -34,9 +34,9 @@ type Summary struct {
 	// Objective is the value of what the learner minimises. It is NaN after an
 	// [Optimizer] and for the [Perceptron].
 	Objective float64
-	// Gap bounds how far the objective is above its least value. It is +Inf unless
-	// the learner is [Hinge], inference is exact or gives a bound, and any kernel is
-	// known to be positive semi-definite.
+	// Gap bounds how far the objective is above its least value. It is +Inf where
+	// no bound is known, as [LogLoss] and [Hinge] describe, after an [Optimizer] and
+	// for the [Perceptron].
 	Gap float64
 }
 

@@ -1,6 +1,9 @@
 package crf
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // largeSquare is the mean square above which the values of a feature count as large.
 const largeSquare = 16
@@ -23,9 +26,8 @@ func (m moment) damping() float32 {
 	return float32(m.count / m.sum)
 }
 
-// damp sets the entries of dst for the weights of large features to the inverse of
-// their mean square.
-func (l *trainingLayer) damp(dst []float32) {
+// eachMoment calls do with the index of each weight, counted from first, and the moment of its feature.
+func (l *trainingLayer) eachMoment(first int, do func(at int, m moment)) {
 	e, stride := &l.encoding, l.stride()
 	rows, listed := make([]moment, l.rows), make([]moment, len(l.outputs))
 	for i, row := range e.rows {
@@ -40,10 +42,10 @@ func (l *trainingLayer) damp(dst []float32) {
 		listed[t.weight].add(valueAt(e.termValues, i))
 	}
 	for at := range l.rows * stride {
-		dst[at] = rows[at/stride].damping()
+		do(first+at, rows[at/stride])
 	}
 	for at, m := range listed {
-		dst[l.rows*stride+at] = m.damping()
+		do(first+l.rows*stride+at, m)
 	}
 }
 
@@ -56,11 +58,44 @@ func preconditioner(f Function, params int) []float32 {
 		return nil
 	}
 	scale := slices.Repeat([]float32{1}, params)
-	nodes, edges := linear.split(scale)
-	linear.nodes.damp(nodes)
-	linear.edges.damp(edges)
+	damp := func(at int, m moment) { scale[at] = m.damping() }
+	linear.nodes.eachMoment(0, damp)
+	linear.edges.eachMoment(linear.nodes.size(), damp)
 	if !slices.ContainsFunc(scale, func(v float32) bool { return v != 1 }) {
 		return nil
 	}
 	return scale
+}
+
+// featureSquares returns the mean square of each parameter's feature over the nodes, or nil if f is not [Linear].
+func featureSquares(f Function, params int) []float64 {
+	linear, ok := baseOf(f).(*linearFunction)
+	if !ok {
+		return nil
+	}
+	squares, nodes := slices.Repeat([]float64{1}, params), float64(linear.problem.X.Len())
+	set := func(at int, m moment) { squares[at] = m.sum / nodes }
+	linear.nodes.eachMoment(0, set)
+	if linear.perEdge {
+		linear.edges.eachMoment(linear.nodes.size(), set)
+	}
+	return squares
+}
+
+// scoreRounding returns the error of a score that float32 sums from features of the given mean squares.
+// It is also the relative error that this leaves in a log loss.
+func scoreRounding(w []float32, squares []float64) float64 {
+	var sum float64
+	for i, square := range squares {
+		sum += square * float64(w[i]) * float64(w[i])
+	}
+	return 0x1p-23 * math.Sqrt(sum)
+}
+
+// diagonal returns the map that multiplies a vector by scale, or nil if that is nil.
+func diagonal(scale []float32) func(v []float32) {
+	if scale == nil {
+		return nil
+	}
+	return func(v []float32) { applyMask(v, scale) }
 }

@@ -21,15 +21,21 @@ type workingSet struct {
 	full         bool  // some weight found no variable
 }
 
-// minimize is m.Minimize, with the diagonal preconditioner scale unless that is nil.
-func (s *workingSet) minimize(ctx context.Context, m lbfgs.Minimizer, scale []float32) (total lbfgs.Result, err error) {
+// minimize is m.Minimize, with a preconditioner of all the weights unless that is nil.
+func (s *workingSet) minimize(ctx context.Context, m lbfgs.Minimizer, precondition func(v []float32)) (total lbfgs.Result, err error) {
 	limit, done := m.MaxIterations, m.Done
 	m.Done = func(p lbfgs.Point) bool { return done(p) || s.full && p.Iterations > 0 }
-	if scale != nil {
+	if precondition != nil {
+		whole := make([]float32, len(s.params))
 		m.Precondition = func(_ context.Context, dst, v []float32) error {
+			clear(whole)
+			for i, at := range s.members {
+				whole[at] = v[i]
+			}
+			precondition(whole)
 			clear(dst)
 			for i, at := range s.members {
-				dst[i] = v[i] * scale[at]
+				dst[i] = whole[at]
 			}
 			return nil
 		}

@@ -37,6 +37,12 @@ type Minimizer struct {
 	// Tolerance, if positive, ends the search once the last [Period] steps have
 	// together lowered the objective by less than this fraction of it.
 	Tolerance float64
+	// Noise is the relative error of the objective. Where a step changes it by less, the
+	// slope judges the step. The default is 1e-6, for a sum of float32 terms.
+	Noise float64
+	// Patience is the number of steps without a new least value after which the search
+	// has [Stalled]. The default is [Period].
+	Patience int
 	// Done, if not nil, ends the search by returning true. It sees the start and
 	// every accepted point, each of which is where the Func was last called.
 	Done func(Point) bool
@@ -125,7 +131,7 @@ func (m *Minimizer) descend(ctx context.Context) (Reason, error) {
 		switch {
 		case m.Done != nil && m.Done(s.point()), flat, s.norm == 0:
 			return Converged, nil
-		case idle >= Period:
+		case idle >= cmp.Or(m.Patience, Period):
 			return Stalled, nil
 		case s.iterations >= cmp.Or(m.MaxIterations, 10_000):
 			return Exhausted, nil

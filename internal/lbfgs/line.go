@@ -10,7 +10,6 @@ import (
 const (
 	armijo    = 1e-4 // the least share of the promised decrease
 	wolfe     = 0.9  // the most of the slope that may remain
-	noise     = 1e-6 // the relative error of a value summed from float32 terms
 	maxTrials = 40
 )
 
@@ -36,7 +35,7 @@ func (s *search) searchLine(ctx context.Context) (found bool, err error) {
 			promise = sums[1]
 		}
 		rise := s.trialValue - s.value
-		lower := rise <= armijo*promise || rise <= noise*math.Abs(s.value) && slope <= -wolfe*s.slope
+		lower := rise <= armijo*promise || rise <= s.noise*math.Abs(s.value) && slope <= -wolfe*s.slope
 		switch {
 		case !lower || !(promise < 0) || math.IsNaN(slope) || math.IsInf(slope, 0):
 			long = step

@@ -19,6 +19,7 @@ const (
 type search struct {
 	f            Func
 	l1           []float32
+	noise        float64
 	precondition func(ctx context.Context, dst, v []float32) error
 
 	x, g           []float32 // the accepted point and its smooth gradient
@@ -44,7 +45,7 @@ type pass func(s *search, lo, hi int, sums []float64, scratch []float32)
 
 func (s *search) reset(m *Minimizer, f Func, x []float32) {
 	s.f, s.l1, s.precondition, s.task = f, m.L1, m.Precondition, s.runChunk
-	s.iterations, s.evaluations = 0, 0
+	s.iterations, s.evaluations, s.noise = 0, 0, cmp.Or(m.Noise, 1e-6)
 	s.history.reset(cmp.Or(m.Memory, 10), len(x))
 	allocate := func(vectors ...*[]float32) {
 		for _, v := range vectors {

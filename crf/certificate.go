@@ -1,0 +1,112 @@
+package crf
+
+import "math"
+
+// A certificate bounds from below the minimum of
+//
+//	loss(w) + l1·‖w‖₁ + l2·‖w‖²
+//
+// for a convex loss that is never negative. Such a loss lies above each of its tangent planes, above
+// any mean of them, and above that mean scaled towards zero. A plane plus the penalty has a minimum in
+// closed form, which is the Fenchel dual objective at the marginals that gave the plane.
+//
+// One tangent is a poor dual point, because it errs most where the loss is most curved. Those errors
+// change sign from step to step, so the certificate keeps a running mean of the tangents, as an
+// aggregate bundle method does (Kiwiel, 1983).
+type certificate struct {
+	l1, l2 float64
+	least  float64 // the best bound so far
+
+	mean affine // of the tangents
+}
+
+// An affine is the function intercept + slope·w.
+type affine struct {
+	intercept float64
+	slope     []float64
+}
+
+// blend turns the value and the gradient of a loss at w into those of share·loss + (1−share)·a.
+func (a affine) blend(share float64, w, grad []float32, loss float64) float64 {
+	own := a.intercept
+	for i, g := range a.slope {
+		own += g * float64(w[i])
+		grad[i] = float32(g + share*(float64(grad[i])-g))
+	}
+	return own + share*(loss-own)
+}
+
+// add takes in the tangent at w.
+func (c *certificate) add(w, grad []float32, loss float64) {
+	first := c.mean.slope == nil
+	if first {
+		c.mean.slope = make([]float64, len(w))
+	}
+	tangent, mean := minorant{intercept: loss}, minorant{}
+	below, along, square := loss-c.mean.intercept, 0.0, 0.0
+	for i, v := range w {
+		x, g := float64(v), float64(grad[i])
+		tangent.intercept -= g * x
+		tangent.add(g, c.l1)
+		below -= c.mean.slope[i] * x
+		old := c.residual(c.mean.slope[i], x)
+		change := old - c.residual(g, x)
+		along, square = along+old*change, square+change*change
+	}
+	if math.IsNaN(tangent.intercept - tangent.intercept) {
+		return
+	}
+	// The tangent's share minimises the gap at w, or without l2 the norm of the residual.
+	share := 1.0
+	if !first && square > 0 {
+		share = min(max((along+2*c.l2*math.Abs(below))/square, 0), 1)
+	}
+	c.mean.intercept += share * (tangent.intercept - c.mean.intercept)
+	mean.intercept = c.mean.intercept
+	for i, g := range grad {
+		c.mean.slope[i] += share * (float64(g) - c.mean.slope[i])
+		mean.add(c.mean.slope[i], c.l1)
+	}
+	c.raise(max(c.dual(tangent), c.dual(mean)))
+}
+
+// raise takes in a lower bound, unless that has overflowed.
+func (c *certificate) raise(bound float64) {
+	if bound > c.least && !math.IsInf(bound, 1) {
+		c.least = bound
+	}
+}
+
+// residual returns the objective's subgradient of least magnitude in a weight x, where the loss has slope g.
+func (c *certificate) residual(g, x float64) float64 {
+	if x != 0 {
+		return g + 2*c.l2*x + math.Copysign(c.l1, x)
+	}
+	if excess := math.Abs(g) - c.l1; excess > 0 {
+		return math.Copysign(excess, g)
+	}
+	return 0
+}
+
+// A minorant is what the dual objective needs of a plane. Peak is the most by which the
+// magnitude of a slope exceeds l1, and squares sums the squares of all such excesses.
+type minorant struct{ intercept, peak, squares float64 }
+
+func (p *minorant) add(slope, l1 float64) {
+	if excess := math.Abs(slope) - l1; excess > 0 {
+		if p.squares += excess * excess; excess > p.peak {
+			p.peak = excess
+		}
+	}
+}
+
+// dual returns the minimum of the penalty plus p, or plus p scaled until no slope exceeds l1, whichever is greater.
+func (c *certificate) dual(p minorant) float64 {
+	if p.peak == 0 {
+		return p.intercept
+	}
+	return max(p.intercept-p.squares/(4*c.l2), p.intercept*c.l1/(c.l1+p.peak))
+}
+
+// gap returns how far a value of the objective can be above the minimum.
+func (c *certificate) gap(value float64) float64 { return max(value-c.least, 0) }

@@ -1,0 +1,336 @@
+package crf
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/lbfgs"
+	"github.com/marginal/marginal/internal/simd"
+)
+
+const (
+	fastMemory, fastSteps = 8, 300 // of the first search
+	// Later searches remember up to maxMemory steps, as far as those fit in historyValues.
+	maxMemory, historyValues = 100, 1 << 20
+	roundSteps               = 1000 // in which a later search must make progress
+)
+
+// penalised minimises a risk plus a penalty, and proves how near it has come.
+type penalised struct {
+	*risk
+	certificate
+	tolerance float64
+	limit     int
+	advance   func(int)
+
+	params     []float32
+	value      float64 // at params
+	iterations int
+	past       [lbfgs.Period]float64
+	slow       bool // the objective has met the tolerance, or rounding has halted it
+	last       lossValue
+
+	precondition func(v []float32) // nil, or multiplies v by an approximate inverse Hessian
+	squares      []float64         // as featureSquares gives them, once checking
+	checking     bool              // each evaluation adds to the certificate
+	mu           float64           // if not 0, the smoothing of the L1 penalty
+	anchor       affine            // of polish
+	share        float64           // if not 0, the loss is blended with the anchor
+}
+
+// convex tells whether the objective is known to be convex, and its gradient exact.
+func (p *penalised) convex() bool {
+	_, linear := baseOf(p.f).(LinearFunction)
+	return linear && !p.last.inexact && !slices.ContainsFunc(p.truths, func(t truth) bool { return t.partial })
+}
+
+// slack returns the greatest gap, as a fraction of the objective. The gap overstates the
+// distance to the minimum by a factor of 10 to 100, so it is held to the root of the tolerance.
+func (p *penalised) slack() float64 { return max(math.Sqrt(p.tolerance), 1e-4) }
+
+func (p *penalised) proven() bool { return p.gap(p.value) <= p.slack()*math.Abs(p.value) }
+
+// minimize runs a fast search until progress is slow, and checks the duality gap. If that
+// is too wide, a thorough search goes on.
+func (p *penalised) minimize(ctx context.Context) error {
+	grace := 2 * lbfgs.Period // steps in which the mean tangent may close the gap
+	if _, dual := baseOf(p.f).(*kernelFunction); dual {
+		if grace = 1; p.l1 > 0 {
+			return fmt.Errorf("crf: %w: an L1 penalty on a potential in dual form", marginal.ErrUnsupported)
+		}
+	}
+	m := lbfgs.Minimizer{Memory: fastMemory}
+	if _, linear := baseOf(p.f).(LinearFunction); !linear { // It need not be smooth, so its gradient need not vanish.
+		reason, err := p.descend(ctx, m, func() bool { return p.slow })
+		if err == nil && !p.slow && p.iterations >= p.limit && reason != lbfgs.Stalled {
+			err = fmt.Errorf("crf: %w: the objective is still falling after %d iterations", marginal.ErrNotConverged, p.iterations)
+		}
+		return err
+	}
+	p.precondition = diagonal(preconditioner(p.f, len(p.params)))
+	checks := 0
+	_, err := p.descend(ctx, m, func() bool {
+		if p.slow {
+			p.check()
+			checks++
+		}
+		return p.proven() || checks > grace || p.iterations >= fastSteps
+	})
+	if err == nil && !p.proven() {
+		err = p.persevere(ctx)
+	}
+	if err == nil && !p.proven() {
+		err = fmt.Errorf("crf: %w: after %d iterations the duality gap is %.3g%% of the objective; raise MaxIterations or L2, or standardise the features",
+			marginal.ErrNotConverged, p.iterations, 100*p.gap(p.value)/p.value)
+	}
+	return err
+}
+
+// check makes later evaluations add to the certificate.
+func (p *penalised) check() {
+	if !p.checking {
+		p.checking, p.squares = true, featureSquares(p.f, len(p.params))
+	}
+}
+
+// persevere searches with a long memory until the gap is closed or stops closing. The curvature of
+// the loss falls with the loss, so the preconditioner is renewed whenever the objective has halved.
+func (p *penalised) persevere(ctx context.Context) (err error) {
+	p.check()
+	var hessian *blockJacobi
+	if f, ok := baseOf(p.f).(*linearFunction); ok {
+		if hessian, err = newBlockJacobi(ctx, f, p.squares); err != nil {
+			return err
+		}
+	}
+	m := lbfgs.Minimizer{
+		Memory: min(max(historyValues/max(len(p.params), 1), fastMemory), maxMemory),
+		Noise:  p.slack() / 100, Patience: 3 * lbfgs.Period,
+	}
+	if p.l1 > 0 && hessian != nil && hessian.products != nil && p.iterations < p.limit {
+		if err := p.approach(ctx, m, hessian); err != nil {
+			return err
+		}
+	}
+	aim := p.slack()
+	if p.l1 == 0 { // The gap falls with the square of the gradient, so a margin is cheap.
+		aim /= 10
+	}
+	met := func() bool { return p.slow && p.gap(p.value) <= aim*math.Abs(p.value) }
+	for {
+		value, gap, end := p.value, p.gap(p.value), p.iterations+roundSteps
+		if hessian != nil {
+			ridge := func(int) float64 { return 2*p.l2 + p.l1*p.l1/math.Abs(value) }
+			if p.precondition, err = hessian.inverse(ctx, p.curvature(), ridge, p.l1 == 0); err != nil {
+				return err
+			}
+		}
+		reason, err := p.descend(ctx, m, func() bool { return met() || p.value < value/2 || p.iterations >= end })
+		if err == nil && reason == lbfgs.Stalled {
+			p.slow = true
+			err = p.polish(ctx, m)
+		}
+		stuck := p.gap(p.value) >= 0.9*gap && value-p.value <= p.slack()/100*math.Abs(value)
+		if err != nil || met() || reason == lbfgs.Stalled && p.proven() || p.iterations >= p.limit || stuck {
+			return err
+		}
+	}
+}
+
+// curvature estimates Σ p·(1−p) of one label over the nodes.
+func (p *penalised) curvature() float64 {
+	var mass float64
+	for g := range p.truths {
+		mass += p.truths[g].weight * float64(len(p.truths[g].y))
+	}
+	return min(max(p.last.value, 0), mass) / float64(p.labels)
+}
+
+// approach brings params near the minimum under an L1 penalty. OWL-QN stops a weight at zero, which spoils
+// a step along correlated features, so it cannot use their blocks. Here |w| gives way to √(w² + μ²), for
+// a falling μ, and the search is smooth.
+func (p *penalised) approach(ctx context.Context, m lbfgs.Minimizer, hessian *blockJacobi) (err error) {
+	ridge := func(at int) float64 {
+		w := float64(p.params[at])
+		return 2*p.l2 + p.l1*p.mu/(w*w+p.mu*p.mu)
+	}
+	limit := p.limit - (p.limit-p.iterations)/8 // leaves some steps for OWL-QN
+	// Smoothing adds at most this share of the objective.
+	for share, final := 0.3, false; !final; share = max(share/5, p.slack()/10) {
+		start, earlier, excess := p.iterations, math.Inf(1), share*math.Abs(p.value)
+		p.mu, final = excess/(p.l1*float64(len(p.params))), share <= p.slack()/10
+		if p.precondition, err = hessian.inverse(ctx, p.curvature(), ridge, true); err != nil {
+			return err
+		}
+		flat := false
+		if _, err = p.descend(ctx, m, func() bool {
+			if (p.iterations-start)%lbfgs.Period == 0 {
+				flat, earlier = earlier-p.value < excess/100, p.value
+			}
+			return flat && (!final || p.proven()) || p.iterations >= limit
+		}); err != nil {
+			return err
+		}
+	}
+	return p.snap(ctx)
+}
+
+// snap ends the smoothing, and zeroes the weights that it kept near zero. A large feature can
+// matter with such a weight, so those are spared, from the largest down, until the objective holds.
+func (p *penalised) snap(ctx context.Context) error {
+	mu, curvature := p.mu, p.curvature()
+	p.mu, p.slow, p.past = 0, false, [lbfgs.Period]float64{}
+	trial, grad := make([]float32, len(p.params)), make([]float32, len(p.params))
+	for _, cost := range []float64{math.Inf(1), 1e4, 1e2, 1} {
+		for at, v := range p.params {
+			trial[at] = v
+			if w := math.Abs(float64(v)); w <= 10*mu && curvature*p.squares[at]*w*w <= cost*p.l1*mu {
+				trial[at] = 0
+			}
+		}
+		value, err := p.primal(ctx, trial, grad)
+		if err != nil || value+p.l1*simd.AbsoluteSum(trial) <= p.value+p.slack()/2*math.Abs(p.value) {
+			copy(p.params, trial)
+			return err
+		}
+	}
+	return nil
+}
+
+// polish improves the dual point where rounding has halted the search. The gap needs a gradient that is
+// small beside the penalty, and the rounding of a large feature's can exceed that. So polish minimises
+//
+//	share·loss + (1−share)·mean tangent + penalty,
+//
+// whose tangents lie below the objective too, and carry only that share of the rounding. It leaves params alone.
+func (p *penalised) polish(ctx context.Context, m lbfgs.Minimizer) (err error) {
+	params, last := slices.Clone(p.params), p.last
+	m.Done = func(lbfgs.Point) bool { return p.proven() }
+	for _, share := range []float64{1e-2, 1e-4} {
+		if err != nil || p.mean.slope == nil || p.proven() || p.iterations >= p.limit {
+			break
+		}
+		p.anchor, p.share = affine{p.mean.intercept, slices.Clone(p.mean.slope)}, share
+		_, err = p.search(ctx, m)
+		copy(p.params, params)
+	}
+	p.share, p.last = 0, last
+	return err
+}
+
+// descend is a search that follows the objective, and ends when done says so.
+func (p *penalised) descend(ctx context.Context, m lbfgs.Minimizer, done func() bool) (lbfgs.Reason, error) {
+	m.Done = func(at lbfgs.Point) bool {
+		if p.value = at.Value; at.Iterations > 0 || p.iterations == 0 {
+			earlier := &p.past[p.iterations%lbfgs.Period]
+			p.slow = p.slow || *earlier != 0 && *earlier-p.value < p.tolerance*math.Abs(p.value)
+			*earlier = p.value
+		}
+		if p.least-p.value > p.slack()/100*math.Abs(p.value) { // The objective is not convex after all.
+			p.least, p.mean = 0, affine{}
+		}
+		p.slow = p.slow || at.GradientNorm == 0
+		return done()
+	}
+	return p.search(ctx, m)
+}
+
+// search runs the form of L-BFGS that suits the function and the penalty, from params and within the limit.
+func (p *penalised) search(ctx context.Context, m lbfgs.Minimizer) (lbfgs.Reason, error) {
+	done := m.Done
+	m.MaxIterations, m.Done = math.MaxInt, func(at lbfgs.Point) bool {
+		if at.Iterations > 0 {
+			p.iterations++
+			p.advance(1)
+		}
+		return done(at) || p.iterations >= p.limit
+	}
+	var result lbfgs.Result
+	var err error
+	switch f, dual := baseOf(p.f).(*kernelFunction); {
+	case dual:
+		result, err = p.searchDual(ctx, f, m)
+	case p.l1 > 0 && p.mu == 0:
+		set := workingSet{objective: p.primal, l1: float32(p.l1), params: p.params, grad: huge.Make[float32](len(p.params))}
+		result, err = set.minimize(ctx, m, p.precondition)
+	default:
+		if p.precondition != nil {
+			m.Precondition = func(_ context.Context, dst, v []float32) error {
+				copy(dst, v)
+				p.precondition(dst)
+				return nil
+			}
+		}
+		result, err = m.Minimize(ctx, p.primal, p.params)
+	}
+	return result.Reason, err
+}
+
+// primal is the lbfgs.Func of the risk and the L2 penalty.
+func (p *penalised) primal(ctx context.Context, w, grad []float32) (value float64, err error) {
+	p.last, err = p.evaluate(ctx, w, grad, p.all)
+	if value = p.last.value; p.checking && err == nil {
+		if f, ok := p.f.(*linearFunction); ok {
+			f.centre(grad)
+		}
+		rounding := p.last.rounding + value*scoreRounding(w, p.squares)
+		if p.share > 0 {
+			value, rounding = p.anchor.blend(p.share, w, grad, value), p.share*rounding
+		}
+		p.add(w, grad, value-rounding)
+	}
+	for i := 0; p.mu > 0 && i < len(w); i++ {
+		root := math.Hypot(float64(w[i]), p.mu)
+		value, grad[i] = value+p.l1*root, grad[i]+float32(p.l1*float64(w[i])/root)
+	}
+	if p.l2 == 0 {
+		return value, err
+	}
+	simd.Axpy(float32(2*p.l2), w, grad)
+	return value + p.l2*simd.Dot64(w, w), err
+}
+
+// searchDual runs L-BFGS over the coefficients α of a function in dual form. The gradient is
+// K·c, where c is what Backward gives plus 2·l2·α, and K⁻¹ preconditions it, so that the steps
+// are those of the primal form. They combine the vectors c, whose products with K are known.
+// So K·α rides along as more variables, and an evaluation takes one product instead of two.
+// That ends once rounding, which grows with α, begins to part the two. The check sums K·α in float64,
+// and takes the bound of strong convexity, cᵀK·c/4·l2.
+func (p *penalised) searchDual(ctx context.Context, f *kernelFunction, m lbfgs.Minimizer) (lbfgs.Result, error) {
+	params, n := p.params, len(p.params)
+	x, c, riding := slices.Concat(params, params), make([]float32, n), true
+	if _, err := p.gram(ctx, x[n:], params); err != nil {
+		return lbfgs.Result{}, err
+	}
+	m.Precondition = func(_ context.Context, dst, grad []float32) error {
+		copy(dst, c)
+		copy(dst[n:], grad)
+		return nil
+	}
+	result, err := m.Minimize(ctx, func(ctx context.Context, x, grad []float32) (value float64, err error) {
+		alpha, scores := x[:n], x[n:]
+		if riding = riding && !p.checking && f.isGram(ctx, scores, alpha, grad); riding {
+			p.last, err = p.evaluateKnowing(ctx, alpha, scores, c)
+		} else {
+			f.precise = p.checking
+			p.last, scores, err = p.evaluateAll(ctx, alpha, c, grad[n:])
+			f.precise = false
+		}
+		if err != nil {
+			return 0, err
+		}
+		simd.Axpy(float32(2*p.l2), alpha, c)
+		value = p.last.value + p.l2*simd.Dot64(alpha, scores)
+		clear(grad[n:])
+		if _, err = p.gram(ctx, grad[:n], c); p.checking {
+			p.raise(value - p.last.rounding - math.Abs(simd.Dot64(c, grad[:n]))/(4*p.l2))
+		}
+		return value, err
+	}, x)
+	copy(params, x)
+	return result, err
+}

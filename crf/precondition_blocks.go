@@ -1,0 +1,126 @@
+package crf
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Correlations count for up to maxBlock features, and are taken from about blockSample nodes.
+const maxBlock, blockSample = 300, 4096
+
+// A blockJacobi models the Hessian of a [Linear] function as curvature·E[x·xᵀ] + ridge for each label.
+// It keeps just the diagonal for the edges, and for the nodes if they have many features.
+type blockJacobi struct {
+	squares  []float64
+	nodes    *trainingLayer
+	products []float64 // nil, or E[x·xᵀ] for the rows of nodes
+}
+
+// newBlockJacobi takes the featureSquares of f.
+func newBlockJacobi(ctx context.Context, f *linearFunction, squares []float64) (*blockJacobi, error) {
+	b, e, dim := &blockJacobi{squares: squares, nodes: f.nodes}, &f.nodes.encoding, f.nodes.rows
+	if dim > maxBlock || product(dim*dim, f.nodes.width) > 1<<22 {
+		return b, nil
+	}
+	b.products = make([]float64, dim*dim)
+	n, x := len(e.ends)-1, make([]float64, dim)
+	count := min(n, blockSample)
+	for k := range count {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		clear(x)
+		i := int(product(k, n) / int64(count))
+		rows, values := e.row(i)
+		for j, row := range rows {
+			x[row] += float64(values[j])
+		}
+		for j, v := range e.dense.Data[i*e.dense.Dim:][:e.dense.Dim] {
+			x[j] = float64(v)
+		}
+		for j, v := range x {
+			if v != 0 {
+				floats.AddScaled(b.products[j*dim:][:j+1], v/float64(count), x[:j+1])
+			}
+		}
+	}
+	for j := range dim { // The sample can miss a rare feature, or its largest values.
+		if square := squares[j*f.nodes.stride()]; square > 2*b.products[j*dim+j] {
+			b.products[j*dim+j] = square
+		}
+	}
+	return b, nil
+}
+
+// inverse returns the map that applies the inverse of the model. Each weight has its own ridge.
+// Unless blocked is set, it takes just the diagonal.
+func (b *blockJacobi) inverse(ctx context.Context, curvature float64, ridge func(at int) float64, blocked bool) (func(v []float32), error) {
+	scale := make([]float32, len(b.squares))
+	for at, square := range b.squares {
+		scale[at] = float32(min(1/(curvature*square+ridge(at)), 1e30))
+	}
+	if b.products == nil || !blocked {
+		return diagonal(scale), nil
+	}
+	l, blocks := b.nodes, make([]block, b.nodes.width)
+	for label := range blocks {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		var rows []int
+		var ridges []float64
+		for row := range l.rows {
+			if at := row*l.stride() + label; valueAt(l.mask, at) != 0 {
+				rows, ridges, scale[at] = append(rows, row), append(ridges, ridge(at)), 1
+			}
+		}
+		blocks[label] = b.factor(rows, curvature, ridges)
+	}
+	x := make([]float64, l.rows)
+	return func(v []float32) {
+		applyMask(v, scale)
+		for label, block := range blocks {
+			for i, row := range block.rows {
+				x[i] = float64(v[row*l.stride()+label])
+			}
+			block.solve(x)
+			for i, row := range block.rows {
+				v[row*l.stride()+label] = float32(x[i])
+			}
+		}
+	}, nil
+}
+
+// A block is the lower Cholesky factor of the model for some rows of weights.
+type block struct {
+	rows  []int
+	lower [][]float64
+}
+
+// factor raises the diagonal by what float32 cannot resolve, so that collinear features leave positive pivots.
+func (b *blockJacobi) factor(rows []int, curvature float64, ridges []float64) block {
+	lower := make([][]float64, len(rows))
+	for i, row := range rows {
+		own, products := make([]float64, i+1), b.products[row*b.nodes.rows:]
+		for j := range i {
+			own[j] = (curvature*products[rows[j]] - floats.Dot(own[:j], lower[j][:j])) / lower[j][j]
+		}
+		own[i] = math.Sqrt(curvature*products[row]*(1+0x1p-23) + ridges[i] - floats.Dot(own[:i], own[:i]))
+		lower[i] = own
+	}
+	return block{rows, lower}
+}
+
+// solve multiplies the start of x by the inverse of the block.
+func (b block) solve(x []float64) {
+	for i, row := range b.lower {
+		x[i] = (x[i] - floats.Dot(row[:i], x[:i])) / row[i]
+	}
+	for i, row := range slices.Backward(b.lower) {
+		x[i] /= row[i]
+		floats.AddScaled(x[:i], -x[i], row[:i])
+	}
+}
