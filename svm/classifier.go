@@ -48,8 +48,8 @@ type Classifier struct {
 	ClassWeights map[marginal.Label]float64
 
 	// Tolerance is the largest violation of the optimality conditions; 0 means 0.001.
-	// Training then goes on until the duality gap is within ten times that share of
-	// the objective, or until only the rounding of float32 is left.
+	// Under a large C, training goes below it, and aims for a duality gap of ten
+	// times that share of the objective.
 	Tolerance float64
 	// MaxIterations caps the pairs of coefficients that one machine updates;
 	// 0 means ten million, or 100 a row if that is more.

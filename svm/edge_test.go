@@ -67,11 +67,13 @@ func TestClassWithoutWeightKeepsItsColumn(t *testing.T) {
 
 func TestTagsWithOneKindOfMark(t *testing.T) {
 	row := []marginal.Mark{marginal.Negative, marginal.Positive, marginal.Unjudged}
+	marks := slices.Concat(row, row[:1], row, row[1:2]) // The last tag has both kinds.
 	x := marginal.Dense{Data: []float32{0, 1}, Dim: 1}
-	data := marginal.Dataset{X: x, Y: marginal.Tags{Labels: marginal.NewLabels(0, 1, 2), Marks: slices.Repeat(row, 2)}}
+	data := marginal.Dataset{X: x, Y: marginal.Tags{Labels: marginal.NewLabels(0, 1, 2, 3), Marks: marks}}
 	for _, k := range []kernel.Kernel{nil, kernel.Linear{}} {
 		model := reloaded(t, fit(t, svm.Classifier{Kernel: k, Balanced: true}, data))
-		assert.Equal(t, []float64{-1, 1, 0, -1, 1, 0}, predict(t, model, x).Scores)
+		p := predict(t, model, x)
+		assert.Equal(t, []float64{-1, 1, 0, -1, 1, 0}, slices.Concat(p.Row(0)[:3], p.Row(1)[:3]))
 	}
 }
 

@@ -18,6 +18,7 @@ type basis struct {
 	values   [][]float32 // of each function, at the places of a view
 	byPlace  [][]float32 // the same, transposed, and padded with at least one 0
 	pivots   []int       // function a combines the rows at pivots[:a+1]
+	triangle [][]float64 // the functions up to a, at pivot a
 	largest  float64     // on the diagonal of the matrix
 	complete bool        // it leaves no row a positive part beyond rounding
 }
@@ -29,57 +30,106 @@ const lastFunctions = 16
 // has about the given second derivative at each row. It stops where the curvature
 // that is left costs fewer iterations than more functions would be worth.
 func newBasis(ctx context.Context, v *view, machines int, curvatures []float64) (*basis, error) {
-	const noise = 1e-6      // of a kernel value
 	const negligible = 3000 // curvature times rows, since more rows make an iteration dearer
 	n, b := len(v.rows), new(basis)
-	diagonal, left := make([]float32, n), make([]float64, n)
-	if err := v.f.Diagonal(diagonal, v.x, v.rows); err != nil {
+	c, err := newComplement(v)
+	if err != nil {
 		return nil, err
 	}
-	for i, d := range diagonal {
-		left[i] = float64(d)
-	}
-	b.largest = float64(simd.MaxAbs(diagonal))
+	b.largest = floats.Norm(c.diagonal, math.Inf(1))
 	size := min(256, n, (1<<24)/n, 4096/int(math.Sqrt(float64(machines))))
 	v.cache.yield(4 * int64(size) * int64(2*n+machines*size)) // the values, and a Hessian for each machine
-	column, factors := make([]float64, n), make([]float64, size)
+	column := make([]float64, n)
 	for range size {
 		if m := len(b.values); m > 0 && m%lastFunctions == 0 && b.excess([][]float64{curvatures})*float64(n) < negligible {
 			break
 		}
 		pivot, most := none, 0.0
-		for i, rest := range left {
-			if rest > most && rest > noise*float64(diagonal[i]) {
+		for i, rest := range c.left {
+			if rest > most && rest > c.noise*c.diagonal[i] {
 				pivot, most = i, rest
 			}
 		}
 		if pivot == none {
 			break
 		}
-		clear(column)
-		if err := v.combine(ctx, column, v.rows[pivot:pivot+1], []float64{1}); err != nil {
+		row, err := c.column(ctx, column, b, pivot)
+		if err != nil {
 			return nil, err
 		}
-		for a, earlier := range b.values {
-			factors[a] = -float64(earlier[pivot])
+		if column[pivot] > most/2 {
+			values := c.remove(column, pivot)
+			b.values, b.pivots = append(b.values, values), append(b.pivots, pivot)
+			b.triangle = append(b.triangle, append(row, column[pivot]))
 		}
-		simd.AxpyRows64(column, factors[:len(b.values)], b.values)
-		if left[pivot] = 0; column[pivot] > most/2 {
-			// This rounding changes the matrix no more than its own has.
-			values, scale := make([]float32, n), 1/math.Sqrt(column[pivot])
-			for i, value := range column {
-				values[i] = float32(scale * value)
-				left[i] -= float64(values[i]) * float64(values[i])
-			}
-			b.values, b.pivots, left[pivot] = append(b.values, values), append(b.pivots, pivot), 0
-		}
+		c.left[pivot] = 0
 	}
 	b.transpose(n)
 	b.complete = true
-	for i, rest := range left {
-		b.complete = b.complete && rest <= 10*noise*math.Abs(float64(diagonal[i]))
+	for i, rest := range c.left {
+		b.complete = b.complete && rest <= 10*c.noise*math.Abs(c.diagonal[i])
 	}
 	return b, nil
+}
+
+// A complement is what the functions of a basis leave of the kernel matrix. That of a linear
+// kernel is in float64, which costs it little and keeps small features beside large ones.
+type complement struct {
+	*view
+	diagonal, left []float64   // of the matrix, and of the complement
+	noise          float64     // of a kernel value
+	functions      [][]float64 // of a linear kernel, before rounding
+}
+
+func newComplement(v *view) (*complement, error) {
+	diagonal := make([]float32, len(v.rows))
+	if err := v.f.Diagonal(diagonal, v.x, v.rows); err != nil {
+		return nil, err
+	}
+	c := &complement{view: v, diagonal: make([]float64, len(diagonal)), noise: 1e-6}
+	for i, row := range v.rows {
+		if c.diagonal[i] = float64(diagonal[i]); v.f.IsLinear() {
+			c.diagonal[i], c.noise = v.f.At(v.x, row, row), 1e-14
+		}
+	}
+	c.left = slices.Clone(c.diagonal)
+	return c, nil
+}
+
+// column sets dst to the complement's column at pivot, and returns the functions of b there.
+func (c *complement) column(ctx context.Context, dst []float64, b *basis, pivot int) (row []float64, err error) {
+	clear(dst)
+	if c.f.IsLinear() {
+		err = c.f.AddPrecisely(ctx, [][]float64{dst}, c.x, c.rows, c.rows[pivot:pivot+1], [][]float64{{1}})
+		for _, function := range c.functions {
+			row = append(row, function[pivot])
+			floats.AddScaled(dst, -function[pivot], function)
+		}
+		return row, err
+	}
+	err = c.combine(ctx, dst, c.rows[pivot:pivot+1], []float64{1})
+	for _, function := range b.values {
+		row = append(row, -float64(function[pivot]))
+	}
+	simd.AxpyRows64(dst, row, b.values)
+	negate(row)
+	return row, err
+}
+
+// remove turns a column into a function, takes that out of c, and returns it in float32.
+func (c *complement) remove(column []float64, pivot int) []float32 {
+	values, linear := make([]float32, len(column)), c.f.IsLinear()
+	floats.Scale(1/math.Sqrt(column[pivot]), column)
+	for i, value := range column {
+		if values[i] = float32(value); !linear {
+			column[i] = float64(values[i]) // This changes the matrix no more than its own rounding has.
+		}
+		c.left[i] -= column[i] * column[i]
+	}
+	if linear {
+		c.functions = append(c.functions, slices.Clone(column))
+	}
+	return values
 }
 
 func (b *basis) transpose(n int) {
@@ -96,12 +146,9 @@ func (b *basis) transpose(n int) {
 // which it overwrites.
 func (b *basis) addTo(coefficients, coordinates []float64) {
 	for a := len(b.pivots) - 1; a >= 0; a-- {
-		pivot := b.pivots[a]
-		beta := coordinates[a] / float64(b.byPlace[pivot][a])
-		coefficients[pivot] += beta
-		for earlier, value := range b.byPlace[pivot][:a] {
-			coordinates[earlier] -= beta * float64(value)
-		}
+		beta := coordinates[a] / b.triangle[a][a]
+		coefficients[b.pivots[a]] += beta
+		floats.AddScaled(coordinates[:a], -beta, b.triangle[a][:a])
 	}
 }
 

@@ -141,12 +141,12 @@ func TestLogisticAndPerceptronIgnoreTheMemoryCap(t *testing.T) {
 
 func TestLogisticWithOneSidedTags(t *testing.T) {
 	x := marginal.Dense{Data: []float32{0, 1, 2}, Dim: 1}
-	y := marginal.Tags{Labels: marginal.NewLabels("always", "never", "unjudged"), Marks: []marginal.Mark{1, 0, -1, 1, 0, -1, 1, -1, -1}}
+	y := marginal.Tags{Labels: marginal.NewLabels("always", "never", "unjudged", "varied"), Marks: []marginal.Mark{1, 0, -1, 0, 1, 0, -1, 1, 1, -1, -1, 1}}
 	model, err := svm.Logistic{}.Fit(t.Context(), marginal.Dataset{X: x, Y: y})
 	require.NoError(t, err)
 	p, err := model.Predict(t.Context(), x.Slice(0, 1))
 	require.NoError(t, err)
-	assert.InDeltaSlice(t, []float64{4.0 / 5, 1.0 / 4, 1.0 / 2}, p.Probabilities, 1e-12)
+	assert.InDeltaSlice(t, []float64{4.0 / 5, 1.0 / 4, 1.0 / 2}, p.Probabilities[:3], 1e-12)
 }
 
 func TestLogisticBalancesClasses(t *testing.T) {

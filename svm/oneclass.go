@@ -86,8 +86,8 @@ func (n novelty) plan(data marginal.Dataset, rows []int) (*plan, error) {
 // however a prediction rounds.
 func (s *source) raisedBias(m Machine) float64 {
 	terms := math.Abs(m.Bias) // On the boundary, terms of one sign add up to this.
-	if s.f.Pairing == gram.Dot {
-		terms = floats.Sum(m.Coefficients) * largestValue(s.f, s.x, m.Support)
+	if s.f.Pairing == gram.Dot { // Those of both signs cancel, and their errors partly do.
+		terms += floats.Norm(m.Coefficients, 2) * largestValue(s.f, s.x, m.Support)
 	}
 	return math.Nextafter(m.Bias+s.rounding*terms, math.Inf(1))
 }

@@ -126,8 +126,8 @@ func TestLogisticIsRightOrSaysThatItIsNot(t *testing.T) {
 	}
 	most, err := objective(0)
 	require.NoError(t, err)
-	for _, scale := range []float64{1, 100, 1e3, 1e4, 1e5, 1e6} {
-		if got, err := objective(scale); err == nil || scale <= 100 {
+	for _, scale := range []float64{1, 100, 1e3, 1e4, 1e5, 1e6, 1e8} {
+		if got, err := objective(scale); err == nil || scale <= 1e5 {
 			require.NoError(t, err)
 			assert.Less(t, got, 1.01*most, "scale %g", scale)
 		} else {

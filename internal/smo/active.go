@@ -35,8 +35,8 @@ func (s *Solver) pivot(ctx context.Context, r *Result, tolerance float64, maxIte
 	var f face
 	for range 100 + 10*len(s.Beta) {
 		up, down := s.worstPair()
-		violation := s.g[up] + s.rise[up] - s.g[down] + s.fall[down]
-		if !(violation > max(tolerance, 0x1p-52*s.magnitude())) || r.Iterations >= maxIterations {
+		at := s.status(s.g[up]+s.rise[up], s.g[down]-s.fall[down])
+		if !(at.violation > max(tolerance, 0x1p-52*at.magnitude)) || r.Iterations >= maxIterations {
 			break
 		}
 		for len(f) > s.Rank+1 {

@@ -11,7 +11,8 @@ type Goal struct {
 	// exact solution for targets that are each moved by at most half as much.
 	Violation float64
 	// Gap, if not 0, is the duality gap to aim for, as a share of the objective.
-	// The solver goes on below Violation for it, as far as rounding allows.
+	// The solver goes on below Violation for it, as far as rounding and
+	// about 20 times the work allow.
 	Gap float64
 	// Rounding is what the rounding of K may add to the violation.
 	Rounding      float64
@@ -26,36 +27,46 @@ func (s *Solver) Solve(ctx context.Context, goal Goal) (Result, error) {
 	if s.lowRank() { // The active-set method takes about as long as so many pairs.
 		budget = int(min(int64(budget), 50*int64(len(s.Beta))*int64(s.Rank+1)))
 	}
-	violation, err := s.descend(ctx, &r, aim, budget)
-	for err == nil && violation <= aim && violation > 0x1p-24*s.magnitude() && s.exceedsGap(goal.Gap) {
-		aim = violation / 2
-		violation, err = s.descend(ctx, &r, aim, budget)
+	at, err := s.descend(ctx, &r, aim, budget)
+	// An objective of 0 has no relative gap to reach, so the work on that is limited.
+	budget = int(min(int64(budget), 20*int64(r.Iterations+len(s.Beta))))
+	for err == nil && at.violation <= aim && at.violation > 0x1p-24*at.magnitude && at.exceedsGap(goal) {
+		aim = at.violation / 2
+		at, err = s.descend(ctx, &r, aim, budget)
 	}
-	r.Converged = violation <= goal.Violation && !s.swamped()
-	r.Refined = s.lowRank() || r.Converged && s.Precise != nil && s.roundingShows(goal)
+	if err == nil && aim < goal.Violation && at.violation > goal.Violation { // The violation does not fall steadily.
+		at, err = s.descend(ctx, &r, goal.Violation, goal.MaxIterations)
+	}
+	r.Converged = at.violation <= goal.Violation && !at.swamped
+	r.Refined = s.lowRank() || r.Converged && s.Precise != nil && at.showsRounding(s.Rounding, goal)
 	if err == nil && r.Refined {
-		r.Converged, err = s.refine(ctx, &r, goal)
+		at, err = s.refine(ctx, &r, goal)
+		r.Converged = at.violation+0x1p-53*at.magnitude <= goal.Violation+goal.Rounding
 	}
-	quadratic, linear := s.objectiveTerms()
-	r.Objective, r.Bias = quadratic+linear, s.bias(s.extremes())
+	r.Objective, r.Bias = at.objective, at.bias
 	return r, err
 }
 
-// descend runs rounds until the violation, which it returns, is at most tolerance,
-// or until it can go no further.
-func (s *Solver) descend(ctx context.Context, r *Result, tolerance float64, maxIterations int) (float64, error) {
+// descend runs rounds until the violation is at most tolerance, or until it can go no further.
+func (s *Solver) descend(ctx context.Context, r *Result, tolerance float64, maxIterations int) (status, error) {
 	for i := range s.Beta {
 		s.setSlopes(i)
 	}
 	s.set, s.band = s.set[:0], 0
 	top, bottom := s.extremes()
-	for top-bottom > tolerance && r.Iterations < maxIterations && !s.swamped() {
+	for look := len(s.Beta); top-bottom > tolerance && r.Iterations < maxIterations; {
 		if err := ctx.Err(); err != nil {
-			return 0, err
+			return status{}, err
+		}
+		if r.Iterations >= look {
+			if at := s.status(top, bottom); at.swamped {
+				return at, nil
+			}
+			look = r.Iterations + len(s.Beta)
 		}
 		iterations, err := s.round(ctx, top, bottom, tolerance, maxIterations-r.Iterations)
 		if err != nil {
-			return 0, err
+			return status{}, err
 		}
 		if len(s.moved) == 0 {
 			break
@@ -63,14 +74,14 @@ func (s *Solver) descend(ctx context.Context, r *Result, tolerance float64, maxI
 		r.Iterations += iterations
 		top, bottom = s.extremes()
 	}
-	return top - bottom, nil
+	return s.status(top, bottom), nil
 }
 
 // refine is iterative refinement: it computes the gradient in float64 and descends
-// from there, so that only the correction suffers from rounding. It reports whether
-// β meets the goal in float64. The first corrections move variables on and off their
-// bounds, and so need not be small.
-func (s *Solver) refine(ctx context.Context, r *Result, goal Goal) (bool, error) {
+// from there, so that only the correction suffers from rounding. The first corrections
+// move variables on and off their bounds, and so need not be small. The status that
+// it returns is in float64.
+func (s *Solver) refine(ctx context.Context, r *Result, goal Goal) (status, error) {
 	const corrections = 8
 	for done := 0; ; done++ {
 		s.moved, s.steps = s.moved[:0], s.steps[:0]
@@ -80,82 +91,79 @@ func (s *Solver) refine(ctx context.Context, r *Result, goal Goal) (bool, error)
 			}
 		}
 		copy(s.g, s.Target)
-		if err := s.Precise.AddRows(ctx, s.g, s.moved, s.steps); err != nil {
-			return false, err
-		}
-		top, bottom := s.extremes()
-		violation := top - bottom
-		if violation <= goal.Violation && !s.exceedsGap(goal.Gap) || done == corrections || r.Iterations == goal.MaxIterations {
-			return violation+0x1p-53*s.magnitude() <= goal.Violation+goal.Rounding, nil
-		}
-		var err error
-		if aim := min(goal.Violation/2, violation/4); s.lowRank() {
-			err = s.pivot(ctx, r, aim, goal.MaxIterations)
-		} else {
-			_, err = s.descend(ctx, r, aim, goal.MaxIterations)
+		err := s.Precise.AddRows(ctx, s.g, s.moved, s.steps)
+		at := s.status(s.extremes())
+		met := at.violation <= 0 || at.violation <= goal.Violation && !at.exceedsGap(goal)
+		switch {
+		case err != nil || met || done == corrections || r.Iterations == goal.MaxIterations:
+			return at, err
+		case !s.lowRank():
+			_, err = s.descend(ctx, r, min(goal.Violation/2, at.violation/4), goal.MaxIterations)
+		case at.violation > goal.Violation:
+			err = s.pivot(ctx, r, goal.Violation/2, goal.MaxIterations)
+		default:
+			err = s.pivot(ctx, r, at.violation/1000, goal.MaxIterations)
 		}
 		if err != nil {
-			return false, err
+			return at, err
 		}
 	}
 }
 
-// exceedsGap reports whether the duality gap is over a share of the objective. At the
-// optimum each β maximises β·r − ε|β| over its bounds, for its residual r, and the gap
-// is the sum of the shortfalls. Infinite bounds give no gap to go by.
-func (s *Solver) exceedsGap(share float64) bool {
-	var gap float64
-	bias := s.bias(s.extremes())
+// A status is how far β is from optimal, and how far rounding lets that be known.
+type status struct {
+	violation, bias, objective float64
+	gap                        float64 // the duality gap, which infinite bounds can make infinite
+	// magnitude bounds the Euclidean length of the terms of an entry of Kβ. Their rounding
+	// errors, which have no common sign, add up in proportion to it.
+	magnitude float64
+	room      float64 // between the bounds of the free variables
+	// swamped says that the float32 rounding of K alone moves Kβ by half the size of
+	// the targets. Further steps would only fit that noise.
+	swamped bool
+}
+
+// status takes the results of [Solver.extremes]. At the optimum each β maximises β·r − ε|β|
+// over its bounds, for its residual r, and the duality gap is the sum of the shortfalls.
+func (s *Solver) status(top, bottom float64) status {
+	at := status{violation: top - bottom, bias: s.bias(top, bottom)}
+	var squares, ownSquares, largest, size float64
 	for i, beta := range s.Beta {
-		r := s.g[i] - bias
+		r := s.g[i] - at.bias
 		if r > s.Epsilon {
-			gap += s.Upper[i] * (r - s.Epsilon)
+			at.gap += s.Upper[i] * (r - s.Epsilon)
 		} else if r < -s.Epsilon {
-			gap += s.Lower[i] * (r + s.Epsilon)
+			at.gap += s.Lower[i] * (r + s.Epsilon)
 		}
-		gap -= beta*r - s.Epsilon*math.Abs(beta)
-	}
-	quadratic, linear := s.objectiveTerms()
-	return share > 0 && gap > share*math.Abs(quadratic+linear) && !math.IsInf(gap, 1)
-}
-
-// roundingShows reports whether the rounding of K could exceed what the goal allows,
-// in the violation or, by way of the free variables, in the duality gap.
-func (s *Solver) roundingShows(goal Goal) bool {
-	var room float64
-	for i := range s.Beta {
-		if width := s.Upper[i] - s.Lower[i]; s.free(i) && !math.IsInf(width, 1) {
-			room += width
-		}
-	}
-	quadratic, linear := s.objectiveTerms()
-	magnitude := s.magnitude()
-	return s.Rounding*magnitude > goal.Rounding || 0x1p-25*magnitude*room > max(goal.Gap, 0.01)*math.Abs(quadratic+linear)
-}
-
-// magnitude bounds the Euclidean length of the terms of an entry of Kβ. Their rounding
-// errors, which have no common sign, add up in proportion to it.
-func (s *Solver) magnitude() float64 {
-	var squares, largest float64
-	for i, beta := range s.Beta {
-		d := math.Abs(float64(s.diagonal[i]))
-		if squares += beta * beta * d; d > largest {
+		d, t := math.Abs(float64(s.diagonal[i])), math.Abs(s.Target[i])
+		if d > largest {
 			largest = d
 		}
-	}
-	return math.Sqrt(squares * largest)
-}
-
-// swamped reports whether β is so large that the float32 rounding of K alone moves
-// Kβ by half the size of the targets. Further steps would only fit that noise.
-func (s *Solver) swamped() bool {
-	var squares, size float64
-	for i, beta := range s.Beta {
-		term := beta * float64(s.diagonal[i])
-		squares += term * term
-		if t := math.Abs(s.Target[i]); t > size {
+		if t > size {
 			size = t
 		}
+		if beta == 0 {
+			continue
+		}
+		price := s.Epsilon * math.Abs(beta)
+		at.gap += price - beta*r
+		at.objective += price + beta*(s.Output(i)/2-s.Target[i])
+		squares, ownSquares = squares+beta*beta*d, ownSquares+beta*beta*d*d
+		if s.free(i) {
+			at.room += s.Upper[i] - s.Lower[i]
+		}
 	}
-	return size > 0 && 0x1p-24*math.Sqrt(squares) > size/2
+	at.magnitude, at.swamped = math.Sqrt(squares*largest), size > 0 && 0x1p-24*math.Sqrt(ownSquares) > size/2
+	return at
+}
+
+func (at status) exceedsGap(goal Goal) bool {
+	return goal.Gap > 0 && at.gap > goal.Gap*math.Abs(at.objective) && !math.IsInf(at.room+at.gap, 1)
+}
+
+// showsRounding reports whether errors in K of the given relative size could exceed what
+// the goal allows in the violation, or whether float32 could hide a duality gap of 1%.
+func (at status) showsRounding(rounding float64, goal Goal) bool {
+	return rounding*at.magnitude > goal.Rounding ||
+		0x1p-25*at.magnitude*at.room > 0.01*math.Abs(at.objective) && !math.IsInf(at.room, 1)
 }
