@@ -18,6 +18,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/cv"
+	"github.com/marginal/marginal/dataset"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/knn"
@@ -293,6 +294,19 @@ func TestSavedIndexSearchesAsBefore(t *testing.T) {
 		require.NoError(t, file.Close())
 		require.ErrorIs(t, marginal.Save(io.Discard, index.Index), marginal.ErrUnsupported)
 	})
+}
+
+// Many of these queries are close to giving up, so any change in their costs shows.
+func TestSavedIndexGivesUpAsBefore(t *testing.T) {
+	t.Parallel()
+	x, queries := must(dataset.ReadFvecs(testkit.Data(t, "sift10k/base.fvecs"))), must(dataset.ReadFvecs(testkit.Data(t, "sift10k/query.fvecs")))
+	index := build(t, lsh.Cells{Metric: knn.Cosine, Probes: 1}, x)
+	var file bytes.Buffer
+	require.NoError(t, marginal.Save(&file, index))
+	loaded := must(marginal.Load[*lsh.Index](&file))
+	for _, option := range []knn.Option{knn.Recall(0.8), knn.Recall(0.9)} {
+		require.True(t, slices.EqualFunc(must(index.SearchBatch(t.Context(), queries, 10, option)), must(loaded.SearchBatch(t.Context(), queries, 10, option)), slices.Equal))
+	}
 }
 
 func TestSearchAllocatesOnlyItsResult(t *testing.T) {

@@ -69,7 +69,8 @@ func chooseAxes(ctx context.Context, sample marginal.Dense, centres int, seed ui
 }
 
 func (r *router) setAxes(basis marginal.Dense) {
-	if r.basis = basis; basis.Len() > 0 {
+	if basis.Len() > 0 {
+		r.basis = basis
 		r.axes.PackRows(basis.Data, basis.Len(), basis.Dim, basis.Dim)
 	}
 }
