@@ -25,6 +25,9 @@ func (c Classifier) plan(s settings, data marginal.Dataset) (plan, error) {
 	if c.Loss == CrammerSinger {
 		return plan{}, fmt.Errorf("linear: %w: CrammerSinger needs one class a row; for tags use Hinge", marginal.ErrUnsupported)
 	}
+	if err := data.ValidateTags(nil); err != nil {
+		return plan{}, fmt.Errorf("linear: %w", err)
+	}
 	y, _ := data.Y.(marginal.Tags)
 	return plan{output: outputTags, problems: len(labels), pose: func(tag int) *problem {
 		side := make([]int, data.Len())
