@@ -18,8 +18,7 @@ const (
 )
 
 // A tile is, for each group of dimensions, a word for each row; then, for each term,
-// a float32 for each row. A word holds four int8 codes plus 128, or planes of four
-// packed codes, the first in the low bits of its bytes.
+// a float32 for each row. A word holds four int8 codes plus 128.
 const (
 	termBase = iota
 	termSlack
@@ -39,21 +38,11 @@ const (
 // A CodeSum is what a scan adds up over a row's code x and a probe's code q.
 type CodeSum int
 
-// The sums. The rows of the last three are not int8 but unsigned numbers of so
-// many bits, packed, and they stand for x − (2^bits − 1)/2: the sum is Σ x[j]·q[j]
-// of those, to the nearest integer.
+// The sums.
 const (
-	Products CodeSum = 0 // Σ x[j]·q[j]
-	Overlaps CodeSum = 8 // Σ min(x[j]+128, q[j]+128), over the length rounded up to a multiple of four
-	OneBit   CodeSum = 1
-	TwoBits  CodeSum = 2
-	FourBits CodeSum = 4
+	Products CodeSum = iota // Σ x[j]·q[j]
+	Overlaps                // Σ min(x[j]+128, q[j]+128), over the length rounded up to a multiple of four
 )
-
-// planes returns how many values a byte holds. It is a table to spare a division.
-func (s CodeSum) planes() int { return 1 << planeShifts[s] }
-
-var planeShifts = [...]uint8{OneBit: 3, TwoBits: 2, FourBits: 1, Overlaps: 0}
 
 // Codes holds rows of small integers for scans that test a lower bound inside the
 // kernel. For a row and a probe,
@@ -69,10 +58,7 @@ type Codes struct {
 }
 
 // groups returns the number of words in a row's code.
-func (c *Codes) groups() int { return (c.Dim + 4*c.Sum.planes() - 1) >> (2 + planeShifts[c.Sum]) }
-
-// Padded returns the length of the codes that Set takes, which end in zeros beyond Dim.
-func (c *Codes) Padded() int { return c.groups() * 4 * c.Sum.planes() }
+func (c *Codes) groups() int { return (c.Dim + 3) >> 2 }
 
 // TileWords returns the length of a tile.
 func (c *Codes) TileWords() int { return (c.groups() + terms) * CodeTile }
@@ -110,43 +96,21 @@ func codeWord(code []int8) uint32 {
 	return uint32(uint8(code[0])) | uint32(uint8(code[1]))<<8 | uint32(uint8(code[2]))<<16 | uint32(uint8(code[3]))<<24
 }
 
-// Set stores a row.
+// Set stores a row. Its code is padded with zeros to a multiple of four.
 func (c *Codes) Set(row int, code []int8, base, slack, scale float32) {
-	groups, planes := c.groups(), c.Sum.planes()
+	groups := c.groups()
 	words := c.Words[row/CodeTile*c.TileWords()+row%CodeTile:]
-	if planes == 1 {
-		for at, code := 0, code[:4*groups]; len(code) >= 4; at, code = at+CodeTile, code[4:] {
-			words[at] = codeWord(code) ^ 0x80808080
-		}
-	}
-	for g := 0; g < groups && planes > 1; g++ {
-		var word uint32
-		for plane := range planes {
-			word |= codeWord(code[4*(g*planes+plane):][:4]) << (plane * int(c.Sum))
-		}
-		words[g*CodeTile] = word
+	for at, code := 0, code[:4*groups]; len(code) >= 4; at, code = at+CodeTile, code[4:] {
+		words[at] = codeWord(code) ^ 0x80808080
 	}
 	words[(groups+termBase)*CodeTile] = math.Float32bits(base)
 	words[(groups+termSlack)*CodeTile] = math.Float32bits(slack)
 	words[(groups+termScale)*CodeTile] = math.Float32bits(scale)
 }
 
-// Base returns the base of a row.
-func (c *Codes) Base(row int) float32 {
-	return math.Float32frombits(c.term(row/CodeTile, termBase)[row%CodeTile])
-}
-
 // Slacks returns the slacks of a tile's rows.
 func (c *Codes) Slacks(tile int) *[CodeTile]float32 {
 	return (*[CodeTile]float32)(unsafe.Pointer(&c.term(tile, termSlack)[0]))
-}
-
-// Prefetch asks the CPU to start loading the tiles in [from, to), or their first
-// few lines: it follows on by itself from there.
-func (c *Codes) Prefetch(from, to int) {
-	const most = 256 // words
-	words := c.Words[from*c.TileWords() : to*c.TileWords()]
-	Prefetch(words[:min(len(words), most)])
 }
 
 // ProbeLimit returns the largest magnitude that a probe's code may have in a
@@ -200,7 +164,7 @@ type Probes struct {
 
 // Reset makes room for n probes of c.
 func (p *Probes) Reset(n int, c *Codes) {
-	p.stride, p.sum, p.Gentle = probeCode+c.Padded()/4, c.Sum, false
+	p.stride, p.sum, p.Gentle = probeCode+c.groups(), c.Sum, false
 	p.words = slices.Grow(p.words[:0], n*p.stride)[:n*p.stride]
 	if p.Values == nil {
 		p.Values = make([]float32, ProbeGroup*CodeTile)
@@ -223,11 +187,7 @@ func (p *Probes) Set(i int, code []int8, gain float32) {
 	if p.sum == Overlaps {
 		sum = 0
 	}
-	bias := -128 * sum
-	if p.sum.planes() > 1 {
-		bias = -(1<<p.sum - 1) * sum / 2
-	}
-	words[probeBias], words[probeGain] = uint32(bias), math.Float32bits(gain)
+	words[probeBias], words[probeGain] = uint32(-128*sum), math.Float32bits(gain)
 }
 
 // SetTest sets what passes for probe i. Both numbers must be finite.
@@ -237,14 +197,10 @@ func (p *Probes) SetTest(i int, slack, limit float32) {
 }
 
 // Scan returns the first tile in [from, to) in which a row passes for one of the
-// probes listed in which, or else to. It lists 1 to ProbeGroup probes, and only
-// one for packed codes.
+// probes listed in which, or else to. It lists 1 to ProbeGroup probes.
 func (c *Codes) Scan(p *Probes, which []int32, from, to int) int {
 	groups, tileWords := c.groups(), c.TileWords()
-	mustMatch(p.stride, probeCode+c.Padded()/4)
-	if c.Sum.planes() > 1 {
-		mustMatch(len(which), 1)
-	}
+	mustMatch(p.stride, probeCode+groups)
 	for i := range p.offsets {
 		p.offsets[i] = int(which[min(i, len(which)-1)]) * p.stride
 		_ = p.words[p.offsets[i]+p.stride-1]
@@ -259,12 +215,6 @@ func (c *Codes) Scan(p *Probes, which []int32, from, to int) int {
 			left = scanOverlap1(p.Values, tiles, p.words, p.offsets[:], groups)
 		case c.Sum == Overlaps:
 			left = scanOverlap6(p.Values, tiles, p.words, p.offsets[:], groups)
-		case c.Sum == OneBit:
-			left = scanBits1(p.Values, tiles, p.words, p.offsets[:], groups)
-		case c.Sum == TwoBits:
-			left = scanBits2(p.Values, tiles, p.words, p.offsets[:], groups)
-		case c.Sum == FourBits:
-			left = scanBits4(p.Values, tiles, p.words, p.offsets[:], groups)
 		case one:
 			left = scanDot1(p.Values, tiles, p.words, p.offsets[:], groups)
 		case p.Gentle && active.avx2 && !active.vnni:

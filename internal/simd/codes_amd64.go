@@ -72,57 +72,6 @@ func scanOverlap6AVX512(values []float32, tiles, probes []uint32, offsets []int,
 //go:noescape
 func scanOverlap6AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
 
-func scanBits1(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	switch {
-	case active.avx512 && active.vnni:
-		return scanBits1AVX512(values, tiles, probes, offsets, groups)
-	case active.avx2:
-		return scanBits1AVX2(values, tiles, probes, offsets, groups)
-	default:
-		return scanBits1Generic(values, tiles, probes, offsets, groups)
-	}
-}
-
-//go:noescape
-func scanBits1AVX512(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
-//go:noescape
-func scanBits1AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
-func scanBits2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	switch {
-	case active.avx512 && active.vnni:
-		return scanBits2AVX512(values, tiles, probes, offsets, groups)
-	case active.avx2:
-		return scanBits2AVX2(values, tiles, probes, offsets, groups)
-	default:
-		return scanBits2Generic(values, tiles, probes, offsets, groups)
-	}
-}
-
-//go:noescape
-func scanBits2AVX512(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
-//go:noescape
-func scanBits2AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
-func scanBits4(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	switch {
-	case active.avx512 && active.vnni:
-		return scanBits4AVX512(values, tiles, probes, offsets, groups)
-	case active.avx2:
-		return scanBits4AVX2(values, tiles, probes, offsets, groups)
-	default:
-		return scanBits4Generic(values, tiles, probes, offsets, groups)
-	}
-}
-
-//go:noescape
-func scanBits4AVX512(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
-//go:noescape
-func scanBits4AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
 func scanGentle6(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
 	switch {
 	case active.avx2:

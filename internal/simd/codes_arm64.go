@@ -52,42 +52,6 @@ func scanOverlap6(values []float32, tiles, probes []uint32, offsets []int, group
 //go:noescape
 func scanOverlap6NEON(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
 
-func scanBits1(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	switch {
-	case active.neon && active.dotProd:
-		return scanBits1NEON(values, tiles, probes, offsets, groups)
-	default:
-		return scanBits1Generic(values, tiles, probes, offsets, groups)
-	}
-}
-
-//go:noescape
-func scanBits1NEON(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
-func scanBits2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	switch {
-	case active.neon && active.dotProd:
-		return scanBits2NEON(values, tiles, probes, offsets, groups)
-	default:
-		return scanBits2Generic(values, tiles, probes, offsets, groups)
-	}
-}
-
-//go:noescape
-func scanBits2NEON(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
-func scanBits4(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	switch {
-	case active.neon && active.dotProd:
-		return scanBits4NEON(values, tiles, probes, offsets, groups)
-	default:
-		return scanBits4Generic(values, tiles, probes, offsets, groups)
-	}
-}
-
-//go:noescape
-func scanBits4NEON(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
 func scanGentle6(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
 	return scanGentle6Generic(values, tiles, probes, offsets, groups)
 }

@@ -25,18 +25,6 @@ func scanOverlap6Generic(values []float32, tiles, probes []uint32, offsets []int
 	return scanGeneric(values, tiles, probes, offsets, groups, Overlaps)
 }
 
-func scanBits1Generic(values []float32, tiles, probes []uint32, offsets []int, groups int) int {
-	return scanGeneric(values, tiles, probes, offsets[:1], groups, OneBit)
-}
-
-func scanBits2Generic(values []float32, tiles, probes []uint32, offsets []int, groups int) int {
-	return scanGeneric(values, tiles, probes, offsets[:1], groups, TwoBits)
-}
-
-func scanBits4Generic(values []float32, tiles, probes []uint32, offsets []int, groups int) int {
-	return scanGeneric(values, tiles, probes, offsets[:1], groups, FourBits)
-}
-
 func scanGeneric(values []float32, tiles, probes []uint32, offsets []int, groups int, kind CodeSum) int {
 	for ; len(tiles) > 0; tiles = tiles[(groups+terms)*CodeTile:] {
 		rowTerms := tiles[groups*CodeTile:]
@@ -45,12 +33,10 @@ func scanGeneric(values []float32, tiles, probes []uint32, offsets []int, groups
 			var sums [CodeTile]int32
 			for g := range groups {
 				words := (*[CodeTile]uint32)(tiles[g*CodeTile:])
-				for plane, q := range probe[probeCode+g*kind.planes():][:kind.planes()] {
-					if kind == Overlaps {
-						addCodeOverlaps(&sums, words, q)
-					} else {
-						addCodeProducts(&sums, words, q, plane, 8/kind.planes())
-					}
+				if kind == Overlaps {
+					addCodeOverlaps(&sums, words, probe[probeCode+g])
+				} else {
+					addCodeProducts(&sums, words, probe[probeCode+g])
 				}
 			}
 			for row, sum := range sums {
@@ -67,11 +53,9 @@ func scanGeneric(values []float32, tiles, probes []uint32, offsets []int, groups
 	return len(tiles)
 }
 
-func addCodeProducts(sums *[CodeTile]int32, words *[CodeTile]uint32, q uint32, plane, bits int) {
-	shift, mask := plane*bits&7, uint32(1<<bits-1)*0x01010101
+func addCodeProducts(sums *[CodeTile]int32, words *[CodeTile]uint32, q uint32) {
 	q0, q1, q2, q3 := int32(int8(q)), int32(int8(q>>8)), int32(int8(q>>16)), int32(int8(q>>24))
 	for row, x := range words {
-		x = x >> shift & mask
 		sums[row] += int32(uint8(x))*q0 + int32(uint8(x>>8))*q1 + int32(uint8(x>>16))*q2 + int32(x>>24)*q3
 	}
 }

@@ -20,18 +20,6 @@ func scanOverlap6(values []float32, tiles, probes []uint32, offsets []int, group
 	return scanOverlap6Generic(values, tiles, probes, offsets, groups)
 }
 
-func scanBits1(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	return scanBits1Generic(values, tiles, probes, offsets, groups)
-}
-
-func scanBits2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	return scanBits2Generic(values, tiles, probes, offsets, groups)
-}
-
-func scanBits4(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	return scanBits4Generic(values, tiles, probes, offsets, groups)
-}
-
 func scanGentle6(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
 	return scanGentle6Generic(values, tiles, probes, offsets, groups)
 }

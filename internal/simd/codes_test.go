@@ -12,7 +12,7 @@ import (
 
 // randomCode returns a padded code, a third of whose values are at the limits.
 func randomCode(r *rand.Rand, c Codes, lo, hi int) []int8 {
-	code := make([]int8, c.Padded())
+	code := make([]int8, 4*c.groups())
 	for j := range c.Dim {
 		code[j] = int8(max(min(lo-(hi-lo)/4+r.IntN((hi-lo)*3/2+1), hi), lo))
 	}
@@ -20,16 +20,12 @@ func randomCode(r *rand.Rand, c Codes, lo, hi int) []int8 {
 }
 
 func codeSum(x, q []int8, kind CodeSum) (sum int) {
-	var total int
 	for j := range x {
-		if total += int(q[j]); kind == Overlaps {
+		if kind == Overlaps {
 			sum += int(min(x[j], q[j])) + 128
 		} else {
 			sum += int(x[j]) * int(q[j])
 		}
-	}
-	if kind != Products && kind != Overlaps {
-		sum -= (1<<kind - 1) * total / 2
 	}
 	return sum
 }
@@ -39,9 +35,7 @@ func checkScan(t *testing.T, r *rand.Rand, c Codes, rows, count int) {
 	t.Helper()
 	codes := make([][]int8, rows)
 	for row := range codes {
-		if codes[row] = randomCode(r, c, -127, 127); c.Sum.planes() > 1 {
-			codes[row] = randomCode(r, c, 0, 1<<c.Sum-1)
-		}
+		codes[row] = randomCode(r, c, -127, 127)
 		c.Set(row, codes[row], float32(row), float32(row%5), float32(1+row%2))
 	}
 	var p Probes
@@ -87,7 +81,7 @@ func TestCodesScan(t *testing.T) {
 		r := rand.New(rand.NewPCG(1, 2))
 		place := guarded[uint32](t, p, 120*21*CodeTile)
 		for dim := 1; dim <= 70; dim++ {
-			for _, kind := range []CodeSum{Products, Overlaps, OneBit, TwoBits, FourBits} {
+			for _, kind := range []CodeSum{Products, Overlaps} {
 				rows := 1 + r.IntN(4*CodeTile)
 				if dim == 70 {
 					rows = 120 * CodeTile // more than one call of the kernel
@@ -95,11 +89,26 @@ func TestCodesScan(t *testing.T) {
 				c := NewCodes((rows+CodeTile-1)/CodeTile, dim, kind)
 				c.Words = place(c.Words)
 				checkScan(t, r, c, rows, 1)
-				if kind.planes() == 1 {
-					checkScan(t, r, c, rows, 2+dim%5)
-				}
+				checkScan(t, r, c, rows, 2+dim%5)
 			}
 		}
+	})
+}
+
+func TestCodesValues(t *testing.T) {
+	EachPath(t, func(t *testing.T) {
+		r, c := rand.New(rand.NewPCG(5, 6)), NewCodes(3, 22, Products)
+		q, got, want := randomCode(r, c, -64, 64), make([]float32, 3*CodeTile), make([]float32, 3*CodeTile)
+		for row := range want {
+			x := randomCode(r, c, -127, 127)
+			c.Set(row, x, float32(row), 0, 2)
+			want[row] = float32(row - 2*codeSum(x, q, Products))
+		}
+		var p Probes
+		p.Reset(1, &c)
+		p.Set(0, q, 1)
+		c.Values(got, &p)
+		require.Equal(t, want, got)
 	})
 }
 

@@ -16,7 +16,6 @@ func init() {
 	for _, s := range []codeScan{
 		{name: "scanDot1", probes: 1}, {name: "scanDot6", probes: probeGroup},
 		{name: "scanOverlap1", probes: 1, overlap: true}, {name: "scanOverlap6", probes: probeGroup, overlap: true},
-		{name: "scanBits1", probes: 1, bits: 1}, {name: "scanBits2", probes: 1, bits: 2}, {name: "scanBits4", probes: 1, bits: 4},
 	} {
 		register("codes", kernel{
 			name:      s.name,
@@ -37,7 +36,6 @@ func init() {
 // which a row passes for some probe.
 type codeScan struct {
 	name    string
-	bits    int  // of a packed code, or 0
 	overlap bool // sum min(x, q) rather than x·q
 	gentle  bool // no run of gentleRun groups overflows 16 bits
 	probes  int
@@ -65,12 +63,7 @@ func (s codeScan) x86(x *x86) {
 	for offset := 0; offset < groupBytes; offset += vectors * x.bytes {
 		for first := 0; first < s.probes; first += width {
 			x.LEAQ(at(tile, offset), rows)
-			var sums [][]vector
-			if s.bits > 0 {
-				sums = append(sums, s.sumPackedX86(x, rows, group, probes[0], vectors))
-			} else {
-				sums = s.sumX86(x, rows, group, probes[first:first+width], vectors)
-			}
+			sums := s.sumX86(x, rows, group, probes[first:first+width], vectors)
 			for p := range width {
 				testX86(x, sums[p], rows, probes[first+p], at(values, (first+p)*groupBytes+offset), passed)
 			}
@@ -190,72 +183,6 @@ func addProductsX86(x *x86, sum, unsigned, signed, wordOnes vector) {
 	x.VPADDD(pairs, sum, sum)
 }
 
-// sumPackedX86 is sumX86 for packed codes. Under AVX-512 up to four planes are summed
-// apart, each left 2^bits times larger than the last, which spares their shifts.
-func (s codeScan) sumPackedX86(x *x86, rows, group, probe gp, vectors int) []vector {
-	sets, planes, low := 1, 8/s.bits, uint32(1<<s.bits-1)*0x01010101
-	masks := []vector{x.broadcast(x.table(low))}
-	var wordOnes vector
-	if x.avx512 {
-		for sets = 1; sets < min(planes, 4); sets++ {
-			masks = append(masks, x.broadcast(x.table(low<<(sets*s.bits))))
-		}
-	} else {
-		wordOnes = x.broadcast(x.table(0x00010001))
-	}
-	sums, code := x.zeros(sets*vectors), x.copyOf(probe)
-	x.XORQ(group, group)
-	top := x.newLabel("group")
-	x.place(top)
-	held := make([]vector, planes)
-	probeOf := func(plane int) vector {
-		if held[plane] == nil || !x.avx512 && planes > 4 { // too many to keep in registers
-			held[plane] = x.broadcast(at(code, probeCode+4*plane))
-		}
-		return held[plane]
-	}
-	for v := range vectors {
-		word := x.load(at(rows, v*x.bytes), nil)
-		if v*x.bytes%64 == 0 {
-			x.PREFETCHT0(at(rows, 1024+v*x.bytes))
-		}
-		var pairs vector // under AVX2, the products of all planes fit in 16 bits
-		for plane := range planes {
-			if plane > 0 && plane%sets == 0 {
-				x.VPSRLD(imm(sets*s.bits), word, word)
-			}
-			values := x.vector()
-			x.VANDPS(masks[plane%sets], word, values)
-			if x.avx512 {
-				x.VPDPBUSD(probeOf(plane), values, sums[plane%sets*vectors+v])
-				continue
-			}
-			if x.VPMADDUBSW(probeOf(plane), values, values); plane > 0 {
-				x.VPADDW(pairs, values, values)
-			}
-			pairs = values
-		}
-		if !x.avx512 {
-			x.VPMADDWD(wordOnes, pairs, pairs)
-			x.VPADDD(pairs, sums[v], sums[v])
-		}
-	}
-	x.advance(groupBytes, rows)
-	x.advance(4*planes, code)
-	x.INCQ(group)
-	x.CMPQ(group, x.param("groups"))
-	x.JL(top)
-	bias := x.broadcast(at(probe, probeBias))
-	for v, sum := range sums[:vectors] {
-		x.VPADDD(bias, sum, sum)
-		for set := 1; set < sets; set++ {
-			x.VPSRAD(imm(set*s.bits), sums[set*vectors+v], sums[set*vectors+v])
-			x.VPADDD(sums[set*vectors+v], sum, sum)
-		}
-	}
-	return sums[:vectors]
-}
-
 // testX86 turns one probe's sums into values, and notes in passed whether any passes.
 func testX86(x *x86, sums []vector, terms, probe gp, values mem, passed gp) {
 	gain, slack := x.broadcast(at(probe, probeGain)), x.broadcast(at(probe, probeSlack))
@@ -325,12 +252,9 @@ func (s codeScan) neon(a *neon) {
 		a.emit("MOVD %d(R%d), R%d", 8*p, neonAt, neonProbe+p)
 		a.emit("ADD R%d<<2, R%d, R%[1]d", neonProbe+p, neonRows)
 	}
-	switch {
-	case s.bits > 0:
-		a.constant((1<<s.bits-1)*0x01010101, neonConstant)
-	case s.overlap:
+	if s.overlap {
 		a.constant(0x01010101, neonConstant)
-	default:
+	} else {
 		a.constant(0x80808080, neonConstant)
 	}
 	top, pass, done := a.newLabel("tile"), a.newLabel("pass"), a.newLabel("done")
@@ -340,11 +264,7 @@ func (s codeScan) neon(a *neon) {
 	a.emit("MOVD ZR, R%d", neonOffset)
 	a.place(pass)
 	a.emit("ADD R%d, R%d, R%d", neonOffset, neonTile, neonRows)
-	if s.bits > 0 {
-		s.sumPackedNEON(a)
-	} else {
-		s.sumNEON(a)
-	}
+	s.sumNEON(a)
 	s.testNEON(a)
 	a.emit("ADD $64, R%d", neonOffset)
 	a.emit("CMP $%d, R%d", groupBytes, neonOffset)
@@ -384,26 +304,6 @@ func (s codeScan) sumNEON(a *neon) {
 			}
 		}
 		a.emit("ADD $4, R%d", neonAt)
-	})
-}
-
-func (s codeScan) sumPackedNEON(a *neon) {
-	for v := range 4 {
-		a.emit("VLD1R (R%d), [V%d.S4]", neonProbe, v) // the bias
-	}
-	a.emit("ADD $%d, R%d, R%d", probeCode, neonProbe, neonAt)
-	a.emit("MOVD R%d, R%d", neonGroups, neonGroup)
-	a.loop(neonGroup, 1, func() {
-		a.emit("VLD1 (R%d), %s", neonRows, list(neonCodes, 4))
-		a.emit("ADD $%d, R%d", groupBytes, neonRows)
-		for range 8 / s.bits {
-			a.load(neonAt, 1, neonQuery)
-			for v := range 4 {
-				a.emit("VAND V%d.B16, V%d.B16, V%d.B16", neonConstant, neonCodes+v, neonTemp)
-				a.emit("VUSHR $%d, V%d.B16, V%[2]d.B16", s.bits, neonCodes+v)
-				a.opLane("sdot", v, neonTemp, neonQuery, 0)
-			}
-		}
 	})
 }
 
