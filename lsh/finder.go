@@ -88,12 +88,11 @@ func (m *method) effortFor(q *search.Query) effort {
 	return effort{miss: 1 - m.recall, threshold: math.Inf(1)}
 }
 
-// include makes an effort enough for one more segment.
-func (e *effort) include(f *finder) {
-	if e.fixed > 0 {
-		return
+// include makes an effort enough for a query in one more segment.
+func (e *effort) include(f *finder, q *search.Query) {
+	if e.fixed == 0 {
+		e.threshold, e.exactCost = min(e.threshold, f.rule.Threshold(q.Dense, stoppingShare*e.miss)), e.exactCost+f.exactCost
 	}
-	e.threshold, e.exactCost = min(e.threshold, f.rule.Threshold(stoppingShare*e.miss)), e.exactCost+f.exactCost
 }
 
 func (s *session) findAll(ctx context.Context, m *method, segments []search.Segment, queries []search.Query) error {
@@ -113,7 +112,6 @@ func (s *session) findAll(ctx context.Context, m *method, segments []search.Segm
 		case exact.FilterIsNarrow(ctx, segment, &queries[0], f.filteredCost):
 			err = exact.FindByListing(ctx, segment, queries)
 		default:
-			e.include(f)
 			s.add(f, segment)
 		}
 		if err != nil {
@@ -153,6 +151,10 @@ func (s *session) add(f *finder, segment *search.Segment) {
 // find searches the segments that were added, and reports false if it has given up.
 func (s *session) find(ctx context.Context, q *search.Query, e effort) (done bool, err error) {
 	q.Cost = 0 // a batch makes exact segments cheaper, and must not change the hits
+	for _, segment := range s.hashed {
+		f, _ := segment.Body.Finder.(*finder)
+		e.include(f, q)
+	}
 	for _, segment := range s.hashed {
 		f, _ := segment.Body.Finder.(*finder)
 		if f.cells != nil {

@@ -36,7 +36,7 @@ func (m *method) DecodeFinder(r *container.Reader, b *search.Body) search.Finder
 	case kind != "approximate":
 		return exact.Method{}.DecodeFinder(r, b)
 	}
-	f := &finder{method: m, exact: exact.Method{}.DecodeFinder(r.Part("exact"), b), rule: recall.DecodeRule(r)}
+	f := &finder{method: m, exact: exact.Method{}.DecodeFinder(r.Part("exact"), b), rule: recall.DecodeRule(r, b)}
 	switch order := r.Part("order"); m.design {
 	case cellsDesign:
 		f.cells = ivf.Decode(order, b)

@@ -74,6 +74,7 @@ type tuner struct {
 	*method
 	body   *search.Body
 	exact  search.Segment // whose IDs are its row numbers
+	band   recall.Band
 	probes []recall.Probe
 	usual  []recall.Probe // the caller's queries, or else rows
 	// The mean cost of an exact search, for the usual probes and for all.
@@ -83,7 +84,7 @@ type tuner struct {
 func newTuner(ctx context.Context, m *method, b *search.Body, exactly search.Finder) (*tuner, error) {
 	const mostProbes, timed = 500, 48 // of a kind
 	alone := search.Alone(b, exactly)
-	t := &tuner{method: m, body: b, exact: alone.Segments[0]}
+	t := &tuner{method: m, body: b, exact: alone.Segments[0], band: recall.NewBand(b)}
 	var err error
 	if t.probes, err = recall.NewProbes(ctx, alone, m.queries, min(b.Len()/64+32, mostProbes), m.seed); err != nil {
 		return nil, err
@@ -125,9 +126,9 @@ func (t *tuner) try(ctx context.Context, s size) (f *finder, err error) {
 		return nil, err
 	}
 	if f.cells != nil {
-		f.rule, err = recall.Calibrate(ctx, t.probes, ivf.Ceiling, f.cells.Tracer(&t.exact))
+		f.rule, err = recall.Calibrate(ctx, t.probes, t.band, ivf.Ceiling, f.cells.Tracer(&t.exact))
 	} else {
-		f.rule, err = recall.Calibrate(ctx, t.probes, f.hashed.ceiling, tracer(f.hashed, &t.exact, t.exactCost))
+		f.rule, err = recall.Calibrate(ctx, t.probes, t.band, f.hashed.ceiling, tracer(f.hashed, &t.exact, t.exactCost))
 	}
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/container"
+	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -33,11 +34,25 @@ const LeastRisk = 1e-20
 // gets that one instead.
 const GiveUp = 0.4
 
-// A Rule holds the threshold for each of misses. The zero Rule never lets a search stop.
-type Rule struct{ thresholds [len(misses)]float64 }
+// A Rule holds the thresholds for queries within the band of the rows, and for the others.
+type Rule struct {
+	band            Band
+	inside, outside ladder
+}
 
-// Threshold returns the risk at which to stop, so as to lose that share of the hits.
-func (r *Rule) Threshold(miss float64) float64 {
+// Threshold returns the risk at which a query should stop, so as to lose that share of its hits.
+func (r *Rule) Threshold(query []float32, miss float64) float64 {
+	if r.band.holds(query) {
+		return r.inside.at(miss)
+	}
+	// Out there the probes are sparse, and a whole kind of query may fall between them.
+	return r.outside.at(miss / 2)
+}
+
+// A ladder holds the threshold for each of misses.
+type ladder [len(misses)]float64
+
+func (l *ladder) at(miss float64) float64 {
 	// Between two of the misses, the threshold grows as a power of the miss.
 	above, _ := slices.BinarySearch(misses[:], miss)
 	below, leastPower := above-1, 0.0
@@ -45,13 +60,25 @@ func (r *Rule) Threshold(miss float64) float64 {
 	case 0: // too few probes fail to tell, so the trend goes on
 		below, above, leastPower = 0, len(misses)/2, 2
 	case len(misses):
-		return r.thresholds[below]
+		return l[below]
 	}
-	if r.thresholds[below] == 0 {
+	if l[below] == 0 {
 		return 0
 	}
-	power := math.Log(r.thresholds[above]/r.thresholds[below]) / math.Log(misses[above]/misses[below])
-	return r.thresholds[below] * math.Pow(miss/misses[below], max(power, leastPower))
+	power := math.Log(l[above]/l[below]) / math.Log(misses[above]/misses[below])
+	return l[below] * math.Pow(miss/misses[below], max(power, leastPower))
+}
+
+// lower lowers the thresholds until hits of one kind, with these risks, lose no more than they may.
+func (l *ladder) lower(kind Kind, risks []float64) {
+	slices.Sort(risks)
+	for i := 0; i < len(misses) && len(risks) > 0; i++ {
+		miss := misses[i]
+		if kind != Row && kind != Given {
+			miss += leeway
+		}
+		l[i] = min(l[i], math.Nextafter(risks[int(miss*float64(len(risks)))], 0))
+	}
 }
 
 // A Tracer searches for a probe without stopping. For each of its hits, it writes the least
@@ -60,27 +87,29 @@ type Tracer func(ctx context.Context, p *Probe, risks []float64) error
 
 // Calibrate returns the rule that suits every kind of probe. It allows no threshold above
 // the ceiling for its miss, as probes that all succeed say little about other queries.
-func Calibrate(ctx context.Context, probes []Probe, ceiling func(miss float64) float64, trace Tracer) (r Rule, err error) {
+func Calibrate(ctx context.Context, probes []Probe, band Band, ceiling func(miss float64) float64, trace Tracer) (r Rule, err error) {
 	risks := make([][]float64, len(probes))
 	err = work.For(ctx, len(probes), func(i int) error {
 		risks[i] = make([]float64, len(probes[i].Hits))
 		return trace(ctx, &probes[i], risks[i])
 	})
-	var byKind [kinds][]float64
-	for i := range probes {
-		byKind[probes[i].Kind] = append(byKind[probes[i].Kind], risks[i]...)
+	var inside, outside [kinds][]float64
+	for i, p := range probes {
+		if band.holds(p.Vector) {
+			inside[p.Kind] = append(inside[p.Kind], risks[i]...)
+		} else {
+			outside[p.Kind] = append(outside[p.Kind], risks[i]...)
+		}
 	}
+	r.band = band
 	for i, miss := range misses {
-		r.thresholds[i] = ceiling(miss)
+		r.inside[i], r.outside[i] = ceiling(miss), ceiling(miss)
 	}
-	for kind, risks := range byKind {
-		slices.Sort(risks)
-		for i := 0; i < len(misses) && len(risks) > 0; i++ {
-			miss := misses[i]
-			if Kind(kind) != Row && Kind(kind) != Given {
-				miss += leeway
-			}
-			r.thresholds[i] = min(r.thresholds[i], math.Nextafter(risks[int(miss*float64(len(risks)))], 0))
+	// A kind that is mostly outside the band is left to the thresholds there, which suit every kind as a whole.
+	for kind := range kinds {
+		all := slices.Concat(inside[kind], outside[kind])
+		if r.outside.lower(kind, all); 4*len(inside[kind]) >= len(all) {
+			r.inside.lower(kind, inside[kind])
 		}
 	}
 	return r, err
@@ -88,11 +117,15 @@ func Calibrate(ctx context.Context, probes []Probe, ceiling func(miss float64) f
 
 // Encode adds the rule to a record.
 func (r *Rule) Encode(record *container.Record) {
-	container.Put(record, "thresholds", r.thresholds[:]...)
+	r.band.encode(record)
+	container.Put(record, "inside", r.inside[:]...)
+	container.Put(record, "outside", r.outside[:]...)
 }
 
-// DecodeRule reads what [Rule.Encode] wrote.
-func DecodeRule(record *container.Reader) (r Rule) {
-	copy(r.thresholds[:], container.Sized[float64](record, "thresholds", len(misses)))
+// DecodeRule reads what [Rule.Encode] wrote for the rows of b.
+func DecodeRule(record *container.Reader, b *search.Body) (r Rule) {
+	r.band = decodeBand(record, b)
+	copy(r.inside[:], container.Sized[float64](record, "inside", len(misses)))
+	copy(r.outside[:], container.Sized[float64](record, "outside", len(misses)))
 	return r
 }
