@@ -30,11 +30,9 @@ type measurements struct {
 	cost, exactCost            float64
 }
 
-const (
-	// stoppingShare of the hits that may be lost are left to the rule. The rest covers the
-	// errors of estimates, and the luck of the probes.
-	stoppingShare = 0.8
-)
+// stoppingShare of the hits that may be lost are left to the rule. The rest covers the
+// errors of estimates, and queries that fall between the kinds of probe.
+const stoppingShare = 0.8
 
 // A session is the memory of some searches.
 type session struct {

@@ -64,6 +64,7 @@ func requirePromise(t *testing.T, index *lsh.Index, x, unseen marginal.Dense, n 
 		"near copies": {queries: blend(x, n, 1, 1, 0.2), k: 10}, "of another cone": {queries: shifted, k: 10},
 		"means": {queries: blend(unseen, n, 3, 1.0/3, 0), k: 10}, "far out": {queries: blend(unseen, n, 1, 30, 0), k: 10},
 		"noise":    {queries: blend(unseen, n, 0, 0, 1.5), k: 10},
+		"negated":  {queries: blend(unseen, n, 1, -1, 0), k: 10},
 		"distinct": {usual, 10, knn.Distinct(func(id int64) int64 { return id / 16 })},
 		"one side": {usual, 10, knn.Filter(func(id int64) bool { return x.Row(int(id))[0] > 0 })},
 	} {

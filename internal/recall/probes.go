@@ -25,7 +25,8 @@ const (
 	Mixture              // the mean of two rows, which lies between clusters
 	Average              // the mean of many, which lies near the mean of all
 	Outlier              // a blend of two rows, moved far away from the mean of all
-	Noise                // Gaussian, about that mean
+	Opposite             // a row, reflected in that mean, or negated under inner products
+	Noise                // Gaussian, about the mean
 	Given                // one of the caller's queries
 	kinds
 )
@@ -122,6 +123,10 @@ func (m *maker) vectors(kind Kind, count int) marginal.Dense {
 			far := float32(4 * math.Pow(8, m.random.Float64()))
 			addRows(1, far*0.8)
 			addRows(1, far*0.6)
+		case Opposite:
+			if addRows(1, -1); space.Metric == search.InnerProduct {
+				simd.Axpy(-2, m.frame.Centre, v.Data)
+			}
 		case Noise:
 			for j := range v.Data {
 				v.Data[j] += float32(m.random.NormFloat64()/math.Sqrt(float64(x.Dim))) / m.frame.Scale

@@ -11,6 +11,7 @@
 package recall
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -25,7 +26,7 @@ var misses = [...]float64{0.008, 0.012, 0.02, 0.03, 0.04, 0.06, 0.1, 0.2, 0.4, 0
 
 // leeway is how many more of their hits the hard kinds of probe may lose. At a high recall
 // a few unlucky probes would otherwise set the pace of every search.
-const leeway = 0.003
+const leeway = 0.006
 
 // LeastRisk is the risk below which a trace need not go.
 const LeastRisk = 1e-20
@@ -69,15 +70,34 @@ func (l *ladder) at(miss float64) float64 {
 	return l[below] * math.Pow(miss/misses[below], max(power, leastPower))
 }
 
-// lower lowers the thresholds until hits of one kind, with these risks, lose no more than they may.
-func (l *ladder) lower(kind Kind, risks []float64) {
-	slices.Sort(risks)
-	for i := 0; i < len(misses) && len(risks) > 0; i++ {
-		miss := misses[i]
-		if kind != Row && kind != Given {
-			miss += leeway
+// lower lowers the thresholds until probes of one kind, whose hits have these risks, lose no more
+// than they may. A standard error is added to their loss. It is taken over probes, not hits,
+// because a group of near copies is found or lost whole.
+func (l *ladder) lower(kind Kind, probes [][]float64) {
+	type hit struct {
+		risk  float64
+		probe int
+	}
+	var hits []hit
+	for probe, risks := range probes {
+		for _, risk := range risks {
+			hits = append(hits, hit{risk, probe})
 		}
-		l[i] = min(l[i], math.Nextafter(risks[int(miss*float64(len(risks)))], 0))
+	}
+	slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(a.risk, b.risk) })
+	allowance := leeway
+	if kind == Row || kind == Given {
+		allowance = 0
+	}
+	lost, all, squares, rung := make([]float64, len(probes)), float64(len(hits)), 0.0, 0
+	for i, h := range hits {
+		squares += 2*lost[h.probe] + 1
+		lost[h.probe]++
+		sum := float64(i + 1)
+		miss := (sum + math.Sqrt(max(squares-sum*sum/float64(len(probes)), 0))) / all
+		for ; rung < len(misses) && miss > misses[rung]+allowance; rung++ {
+			l[rung] = min(l[rung], math.Nextafter(h.risk, 0))
+		}
 	}
 }
 
@@ -93,12 +113,12 @@ func Calibrate(ctx context.Context, probes []Probe, band Band, ceiling func(miss
 		risks[i] = make([]float64, len(probes[i].Hits))
 		return trace(ctx, &probes[i], risks[i])
 	})
-	var inside, outside [kinds][]float64
+	var inside, outside [kinds][][]float64
 	for i, p := range probes {
 		if band.holds(p.Vector) {
-			inside[p.Kind] = append(inside[p.Kind], risks[i]...)
+			inside[p.Kind] = append(inside[p.Kind], risks[i])
 		} else {
-			outside[p.Kind] = append(outside[p.Kind], risks[i]...)
+			outside[p.Kind] = append(outside[p.Kind], risks[i])
 		}
 	}
 	r.band = band

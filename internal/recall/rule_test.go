@@ -2,6 +2,7 @@ package recall_test
 
 import (
 	"context"
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,7 +31,8 @@ func TestTheHardestKindSetsTheThreshold(t *testing.T) {
 	rule, err := recall.Calibrate(t.Context(), probes, band, func(miss float64) float64 { return min(miss, 0.03) }, trace)
 	require.NoError(t, err)
 	for _, miss := range []float64{0.01, 0.05, 0.15} {
-		require.InDelta(t, 0.1*miss, rule.Threshold(usual, miss), 0.00011)
+		lost := rule.Threshold(usual, miss) / 0.1
+		require.InDelta(t, miss, lost+math.Sqrt(lost*(1-lost)/1000), 0.0011, "with a binomial's standard error")
 		require.InDelta(t, 0.01*miss, rule.Threshold(far, 2*miss), 0.00005)
 		require.InDelta(t, 0.01*miss, rule.Threshold([]float32{0, 0}, 2*miss), 0.00005)
 	}
