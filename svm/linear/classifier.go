@@ -7,6 +7,7 @@ import (
 	"github.com/marginal/marginal/internal/fault"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/linfit"
 )
 
 // A Loss is the price of a row with score z. Of two classes, or of a tag's
@@ -61,7 +62,7 @@ type Classifier struct {
 	Balanced bool
 
 	// Tolerance is how far the objective may lie above its minimum, as a fraction.
-	// 0 means 0.001.
+	// 0 means 0.001. A nil error means that the duality gap, [Model.Gap], proves it.
 	Tolerance float64
 	// MaxIterations caps the solver's steps for each tag or set of classes.
 	// 0 means 20,000.
@@ -99,18 +100,19 @@ func (Classifier) RunBatch(ctx context.Context, data marginal.Dataset, jobs []ma
 }
 
 func (c Classifier) settings() (settings, error) {
-	s := settings{penalty: c.Penalty, c: c.C, tolerance: c.Tolerance, maxIterations: c.MaxIterations, seed: c.Seed}
 	if c.Loss < SquaredHinge || c.Loss > Perceptron {
-		return s, fmt.Errorf("linear: %w: there is no Loss %d", marginal.ErrSetting, c.Loss)
+		return settings{}, fmt.Errorf("linear: %w: there is no Loss %d", marginal.ErrSetting, c.Loss)
 	}
-	s.form = [...]form{SquaredHinge: squared, Hinge: absolute, CrammerSinger: maxMargin, Log: logistic, Perceptron: mistakes}[c.Loss]
 	if c.Loss == Perceptron && (c.C != 0 || c.Penalty != L2 || c.Tolerance != 0) {
-		return s, fmt.Errorf("linear: %w: the perceptron has no objective, so it takes no C, Penalty or Tolerance", marginal.ErrSetting)
+		return settings{}, fmt.Errorf("linear: %w: the perceptron has no objective, so it takes no C, Penalty or Tolerance", marginal.ErrSetting)
 	}
 	for label, weight := range c.ClassWeights {
 		if err := checkSize(fmt.Sprint("the weight of class ", label), weight); err != nil {
-			return s, err
+			return settings{}, err
 		}
 	}
-	return s.withDefaults()
+	loss := [...]linfit.Loss{
+		SquaredHinge: linfit.Squared, Hinge: linfit.Absolute, CrammerSinger: linfit.MaxMargin, Log: linfit.Logistic, Perceptron: linfit.Mistakes,
+	}[c.Loss]
+	return newSettings(loss, c.Penalty, c.C, c.Tolerance, c.MaxIterations, c.Seed)
 }

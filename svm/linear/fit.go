@@ -8,8 +8,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
-	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/linfit"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -19,25 +18,23 @@ type learner interface {
 	plan(s settings, data marginal.Dataset) (plan, error)
 }
 
-// settings is what the solvers need to know of a learner.
+// settings is what a learner's problems have in common.
 type settings struct {
-	form          form
-	penalty       Penalty
-	c, tolerance  float64
-	maxIterations int
-	seed          uint64
+	linfit.Settings
+	c float64
 }
 
-func (s settings) withDefaults() (settings, error) {
-	if s.penalty != L2 && s.penalty != L1 {
-		return s, fmt.Errorf("linear: %w: there is no Penalty %d", marginal.ErrSetting, s.penalty)
+func newSettings(loss linfit.Loss, penalty Penalty, c, tolerance float64, maxIterations int, seed uint64) (settings, error) {
+	err := cmp.Or(checkSize("C", c), checkSize("Tolerance", tolerance), checkSize("MaxIterations", float64(maxIterations)))
+	if penalty != L2 && penalty != L1 {
+		err = fmt.Errorf("linear: %w: there is no Penalty %d", marginal.ErrSetting, penalty)
 	}
-	err := cmp.Or(checkSize("C", s.c), checkSize("Tolerance", s.tolerance), checkSize("MaxIterations", float64(s.maxIterations)))
-	if s.form == mistakes {
-		s.maxIterations = cmp.Or(s.maxIterations, 10)
+	if loss == linfit.Mistakes {
+		maxIterations = cmp.Or(maxIterations, 10)
 	}
-	s.c, s.tolerance, s.maxIterations = cmp.Or(s.c, 1), cmp.Or(s.tolerance, 1e-3), cmp.Or(s.maxIterations, 20_000)
-	return s, err
+	return settings{linfit.Settings{
+		Loss: loss, L1: penalty == L1, Tolerance: cmp.Or(tolerance, 1e-3), MaxIterations: cmp.Or(maxIterations, 20_000), Seed: seed,
+	}, cmp.Or(c, 1)}, err
 }
 
 func checkSize(name string, v float64) error {
@@ -54,18 +51,19 @@ type plan struct {
 	pose     func(i int) *problem
 }
 
-// A solution is the outcome of a problem, or where to start it.
-type solution struct {
-	weights    []float32 // feature by feature, one for each of the problem's columns
-	intercepts []float64
-	// multipliers, if a dual solver found them, are those of a smoothLoss.
-	multipliers []float32
-	objective   float64
-	iterations  int
-	converged   bool
-	doubtful    bool // it converged on a plateau that an outlier may have made
-	// risk is the duality gap over the objective, if it converged on a plateau that few rows shape.
-	risk float64
+// A problem is one objective, and its place in a model.
+type problem struct {
+	linfit.Problem
+	columns []int   // of the model, one for each score
+	mirror  int     // the column that is the negative of the only one, or −1
+	offset  float64 // what was taken off the targets
+}
+
+func newProblem(s settings, n int, columns []int) *problem {
+	k := len(columns)
+	return &problem{columns: columns, mirror: -1, Problem: linfit.Problem{
+		Settings: s.Settings, K: k, Cost: make([]float64, n), Target: make([]float64, n), Unit: 1, Prior: make([]float64, k),
+	}}
 }
 
 func fit(ctx context.Context, l learner, data marginal.Dataset, start marginal.Predictor) (*Model, error) {
@@ -86,7 +84,54 @@ func fit(ctx context.Context, l learner, data marginal.Dataset, start marginal.P
 	return fitPrepared(ctx, l, x, data, earlier)
 }
 
-func fitPrepared(ctx context.Context, l learner, x *design, data marginal.Dataset, start *Model) (*Model, error) {
+// A model is dense however sparse its rows, so their width alone must not exhaust memory.
+const (
+	maxFeatures = 1 << 28 // in training
+	maxWeights  = 1 << 30 // features times labels
+)
+
+// prepare returns the design of valid data, and the data without rows of weight 0.
+func prepare(ctx context.Context, data marginal.Dataset) (*linfit.Design, marginal.Dataset, error) {
+	data.X = marginal.Nodes(data.X)
+	if slices.Contains(data.Weights, 0) {
+		var kept []int
+		for i, weight := range data.Weights {
+			if weight > 0 {
+				kept = append(kept, i)
+			}
+		}
+		var err error
+		if data, err = data.SubsetContext(ctx, kept); err != nil {
+			return nil, data, err
+		}
+	}
+	dim, _, err := shapeOf(data.X)
+	if err != nil {
+		return nil, data, err
+	}
+	if columns := max(len(marginal.LabelsOf(data.Y)), 1); dim > min(maxFeatures, maxWeights/columns) {
+		return nil, data, fmt.Errorf("linear: %w: %d features with %d weights each; the limits are %d features and %d weights in all",
+			marginal.ErrTooLarge, dim, columns, maxFeatures, maxWeights)
+	}
+	x, err := linfit.NewDesign(ctx, data.X)
+	return x, data, err
+}
+
+// shapeOf returns the numbers of features and of stored values.
+func shapeOf(x marginal.Input) (dim, size int, err error) {
+	switch x := x.(type) {
+	case marginal.Dense:
+		return x.Dim, len(x.Data), nil
+	case marginal.Sparse:
+		if x.Len() > 0 {
+			size = x.Offsets[x.Len()] - x.Offsets[0]
+		}
+		return x.Dim, size, nil
+	}
+	return 0, 0, fmt.Errorf("linear: %w: rows must be Dense or Sparse, not %T", marginal.ErrUnsupported, x)
+}
+
+func fitPrepared(ctx context.Context, l learner, x *linfit.Design, data marginal.Dataset, start *Model) (*Model, error) {
 	s, err := l.settings()
 	if err != nil {
 		return nil, err
@@ -95,25 +140,31 @@ func fitPrepared(ctx context.Context, l learner, x *design, data marginal.Datase
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{labels: slices.Clone(marginal.LabelsOf(data.Y)), dim: x.inputDim, output: plan.output, logistic: s.form == logistic}
+	m := &Model{labels: slices.Clone(marginal.LabelsOf(data.Y)), output: plan.output, logistic: s.Loss == linfit.Logistic}
+	if m.dim, _, err = shapeOf(data.X); err != nil {
+		return nil, err
+	}
 	if start != nil && (start.dim != m.dim || !slices.Equal(start.labels, m.labels)) {
 		return nil, fmt.Errorf("linear: %w: the starting model has %d features and the labels %v, but the data have %d and %v",
 			marginal.ErrShape, start.dim, start.labels, m.dim, m.labels)
 	}
 	m.intercepts = slices.Repeat([]float64{math.Inf(-1)}, max(len(m.labels), 1))
-	m.weights = huge.Make[float32](len(m.intercepts) * m.dim)
+	m.weights = make([]float32, len(m.intercepts)*m.dim)
 
-	solutions := make([]solution, plan.problems)
+	solutions := make([]linfit.Solution, plan.problems)
 	ctx, advance := marginal.StartTask(ctx, "linear", plan.problems)
 	each := work.ShareMemory(ctx, plan.problems)
 	err = work.For(ctx, plan.problems, func(i int) error {
 		p := plan.pose(i)
-		found, err := solve(each, x, p, x.startFrom(start, p))
+		if !(slices.Max(p.Cost) <= math.MaxFloat32) || p.Unit > math.MaxFloat32 {
+			return errOverflow
+		}
+		found, err := linfit.Solve(each, x, &p.Problem, p.startFrom(x, start))
 		if err != nil {
 			return err
 		}
-		x.export(m, p, found)
-		found.weights, found.multipliers = nil, nil
+		p.export(m, x, found)
+		found.Weights = nil
 		solutions[i] = found
 		advance(1)
 		return nil
@@ -121,19 +172,42 @@ func fitPrepared(ctx context.Context, l learner, x *design, data marginal.Datase
 	if err != nil {
 		return nil, err
 	}
-	if newtonBytes(x) > float64(work.Memory(ctx)) {
-		x.products = nil // only a fit's own share may outlast its reservation
+	return m.summarise(solutions, s)
+}
+
+// export writes a solution into the problem's columns of m.
+func (p *problem) export(m *Model, x *linfit.Design, found linfit.Solution) {
+	for c, column := range p.columns {
+		m.intercepts[column] = x.Export(m.column(column), found, c) + p.offset
+		if p.mirror >= 0 {
+			for j, w := range m.column(column) {
+				m.column(p.mirror)[j] -= w
+			}
+			m.intercepts[p.mirror] = -m.intercepts[column]
+		}
 	}
-	return m.summarise(solutions, s, x)
+}
+
+// startFrom is the reverse of export. It returns nil if m has nothing to offer.
+func (p *problem) startFrom(x *linfit.Design, m *Model) *linfit.Solution {
+	var weights [][]float32
+	var intercepts []float64
+	for _, column := range p.columns {
+		if m == nil || math.IsInf(m.intercepts[column], 0) {
+			return nil
+		}
+		weights, intercepts = append(weights, m.column(column)), append(intercepts, m.intercepts[column]-p.offset)
+	}
+	return x.Import(weights, intercepts)
 }
 
 // summarise notes how the solvers fared, and refuses numbers that overflowed.
-func (m *Model) summarise(solutions []solution, s settings, x *design) (*Model, error) {
+func (m *Model) summarise(solutions []linfit.Solution, s settings) (*Model, error) {
 	short := 0
 	for _, found := range solutions {
-		m.objective += found.objective
-		m.iterations = max(m.iterations, found.iterations)
-		if !found.converged {
+		m.objective, m.gap = m.objective+found.Objective, m.gap+(found.Objective-found.Bound)
+		m.iterations = max(m.iterations, found.Iterations)
+		if !found.Converged {
 			short++
 		}
 	}
@@ -141,48 +215,15 @@ func (m *Model) summarise(solutions []solution, s settings, x *design) (*Model, 
 		return nil, errOverflow
 	}
 	if m.converged = short == 0; !m.converged {
-		remedy := "raise it or MaxIterations, or lower C"
-		if len(x.outliers) > 0 {
-			remedy = fmt.Sprintf("clip feature %d, a few of whose values dwarf its others", x.feature(x.outliers[0].feature))
+		remedy := "raise it, lower C, or scale the features"
+		if m.iterations >= s.MaxIterations {
+			remedy = "raise it or MaxIterations, or lower C"
 		}
-		return m, fmt.Errorf("linear: %w: %d of %d problems are short of the Tolerance %g after %d iterations; %s",
-			marginal.ErrNotConverged, short, len(solutions), s.tolerance, m.iterations, remedy)
+		return m, fmt.Errorf("linear: %w: after %d iterations the objective %.4g may be %.2g above its minimum, "+
+			"and %d of %d problems are short of the Tolerance %g; %s",
+			marginal.ErrNotConverged, m.iterations, m.objective, m.gap, short, len(solutions), s.Tolerance, remedy)
 	}
 	return m, nil
 }
 
 var errOverflow = fmt.Errorf("linear: %w: the features, targets, weights and C together overflow float32; scale them down", marginal.ErrValue)
-
-// solve solves a problem of any kind. The start may be nil.
-func solve(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
-	switch {
-	case simd.FirstNonFinite(p.cost) >= 0:
-		return solution{}, errOverflow
-	case p.settled:
-		return solution{weights: make([]float32, x.dim*p.k), intercepts: p.prior, objective: p.baseline(), converged: true}, nil
-	case p.form == mistakes:
-		return averagePerceptron(ctx, x, p)
-	case len(x.outliers) > 0 || x.tailed && !p.kinked():
-		return solveWithOutliers(ctx, x, p, start)
-	}
-	return descendAndConfirm(ctx, x, p, start)
-}
-
-// descend picks the solver for a problem, and leaves to L-BFGS what that finds too hard.
-func descend(ctx context.Context, x *design, p *problem, start *solution) (solution, error) {
-	var first method
-	switch {
-	case dualPatience(x, p) > 0:
-		first = descendDual
-	case columnPatience(x, p) > 0:
-		first = descendColumns
-	}
-	if first != nil {
-		found, err := first(ctx, x, p, start)
-		if err != nil || found.converged || found.iterations >= p.maxIterations {
-			return found, err
-		}
-		start = &found
-	}
-	return descendPrimal(ctx, x, p, start)
-}

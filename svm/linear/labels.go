@@ -7,6 +7,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/balance"
+	"github.com/marginal/marginal/internal/linfit"
 )
 
 // plan turns classes or tags into problems.
@@ -74,29 +75,29 @@ func (c Classifier) planClasses(s settings, data marginal.Dataset, y marginal.Cl
 	switch {
 	case len(seen) == 0:
 		return plan{}, fmt.Errorf("linear: %w: ClassWeights leaves no row with any weight", marginal.ErrEmpty)
-	case len(seen) == 2 && s.form != maxMargin:
+	case len(seen) == 2 && c.Loss != CrammerSinger:
 		return plan{output: outputPair, problems: 1, pose: func(int) *problem {
 			p := poseBinary(s, seen[1], y.Index, weights, seen[1])
 			p.mirror = seen[0]
 			return p
 		}}, nil
-	case len(seen) > 2 && (s.form == squared || s.form == absolute):
+	case len(seen) > 2 && (c.Loss == SquaredHinge || c.Loss == Hinge):
 		return plan{output: outputClasses, problems: len(seen), pose: func(k int) *problem {
 			return poseBinary(s, seen[k], y.Index, weights, seen[k])
 		}}, nil
 	}
 	p, place := newProblem(s, len(weights), seen), make([]int, len(totals))
 	for k, class := range seen {
-		if place[class] = k; s.form == logistic {
-			p.prior[k] = math.Log(totals[class] / slices.Max(totals))
+		if place[class] = k; s.Loss == linfit.Logistic {
+			p.Prior[k] = math.Log(totals[class] / slices.Max(totals))
 		}
 	}
-	p.class, p.settled = make([]int32, len(weights)), len(seen) == 1
+	p.Class, p.Settled = make([]int32, len(weights)), len(seen) == 1
 	for i, class := range y.Index {
-		p.class[i], p.cost[i] = int32(place[class]), float32(s.c*weights[i])
+		p.Class[i], p.Cost[i] = int32(place[class]), s.c*weights[i]
 	}
 	kind := outputRivals
-	if s.form == logistic {
+	if s.Loss == linfit.Logistic {
 		kind = outputClasses
 	}
 	return plan{output: kind, problems: 1, pose: func(int) *problem { return p }}, nil
@@ -107,24 +108,24 @@ func poseBinary(s settings, column int, class []int, weights []float64, positive
 	p := newProblem(s, len(class), []int{column})
 	var yes, no float64
 	for i, weight := range weights {
-		p.cost[i] = float32(s.c * weight)
+		p.Cost[i] = s.c * weight
 		if class[i] == positive {
-			p.target[i], yes = 1, yes+weight
+			p.Target[i], yes = 1, yes+weight
 		} else {
-			p.target[i], no = -1, no+weight
+			p.Target[i], no = -1, no+weight
 		}
 	}
-	p.settled = yes == 0 || no == 0
+	p.Settled = yes == 0 || no == 0
 	switch {
 	case yes == no:
-	case s.form == logistic && p.settled: // the best intercept is infinite: count half a row on each side
-		p.prior[0] = math.Log((yes + 0.5) / (no + 0.5))
-	case s.form == logistic:
-		p.prior[0] = math.Log(yes / no)
-	case s.form == absolute:
-		p.prior[0] = math.Copysign(1, yes-no)
+	case s.Loss == linfit.Logistic && p.Settled: // the best intercept is infinite: count half a row on each side
+		p.Prior[0] = math.Log((yes + 0.5) / (no + 0.5))
+	case s.Loss == linfit.Logistic:
+		p.Prior[0] = math.Log(yes / no)
+	case s.Loss == linfit.Absolute:
+		p.Prior[0] = math.Copysign(1, yes-no)
 	default:
-		p.prior[0] = (yes - no) / (yes + no)
+		p.Prior[0] = (yes - no) / (yes + no)
 	}
 	return p
 }

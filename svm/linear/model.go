@@ -22,6 +22,7 @@ type Model struct {
 	solver     string // of the LIBLINEAR file that it came from, if any
 
 	objective  float64
+	gap        float64
 	iterations int
 	converged  bool
 }
@@ -53,6 +54,11 @@ func (m *Model) Intercepts() []float64 { return slices.Clone(m.intercepts) }
 // classes that were set against the rest. For a perceptron it is the weight of the
 // mistakes in the last pass.
 func (m *Model) Objective() float64 { return m.objective }
+
+// Gap returns the duality gap, which proves that [Model.Objective] is at most this far above
+// its minimum. It is the whole objective if nothing better is known, as for a perceptron
+// or a model that an earlier version saved.
+func (m *Model) Gap() float64 { return m.gap }
 
 // Iterations returns the most steps that any tag or set of classes took.
 func (m *Model) Iterations() int { return m.iterations }

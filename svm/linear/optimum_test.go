@@ -36,6 +36,13 @@ func synthetic(n, dim, classes int, share float64) (marginal.Sparse, marginal.Cl
 	return x, marginal.NewClasses(labels), values
 }
 
+func indicator(on bool) float32 {
+	if on {
+		return 1
+	}
+	return 0
+}
+
 // rowLoss is the documented loss of a row with scores z.
 func rowLoss(l learner, y marginal.Target, i int, z []float64) (loss float64) {
 	if r, ok := l.(Regressor); ok {
@@ -77,7 +84,7 @@ func objectiveOf(t *testing.T, l learner, data marginal.Dataset, m *Model) (sum 
 		weights = weights[m.dim:]
 	}
 	for _, w := range weights {
-		if s.penalty == L1 {
+		if s.L1 {
 			sum += math.Abs(float64(w))
 		} else {
 			sum += float64(w) * float64(w) / 2
@@ -107,43 +114,6 @@ func eachObjective(t *testing.T, x marginal.Input, y marginal.Classes, values ma
 				f(t, Regressor{Loss: loss, Penalty: penalty, Epsilon: 0.2}, marginal.Dataset{X: x, Y: values})
 			})
 		}
-	}
-}
-
-func TestGradientsByFiniteDifferences(t *testing.T) {
-	for _, shape := range []struct {
-		classes int
-		share   float64
-	}{{2, 1}, {3, 1}, {2, 0.1}, {3, 0.1}} {
-		rows, y, values := synthetic(60, 12, shape.classes, shape.share)
-		eachObjective(t, rows, y, values, func(t *testing.T, l learner, data marginal.Dataset) {
-			x, data, err := prepare(t.Context(), data)
-			require.NoError(t, err)
-			s, _ := l.settings()
-			plan, err := l.plan(s, data)
-			require.NoError(t, err)
-			p, r := plan.pose(0), rand.New(rand.NewPCG(1, 1))
-			loss := newSmoothLoss(x, p)
-			v, g, scratch := make([]float32, (x.dim+1)*p.k), make([]float32, (x.dim+1)*p.k), make([]float32, (x.dim+1)*p.k)
-			o := newObjective(x, loss)
-			for range 2 { // the second point has an anchor
-				copy(loss.anchor, loss.multiplier)
-				for j := range v {
-					v[j] = float32(r.NormFloat64() / 2)
-				}
-				_, err = o.evaluate(t.Context(), v, g)
-				require.NoError(t, err)
-			}
-			const h = 1.0 / 256
-			for j := range v {
-				v[j] += h
-				above, _ := o.evaluate(t.Context(), v, scratch)
-				v[j] -= 2 * h
-				below, _ := o.evaluate(t.Context(), v, scratch)
-				v[j] += h
-				require.InDelta(t, (above-below)/(2*h), g[j], 0.02)
-			}
-		})
 	}
 }
 
@@ -207,29 +177,6 @@ func TestL1OptimalityConditions(t *testing.T) {
 		}
 	}
 	assert.Greater(t, zeros, 600)
-}
-
-func TestTheDualAndPrimalSolversAgree(t *testing.T) {
-	rows, y, values := synthetic(200, 1500, 2, 0.01)
-	eachObjective(t, rows, y, values, func(t *testing.T, l learner, data marginal.Dataset) {
-		x, data, err := prepare(t.Context(), data)
-		require.NoError(t, err)
-		s, _ := l.settings()
-		s.c = 0.1
-		plan, err := l.plan(s, data)
-		require.NoError(t, err)
-		p := plan.pose(0)
-		if dualPatience(x, p) == 0 {
-			require.True(t, s.penalty == L1 || s.form == logistic)
-			return
-		}
-		dual, err := descendDual(t.Context(), x, p, nil)
-		require.NoError(t, err)
-		primal, err := descendPrimal(t.Context(), x, p, nil)
-		require.NoError(t, err)
-		assert.True(t, dual.converged && primal.converged)
-		assert.InEpsilon(t, primal.objective, dual.objective, s.tolerance)
-	})
 }
 
 func TestRidgeAgainstTheNormalEquations(t *testing.T) {

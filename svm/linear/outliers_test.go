@@ -160,14 +160,13 @@ func TestOutliersDoNotFreezeTheirFeature(t *testing.T) {
 	}
 }
 
-// The best weights of these two features cancel, which only the interior-point method finds.
-func TestOutliersThatDefeatTheSolversAreNamed(t *testing.T) {
+// The best weights of these two features cancel.
+func TestOutliersThatCancel(t *testing.T) {
 	x, classes := ordered(5100, 3, 2)
 	copy(x.Row(slices.Index(classes, 0)), []float32{1e9, 1e9})
 	data := marginal.Dataset{X: x, Y: marginal.NewClasses(classes)}
 	m, err := Classifier{}.Fit(marginal.WithMemory(t.Context(), 1<<20), data)
-	require.ErrorIs(t, err, marginal.ErrNotConverged)
-	require.ErrorContains(t, err, "clip feature 0")
+	require.NoError(t, err)
 	require.Less(t, m.Objective(), 5100.0)
 	require.LessOrEqual(t, objectiveOf(t, Classifier{}, data, mustFit(t, Classifier{}, data)), m.Objective()*1.001)
 }

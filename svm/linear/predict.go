@@ -52,11 +52,12 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 			return nil, fmt.Errorf("linear: %w", err)
 		}
 	}
-	rows, err := matrixOf(x)
+	x = marginal.Nodes(x)
+	dim, size, err := shapeOf(x)
 	if err != nil {
 		return nil, err
 	}
-	n, dim, size := rows.shape()
+	n := x.Len()
 	if n > 0 && dim != m.dim && !m.anyWidth {
 		return nil, m.wrongWidth(dim)
 	}
@@ -71,7 +72,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		classes = make([]int, n)
 	}
 	step := simd.PanelWidth * max(1, min((1<<19)/(k+15), 1<<12)/(size/max(n, 1)+8))
-	err = work.ForWith(ctx, (n+step-1)/step, m.scorers(rows, work.Memory(ctx)), func(score scorer, part int) error {
+	err = work.ForWith(ctx, (n+step-1)/step, m.scorers(x, size, work.Memory(ctx)), func(score scorer, part int) error {
 		lo, hi := part*step, min((part+1)*step, n)
 		score(scores[lo*k:hi*k], lo)
 		if simd.FirstNonFinite(unchecked.Data[lo*unchecked.Dim:hi*unchecked.Dim]) >= 0 {

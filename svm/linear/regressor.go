@@ -10,6 +10,7 @@ import (
 	"github.com/marginal/marginal/internal/fault"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/linfit"
 	"github.com/marginal/marginal/internal/seq"
 )
 
@@ -36,9 +37,10 @@ type Regressor struct {
 	Epsilon float64 // the largest error that costs nothing
 
 	// Tolerance is how far the objective may lie above its minimum, as a fraction.
-	// 0 means 0.00001 for Squared and 0.001 for Absolute. It does not count errors that
-	// float32 cannot resolve, about a millionth of the targets' spread. Where the rows
-	// are fitted exactly, a large C can make those most of [Model.Objective].
+	// 0 means 0.00001 for Squared and 0.001 for Absolute. A nil error means that a
+	// duality gap proves it. Rounding the weights to float32 may then add errors of a millionth
+	// of the targets' spread, which do not count. Where the rows are fitted exactly, a large
+	// C can make those most of [Model.Objective] and of [Model.Gap].
 	Tolerance float64
 	// MaxIterations caps the solver's steps. 0 means 20,000.
 	MaxIterations int
@@ -74,16 +76,16 @@ func (Regressor) RunBatch(ctx context.Context, data marginal.Dataset, jobs []mar
 }
 
 func (r Regressor) settings() (settings, error) {
-	s := settings{form: absolute, penalty: r.Penalty, c: r.C, tolerance: r.Tolerance, maxIterations: r.MaxIterations, seed: r.Seed}
+	loss, tolerance := linfit.Absolute, r.Tolerance
 	if r.Loss == Squared {
-		s.form, s.tolerance = squared, cmp.Or(r.Tolerance, 1e-5)
+		loss, tolerance = linfit.Squared, cmp.Or(r.Tolerance, 1e-5)
 	} else if r.Loss != Absolute {
-		return s, fmt.Errorf("linear: %w: there is no RegressionLoss %d", marginal.ErrSetting, r.Loss)
+		return settings{}, fmt.Errorf("linear: %w: there is no RegressionLoss %d", marginal.ErrSetting, r.Loss)
 	}
 	if err := checkSize("Epsilon", r.Epsilon); err != nil {
-		return s, err
+		return settings{}, err
 	}
-	return s.withDefaults()
+	return newSettings(loss, r.Penalty, r.C, tolerance, r.MaxIterations, r.Seed)
 }
 
 // plan poses one problem, on targets moved so that an intercept alone is best at zero, or nearly.
@@ -101,11 +103,14 @@ func (r Regressor) plan(s settings, data marginal.Dataset) (plan, error) {
 		p.offset = middle(y, data, total, p.offset)
 	}
 	for i, v := range y {
-		p.target[i], p.cost[i] = float32(v-p.offset), float32(s.c*data.Weight(i))
+		p.Target[i], p.Cost[i] = v-p.offset, s.c*data.Weight(i)
 		spread += math.Abs(v-p.offset) * data.Weight(i)
 	}
 	spread /= total
-	p.regression, p.epsilon, p.unit, p.settled = true, r.Epsilon, spread, spread == 0
+	p.Regression, p.Epsilon, p.Unit = true, r.Epsilon, spread
+	if lo, hi := slices.Min(p.Target), slices.Max(p.Target); hi-lo <= 2*r.Epsilon { // An intercept alone has no loss.
+		p.Prior[0], p.Settled = min(max(0, hi-r.Epsilon), lo+r.Epsilon), true
+	}
 	return plan{output: outputValue, problems: 1, pose: func(int) *problem { return p }}, nil
 }
 
@@ -113,7 +118,9 @@ func (r Regressor) plan(s settings, data marginal.Dataset) (plan, error) {
 func middle(y marginal.Values, data marginal.Dataset, total, mean float64) float64 {
 	var below float64
 	for i, v := range y {
-		below += data.Weight(i) * float64(indicator(v < mean))
+		if v < mean {
+			below += data.Weight(i)
+		}
 	}
 	if math.Abs(below/total-0.5) < 0.02 {
 		return mean

@@ -3,6 +3,7 @@ package linear
 import (
 	"slices"
 
+	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -12,18 +13,28 @@ type scorer func(scores []float64, lo int)
 
 // scorers returns a maker of scorers. With several labels, and rows enough to repay it, they
 // share a copy of the weights that is laid out to serve many labels at once.
-func (m *Model) scorers(rows matrix, memory int64) func() scorer {
-	n, dim, size := rows.shape()
+func (m *Model) scorers(x marginal.Input, size int, memory int64) func() scorer {
 	k := len(m.intercepts)
 	shared := k > 2 && 8*int64(len(m.weights)) <= memory
-	switch rows := rows.(type) {
-	case *denseMatrix:
-		if shared && n >= 2*simd.PanelWidth && dim == m.dim && dim > 0 {
-			return m.tileScorers(rows)
+	var dot func(i int, w []float32) float64
+	switch x := x.(type) {
+	case marginal.Dense:
+		if shared && x.Len() >= 2*simd.PanelWidth && x.Dim == m.dim && x.Dim > 0 {
+			return m.tileScorers(x)
 		}
-	case *sparseMatrix:
-		if shared && size > dim && dim <= m.dim {
-			return m.featureScorers(rows)
+		dot = func(i int, w []float32) float64 { return sharedDot(w, x.Row(i)) }
+	case marginal.Sparse:
+		if shared && size > x.Dim && x.Dim <= m.dim {
+			return m.featureScorers(x)
+		}
+		dot = func(i int, w []float32) (sum float64) {
+			features, values := x.Row(i)
+			for at, j := range features {
+				if uint(j) < uint(len(w)) {
+					sum += float64(values[at]) * float64(w[j])
+				}
+			}
+			return sum
 		}
 	}
 	return func() scorer {
@@ -31,7 +42,7 @@ func (m *Model) scorers(rows matrix, memory int64) func() scorer {
 			for i := range len(scores) / k {
 				row := scores[i*k:][:k]
 				for j, b := range m.intercepts {
-					row[j] = rows.dot64(lo+i, m.column(j)) + b
+					row[j] = dot(lo+i, m.column(j)) + b
 				}
 			}
 		}
@@ -39,7 +50,7 @@ func (m *Model) scorers(rows matrix, memory int64) func() scorer {
 }
 
 // tileScorers multiply a panel of dense rows by a few labels' weights at a time.
-func (m *Model) tileScorers(x *denseMatrix) func() scorer {
+func (m *Model) tileScorers(x marginal.Dense) func() scorer {
 	const height, width = simd.TileRows, simd.PanelWidth
 	k, d := len(m.intercepts), m.dim
 	weights := huge.Make[float64]((k + height - 1) / height * height * d)
@@ -71,14 +82,14 @@ func (m *Model) tileScorers(x *denseMatrix) func() scorer {
 }
 
 // featureScorers add up, for each value of a sparse row, its feature's weights of all labels.
-func (m *Model) featureScorers(x *sparseMatrix) func() scorer {
+func (m *Model) featureScorers(x marginal.Sparse) func() scorer {
 	k := len(m.intercepts)
 	weights := huge.Make[float32](m.dim*k + simd.PanelWidth)
 	simd.Transpose(weights, k, m.weights, m.dim, k, m.dim)
 	score := func(scores []float64, lo int) {
 		for i := range len(scores) / k {
 			row := scores[i*k:][:k]
-			features, values := x.row(lo + i)
+			features, values := x.Row(lo + i)
 			simd.GatherRows64(row, weights, features, values)
 			for j, b := range m.intercepts {
 				row[j] += b

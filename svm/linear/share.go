@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/linfit"
 	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -41,7 +42,15 @@ func byKind[L learner](trainers []marginal.Trainer) [][]int {
 
 // compareKinds returns 0 if a fit with one of the settings may start from a model of the other.
 func compareKinds(a, b settings) int {
-	return cmp.Or(cmp.Compare(a.form, b.form), cmp.Compare(a.penalty, b.penalty))
+	return cmp.Compare(a.kind(), b.kind())
+}
+
+// kind numbers each pair of a loss and a penalty.
+func (s settings) kind() int {
+	if s.L1 {
+		return 2*int(s.Loss) + 1
+	}
+	return 2 * int(s.Loss)
 }
 
 func runFolds[L learner](ctx context.Context, data marginal.Dataset, jobs []marginal.Job, done marginal.JobDone) error {
@@ -70,7 +79,7 @@ func runFold(ctx context.Context, data marginal.Dataset, split marginal.Job, job
 	if err != nil {
 		return err
 	}
-	var x *design
+	var x *linfit.Design
 	failure := train.Validate()
 	if failure != nil {
 		failure = fmt.Errorf("linear: %w", failure)

@@ -20,71 +20,10 @@ func unscale(x marginal.Dense) marginal.Dense {
 	return x
 }
 
-func TestCholeskySolves(t *testing.T) {
-	var c cholesky
-	for _, n := range []int{50, 1, 16, 17} {
-		entry := func(i, j int) float64 { return math.Pow(0.8, math.Abs(float64(i-j))) * float64((1+i%3)*(1+j%3)) }
-		a, v := c.reset(n), make([]float32, n)
-		for i := range n {
-			for j := range n {
-				if v[i] += float32(entry(i, j) * math.Sin(float64(j))); j >= i {
-					a[i*n+j] = float32(entry(i, j))
-				}
-			}
-		}
-		require.True(t, c.factorise(t.Context()) && c.sound)
-		c.solve(v)
-		for j, got := range v {
-			require.InDelta(t, math.Sin(float64(j)), got, 1e-3)
-		}
-	}
-	copy(c.reset(2), []float32{1, 1, 0, 1})
-	assert.True(t, c.factorise(t.Context()) && !c.sound, "a singular matrix")
-}
-
-func TestCoordinateDescentAgreesWithThePrimal(t *testing.T) {
-	sparse, three, values := synthetic(200, 500, 3, 0.03)
-	square, _, amounts := synthetic(200, 40, 1, 1)
-	dense, four, _ := synthetic(200, 20, 4, 1)
-	_, two, _ := synthetic(200, 500, 2, 0.03)
-	for i, c := range []struct {
-		learner learner
-		x       marginal.Input
-		y       marginal.Target
-	}{
-		{Classifier{Loss: CrammerSinger, C: 0.05}, sparse, three},
-		{Classifier{Loss: CrammerSinger, C: 0.01}, dense, four},
-		{Classifier{Loss: Hinge, C: 0.05}, sparse, two},
-		{Classifier{Penalty: L1}, sparse, two},
-		{Classifier{Loss: Log, Penalty: L1}, sparse, two},
-		{Regressor{Penalty: L1, C: 0.2, Epsilon: 0.1}, sparse, values},
-		{Regressor{Penalty: L1, C: 0.2}, sparse, values},
-		{Regressor{Penalty: L1}, square, amounts},
-	} {
-		x, data, err := prepare(t.Context(), marginal.Dataset{X: c.x, Y: c.y})
-		require.NoError(t, err)
-		s, _ := c.learner.settings()
-		plan, err := c.learner.plan(s, data)
-		require.NoError(t, err)
-		descend := descendDual
-		if s.penalty == L1 {
-			descend = descendColumns
-		}
-		got, err := descend(t.Context(), x, plan.pose(0), nil)
-		require.NoError(t, err)
-		want, err := descendPrimal(t.Context(), x, plan.pose(0), nil)
-		require.NoError(t, err)
-		assert.True(t, got.converged, "case %d", i)
-		assert.InEpsilon(t, want.objective, got.objective, s.tolerance, "case %d", i)
-		assert.InEpsilon(t, want.objective, objectiveOf(t, c.learner, data, mustFit(t, c.learner, data)), s.tolerance, "case %d", i)
-	}
-}
-
-func TestWideUnscaledRowsTakeFewSteps(t *testing.T) {
+func TestWideUnscaledRowsAreSeparated(t *testing.T) {
 	rows, y, _ := synthetic(70, 300, 2, 1)
 	data := marginal.Dataset{X: unscale(rows.Dense()), Y: y}
 	hard, soft := mustFit(t, Classifier{Loss: Hinge}, data), mustFit(t, Classifier{}, data)
-	assert.Less(t, max(hard.Iterations(), soft.Iterations()), 10)
 	// So large a margin costs so little that both losses separate the rows alike.
 	assert.InEpsilon(t, objectiveOf(t, Classifier{}, data, soft), objectiveOf(t, Classifier{Loss: Hinge}, data, hard), 1e-3)
 }

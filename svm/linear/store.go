@@ -31,6 +31,9 @@ func (m *Model) Encode(e *marginal.Encoder) {
 	marginal.Put(e, "output", int(m.output))
 	putFlag("logistic", m.logistic)
 	marginal.Put(e, "objective", m.objective)
+	if m.gap != m.objective {
+		marginal.Put(e, "gap", m.gap)
+	}
 	marginal.Put(e, "iterations", m.iterations)
 	putFlag("converged", m.converged)
 	if m.solver != "" {
@@ -50,6 +53,9 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 		objective:  marginal.Get[float64](d, "objective"),
 		iterations: marginal.Get[int](d, "iterations"),
 		converged:  marginal.Get[uint8](d, "converged") != 0,
+	}
+	if m.gap = m.objective; d.Has("gap") {
+		m.gap = marginal.Get[float64](d, "gap")
 	}
 	if d.Has("solver") {
 		m.solver, m.anyWidth = strings.Join(marginal.GetStrings(d, "solver"), " "), marginal.Get[uint8](d, "anyWidth") != 0

@@ -1,0 +1,94 @@
+package linfit
+
+import (
+	"context"
+	"math"
+
+	"github.com/marginal/marginal/internal/simd"
+)
+
+// A cholesky factorises a symmetric matrix as L·Lᵀ. It only steers a search, so it
+// trades the float64 of a general routine for vector speed.
+type cholesky struct {
+	n       int
+	a       []float32 // the matrix on and above the diagonal, and L below it
+	inverse []float32 // of L's diagonal
+
+	packed         simd.Packed
+	product, panel []float32
+}
+
+// reset returns the zeroed matrix, of which the caller fills the upper triangle.
+func (c *cholesky) reset(n int) []float32 {
+	if c.n = n; cap(c.inverse) < n {
+		c.a, c.inverse = make([]float32, n*n), make([]float32, n)
+		c.product, c.panel = make([]float32, n*simd.PanelWidth), make([]float32, n*simd.PanelWidth)
+	} else {
+		clear(c.a[:n*n])
+	}
+	return c.a[:n*n]
+}
+
+// isolate clears row and column j off the diagonal.
+func (c *cholesky) isolate(j int) {
+	clear(c.a[j*c.n+j+1 : (j+1)*c.n])
+	for i := range j {
+		c.a[i*c.n+j] = 0
+	}
+}
+
+// factorise raises the diagonal as far as rounding requires, and reports success.
+func (c *cholesky) factorise(ctx context.Context) bool {
+	for lift := float32(2e-6); lift < 1 && ctx.Err() == nil; lift *= 20 {
+		lo := 0
+		for lo < c.n && ctx.Err() == nil && c.eliminate(lo, lift) {
+			lo += simd.PanelWidth
+		}
+		if lo >= c.n {
+			return true
+		}
+	}
+	return false
+}
+
+// eliminate finds a panel of L's columns from lo on, given the earlier ones.
+func (c *cholesky) eliminate(lo int, lift float32) bool {
+	n, height := c.n, c.n-lo
+	width := min(simd.PanelWidth, height)
+	if lo == 0 {
+		clear(c.panel)
+	} else {
+		c.packed.PackRows(c.a[lo*n:], width, lo, n)
+		simd.MulPacked(c.product, width, c.a[lo*n:], n, height, &c.packed)
+		simd.Transpose(c.panel, height, c.product, width, height, width)
+	}
+	for j := range width {
+		column, given := c.panel[j*height:][j:height], c.a[(lo+j)*n:][lo+j:n]
+		for t := range j {
+			earlier := c.panel[t*height:][j:height]
+			simd.Axpy(earlier[0], earlier, column)
+			c.a[(lo+j)*n+lo+t] = earlier[0]
+		}
+		pivot := given[0]*(1+lift) - column[0]
+		if !(pivot > given[0]*lift/2) {
+			return false
+		}
+		c.inverse[lo+j] = float32(1 / math.Sqrt(float64(pivot)))
+		simd.ShiftScale(column, given, column, 1, c.inverse[lo+j])
+	}
+	if height > width {
+		simd.Transpose(c.a[(lo+width)*n+lo:], n, c.panel[width:], height, width, height-width)
+	}
+	return true
+}
+
+// solve multiplies v by the inverse of the matrix.
+func (c *cholesky) solve(v []float32) {
+	for i := range v {
+		v[i] = (v[i] - simd.Dot(c.a[i*c.n:][:i], v[:i])) * c.inverse[i]
+	}
+	for i := len(v) - 1; i >= 0; i-- {
+		v[i] *= c.inverse[i]
+		simd.Axpy(-v[i], c.a[i*c.n:][:i], v[:i])
+	}
+}

@@ -1,0 +1,135 @@
+package linfit
+
+import (
+	"context"
+	"math/rand/v2"
+)
+
+// suitsDual reports whether to ascend the dual. On few features that pays for a loss with corners
+// if no row can outweigh the penalty by much, which bounds the passes needed.
+func suitsDual(x *Design, p *Problem) bool {
+	if p.L1 || p.Loss == Logistic {
+		return false
+	}
+	return x.wide() || p.Regression && x.n <= x.dim || !p.smooth() && p.meanCost()*x.spread <= 2*p.Unit
+}
+
+// A dual maximises the bound of a [certificate] under L2 one row at a time, in a random order
+// (Hsieh and others, 2008). It keeps Xᵀa up to date, so a visit costs two passes over one row.
+// Rows whose multipliers are at a limit rest until the next survey of all rows.
+//
+// The condition Σ a = 0 is met by the method of multipliers, and the intercept is its multiplier.
+// The rows are taken less their mean, which leaves the problem as it is and speeds the ascent.
+type dual struct {
+	*Problem
+	*rowLengths
+	x *Design
+
+	a      []float64
+	w      []float32 // Xᵀa, of the rows as they are
+	sum    []float64 // Σ a
+	moment []float64 // Σ a·(x − mean)·mean
+	b      []float64 // the scores of the mean row
+	rho    float64   // the weight of (Σ a)²/2 in the augmented objective
+	reach  float64   // as in a smoothLoss
+
+	active []int32
+	rested float64 // what the resting rows add to the objective
+	random *rand.PCG
+}
+
+// A rowSolver is the part of a dual that depends on the loss.
+type rowSolver interface {
+	// sweep improves the active rows, and drops those that may rest. It estimates the duality
+	// gap and the objective from the rows as it found them.
+	sweep(ctx context.Context) (gap, value float64)
+	// survey picks the active rows anew, given the scores of all, and estimates the gap.
+	survey(scores []float64) (gap float64)
+}
+
+func ascendDual(ctx context.Context, b *budget, start []float64) error {
+	x, k := b.x, b.K
+	lengths, err := x.rowLengths(ctx)
+	if err != nil {
+		return err
+	}
+	d := &dual{
+		Problem: b.Problem, rowLengths: lengths, x: x, a: make([]float64, x.n*k), w: make([]float32, x.dim*k),
+		sum: make([]float64, k), moment: make([]float64, k), b: append([]float64(nil), b.Prior...),
+		rho: x.spread / 20, active: b.counted(), random: rand.NewPCG(b.Seed, 1),
+	}
+	var rows rowSolver = &maxMarginRows{dual: d, z: make([]float32, k), next: make([]float32, k)}
+	if k == 1 {
+		if rows, err = newScalarRows(ctx, d, start); err != nil {
+			return err
+		}
+	}
+	v, a := make([]float64, len(start)), make([]float64, len(d.a))
+	for surveyed := false; ; {
+		shuffle(d.active, d.random)
+		b.passes, b.best.Iterations = b.passes-2*float64(len(d.active)+16)/float64(x.n), b.best.Iterations+1
+		gap, value := rows.sweep(ctx)
+		for c, sum := range d.sum {
+			d.b[c] += d.rho * sum
+		}
+		// The first survey comes early, to find the rows that were dropped too soon.
+		if value += d.rested; ctx.Err() == nil && !b.spent() && gap > 0 && !b.due(gap, value) && (surveyed || gap > value/20) {
+			continue
+		}
+		surveyed, b.passes = true, b.passes-1
+		if value, err = b.offer(ctx, d.point(v)); err != nil {
+			return err
+		}
+		d.active, d.rested = d.active[:0], 0
+		if rest := rows.survey(b.scores); rest <= b.allowance(value) || b.spent() {
+			copy(a, d.a)
+			if _, err := b.bound(ctx, a); err != nil {
+				return err
+			}
+			b.failed = gap / 2
+		}
+		if b.solved() || b.spent() {
+			return nil
+		}
+		if !b.smooth() {
+			d.reach = b.reach(value)
+		}
+	}
+}
+
+// intercept returns what to add to row i's product with w for score c, with the augmented term.
+func (d *dual) intercept(i, c int) float64 {
+	return d.b[c] - d.moment[c] + d.sum[c]*(d.rho-d.along[i]-d.square)
+}
+
+// moved notes a change in a multiplier of row i.
+func (d *dual) moved(i, c int, change float64) {
+	d.sum[c], d.moment[c] = d.sum[c]+change, d.moment[c]+change*d.along[i]
+}
+
+// point sets v to the weights and intercepts that the multipliers stand for.
+func (d *dual) point(v []float64) []float64 {
+	if d.K == 1 {
+		widen(v, d.w)
+	} else {
+		widen(v, d.x.byFeature(d.w))
+	}
+	for c, sum := range d.sum {
+		for j, mean := range d.x.mean {
+			v[j*d.K+c] -= sum * float64(mean)
+		}
+		v[len(d.w)+c] = d.b[c] - d.moment[c]
+	}
+	return v
+}
+
+// outOfCache reports whether the active rows are so many that prefetching pays.
+func (d *dual) outOfCache() bool { return len(d.active) > (1<<19)/(d.x.size/d.x.n+1) }
+
+// shuffle puts rows in a random order.
+func shuffle(rows []int32, random *rand.PCG) {
+	for i := len(rows) - 1; i > 0; i-- {
+		j := (random.Uint64() >> 32) * uint64(i+1) >> 32
+		rows[i], rows[j] = rows[j], rows[i]
+	}
+}
