@@ -6,12 +6,17 @@ package simd
 
 func scanLookup(values, lows []float32, tiles, tables, ahead []uint8, gain, shift, offset, slack float32) (least, lowest float32) {
 	switch {
+	case active.avx512:
+		return scanLookupAVX512(values, lows, tiles, tables, ahead, gain, shift, offset, slack)
 	case active.avx2:
 		return scanLookupAVX2(values, lows, tiles, tables, ahead, gain, shift, offset, slack)
 	default:
 		return scanLookupGeneric(values, lows, tiles, tables, ahead, gain, shift, offset, slack)
 	}
 }
+
+//go:noescape
+func scanLookupAVX512(values, lows []float32, tiles, tables, ahead []uint8, gain, shift, offset, slack float32) (least, lowest float32)
 
 //go:noescape
 func scanLookupAVX2(values, lows []float32, tiles, tables, ahead []uint8, gain, shift, offset, slack float32) (least, lowest float32)

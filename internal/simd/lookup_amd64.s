@@ -4,6 +4,124 @@
 
 #include "textflag.h"
 
+// func scanLookupAVX512(values []float32, lows []float32, tiles []uint8, tables []uint8, ahead []uint8, gain float32, shift float32, offset float32, slack float32) (least float32, lowest float32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VL, CMOV, MMX+
+TEXT ·scanLookupAVX512(SB), NOSPLIT, $0-144
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	MOVQ         tiles_base+48(FP), DX
+	MOVQ         tables_base+72(FP), BX
+	MOVQ         tables_len+80(FP), SI
+	MOVQ         ahead_base+96(FP), DI
+	MOVQ         ahead_len+104(FP), R8
+	SHRQ         $0x01, SI
+	ADDQ         DI, R8
+	VBROADCASTSS table0<>+0(SB), Z0
+	VBROADCASTSS table1<>+0(SB), Z1
+	VBROADCASTSS gain+120(FP), Z2
+	VBROADCASTSS shift+124(FP), Z3
+	VBROADCASTSS offset+128(FP), Z4
+	MOVQ         lows_base+24(FP), R9
+	VBROADCASTSS slack+132(FP), Z5
+	VBROADCASTSS table1<>+0(SB), Z6
+	CMPQ         CX, $0x10
+	JL           done2
+
+loop1:
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   BX, R10
+	MOVQ   SI, R11
+	CMPQ   R11, $0x40
+	JL     done4
+
+loop3:
+	VMOVUPS    (DX), Z9
+	VPSRLW     $0x04, Z9, Z10
+	VANDPS     Z0, Z9, Z9
+	VMOVUPS    (R10), Z11
+	VPSHUFB    Z9, Z11, Z9
+	VANDPS     Z0, Z10, Z10
+	VMOVUPS    (R10)(SI*1), Z11
+	VPSHUFB    Z10, Z11, Z10
+	VPADDB     Z10, Z9, Z9
+	VPADDW     Z9, Z7, Z7
+	VPSRLW     $0x08, Z9, Z9
+	VPADDW     Z9, Z8, Z8
+	ADDQ       $0x40, R10
+	PREFETCHT0 (DI)
+	ADDQ       $0x40, DX
+	ADDQ       $0x40, DI
+	CMPQ       DI, R8
+	CMOVQHI    R8, DI
+	SUBQ       $0x40, R11
+	CMPQ       R11, $0x40
+	JGE        loop3
+
+done4:
+	VPSLLW        $0x08, Z8, Z9
+	VPSUBW        Z9, Z7, Z7
+	VEXTRACTF64X4 $0x01, Z7, Y9
+	VPADDW        Y9, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X9
+	VPADDW        X9, X7, X7
+	VMOVUPS       X7, X12
+	VEXTRACTF64X4 $0x01, Z8, Y7
+	VPADDW        Y7, Y8, Y8
+	VEXTRACTF32X4 $0x01, Y8, X7
+	VPADDW        X7, X8, X8
+	VINSERTF32X4  $0x01, X8, Y12, Y12
+	VPMOVZXWD     Y12, Z7
+	VCVTDQ2PS     Z7, Z7
+	VFMADD213PS   Z3, Z2, Z7
+	VMOVUPS       (DX), Z8
+	VPSLLD        $0x10, Z8, Z9
+	VFNMADD231PS  Z9, Z7, Z8
+	VADDPS        Z4, Z8, Z8
+	VMOVUPS       Z8, (AX)
+	VMINPS        Z1, Z8, Z1
+	VFNMADD231PS  Z9, Z5, Z8
+	VMOVUPS       Z8, (R9)
+	VMINPS        Z6, Z8, Z6
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, R9
+	PREFETCHT0    (DI)
+	ADDQ          $0x40, DX
+	ADDQ          $0x40, DI
+	CMPQ          DI, R8
+	CMOVQHI       R8, DI
+	SUBQ          $0x10, CX
+	CMPQ          CX, $0x10
+	JGE           loop1
+
+done2:
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VMINPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VMINPS        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VMINPS        X0, X1, X1
+	VMOVSHDUP     X1, X0
+	VMINPS        X0, X1, X1
+	VMOVSS        X1, least+136(FP)
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VMINPS        Y0, Y6, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VMINPS        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VMINPS        X0, X1, X1
+	VMOVSHDUP     X1, X0
+	VMINPS        X0, X1, X1
+	VMOVSS        X1, lowest+140(FP)
+	VZEROUPPER
+	RET
+
+DATA table0<>+0(SB)/4, $0x0f0f0f0f
+GLOBL table0<>(SB), RODATA|NOPTR, $4
+
+DATA table1<>+0(SB)/4, $0x7f800000
+GLOBL table1<>(SB), RODATA|NOPTR, $4
+
 // func scanLookupAVX2(values []float32, lows []float32, tiles []uint8, tables []uint8, ahead []uint8, gain float32, shift float32, offset float32, slack float32) (least float32, lowest float32)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·scanLookupAVX2(SB), NOSPLIT, $0-144
@@ -38,10 +156,10 @@ loop1:
 loop3:
 	VMOVUPS    (DX), Y9
 	VPSRLW     $0x04, Y9, Y10
-	VPAND      Y0, Y9, Y9
+	VANDPS     Y0, Y9, Y9
 	VMOVUPS    (R10), Y11
 	VPSHUFB    Y9, Y11, Y9
-	VPAND      Y0, Y10, Y10
+	VANDPS     Y0, Y10, Y10
 	VMOVUPS    (R10)(SI*1), Y11
 	VPSHUFB    Y10, Y11, Y10
 	VPADDB     Y10, Y9, Y9
@@ -50,10 +168,10 @@ loop3:
 	VPADDW     Y9, Y8, Y8
 	VMOVUPS    32(DX), Y9
 	VPSRLW     $0x04, Y9, Y10
-	VPAND      Y0, Y9, Y9
+	VANDPS     Y0, Y9, Y9
 	VMOVUPS    32(R10), Y11
 	VPSHUFB    Y9, Y11, Y9
-	VPAND      Y0, Y10, Y10
+	VANDPS     Y0, Y10, Y10
 	VMOVUPS    32(R10)(SI*1), Y11
 	VPSHUFB    Y10, Y11, Y10
 	VPADDB     Y10, Y9, Y9
@@ -73,7 +191,7 @@ loop3:
 done4:
 	VPSLLW       $0x08, Y8, Y9
 	VPSUBW       Y9, Y7, Y7
-	VEXTRACTI128 $0x01, Y7, X9
+	VEXTRACTF128 $0x01, Y7, X9
 	VPADDW       X9, X7, X7
 	VPMOVZXWD    X7, Y7
 	VCVTDQ2PS    Y7, Y7
@@ -87,9 +205,9 @@ done4:
 	VFNMADD231PS Y9, Y5, Y10
 	VMOVUPS      Y10, (R9)
 	VMINPS       Y6, Y10, Y6
-	VEXTRACTI128 $0x01, Y8, X9
-	VPADDW       X9, X8, X8
-	VPMOVZXWD    X8, Y8
+	VEXTRACTF128 $0x01, Y8, X7
+	VPADDW       X7, X8, X7
+	VPMOVZXWD    X7, Y8
 	VCVTDQ2PS    Y8, Y8
 	VFMADD213PS  Y3, Y2, Y8
 	VMOVUPS      32(DX), Y7
@@ -129,12 +247,6 @@ done2:
 	VMOVSS       X1, lowest+140(FP)
 	VZEROUPPER
 	RET
-
-DATA table0<>+0(SB)/4, $0x0f0f0f0f
-GLOBL table0<>(SB), RODATA|NOPTR, $4
-
-DATA table1<>+0(SB)/4, $0x7f800000
-GLOBL table1<>(SB), RODATA|NOPTR, $4
 
 // func dotNibblesAVX2(sums []int32, rows []int32, codes []uint8, query []int8)
 // Requires: AVX, AVX2, MMX+

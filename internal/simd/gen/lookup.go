@@ -10,11 +10,10 @@ const (
 )
 
 func init() {
-	// The scan waits for memory, so AVX-512 would gain it little.
 	register("lookup", kernel{
 		name:      "scanLookup",
 		signature: "(values, lows []float32, tiles, tables, ahead []uint8, gain, shift, offset, slack float32) (least, lowest float32)",
-		avx2:      scanLookupX86, neon: scanLookupNEON,
+		avx512:    scanLookupX86, avx2: scanLookupX86, neon: scanLookupNEON,
 	}, kernel{
 		name: "dotNibbles", signature: "(sums, rows []int32, codes []uint8, query []int8)",
 		avx2: dotNibblesX86, neon: dotNibblesNEON,
@@ -48,7 +47,7 @@ func scanLookupX86(x *x86) {
 				low, high := x.load(at(tile, part), nil), x.vector()
 				x.VPSRLW(imm(4), low, high)
 				for i, index := range []vector{low, high} {
-					x.VPAND(nibble, index, index)
+					x.VANDPS(nibble, index, index)
 					x.VPSHUFB(index, x.load([]mem{at(table, 0), indexed(table, half, 1)}[i].Offset(part), nil), index)
 				}
 				x.VPADDB(high, low, low)
@@ -62,10 +61,17 @@ func scanLookupX86(x *x86) {
 		spare := x.vector()
 		x.VPSLLW(imm(8), odd, spare)
 		x.VPSUBW(spare, both, both)
+		if x.avx512 { // one vector holds the whole tile
+			halves := x.YMM()
+			x.VMOVUPS(x.reduce(x.VPADDW, both, 16), halves.AsX())
+			x.VINSERTF32X4(imm(1), x.reduce(x.VPADDW, odd, 16), halves, halves)
+			x.VPMOVZXWD(halves, both)
+			sums = sums[:1]
+		}
 		for i, sum := range sums {
-			x.VEXTRACTI128(imm(1), sum, spare.AsX())
-			x.VPADDW(spare.AsX(), sum.AsX(), sum.AsX())
-			x.VPMOVZXWD(sum.AsX(), sum)
+			if !x.avx512 {
+				x.VPMOVZXWD(x.reduce(x.VPADDW, sum, 16), sum)
+			}
 			x.VCVTDQ2PS(sum, sum)
 			x.VFMADD213PS(shift, gain, sum)
 			value := x.load(at(tile, i*x.bytes), nil)
