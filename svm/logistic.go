@@ -43,8 +43,8 @@ type Logistic struct {
 	ClassWeights map[marginal.Label]float64
 
 	// Tolerance is the change in f at any training row below which a step counts as
-	// small; 0 means 0.001. A fit has converged if its steps are small and its duality
-	// gap is within 1% of the objective, or ten times Tolerance if that is more.
+	// small; 0 means 0.001. A fit has converged if its duality gap is within ten times
+	// that share of the objective, or within 1% once its steps are small.
 	Tolerance     float64
 	MaxIterations int // 0 means 5,000
 }
@@ -85,9 +85,10 @@ func (Logistic) rules() (classes, tags *rule) { return softmaxRule, sigmoidRule 
 func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 	ctx, advance := marginal.StartTask(ctx, "kernel logistic regression", 0)
 	all := make([]*descent, len(choices))
+	tolerance, limit := cmp.Or(l.Tolerance, 1e-3), cmp.Or(l.MaxIterations, 5000)
 	curvatures := make([]float64, len(v.rows))
 	for i, c := range choices {
-		all[i] = newDescent(c, cmp.Or(l.C, 1), cmp.Or(l.Tolerance, 1e-3))
+		all[i] = newDescent(c, cmp.Or(l.C, 1), tolerance)
 		for _, column := range all[i].curvatures {
 			for row, curvature := range column {
 				curvatures[row] = max(curvatures[row], curvature)
@@ -110,23 +111,29 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 			for _, d := range moving {
 				values, gradients = append(values, d.gradientAt...), append(gradients, d.gradient...)
 			}
-			if err := v.combineEach(ctx, values, v.rows, gradients, pass%2 == 1); err != nil {
+			if b.exact != nil {
+				err = v.f.AddPrecisely(ctx, values, v.x, v.rows, v.rows, gradients)
+			} else {
+				err = v.combineEach(ctx, values, v.rows, gradients, pass%2 == 1)
+			}
+			if err != nil {
 				return err
 			}
 		}
 		if err := work.For(ctx, len(moving), func(i int) error {
-			moving[i].step(cmp.Or(l.MaxIterations, 5000))
+			moving[i].step(limit)
 			return nil
 		}); err != nil {
 			return err
 		}
 		for _, d := range moving {
-			if d.stopped && d.lastStep <= d.tolerance {
+			// Rounding can end a descent at the optimum, which the gap of a convex problem shows.
+			if d.stopped && (d.lastStep <= d.tolerance || d.iterations < limit && v.f.IsDefinite()) {
 				waiting = append(waiting, d)
 			}
 		}
 		if moving = slices.DeleteFunc(moving, stopped); len(moving) == 0 {
-			if err := certify(ctx, v, b, waiting, 10*max(l.Tolerance, 1e-3)); err != nil {
+			if err := certify(ctx, v, b, waiting, 10*tolerance); err != nil {
 				return err
 			}
 			moving, waiting = slices.DeleteFunc(waiting, stopped), nil

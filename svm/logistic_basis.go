@@ -17,6 +17,7 @@ import (
 type basis struct {
 	values   [][]float32 // of each function, at the places of a view
 	byPlace  [][]float32 // the same, transposed, and padded with at least one 0
+	exact    [][]float64 // the same before rounding, if the descent needs them
 	pivots   []int       // function a combines the rows at pivots[:a+1]
 	triangle [][]float64 // the functions up to a, at pivot a
 	largest  float64     // on the diagonal of the matrix
@@ -38,7 +39,11 @@ func newBasis(ctx context.Context, v *view, machines int, curvatures []float64) 
 	}
 	b.largest = floats.Norm(c.diagonal, math.Inf(1))
 	size := min(256, n, (1<<24)/n, 4096/int(math.Sqrt(float64(machines))))
-	v.cache.yield(4 * int64(size) * int64(2*n+machines*size)) // the values, and a Hessian for each machine
+	copies := 2 // of the values, counted in float32
+	if v.f.IsLinear() {
+		copies = 4
+	}
+	v.cache.yield(4 * int64(size) * int64(copies*n+machines*size)) // those, and a Hessian for each machine
 	column := make([]float64, n)
 	for range size {
 		if m := len(b.values); m > 0 && m%lastFunctions == 0 && b.excess([][]float64{curvatures})*float64(n) < negligible {
@@ -68,6 +73,10 @@ func newBasis(ctx context.Context, v *view, machines int, curvatures []float64) 
 	b.complete = true
 	for i, rest := range c.left {
 		b.complete = b.complete && rest <= 10*c.noise*math.Abs(c.diagonal[i])
+	}
+	// Outside the basis, a step is the difference of large terms, which float32 could swamp.
+	if !b.complete && v.rounding*b.largest*floats.Norm(curvatures, 2) > roundingShare {
+		b.exact = c.functions
 	}
 	return b, nil
 }
@@ -189,6 +198,9 @@ func (d *descent) precondition(ctx context.Context, b *basis) error {
 		}
 		padded := make([]float64, len(b.byPlace[0]))
 		simd.AxpyRows64(padded, d.slope[j], b.byPlace)
+		for a, function := range b.exact {
+			padded[a] = floats.Dot(d.slope[j], function)
+		}
 		gradients[j] = append(padded[:m], d.biasSlope[j])
 		steps[j] = slices.Clone(gradients[j])
 		d.hessians[j].solve(steps[j])

@@ -9,12 +9,18 @@ import (
 	"github.com/marginal/marginal/internal/rivals"
 )
 
-// certify judges the descents whose steps have become small by their duality gaps. One
-// whose gap is over the given share of its objective goes on to smaller steps, for
-// as long as that halves the gap.
+// certify judges descents that have stopped by their duality gaps. A gap must be within
+// the given share of the objective, or within 1% after a small step. Otherwise the
+// descent goes on to smaller steps, for as long as that halves the gap.
 func certify(ctx context.Context, v *view, b *basis, descents []*descent, share float64) error {
 	if len(descents) == 0 {
 		return nil
+	}
+	shareOf := func(d *descent) float64 {
+		if d.lastStep <= d.tolerance {
+			return max(share, 0.01)
+		}
+		return share
 	}
 	rounding := v.rounding * b.largest
 	precise := v.f.IsLinear()
@@ -23,7 +29,7 @@ func certify(ctx context.Context, v *view, b *basis, descents []*descent, share 
 		differences := d.dualDifferences()
 		for j, beta := range d.beta {
 			precise = precise || rounding*floats.Norm(beta, 2) > roundingShare ||
-				rounding*floats.Dot(differences[j], differences[j]) > share/10*d.objective()
+				rounding*floats.Dot(differences[j], differences[j]) > shareOf(d)/10*d.objective()
 		}
 		factors = append(append(factors, d.beta...), differences...)
 		products = append(append(products, d.table()...), d.table()...)
@@ -41,7 +47,7 @@ func certify(ctx context.Context, v *view, b *basis, descents []*descent, share 
 		k := len(d.beta)
 		gap := d.gap(products[:k], factors[k:2*k], products[k:2*k])
 		factors, products = factors[2*k:], products[2*k:]
-		d.converged = gap <= share*(d.objective()-gap)
+		d.converged = gap <= shareOf(d)*(d.objective()-gap)
 		d.stopped = d.converged || !(gap < d.lastGap/2)
 		d.lastGap, d.tolerance, d.lastNorm = gap, min(d.tolerance, d.lastStep)/10, 0
 	}

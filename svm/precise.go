@@ -41,12 +41,10 @@ func (m *Model) prepareImported() (err error) {
 func (m *Model) worstRounding(f gram.Func) float64 {
 	x, _ := f.Rows(m.vectors)
 	each := f.Rounding(x) * largestValue(f, x, nil) // the error in one kernel value
-	if f.IsLinear() {
-		if vectors, _, _, ok := collapse(m); ok {
-			weights, _ := f.Rows(vectors)
-			return f.Rounding(x) * math.Sqrt(largestValue(f, x, nil)*largestValue(f, weights, nil))
-		}
-	} else if f.Pairing == gram.Distance && m.exact != nil {
+	if weights, _, ok := collapse(m); ok {
+		return f.Rounding(x) * math.Sqrt(largestValue(f, x, nil)*largestValue(f, weights.Rows, nil))
+	}
+	if f.Pairing == gram.Distance && m.exact != nil {
 		// Rounding moves a vector by 2⁻²⁴ of its length, and the slope of the kernel is under √γ.
 		each += 0x1p-24 * math.Sqrt(f.Gamma*largestValue(gram.Func{}, x, nil))
 	}
@@ -59,7 +57,11 @@ func (m *Model) worstRounding(f gram.Func) float64 {
 func (m *Model) prepareTrained(ctx context.Context, least precision) (err error) {
 	const allowed = 1e-3
 	m.precision = least
-	if f := gram.Of(m.kernel); takesFloat64(f) && !f.IsLinear() {
+	if f := gram.Of(m.kernel); f.IsLinear() {
+		if m.worstRounding(f) > allowed {
+			m.precision = allFloat64
+		}
+	} else if takesFloat64(f) {
 		x, _ := f.Rows(m.vectors)
 		switch terms := largestValue(f, x, nil) * m.largestNorm(2); {
 		case f.Rounding(x)*terms > allowed:
@@ -115,17 +117,20 @@ func (x wideRows) entries(row int) iter.Seq2[int32, float64] {
 		sparse, isSparse := x.Sparse()
 		var columns []int32
 		var values []float32
+		var first int
 		if isSparse {
 			columns, values = sparse.Row(row)
+			first = sparse.Offsets[row]
 		} else {
-			values = x.Dense().Row(row)
+			values, first = x.Dense().Row(row), row*x.Dim()
 		}
 		for k, value := range values {
 			column, v := int32(k), float64(value)
 			if isSparse {
-				if column = columns[k]; x.exact != nil {
-					v = x.exact[sparse.Offsets[row]+k]
-				}
+				column = columns[k]
+			}
+			if x.exact != nil {
+				v = x.exact[first+k]
 			}
 			if v != 0 && !yield(column, v) {
 				return

@@ -27,10 +27,9 @@ type featureValues struct {
 	place   int // among the filled
 }
 
-func newPreciseScorer(m *Model) *preciseScorer {
-	x := m.wideVectors()
+func newPreciseScorer(f gram.Func, x wideRows, machines []Machine) *preciseScorer {
 	n := x.Len()
-	s := &preciseScorer{f: gram.Of(m.kernel), machines: m.machines, norms: make([]float64, n), dim: x.Dim()}
+	s := &preciseScorer{f: f, machines: machines, norms: make([]float64, n), dim: x.Dim()}
 	sparse, _ := x.Sparse()
 	s.numbers.Reset(len(sparse.Values)+len(x.Dense().Data), s.dim)
 	var columns []int32

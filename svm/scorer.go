@@ -34,8 +34,12 @@ const panelWidth = 512
 func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 	s := &scorer{f: gram.Of(m.kernel)}
 	vectors, machines, groups := m.vectors, m.machines, m.groups
-	if s.f.IsLinear() {
-		vectors, machines, groups, _ = collapse(m)
+	wide := m.wideVectors()
+	if weights, collapsed, ok := collapse(m); ok {
+		vectors, wide, machines, groups = weights.Dense(), weights, collapsed, nil
+		for lo := 0; lo < len(machines); lo += 64 {
+			groups = append(groups, min(lo+64, len(machines)))
+		}
 	}
 	x, err := s.f.SupportRows(vectors)
 	if err != nil {
@@ -46,7 +50,7 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 		s.biases = append(s.biases, machine.Bias)
 	}
 	if m.precision == allFloat64 {
-		s.precise = newPreciseScorer(m)
+		s.precise = newPreciseScorer(s.f, wide, machines)
 		return s, nil
 	}
 	var members [][]int
@@ -84,8 +88,10 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 
 // collapse gives each machine of a linear kernel the one vector Σ β·x, unless those
 // would take far more room than the support vectors.
-func collapse(m *Model) (vectors marginal.Input, machines []Machine, groups []int, ok bool) {
-	vectors, machines, groups = m.vectors, m.machines, m.groups
+func collapse(m *Model) (weights wideRows, machines []Machine, ok bool) {
+	if !gram.Of(m.kernel).IsLinear() {
+		return weights, nil, false
+	}
 	x := m.wideVectors()
 	dim, stored := x.Dim(), len(x.Dense().Data)
 	add := func(sum []float64, row int, beta float64) {
@@ -99,25 +105,22 @@ func collapse(m *Model) (vectors marginal.Input, machines []Machine, groups []in
 			}
 		}
 	}
-	if stored == 0 || len(machines) == 0 || dim > 32*stored/len(machines) {
-		return vectors, machines, groups, false
+	if stored == 0 || len(m.machines) == 0 || dim > 32*stored/len(m.machines) {
+		return weights, nil, false
 	}
-	weights, sum := marginal.Dense{Data: make([]float32, 0, len(machines)*dim), Dim: dim}, make([]float64, dim)
-	machines, groups = slices.Clone(machines), nil
-	for j, m := range machines {
-		clear(sum)
-		for i, row := range m.Support {
-			add(sum, row, m.Coefficients[i])
-		}
-		for _, w := range sum {
-			weights.Data = append(weights.Data, float32(w))
+	machines, weights.exact = slices.Clone(m.machines), make([]float64, len(m.machines)*dim)
+	for j, machine := range m.machines {
+		for i, row := range machine.Support {
+			add(weights.exact[j*dim:][:dim], row, machine.Coefficients[i])
 		}
 		machines[j].Support, machines[j].Coefficients = []int{j}, []float64{1}
-		if (j+1)%64 == 0 || j+1 == len(machines) {
-			groups = append(groups, j+1)
-		}
 	}
-	return weights, machines, groups, true
+	rounded := marginal.Dense{Data: make([]float32, len(weights.exact)), Dim: dim}
+	for i, w := range weights.exact {
+		rounded.Data[i] = float32(w)
+	}
+	weights.Rows, _ = gram.Func{}.Rows(rounded)
+	return weights, machines, true
 }
 
 // A workspace is the memory in which one goroutine predicts.

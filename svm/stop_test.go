@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/kernel"
@@ -134,6 +136,83 @@ func TestLogisticIsRightOrSaysThatItIsNot(t *testing.T) {
 			assert.ErrorIs(t, err, marginal.ErrNotConverged)
 		}
 	}
+}
+
+// The basis of these has fewer functions than there are features.
+func TestLogisticConvergesOnManyFeatures(t *testing.T) {
+	for _, test := range []struct {
+		rows    int
+		largest float64
+	}{{1000, 1}, {320, 1000}} {
+		const dim = 280
+		x := table(test.rows, dim, func(random *rand.Rand, i, j int) float64 {
+			return (random.NormFloat64() + 0.1*float64(i%2)) * math.Pow(test.largest, 1.5*float64(j)/dim-0.5)
+		})
+		y := make([]int, test.rows)
+		for i := range y {
+			y[i] = i % 2
+		}
+		data := marginal.Dataset{X: x, Y: marginal.NewClasses(y)}
+		objective, _, f := inFloat64(fit(t, svm.Logistic{Kernel: kernel.Linear{}}, data), x)
+		for i := range f {
+			objective += math.Log1p(math.Exp(float64(1-2*y[i]) * f[i]))
+		}
+		assert.InEpsilon(t, logisticMinimum(x, y), objective, 0.01)
+	}
+}
+
+// logisticMinimum is the least objective of linear logistic regression at C = 1, by damped Newton steps.
+func logisticMinimum(x marginal.Dense, y []int) (objective float64) {
+	n, dim := x.Len(), x.Dim+1
+	a := mat.NewDense(n, dim, slices.Repeat([]float64{1}, n*dim))
+	for at, v := range x.Data {
+		a.Set(at/x.Dim, at%x.Dim, float64(v))
+	}
+	w := mat.NewVecDense(dim, nil)
+	for {
+		var f, gradient, step mat.VecDense
+		f.MulVec(a, w)
+		residuals, scaled := mat.NewVecDense(n, nil), mat.DenseCopyOf(a)
+		objective = 0
+		for i := range n {
+			p := 1 / (1 + math.Exp(-f.AtVec(i)))
+			residuals.SetVec(i, p-float64(y[i]))
+			floats.Scale(math.Sqrt(p*(1-p)), scaled.RawRowView(i))
+			objective += math.Log1p(math.Exp(float64(1-2*y[i]) * f.AtVec(i)))
+		}
+		var hessian mat.SymDense
+		hessian.SymOuterK(1, scaled.T())
+		gradient.MulVec(a.T(), residuals)
+		for j := range x.Dim {
+			hessian.SetSym(j, j, hessian.At(j, j)+1)
+			gradient.SetVec(j, gradient.AtVec(j)+w.AtVec(j))
+			objective += w.AtVec(j) * w.AtVec(j) / 2
+		}
+		var factor mat.Cholesky
+		if !factor.Factorize(&hessian) || factor.SolveVecTo(&step, &gradient) != nil {
+			return math.NaN()
+		}
+		if !(mat.Dot(&step, &gradient) > 1e-4*objective) {
+			return objective
+		}
+		w.AddScaledVec(w, -0.5, &step)
+	}
+}
+
+func TestTheActiveSetMethodGetsSomeOfTheIterations(t *testing.T) {
+	data, _ := unscaled(200, 0, 1e4, 0.5)
+	fit(t, svm.Classifier{Kernel: kernel.Linear{}, MaxIterations: 20_000}, data)
+}
+
+func TestLinearScoresKeepTheirDigitsFarFromTheOrigin(t *testing.T) {
+	data, _ := unscaled(60, 0, 1, 0.5)
+	x := data.X.(marginal.Dense)
+	for i := range x.Data {
+		x.Data[i] += 2e4
+	}
+	model := fit(t, svm.Classifier{Kernel: kernel.Linear{}}, data)
+	_, _, f := inFloat64(model, x)
+	assert.InDeltaSlice(t, f, predict(t, model, x).Column(1), 1e-4)
 }
 
 func TestOneClassLeavesAtMostNuOutside(t *testing.T) {

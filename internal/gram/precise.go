@@ -11,6 +11,11 @@ import (
 // IsLinear reports whether f is the dot product itself.
 func (f Func) IsLinear() bool { return f.Pairing == Dot && f.Curve == Identity }
 
+// IsDefinite reports whether f is known to be positive semi-definite.
+func (f Func) IsDefinite() bool {
+	return f.Pairing != Lookup && f.Pairing != Custom && f.Curve != Tanh && f.Offset >= 0
+}
+
 // Rounding returns the error to allow for in a float32 value of f between rows like
 // those of x, as a share of √(k(a, a)·k(b, b)). That is a few roundings for the curve,
 // and for a sum of m terms a multiple of √m (Higham and Mary, 2019).
@@ -53,6 +58,12 @@ func (f Func) AddPrecisely(ctx context.Context, sums [][]float64, x Rows, column
 
 // addLinear goes by way of the weights Σ factors[a]·x[rows[a]].
 func addLinear(sum []float64, x Rows, columns, rows []int, factors []float64) {
+	if len(rows) == 1 && !x.isSparse {
+		for j, column := range columns {
+			sum[j] += factors[0] * simd.Dot64(x.dense.Row(rows[0]), x.dense.Row(column))
+		}
+		return
+	}
 	weights := make([]float64, x.Dim())
 	for a, row := range rows {
 		if !x.isSparse {

@@ -24,8 +24,8 @@ type Goal struct {
 func (s *Solver) Solve(ctx context.Context, goal Goal) (Result, error) {
 	var r Result
 	aim, budget := goal.Violation, goal.MaxIterations
-	if s.lowRank() { // The active-set method takes about as long as so many pairs.
-		budget = int(min(int64(budget), 50*int64(len(s.Beta))*int64(s.Rank+1)))
+	if s.lowRank() { // The active-set method takes about as long as so many pairs, and needs some left.
+		budget = int(min(int64(budget-budget/2), 50*int64(len(s.Beta))*int64(s.Rank+1)))
 	}
 	at, err := s.descend(ctx, &r, aim, budget)
 	// An objective of 0 has no relative gap to reach, so the work on that is limited.
@@ -34,11 +34,11 @@ func (s *Solver) Solve(ctx context.Context, goal Goal) (Result, error) {
 		aim = at.violation / 2
 		at, err = s.descend(ctx, &r, aim, budget)
 	}
-	if err == nil && aim < goal.Violation && at.violation > goal.Violation { // The violation does not fall steadily.
+	if err == nil && !s.lowRank() && aim < goal.Violation && at.violation > goal.Violation { // The violation does not fall steadily.
 		at, err = s.descend(ctx, &r, goal.Violation, goal.MaxIterations)
 	}
 	r.Converged = at.violation <= goal.Violation && !at.swamped
-	r.Refined = s.lowRank() || r.Converged && s.Precise != nil && at.showsRounding(s.Rounding, goal)
+	r.Refined = s.lowRank() || r.Converged && s.Precise != nil && s.showsRounding(at, goal)
 	if err == nil && r.Refined {
 		at, err = s.refine(ctx, &r, goal)
 		r.Converged = at.violation+0x1p-53*at.magnitude <= goal.Violation+goal.Rounding
@@ -157,13 +157,19 @@ func (s *Solver) status(top, bottom float64) status {
 	return at
 }
 
+// hiddenGap is how much of the duality gap the rounding of float32 could hide.
+func (at status) hiddenGap() float64 { return 0x1p-25 * at.magnitude * at.room }
+
+// exceedsGap leaves up to half of the goal's gap for rounding.
 func (at status) exceedsGap(goal Goal) bool {
-	return goal.Gap > 0 && at.gap > goal.Gap*math.Abs(at.objective) && !math.IsInf(at.room+at.gap, 1)
+	allowed := goal.Gap * math.Abs(at.objective)
+	return goal.Gap > 0 && at.gap+min(at.hiddenGap(), allowed/2) > allowed && !math.IsInf(at.room+at.gap, 1)
 }
 
-// showsRounding reports whether errors in K of the given relative size could exceed what
-// the goal allows in the violation, or whether float32 could hide a duality gap of 1%.
-func (at status) showsRounding(rounding float64, goal Goal) bool {
-	return rounding*at.magnitude > goal.Rounding ||
-		0x1p-25*at.magnitude*at.room > 0.01*math.Abs(at.objective) && !math.IsInf(at.room, 1)
+// showsRounding reports whether the rounding of K could exceed what the goal allows in the
+// violation. A K of known rank is cheap in float64, so there it also counts if float32
+// could hide half of a duality gap of 1%.
+func (s *Solver) showsRounding(at status, goal Goal) bool {
+	return s.Rounding*at.magnitude > goal.Rounding ||
+		s.Rank > 0 && at.hiddenGap() > 0.005*math.Abs(at.objective) && !math.IsInf(at.room, 1)
 }
