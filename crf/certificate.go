@@ -46,7 +46,7 @@ func (c *certificate) add(w, grad []float32, loss float64) {
 	below, along, square := loss-c.mean.intercept, 0.0, 0.0
 	for i, v := range w {
 		x, g := float64(v), float64(grad[i])
-		tangent.intercept -= g * x
+		tangent.intercept -= g*x + 0x1p-23*math.Abs(g*x) // allows for the rounding of g
 		tangent.add(g, c.l1)
 		below -= c.mean.slope[i] * x
 		old := c.residual(c.mean.slope[i], x)
@@ -61,10 +61,10 @@ func (c *certificate) add(w, grad []float32, loss float64) {
 	if !first && square > 0 {
 		share = min(max((along+2*c.l2*math.Abs(below))/square, 0), 1)
 	}
-	c.mean.intercept += share * (tangent.intercept - c.mean.intercept)
+	c.mean.intercept = (1-share)*c.mean.intercept + share*tangent.intercept
 	mean.intercept = c.mean.intercept
 	for i, g := range grad {
-		c.mean.slope[i] += share * (float64(g) - c.mean.slope[i])
+		c.mean.slope[i] = (1-share)*c.mean.slope[i] + share*float64(g)
 		mean.add(c.mean.slope[i], c.l1)
 	}
 	c.raise(max(c.dual(tangent), c.dual(mean)))

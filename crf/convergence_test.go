@@ -186,3 +186,13 @@ func TestOnlyConvexLogLossesHaveAGap(t *testing.T) {
 	assert.Equal(t, math.Inf(1), gap(crf.LogLoss{}, data))
 	assert.LessOrEqual(t, gap(crf.LogLoss{Pseudo: true}, data), 0.01)
 }
+
+// The minimum is so small that the rounding of distant tangents can outweigh it.
+func TestVanishingLossHasNoFalseGap(t *testing.T) {
+	h := hardProblem{nodes: 20, dim: 36, length: 2, scale: 1e-9, noise: 1, l2: 1e-20}
+	_, data := h.draw(t, 1)
+	model, err := crf.LogLoss{L2: h.l2, MaxIterations: 600}.Fit(t.Context(), data)
+	require.NotNil(t, model, err)
+	const least = 7.53e-15 // from h.minimum
+	assert.LessOrEqual(t, model.Summary().Objective-model.Summary().Gap, least)
+}

@@ -22,8 +22,7 @@ func likelihood(ctx context.Context, w *workspace, t *truth, scores, d *Tables) 
 	if err != nil {
 		return lossValue{}, err
 	}
-	nodes := float64(len(t.y))
-	loss := lossValue{value: t.weight * m.LogZ, rounding: t.weight * nodes * nodeRounding, inexact: !m.Exact}
+	loss := lossValue{value: t.weight * m.LogZ, rounding: t.weight * logZRounding(m, len(t.y), scores), inexact: !m.Exact}
 	if !m.Converged {
 		loss.unsettled = 1
 	}
@@ -51,8 +50,15 @@ func likelihood(ctx context.Context, w *workspace, t *truth, scores, d *Tables) 
 	return loss, addMarginals(ctx, w, m, d, -t.weight)
 }
 
-// nodeRounding is the error that each node leaves in log Z.
-const nodeRounding = 0x1p-23
+// logZRounding returns the error that float32 leaves in log Z. Scaled forward-backward, which alone
+// has an Excess, works on probabilities. The other methods add scores, and err with their size.
+func logZRounding(m *infer.Marginals, nodes int, scores *Tables) float64 {
+	size := float64(nodes)
+	if m.Excess == 0 {
+		size += size*float64(simd.MaxAbs(scores.Nodes)) + math.Abs(m.LogZ)
+	}
+	return 0x1p-23 * size
+}
 
 // smallLoss is the likelihood of labels so nearly certain that log Z and their score cancel, as their
 // marginals and 1 do. The marginals of the other labels keep their digits, so it works from those. On a
@@ -83,7 +89,8 @@ func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals,
 	if t.shape.Loopy() || math.IsNaN(sum-sum) {
 		return given, err
 	}
-	return lossValue{value: -t.weight * sum}, err
+	// A tangent errs by the excess times a margin, and float32 resolves no probability beyond a margin of 128.
+	return lossValue{value: -t.weight * sum, rounding: t.weight * m.Excess * 128}, err
 }
 
 // subtractOne subtracts 1 from the probability p[k], and returns the logarithm of what it was.

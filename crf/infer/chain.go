@@ -93,7 +93,10 @@ func (c *chain) sum(ctx context.Context, m *model, out *Marginals) (ok bool, err
 		return nil
 	})
 	out.LogZ, out.Status, out.pairs = z.log+math.Log(z.product), solved, c
-	return z.doubt*simd.ChainFloor < 1e-7, err
+	if ok = z.doubt*simd.ChainFloor < 1e-7; ok {
+		out.Excess = float64(z.doubt) * simd.ChainFloor
+	}
+	return ok, err
 }
 
 // A partition is Z = exp(log)·product, of which at most doubt·floor comes from the floors.

@@ -18,6 +18,9 @@ type Marginals struct {
 	// upper bound on that, convex in the scores, whose gradient the marginals
 	// are once they have converged. Under [LoopyBP] it is the Bethe estimate.
 	LogZ float64
+	// Excess bounds what the guard against underflow on a chain has added to LogZ, or
+	// to any probability. It is under 1e-7.
+	Excess float64
 	// Nodes holds the probability of label y at node i at i·Stride+y, and zeros
 	// between rows. The caller may overwrite it.
 	Nodes []float32

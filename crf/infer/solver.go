@@ -122,7 +122,7 @@ func (s *Solver) Marginals(ctx context.Context, p *Problem) (*Marginals, error) 
 		return nil, err
 	}
 	m, out := &s.model, &s.marginals
-	m.pairs = paced.Floats(m.pairs, m.PairRoom())
+	m.pairs, out.Excess = paced.Floats(m.pairs, m.PairRoom()), 0
 	out.model, out.Stride, out.Nodes = m, m.width, paced.Floats(out.Nodes, len(m.nodes))
 	enumerate, err := s.enumerates()
 	switch {
