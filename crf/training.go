@@ -125,6 +125,9 @@ func (t *training) poseClasses(x Graphs, y marginal.Classes, data marginal.Datas
 }
 
 func (t *training) poseTags(x Graphs, y marginal.Tags, data marginal.Dataset) (*Problem, []int32, error) {
+	if err := data.ValidateTags(nil); err != nil {
+		return nil, nil, fmt.Errorf("crf: %w", err)
+	}
 	graph, err := newTagGraph(len(y.Labels))
 	if err != nil {
 		return nil, nil, err
