@@ -140,6 +140,7 @@ func TestLogLossProvesItsMinimum(t *testing.T) {
 		"slight penalty":        {nodes: 60, dim: 6, length: 1, scale: 1e4, noise: 1, l2: 1e-8},
 		"fading features":       {nodes: 60, dim: 15, length: 1, scale: 1e-9, noise: 1, l2: 1e-12},
 		"rounding above L1":     {nodes: 60, dim: 6, length: 2, scale: 1e4, noise: 1, l1: 0.01},
+		"far off centre, L1":    {nodes: 200, dim: 8, length: 1, scale: 100, offset: 100, noise: 1, l1: 1},
 		"separable":             {nodes: 40, dim: 6, length: 2, scale: 1e3, offset: 10, l2: 0.01},
 		"wide":                  {nodes: 10, dim: 15, length: 2, scale: 1e6, offset: 3, l2: 1},
 		"wide, off centre, L1":  {nodes: 10, dim: 15, length: 1, scale: 1, offset: 100, l1: 1},

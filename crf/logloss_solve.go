@@ -1,6 +1,7 @@
 package crf
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -35,6 +36,7 @@ type penalised struct {
 	last       lossValue
 
 	precondition func(v []float32) // nil, or multiplies v by an approximate inverse Hessian
+	hessian      *blockJacobi      // nil unless the function is [Linear] and the search thorough
 	squares      []float64         // as featureSquares gives them, once checking
 	checking     bool              // each evaluation adds to the certificate
 	mu           float64           // if not 0, the smoothing of the L1 penalty
@@ -101,9 +103,8 @@ func (p *penalised) check() {
 // the loss falls with the loss, so the preconditioner is renewed whenever the objective has halved.
 func (p *penalised) persevere(ctx context.Context) (err error) {
 	p.check()
-	var hessian *blockJacobi
 	if f, ok := baseOf(p.f).(*linearFunction); ok {
-		if hessian, err = newBlockJacobi(ctx, f, p.squares); err != nil {
+		if p.hessian, err = newBlockJacobi(ctx, f, p.squares); err != nil {
 			return err
 		}
 	}
@@ -111,8 +112,8 @@ func (p *penalised) persevere(ctx context.Context) (err error) {
 		Memory: min(max(historyValues/max(len(p.params), 1), fastMemory), maxMemory),
 		Noise:  p.slack() / 100, Patience: 3 * lbfgs.Period,
 	}
-	if p.l1 > 0 && hessian != nil && hessian.products != nil && p.iterations < p.limit {
-		if err := p.approach(ctx, m, hessian); err != nil {
+	if p.smoothable() && p.iterations < p.limit {
+		if err := p.approach(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -123,23 +124,44 @@ func (p *penalised) persevere(ctx context.Context) (err error) {
 	met := func() bool { return p.slow && p.gap(p.value) <= aim*math.Abs(p.value) }
 	for {
 		value, gap, end := p.value, p.gap(p.value), p.iterations+roundSteps
-		if hessian != nil {
-			ridge := func(int) float64 { return 2*p.l2 + p.l1*p.l1/math.Abs(value) }
-			if p.precondition, err = hessian.inverse(ctx, p.curvature(), ridge, p.l1 == 0); err != nil {
-				return err
-			}
+		if err := p.renewPreconditioner(ctx); err != nil {
+			return err
 		}
 		reason, err := p.descend(ctx, m, func() bool { return met() || p.value < value/2 || p.iterations >= end })
-		if err == nil && reason == lbfgs.Stalled {
+		stuck := func() bool { return p.gap(p.value) >= 0.9*gap && value-p.value <= p.slack()/100*math.Abs(value) }
+		halted := reason == lbfgs.Stalled || stuck()
+		if err == nil && halted {
 			p.slow = true
 			err = p.polish(ctx, m)
 		}
-		stuck := p.gap(p.value) >= 0.9*gap && value-p.value <= p.slack()/100*math.Abs(value)
-		if err != nil || met() || reason == lbfgs.Stalled && p.proven() || p.iterations >= p.limit || stuck {
+		if err != nil || met() || halted && p.proven() || p.iterations >= p.limit || stuck() {
 			return err
 		}
 	}
 }
+
+// renewPreconditioner fits the preconditioner to the objective as it is now blended and smoothed.
+func (p *penalised) renewPreconditioner(ctx context.Context) (err error) {
+	if p.hessian == nil {
+		return nil
+	}
+	ridge := func(at int) float64 {
+		if w := float64(p.params[at]); p.mu > 0 {
+			return 2*p.l2 + p.l1*p.mu/(w*w+p.mu*p.mu)
+		}
+		return 2*p.l2 + p.l1*p.l1/math.Abs(p.value)
+	}
+	p.precondition, err = p.hessian.inverse(ctx, cmp.Or(p.share, 1)*p.curvature(), ridge, p.l1 == 0 || p.mu > 0)
+	return err
+}
+
+// smoothable tells whether there is an L1 penalty, and smoothing it would let the preconditioner use correlations.
+func (p *penalised) smoothable() bool {
+	return p.l1 > 0 && p.hessian != nil && p.hessian.products != nil
+}
+
+// smooth sets μ so that it adds at most excess to the objective.
+func (p *penalised) smooth(excess float64) { p.mu = excess / (p.l1 * float64(len(p.params))) }
 
 // curvature estimates Σ p·(1−p) of one label over the nodes.
 func (p *penalised) curvature() float64 {
@@ -153,21 +175,18 @@ func (p *penalised) curvature() float64 {
 // approach brings params near the minimum under an L1 penalty. OWL-QN stops a weight at zero, which spoils
 // a step along correlated features, so it cannot use their blocks. Here |w| gives way to √(w² + μ²), for
 // a falling μ, and the search is smooth.
-func (p *penalised) approach(ctx context.Context, m lbfgs.Minimizer, hessian *blockJacobi) (err error) {
-	ridge := func(at int) float64 {
-		w := float64(p.params[at])
-		return 2*p.l2 + p.l1*p.mu/(w*w+p.mu*p.mu)
-	}
+func (p *penalised) approach(ctx context.Context, m lbfgs.Minimizer) error {
 	limit := p.limit - (p.limit-p.iterations)/8 // leaves some steps for OWL-QN
 	// Smoothing adds at most this share of the objective.
 	for share, final := 0.3, false; !final; share = max(share/5, p.slack()/10) {
 		start, earlier, excess := p.iterations, math.Inf(1), share*math.Abs(p.value)
-		p.mu, final = excess/(p.l1*float64(len(p.params))), share <= p.slack()/10
-		if p.precondition, err = hessian.inverse(ctx, p.curvature(), ridge, true); err != nil {
+		final = share <= p.slack()/10
+		p.smooth(excess)
+		if err := p.renewPreconditioner(ctx); err != nil {
 			return err
 		}
 		flat := false
-		if _, err = p.descend(ctx, m, func() bool {
+		if _, err := p.descend(ctx, m, func() bool {
 			if (p.iterations-start)%lbfgs.Period == 0 {
 				flat, earlier = earlier-p.value < excess/100, p.value
 			}
@@ -208,17 +227,30 @@ func (p *penalised) snap(ctx context.Context) error {
 //
 // whose tangents lie below the objective too, and carry only that share of the rounding. It leaves params alone.
 func (p *penalised) polish(ctx context.Context, m lbfgs.Minimizer) (err error) {
-	params, last := slices.Clone(p.params), p.last
-	m.Done = func(lbfgs.Point) bool { return p.proven() }
-	for _, share := range []float64{1e-2, 1e-4} {
+	params, last, useless := slices.Clone(p.params), p.last, false
+	// A blend that falls below the bound cannot raise it. It may have no minimum, and its tangents would spoil the mean.
+	m.Done = func(at lbfgs.Point) bool {
+		useless = at.Value < p.least
+		return useless || p.proven()
+	}
+	if p.smoothable() {
+		p.smooth(p.slack() / 10 * math.Abs(p.value))
+	}
+	for _, share := range []float64{1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6} {
 		if err != nil || p.mean.slope == nil || p.proven() || p.iterations >= p.limit {
 			break
 		}
 		p.anchor, p.share = affine{p.mean.intercept, slices.Clone(p.mean.slope)}, share
-		_, err = p.search(ctx, m)
+		if err = p.renewPreconditioner(ctx); err != nil {
+			break
+		}
+		if _, err = p.search(ctx, m); useless {
+			p.mean = p.anchor
+		}
 		copy(p.params, params)
+		p.last = last
 	}
-	p.share, p.last = 0, last
+	p.share, p.mu = 0, 0
 	return err
 }
 
