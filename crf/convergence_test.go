@@ -188,6 +188,20 @@ func TestOnlyConvexLogLossesHaveAGap(t *testing.T) {
 	assert.LessOrEqual(t, gap(crf.LogLoss{Pseudo: true}, data), 0.01)
 }
 
+// Separable tags have a loss far below the rounding of their scores.
+func TestSeparableUnscaledTagsConverge(t *testing.T) {
+	h := hardProblem{nodes: 20, dim: 30, length: 1, scale: 1e4, offset: 3}
+	rows, data := h.draw(t, 1)
+	classes := data.Y.(marginal.Classes)
+	tags := marginal.Tags{Labels: classes.Labels, Marks: slices.Repeat([]marginal.Mark{marginal.Negative}, smallLabels*h.nodes)}
+	for i, class := range classes.Index {
+		tags.Marks[i*smallLabels+class] = marginal.Positive
+	}
+	model, err := crf.LogLoss{}.Fit(t.Context(), marginal.Dataset{X: rows, Y: tags})
+	require.NoError(t, err)
+	assert.Less(t, model.Summary().Objective, 0.01)
+}
+
 // The minimum is so small that the rounding of distant tangents can outweigh it.
 func TestVanishingLossHasNoFalseGap(t *testing.T) {
 	h := hardProblem{nodes: 20, dim: 36, length: 2, scale: 1e-9, noise: 1, l2: 1e-20}

@@ -62,7 +62,8 @@ func logZRounding(m *infer.Marginals, nodes int, scores *Tables) float64 {
 
 // smallLoss is the likelihood of labels so nearly certain that log Z and their score cancel, as their
 // marginals and 1 do. The marginals of the other labels keep their digits, so it works from those. On a
-// forest, the probability is Π P(node)·Π P(edge)/(P(from)·P(to)). With loops the value stays as given.
+// forest, the probability is Π P(node)·Π P(edge)/(P(from)·P(to)). With loops the value stays as given,
+// since enumeration sums the top score in float64, and only the weight of the other labellings in float32.
 func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals, d *Tables, given lossValue) (lossValue, error) {
 	n, weight := d.Labels, float32(t.weight)
 	w.costs = paced.Floats(w.costs, len(t.y)+n*n)
@@ -86,6 +87,9 @@ func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals,
 		}
 		return nil
 	})
+	if t.shape.Loopy() {
+		given.rounding *= min(given.value/t.weight, 1) + 0x1p-27
+	}
 	if t.shape.Loopy() || math.IsNaN(sum-sum) {
 		return given, err
 	}

@@ -29,7 +29,7 @@ type enumeration struct {
 	terms  []float32 // a row for each earlier node
 	joints []float32 // a table for each pair of nodes
 	units  []float32 // ones
-	offset float64   // score = offset − energy
+	best   []int32   // the labelling of least energy
 }
 
 // labellings returns how many a model has, or any number above the limit.
@@ -41,17 +41,16 @@ func labellings(m *model) int {
 	return count
 }
 
-// list fills in the energies, and returns the labelling with the least.
+// list fills in the energies, sets best, and returns its number.
 func (e *enumeration) list(ctx context.Context, m *model) (best int, err error) {
 	total := labellings(m)
 	e.model, e.all, e.part = m, paced.Floats(e.all, total), paced.Floats(e.part, total/m.labels)
-	e.all[0], e.offset = 0, 0
+	e.all[0] = 0
 	for k, size := 0, 1; k < m.graph.nodes; k, size = k+1, size*m.labels {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
 		peak := max(slices.Max(m.node(k)), -math.MaxFloat32)
-		e.offset += float64(peak)
 		for y := m.labels - 1; y >= 0; y-- { // label 0 overwrites what the others read
 			part := e.all[y*size:][:size]
 			if y == 0 {
@@ -67,6 +66,10 @@ func (e *enumeration) list(ctx context.Context, m *model) (best int, err error) 
 	}
 	if best = simd.ArgMin(e.all); e.all[best] > math.MaxFloat32 {
 		return 0, ErrInfeasible
+	}
+	e.best = seq.Resize(e.best, m.graph.nodes)
+	for i, left := 0, best; i < len(e.best); i, left = i+1, left/m.labels {
+		e.best[i] = int32(left % m.labels)
 	}
 	return best, nil
 }
@@ -102,10 +105,8 @@ func addConstant(dst, src []float32, c float32) {
 }
 
 func (e *enumeration) decode(ctx context.Context, m *model, labels []int32) error {
-	best, err := e.list(ctx, m)
-	for i := range labels {
-		labels[i], best = int32(best%m.labels), best/m.labels
-	}
+	_, err := e.list(ctx, m)
+	copy(labels, e.best)
 	return err
 }
 
@@ -114,9 +115,15 @@ func (e *enumeration) sum(ctx context.Context, m *model, out *Marginals) error {
 	if err != nil {
 		return err
 	}
-	n, labels, least := m.graph.nodes, m.labels, e.all[best]
-	addConstant(e.all, e.all, -least)
+	top, err := m.score(ctx, e.best)
+	if err != nil {
+		return err
+	}
+	n, labels := m.graph.nodes, m.labels
+	addConstant(e.all, e.all, -e.all[best])
 	simd.Exp(e.all, e.all, -1)
+	// The others are summed apart, so that log Z less the top score keeps its digits.
+	others := simd.AbsoluteSum(e.all[:best]) + simd.AbsoluteSum(e.all[best+1:])
 	if len(e.units) < len(e.part) {
 		e.units = paced.Floats(e.units, len(e.part))
 		fill(e.units, 1)
@@ -140,7 +147,7 @@ func (e *enumeration) sum(ctx context.Context, m *model, out *Marginals) error {
 	scale := 1 / e.all[0]
 	simd.AffinePower(out.Nodes, out.Nodes, scale, 0, 1)
 	simd.AffinePower(e.joints, e.joints, scale, 0, 1)
-	out.LogZ, out.Status, out.pairs = e.offset-float64(least)+math.Log(float64(e.all[0])), solved, e
+	out.LogZ, out.Status, out.pairs = top+math.Log1p(others), solved, e
 	return nil
 }
 
