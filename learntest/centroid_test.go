@@ -85,6 +85,9 @@ func (c centroid) Train(ctx context.Context, data marginal.Dataset) (marginal.Pr
 		}
 		return nil, err
 	}
+	if err := data.ValidateTags(nil); err != nil && c.fault != "needs no negatives" {
+		return nil, err
+	}
 	x, err := denseOf(data.X, c.fault)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,8 @@
 // pair of a declared target and a declared input:
 //
 //	learns          9 in 10 held-out decisions are right, or R² is at least 0.8
-//	bad-training    empty, ragged, non-finite and mismatched data give the right sentinel
+//	bad-training    empty, ragged, non-finite and mismatched data give the right sentinel,
+//	                as do tags without negatives ([marginal.Dataset.ValidateTags]) unless it learns from those
 //	bad-rows        so do such rows at prediction
 //	unsupported     what is not declared gives [marginal.ErrUnsupported]
 //	ownership       the caller's slices are neither written nor kept, nor a model's given away

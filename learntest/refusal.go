@@ -81,12 +81,37 @@ func (p problem) badTraining(ctx context.Context) {
 	}
 	p.wantRefused(ctx, "an invalid target", func(d *marginal.Dataset) { d.Y = invalid }, want)
 
+	p.positivesOnly(ctx)
+
 	if p.Weights {
 		p.wantRefused(ctx, "too few weights", func(d *marginal.Dataset) { d.Weights = []float64{1} }, marginal.ErrShape)
 		p.wantRefused(ctx, "negative weights", weighAll(-1), marginal.ErrValue)
 		p.wantRefused(ctx, "weights of NaN", weighAll(math.NaN()), marginal.ErrNotFinite)
 		p.wantRefused(ctx, "no weight above 0", weighAll(0), marginal.ErrEmpty)
 	}
+}
+
+// positivesOnly hides every negative mark. A trainer must refuse that, unless it
+// learns from positives alone, and so still withholds a tag from some row.
+func (p problem) positivesOnly(ctx context.Context) {
+	const what = "Train with tags that have no negative row"
+	data := p.easy()
+	y, ok := data.Y.(marginal.Tags)
+	if !ok {
+		return
+	}
+	for at, mark := range y.Marks {
+		if mark == marginal.Negative {
+			y.Marks[at] = marginal.Unjudged
+		}
+	}
+	model, err := p.trainer.Train(ctx, data)
+	if err == nil {
+		if decided, _ := predict(ctx, model, data.X).Decided.(marginal.Tags); slices.Contains(decided.Marks, marginal.Negative) {
+			return
+		}
+	}
+	wantError(what, err, marginal.ErrEmpty)
 }
 
 func weighAll(w float64) func(*marginal.Dataset) {

@@ -50,6 +50,7 @@ func TestEachCheckCatchesItsFaults(t *testing.T) {
 		{"leaks a goroutine", "learns", "a goroutine is left behind"},
 		{"trains on NaN", "bad-training", "Train with a feature of NaN"},
 		{"panics", "bad-training", "Train with a nil input: panic"},
+		{"needs no negatives", "bad-training", "tags that have no negative row"},
 		{"takes any width", "bad-rows", "too many features"},
 		{"gives no sentinel", "unsupported", "undeclared foreign rows"},
 		{"writes to its rows", "ownership", "Train changed its data"},
