@@ -16,6 +16,8 @@ type binaryMethod struct{}
 // binaryScan is its finder.
 type binaryScan struct{ codes codeBlocks }
 
+func (binaryMethod) Sublinear() bool { return false }
+
 func (binaryMethod) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
 	codes := newCodeBlocks(b.Len(), b.Dim()/2)
 	return binaryScan{codes}, work.Ranges(ctx, b.Len(), 1<<18/b.Dim(), func(lo, hi int) error {

@@ -36,7 +36,8 @@ func (c Cells) Build(ctx context.Context, x marginal.Input, ids []int64) (*Index
 	return c.method().build(ctx, x, ids)
 }
 
-// BuildStream is Build for rows that come in batches, as [knn.Exact.BuildStream] is.
+// BuildStream is Build for rows that come in batches, as [knn.Exact.BuildStream] is. Beside
+// the index, it holds at most 2²⁴ rows or 8 GiB at a time.
 func (c Cells) BuildStream(ctx context.Context, batches iter.Seq2[marginal.Dense, error], id func(row int) int64) (*Index, error) {
 	return c.method().buildStream(ctx, batches, id)
 }

@@ -45,6 +45,9 @@ func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, 
 	return best, nil
 }
 
+// Sublinear implements [search.Method]. A search of cells takes about the square root of their rows.
+func (m *method) Sublinear() bool { return m.design == cellsDesign }
+
 // A size is the Count and Bits of a design. Cells pick those that are 0 themselves.
 type size struct{ count, bits int }
 

@@ -17,6 +17,9 @@ type Method struct {
 	Brief bool
 }
 
+// Sublinear implements [search.Method].
+func (Method) Sublinear() bool { return false }
+
 // NewFinder picks the finder that suits the rows.
 func (m Method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
 	switch {

@@ -20,17 +20,23 @@ const (
 
 // A Store holds the current snapshot and orders the writes to it.
 type Store[B any] struct {
+	Limits  Limits
 	current atomic.Pointer[Snapshot[B]]
 	turn    chan struct{} // a lock on publishing, whose wait can be cancelled
-	limit   int           // on the rows of a segment
 
 	writers atomic.Int32
 	served  atomic.Bool // once it has been used during a write, writes leave a core free
 }
 
-// NewStore returns an empty store whose segments hold at most limit rows.
-func NewStore[B any](limit int) *Store[B] {
-	s := &Store[B]{turn: make(chan struct{}, 1), limit: limit}
+// Limits are on the rows of a segment.
+type Limits struct {
+	Merged int // a segment of half so many is not merged with others
+	Most   int
+}
+
+// NewStore returns an empty store.
+func NewStore[B any](limits Limits) *Store[B] {
+	s := &Store[B]{turn: make(chan struct{}, 1), Limits: limits}
 	s.current.Store(&Snapshot[B]{})
 	return s
 }
@@ -73,7 +79,7 @@ func (s *Store[B]) Write(ctx context.Context, change Change[B]) (removed int, er
 	if err := w.fits(w.base); err != nil {
 		return 0, err
 	}
-	if err := w.merge(work.Politely(ctx, &s.served), s.limit); err != nil {
+	if err := w.merge(work.Politely(ctx, &s.served), s.Limits); err != nil {
 		return 0, err
 	}
 	// Most of what others have written meanwhile can be searched before taking the turn.

@@ -15,7 +15,7 @@ import (
 // A body is the IDs that its rows were added under, so a row must equal its ID.
 func TestSegmentsStayFewAndWithinTheLimit(t *testing.T) {
 	const limit = 200
-	r, s, want, built := rand.New(rand.NewPCG(1, 2)), NewStore[[]int64](limit), map[int64]bool{}, 0
+	r, s, want, built := rand.New(rand.NewPCG(1, 2)), NewStore[[]int64](Limits{limit, limit}), map[int64]bool{}, 0
 	build := func(_ context.Context, picks []Pick[[]int64]) (body []int64, _ error) {
 		for _, pick := range picks {
 			for _, row := range pick.Rows {
@@ -55,7 +55,7 @@ func TestSegmentsStayFewAndWithinTheLimit(t *testing.T) {
 // A write that starts inside another's Build overtakes it, as one of another goroutine may.
 // A row is the number of the write that added it.
 func TestWritesThatOvertakeMergesMatchAMap(t *testing.T) {
-	r, s, want, writes := rand.New(rand.NewPCG(3, 4)), NewStore[[]int](40), map[int64]int{}, 0
+	r, s, want, writes := rand.New(rand.NewPCG(3, 4)), NewStore[[]int](Limits{40, 60}), map[int64]int{}, 0
 	contents := func(s *Snapshot[[]int]) map[int64]int {
 		rows := map[int64]int{}
 		for _, segment := range s.Segments {

@@ -73,7 +73,7 @@ func (w *write[B]) locate(ctx context.Context, s *Snapshot[B]) error {
 }
 
 // merge builds the segments that are to take the place of some of the base's.
-func (w *write[B]) merge(ctx context.Context, limit int) error {
+func (w *write[B]) merge(ctx context.Context, limits Limits) error {
 	if err := w.locate(ctx, w.base); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (w *write[B]) merge(ctx context.Context, limit int) error {
 	}
 	w.added = len(added)
 	var parts []part[B]
-	w.claim(limit)
+	w.claim(limits.Merged)
 	for i := range w.sources {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -93,7 +93,7 @@ func (w *write[B]) merge(ctx context.Context, limit int) error {
 		s.taken = segment.keptBut(w.doomed[s.segment])
 		parts = append(parts, part[B]{Pick[B]{segment.Body, s.taken}, segment.IDs})
 	}
-	return w.build(ctx, append(parts, part[B]{Pick[B]{w.Add, added}, w.IDs}), limit)
+	return w.build(ctx, append(parts, part[B]{Pick[B]{w.Add, added}, w.IDs}), limits.Most)
 }
 
 // claim chooses the segments to merge with the new rows: those with too many deleted rows,

@@ -17,6 +17,8 @@ type Method interface {
 	// could make a search panic. For a kind of finder that only earlier versions wrote
 	// it returns nil, and the rows are indexed again.
 	DecodeFinder(r *container.Reader, b *Body) Finder
+	// Sublinear reports whether one segment is searched much faster than its parts would be.
+	Sublinear() bool
 }
 
 // A Finder chooses the rows of a segment that a query should measure.
@@ -42,6 +44,7 @@ type Body struct {
 	Vectors
 	Metric Metric
 	Finder Finder
+	spare  bool // its rows are on their way in, and a segment may keep them without a copy
 
 	// For a body that stays in a mapped file:
 	file   *container.Mapping

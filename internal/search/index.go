@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
@@ -24,7 +25,7 @@ func newIndex(space Space, method Method) (*Index, error) {
 	if space.Dim <= 0 {
 		return nil, fmt.Errorf("%w: the rows have no features; an empty index needs Dim too", marginal.ErrShape)
 	}
-	return &Index{space: space, method: method, store: live.NewStore[*Body](space.segmentRows())}, nil
+	return &Index{space: space, method: method, store: live.NewStore[*Body](space.segmentLimits(method))}, nil
 }
 
 // Build indexes a copy of rows, under ids or else under their row numbers.
@@ -93,7 +94,12 @@ func (x *Index) write(ctx context.Context, change live.Change[*Body]) (removed i
 
 func (x *Index) newBody(ctx context.Context, picks []live.Pick[*Body]) (b *Body, err error) {
 	b = &Body{Metric: x.space.Metric}
-	if b.Vectors, err = gather(ctx, picks); err == nil {
+	if first := picks[0]; len(picks) == 1 && first.Body.spare && len(first.Rows) == first.Body.Len() && slices.IsSorted(first.Rows) {
+		b.Vectors = first.Body.Vectors
+	} else {
+		b.Vectors, err = gather(ctx, picks)
+	}
+	if err == nil {
 		b.Finder, err = x.method.NewFinder(ctx, b)
 	}
 	return b, err

@@ -2,9 +2,11 @@ package search
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/live"
 )
 
 // A Space is what never changes about the rows of an index.
@@ -60,12 +62,16 @@ func (s Space) adapt(v Vectors) Vectors {
 	return Vectors{Dense: v.Sparse.Dense()}
 }
 
-// segmentRows limits a segment, and with it the time and memory of the slowest
-// write: about two million rows, but from 256 MiB to 4 GiB of dense ones.
-func (s Space) segmentRows() int {
-	const typical = 1 << 21
-	if s.Sparse {
-		return typical
+// segmentLimits returns the sizes of a method's segments. Mergers stop at about two million rows,
+// but from 256 MiB to 4 GiB of dense ones, which bounds their time and memory. Rows that
+// arrive together may make a larger segment, of up to 2²⁴ rows or 8 GiB, if the method gains by it.
+func (s Space) segmentLimits(method Method) live.Limits {
+	rows := 1 << 21
+	if !s.Sparse {
+		rows = min(max(rows, 1<<26/s.Dim), max(1<<30/s.Dim, 1))
 	}
-	return min(max(typical, 1<<26/s.Dim), max(1<<30/s.Dim, 1))
+	if !method.Sublinear() {
+		return live.Limits{Merged: rows, Most: rows}
+	}
+	return live.Limits{Merged: rows, Most: max(min(1<<24, math.MaxInt32/s.Dim), rows)}
 }

@@ -7,7 +7,7 @@ import (
 	"iter"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -40,26 +40,22 @@ func BuildStream(ctx context.Context, metric Metric, method Method, batches iter
 
 // A stream holds rows back until they fill a segment, so that none is indexed twice.
 type stream struct {
-	index *Index
-	rows  int // so far
-	data  []float32
-	ids   []int64
+	index  *Index
+	rows   int // so far
+	chunks [][]float32
+	ids    []int64
 }
+
+// chunkValues is the size of a chunk. A longer copy could not be cancelled in time.
+const chunkValues = 1 << 18
 
 func (s *stream) add(ctx context.Context, batch marginal.Dense, id func(row int) int64) error {
 	idOf := func(i int) int64 { return appendIDs(nil, s.rows+i, 1, id)[0] }
 	if err := s.index.space.check(&Vectors{Dense: batch}, "row", idOf); err != nil {
 		return err
 	}
-	for limit := s.index.space.segmentRows(); batch.Len() > 0; {
+	for limit := s.index.store.Limits.Most; batch.Len() > 0; {
 		n := min(batch.Len(), limit-len(s.ids))
-		if need := len(s.ids) + n; need*batch.Dim > cap(s.data) {
-			held := s.data
-			s.data = huge.Make[float32](min(4*need, limit) * batch.Dim)[:0]
-			if err := s.hold(ctx, held); err != nil {
-				return err
-			}
-		}
 		if err := s.hold(ctx, batch.Slice(0, n).Data); err != nil {
 			return err
 		}
@@ -74,18 +70,29 @@ func (s *stream) add(ctx context.Context, batch marginal.Dense, id func(row int)
 	return nil
 }
 
-// hold appends values to data, which has room. One long copy could not be cancelled.
+// hold appends values to the chunks.
 func (s *stream) hold(ctx context.Context, values []float32) error {
-	room := s.data[len(s.data) : len(s.data)+len(values)]
-	s.data = s.data[:len(s.data)+len(values)]
-	return work.Ranges(ctx, len(values), 1<<18, func(lo, hi int) error {
-		copy(room[lo:hi], values[lo:hi])
-		return nil
-	})
+	for len(values) > 0 && ctx.Err() == nil {
+		if len(s.chunks) == 0 || len(s.chunks[len(s.chunks)-1]) == chunkValues {
+			s.chunks = append(s.chunks, make([]float32, 0, chunkValues))
+		}
+		last := &s.chunks[len(s.chunks)-1]
+		n := min(len(values), chunkValues-len(*last))
+		*last, values = append(*last, values[:n]...), values[n:]
+	}
+	return ctx.Err()
 }
 
+// flush makes a segment of the rows that are held.
 func (s *stream) flush(ctx context.Context) error {
-	rows, ids := Vectors{Dense: marginal.Dense{Data: s.data, Dim: s.index.space.Dim}}, s.ids
-	s.data, s.ids = s.data[:0], s.ids[:0]
-	return s.index.Upsert(ctx, rows, ids)
+	dim := s.index.space.Dim
+	rows, ids := marginal.Dense{Data: make([]float32, len(s.ids)*dim), Dim: dim}, s.ids
+	err := work.For(ctx, len(s.chunks), func(i int) error {
+		copy(rows.Data[i*chunkValues:], s.chunks[i])
+		return nil
+	})
+	if s.chunks, s.ids = nil, nil; err == nil {
+		_, err = s.index.write(ctx, live.Change[*Body]{Add: &Body{Vectors: Vectors{Dense: rows}, spare: true}, IDs: ids})
+	}
+	return err
 }
