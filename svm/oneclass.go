@@ -85,7 +85,7 @@ func (n novelty) plan(data marginal.Dataset, rows []int) (*plan, error) {
 // raisedBias returns a bias under which the rows that score 0 in m stay inside the region,
 // however a prediction rounds.
 func (s *source) raisedBias(m Machine) float64 {
-	terms := math.Abs(m.Bias) // On the boundary, terms of one sign add up to this.
+	terms := math.Abs(m.Bias)    // On the boundary, terms of one sign add up to this.
 	if s.f.Pairing == gram.Dot { // Those of both signs cancel, and their errors partly do.
 		terms += floats.Norm(m.Coefficients, 2) * largestValue(s.f, s.x, m.Support)
 	}
