@@ -25,6 +25,7 @@ type eigen struct {
 	triangle [][]float64
 	sweeps   []sweep
 	room     []float64 // for more sweeps
+	known    []float32 // the leading eigenvectors, as far as asked for
 }
 
 // A sweep is the rotations of one QR step. Rotation i mixes coordinates first+i and first+i+1.
@@ -154,10 +155,16 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 }
 
 // vectors returns the k leading eigenvectors, by undoing the transformations on
-// unit vectors.
+// unit vectors. Later calls share them.
 func (e *eigen) vectors(ctx context.Context, k int) ([]float32, error) {
+	first := len(e.known) / e.n
+	if k <= first {
+		return e.known[:k*e.n], nil
+	}
 	out := make([]float32, k*e.n)
-	return out, work.Ranges(ctx, k, simd.StripWidth, func(lo, hi int) error {
+	copy(out, e.known)
+	err := work.Ranges(ctx, k-first, simd.StripWidth, func(lo, hi int) error {
+		lo, hi = first+lo, first+hi
 		byCoordinate := make([]simd.Strip, e.n)
 		for l, i := range e.order[lo:hi] {
 			byCoordinate[i][l] = 1
@@ -175,4 +182,8 @@ func (e *eigen) vectors(ctx context.Context, k int) ([]float32, error) {
 		simd.FromStrips(out[lo*e.n:hi*e.n], byCoordinate)
 		return nil
 	})
+	if err == nil {
+		e.known = out
+	}
+	return out, err
 }
