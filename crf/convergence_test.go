@@ -24,9 +24,9 @@ type hardProblem struct {
 	l1, l2               float64
 }
 
-func (h hardProblem) draw(t *testing.T, seed uint64) (marginal.Dense, marginal.Dataset) {
+func (h hardProblem) draw(t *testing.T) (marginal.Dense, marginal.Dataset) {
 	t.Helper()
-	r, rows, y := rand.New(rand.NewPCG(seed, 0)), marginal.Dense{Dim: h.dim}, make([]int, h.nodes)
+	r, rows, y := rand.New(rand.NewPCG(1, 0)), marginal.Dense{Dim: h.dim}, make([]int, h.nodes)
 	for i := range y {
 		shared, scores := r.NormFloat64(), make([]float64, smallLabels)
 		for j := range h.dim {
@@ -147,7 +147,7 @@ func TestLogLossProvesItsMinimum(t *testing.T) {
 		"wide, unscaled, mixed": {nodes: 10, dim: 15, length: 2, scale: 1e3, offset: 10, l1: 0.1, l2: 0.1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rows, data := h.draw(t, 1)
+			rows, data := h.draw(t)
 			model, err := crf.LogLoss{L1: h.l1, L2: h.l2}.Fit(t.Context(), data)
 			require.NoError(t, err)
 			s, least := model.Summary(), h.minimum(rows, data.Y.(marginal.Classes).Index)
@@ -160,7 +160,7 @@ func TestLogLossProvesItsMinimum(t *testing.T) {
 
 func TestSmoothedL1EndsAtExactZeros(t *testing.T) {
 	h := hardProblem{nodes: 10, dim: 15, length: 1, scale: 1, offset: 100, l1: 1}
-	_, data := h.draw(t, 1)
+	_, data := h.draw(t)
 	model, err := crf.LogLoss{Potential: crf.Linear{NoBias: true}, L1: h.l1}.Fit(t.Context(), data)
 	require.NoError(t, err)
 	units := marginal.Dense{Dim: h.dim, Data: make([]float32, h.dim*h.dim)}
@@ -191,7 +191,7 @@ func TestOnlyConvexLogLossesHaveAGap(t *testing.T) {
 // Separable tags have a loss far below the rounding of their scores.
 func TestSeparableUnscaledTagsConverge(t *testing.T) {
 	h := hardProblem{nodes: 20, dim: 30, length: 1, scale: 1e4, offset: 3}
-	rows, data := h.draw(t, 1)
+	rows, data := h.draw(t)
 	classes := data.Y.(marginal.Classes)
 	tags := marginal.Tags{Labels: classes.Labels, Marks: slices.Repeat([]marginal.Mark{marginal.Negative}, smallLabels*h.nodes)}
 	for i, class := range classes.Index {
@@ -205,7 +205,7 @@ func TestSeparableUnscaledTagsConverge(t *testing.T) {
 // The minimum is so small that the rounding of distant tangents can outweigh it.
 func TestVanishingLossHasNoFalseGap(t *testing.T) {
 	h := hardProblem{nodes: 20, dim: 36, length: 2, scale: 1e-9, noise: 1, l2: 1e-20}
-	_, data := h.draw(t, 1)
+	_, data := h.draw(t)
 	model, err := crf.LogLoss{L2: h.l2, MaxIterations: 600}.Fit(t.Context(), data)
 	require.NotNil(t, model, err)
 	const least = 7.53e-15 // from h.minimum
