@@ -139,11 +139,9 @@ func judge(t *testing.T, trials []trial) {
 		got := objectiveOf(t, c.learner, data, m)
 		assert.InEpsilon(t, got, m.Objective(), 1e-6, c.name)
 		assert.LessOrEqual(t, m.Objective()-m.Gap(), optimum*(1+1e-7), "the bound of %s", c.name)
+		assert.LessOrEqual(t, optimum, got*(1+s.Tolerance), "the recorded optimum of %s is none", c.name)
 		assert.LessOrEqual(t, got-optimum, s.Tolerance*got, "%s: %g against %g", c.name, got, optimum)
 		worst = max(worst, (got/optimum-1)/s.Tolerance)
-		if optimum > got*(1+s.Tolerance) {
-			t.Logf("the reference for %s is poor: %g against %g", c.name, optimum, got)
-		}
 	}
 	t.Logf("%d problems, %d errors; the worst excess is %.2f of the tolerance", len(trials), failures, worst)
 }

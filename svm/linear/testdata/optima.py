@@ -1,9 +1,9 @@
-"""Records the optima of the trials in sweep_test.go. Needs NumPy and CVXPY, with Clarabel and HiGHS.
+"""Records the optima of the trials in sweep_test.go. Needs NumPy and CVXPY, with Clarabel.
 
     MARGINAL_TRIALS=trials.json go test -run WriteTrials
     python testdata/optima.py trials.json > testdata/optima.json
 
-Ridge is solved by an SVD, linear programs by HiGHS, and the rest by Clarabel. Each figure is the
+Ridge is solved by an SVD, a small softmax by Newton's method, and the rest by Clarabel. Each figure is the
 objective of the solver's point, evaluated in float64, so it is never below the minimum.
 """
 
@@ -28,6 +28,37 @@ def loss(trial: Trial, z: Any, y: Any) -> Any:
     return cp.sum(cp.square(excess) if trial["loss"] == "squared" else excess)
 
 
+def softmax_minimum(trial: Trial, x: Any, y: Any) -> float:
+    """Damped Newton steps. Under L1, |w| is smoothed to hypot(w, width), and the width falls."""
+    x = np.hstack([x, np.ones((len(x), 1))])
+    shape = x.shape[1], y.shape[1]
+    penalised = np.repeat(np.arange(shape[0]) < shape[0] - 1, shape[1])
+
+    def log_probabilities(w: Any) -> Any:
+        z = x @ w.reshape(shape)
+        return z - np.logaddexp.reduce(z, axis=1, keepdims=True)
+
+    def objective(w: Any, width: float) -> float:
+        penalty = np.hypot(w, width) if trial["l1"] else w * w / 2
+        return float(penalty @ penalised - trial["c"] * np.sum(log_probabilities(w) * y))
+
+    w = np.zeros(len(penalised))
+    for width in 10.0 ** -np.arange(13):
+        for _ in range(100):
+            p, size = np.exp(log_probabilities(w)), np.hypot(w, width)
+            slope, curvature = (w / size, width**2 / size**3) if trial["l1"] else (w, np.ones_like(w))
+            gradient = slope * penalised + trial["c"] * (x.T @ (p - y)).ravel()
+            blocks = p[:, :, None] * (np.eye(shape[1]) - p[:, None, :])
+            hessian = trial["c"] * np.einsum("ij,il,icd->jcld", x, x, blocks, optimize=True).reshape(len(w), -1)
+            hessian += np.diag(curvature * penalised + 1e-14 * np.abs(np.diag(hessian)) + 1e-30)
+            step, before = np.linalg.solve(hessian, gradient), objective(w, width)
+            lower = next((w - step / 2**k for k in range(60) if objective(w - step / 2**k, width) < before), None)
+            if lower is None:
+                break
+            w = lower
+    return objective(w, 0)
+
+
 def minimum(trial: Trial, x: Any, y: Any) -> float:
     x = x - np.median(x, axis=0)
     c = trial["c"]
@@ -36,26 +67,31 @@ def minimum(trial: Trial, x: Any, y: Any) -> float:
         u, s, vt = np.linalg.svd(x, full_matrices=False)
         w = vt.T @ (s / (s * s + 0.5 / c) * (u.T @ y))
         return float(w @ w / 2 + c * np.sum((x @ w - y) ** 2))
-    linear = trial["l1"] and trial["loss"] in ("absolute", "max-margin")
-    options: Trial = {"solver": "HIGHS"}
-    if not linear:
-        options = {"solver": "CLARABEL", "tol_gap_abs": 1e-14, "tol_gap_rel": 1e-10, "tol_feas": 1e-11}
     best = np.inf
+    if trial["loss"] == "log" and y.shape[1] > 1 and x.shape[1] < 20:
+        return softmax_minimum(trial, x, y)
+    if trial["regression"] and not trial["l1"] and x.shape[1] > len(x):  # The shortest exact fit may be the best.
+        centred, targets = x - x.mean(axis=0), y - y.mean()
+        w = np.linalg.lstsq(centred, targets, rcond=1e-12)[0]
+        best = float(np.sum(w * w) / 2 + c * loss(trial, cp.Constant(centred @ w), targets).value)
     # A second try scales the features, and the objective by what the first found. If both fail, a third takes shorter steps.
     for attempt in range(3):
-        if attempt == 2:
-            if np.isfinite(best):
-                break
-            options = {"solver": "CLARABEL", "max_step_fraction": 0.7, "max_iter": 1000, "accept_unknown": True}
+        if attempt == 2 and np.isfinite(best):
+            break
+        options = {"tol_gap_abs": 1e-14, "tol_gap_rel": 1e-10, "tol_feas": 1e-11} if attempt < 2 else {"max_step_fraction": 0.7}
         scale = np.maximum(x.std(axis=0), 1) ** (0, 1, 0.5)[attempt]
         v, b = cp.Variable((x.shape[1], y.shape[1])), cp.Variable((1, y.shape[1]))
         weights = cp.multiply(1 / scale[:, None], v)
         penalty = cp.sum(cp.abs(weights)) if trial["l1"] else cp.sum_squares(weights) / 2
         objective = penalty + c * loss(trial, (x / scale) @ v + np.ones((len(x), 1)) @ b, y)
         try:
-            cp.Problem(cp.Minimize(objective / min(best, max(c, 1)))).solve(**options)
+            cp.Problem(cp.Minimize(objective / min(best, max(c, 1)))).solve(solver="CLARABEL", **options)
         except cp.SolverError:
             continue
+        if v.value is not None and trial["regression"] and x.shape[1] > len(x):  # The solver leaves errors in an exact fit.
+            best, solution = min(best, float(objective.value)), v.value
+            v.value = solution + np.linalg.lstsq(x / scale, y - (x / scale) @ solution - b.value, rcond=1e-12)[0]
+            best, v.value = min(best, float(objective.value)), solution
         for _ in range(12 if v.value is not None else 0):  # A longer point clears rows that are just inside the margin.
             best = min(best, float(objective.value))
             v.value, b.value = v.value * (1 + 1e-7), b.value * (1 + 1e-7)
