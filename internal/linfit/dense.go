@@ -54,14 +54,6 @@ func (x *denseMatrix) scores(z []float32, lo, hi int, w []float32, k int, packed
 }
 
 func (x *denseMatrix) addGradient(g, r []float32, lo, hi, k int, s *scratch) {
-	if k == 1 && x.Dim > 512 {
-		for i, a := range r {
-			if a != 0 {
-				x.add(lo+i, a, g)
-			}
-		}
-		return
-	}
 	if k == 1 { // A call for each row would cost more than its values.
 		s.starts, s.sum = slices.Grow(s.starts[:0], len(r))[:len(r)], slices.Grow(s.sum[:0], x.Dim)[:x.Dim]
 		kept := 0

@@ -11,7 +11,11 @@ func suitsDual(x *Design, p *Problem) bool {
 	if p.L1 || p.Loss == Logistic {
 		return false
 	}
-	return x.wide() || p.Regression && x.n <= x.dim || !p.smooth() && p.meanCost()*x.spread <= 2*p.Unit
+	limit := 2 * p.Unit
+	if x.n <= 30*x.dim { // Rows that are few for their features interfere less.
+		limit *= min(4*float64(p.K*p.K), 50)
+	}
+	return x.wide() || p.Regression && x.n <= x.dim || !p.smooth() && p.meanCost()*x.spread <= limit
 }
 
 // A dual maximises the bound of a [certificate] under L2 one row at a time, in a random order

@@ -43,15 +43,18 @@ func (l *smoothLoss) deriveLogistic(z []float32, lo int) (value float64) {
 // maxExponent keeps derivatives clear of denormal numbers, which are slow.
 const maxExponent = 40
 
+// deriveSoftmax uses −ln softmax(z)[class] = ln(1 + the others' exp(z) / exp(z[class])).
 func (l *smoothLoss) deriveSoftmax(z []float32, lo int) (value float64) {
 	k := l.K
-	for r := range len(z) / k {
-		row := z[r*k:][:k]
-		top := slices.Max(row)
-		value += float64(l.cost[lo+r]) * float64(top-row[l.Class[lo+r]])
-		for j, v := range row {
-			if row[j] = v - top; row[j] < -maxExponent {
-				row[j] = -maxExponent
+	if !(simd.MaxAbs(z) < maxExponent*3/4) { // Only large scores need to be measured from their row's greatest.
+		for r := range len(z) / k {
+			row := z[r*k:][:k]
+			top := slices.Max(row)
+			value += float64(l.cost[lo+r]) * max(float64(top-row[l.Class[lo+r]])-maxExponent, 0)
+			for j, v := range row {
+				if row[j] = v - top; row[j] < -maxExponent {
+					row[j] = -maxExponent
+				}
 			}
 		}
 	}
@@ -65,13 +68,13 @@ func (l *smoothLoss) deriveSoftmax(z []float32, lo int) (value float64) {
 		for _, e := range row {
 			others += e
 		}
-		logs.add(c, float64(own)+float64(others))
+		logs.add(c, 1+float64(others/own))
 		share := 1 / (own + others)
 		for j, e := range row {
 			p := e * share
 			row[j], curvature[j] = c*p, c*p*(1-p)
 		}
-		row[class], curvature[class] = -c*others*share, c*others*share*own*share
+		row[class], curvature[class] = -c*(others*share), c*(others*share)*(own*share)
 	}
 	return value + logs.total()
 }

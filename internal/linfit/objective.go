@@ -14,7 +14,7 @@ type objective struct {
 	x      *Design
 	loss   *smoothLoss
 	packed simd.Packed
-	bias   []float32
+	bias   []float32 // the intercepts, repeated for a block of rows
 	parts  []part
 	last   tally // of the last pass
 }
@@ -45,17 +45,17 @@ type part struct {
 	tally
 	gradient  []float32
 	residuals []float64 // the sum of the derivatives in each column
-	z         []float32
+	z, slopes []float32 // of a block, and the sum of the blocks' derivatives
 	scratch   scratch
 }
 
 func newObjective(x *Design, l *smoothLoss) *objective {
-	o := &objective{x: x, loss: l, bias: make([]float32, l.K)}
+	o := &objective{x: x, loss: l, bias: make([]float32, x.blockRows()*l.K)}
 	o.parts = make([]part, parts(x.passCost(l.K), x.dim*l.K))
 	for i := range o.parts {
 		p := &o.parts[i]
 		p.lo, p.hi = x.n*i/len(o.parts), x.n*(i+1)/len(o.parts)
-		p.residuals, p.z = make([]float64, l.K, l.K+8), make([]float32, x.blockRows()*l.K)
+		p.residuals, p.z, p.slopes = make([]float64, l.K, l.K+8), make([]float32, len(o.bias)), make([]float32, len(o.bias))
 		if i > 0 {
 			p.gradient = make([]float32, x.dim*l.K)
 		}
@@ -69,6 +69,9 @@ func (o *objective) evaluate(ctx context.Context, v, gradient []float32) (float6
 	w, g := v[:x.dim*k], gradient[:x.dim*k]
 	for c := range k {
 		o.bias[c] = float32(float64(v[len(w)+c]) - project(x.mean, w, c, k))
+	}
+	for done := k; done < len(o.bias); done *= 2 {
+		copy(o.bias[done:], o.bias[:done])
 	}
 	x.pack(&o.packed, w, k)
 	o.parts[0].gradient = g
@@ -107,26 +110,22 @@ func (o *objective) sum(ctx context.Context, p *part, w []float32) error {
 	k := o.loss.K
 	clear(p.gradient)
 	clear(p.residuals)
+	clear(p.slopes)
 	p.tally = tally{}
 	for lo, step := p.lo, o.x.blockRows(); lo < p.hi && ctx.Err() == nil; lo += step {
 		hi := min(lo+step, p.hi)
 		z := p.z[:(hi-lo)*k]
 		o.x.scores(z, lo, hi, w, k, &o.packed, &p.scratch)
-		for c, b := range o.bias {
-			for i := c; i < len(z); i += k {
-				z[i] += b
-			}
-		}
+		simd.Axpy(1, o.bias[:len(z)], z)
 		p.add(o.loss.derive(z, lo))
 		copy(o.loss.slope[lo*k:], z)
-		for c := range k {
-			var sum float64
-			for i := c; i < len(z); i += k {
-				sum += float64(z[i])
-			}
-			p.residuals[c] += sum
-		}
+		simd.Axpy(1, z, p.slopes[:len(z)])
 		o.x.addGradient(p.gradient, z, lo, hi, k, &p.scratch)
+	}
+	for rest := p.slopes; len(rest) > 0; rest = rest[k:] {
+		for c, slope := range rest[:k] {
+			p.residuals[c] += float64(slope)
+		}
 	}
 	return ctx.Err()
 }

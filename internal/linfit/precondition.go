@@ -21,6 +21,7 @@ type preconditioner struct {
 	*objective
 	blocks     []block
 	sampleSize int
+	meanCost   float64
 	wait       float64 // the steps to take with diagonal blocks
 	price      float64 // of full blocks, in steps that use them
 	steps      float64 // in the next stage
@@ -58,7 +59,7 @@ func newPreconditioner(ctx context.Context, o *objective) *preconditioner {
 	x, k, d := o.x, float64(o.loss.K), float64(o.x.dim)
 	_, scatter := x.costs(o.loss.K)
 	pass := x.passCost(o.loss.K)
-	p := &preconditioner{objective: o, blocks: make([]block, o.loss.K), wait: never}
+	p := &preconditioner{objective: o, blocks: make([]block, o.loss.K), meanCost: o.loss.meanCost(), wait: never}
 	p.sampleSize = min(x.n, max(8*x.dim, int(0.5*pass/(k*scatter))))
 	if o.loss.ridge() && scatter*float64(x.n) < 6*pass {
 		p.sampleSize = x.n
@@ -229,36 +230,36 @@ func (p *preconditioner) scatter(ctx context.Context, dst []float32, s sample, m
 // returns a small curvature on the scale of one row's.
 func (p *preconditioner) draw(c int) (s sample, typical float64) {
 	l, k := p.loss, len(p.blocks)
+	var total float64
 	curved := 0
-	for i, cost := range l.cost {
-		h := l.curvature[i*k+c]
-		s.total += float64(h)
-		typical += float64(cost)
-		curved += int(indicator(h > 0))
+	for at := c; at < len(l.curvature); at += k {
+		total += float64(l.curvature[at])
+		if l.curvature[at] > 0 {
+			curved++
+		}
 	}
-	if typical /= float64(len(l.cost)); !l.smooth() || l.band > 1 {
+	if typical = p.meanCost; !l.smooth() || l.band > 1 {
 		typical /= l.band
 	} else if l.Loss == Logistic {
 		typical /= 100
 	}
+	step := float32(total / float64(p.sampleSize))
+	if curved <= p.sampleSize {
+		step = 0
+	}
 	room := min(curved, p.sampleSize+1)
 	s.rows, s.weights = make([]int, 0, room), make([]float32, 0, room)
-	step, reach := s.total/float64(p.sampleSize), 0.5
-	for i := range l.cost {
-		h := float64(l.curvature[i*k+c])
-		if h < step && curved > p.sampleSize {
-			if reach += h / step; reach < 1 {
+	for i, reach := 0, step/2; i < len(l.cost); i++ {
+		h := l.curvature[i*k+c]
+		if h < step {
+			if reach += h; reach < step {
 				continue
 			}
-			reach, h = reach-1, step
+			reach, h = reach-step, step
 		}
 		if h > 0 {
-			s.rows, s.weights = append(s.rows, i), append(s.weights, float32(h))
+			s.rows, s.weights, s.total = append(s.rows, i), append(s.weights, h), s.total+float64(h)
 		}
-	}
-	s.total = 0
-	for _, weight := range s.weights {
-		s.total += float64(weight)
 	}
 	return s, typical
 }
