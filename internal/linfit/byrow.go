@@ -75,7 +75,7 @@ func (s *byRow) eliminate(ctx context.Context) error {
 	for _, at := range order[:count] {
 		s.inverse[at] = 0
 	}
-	s.kept = append(order[:count], seq.Range[int](size, size+max(k-1, 1))...) // Only differences of intercepts count.
+	s.kept = slices.Concat(order[:count], seq.Range[int](size, size+max(k-1, 1))) // Only differences of intercepts count.
 	columns, err := s.x.transposed(ctx)
 	if err != nil {
 		return err

@@ -80,11 +80,12 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 		}
 	}
 	pass, steps, products := 3*x.passCost(p.K)+10*d*k, float64(typicalSteps), 1
-	if p.ridge() {
+	switch {
+	case p.ridge():
 		steps = 1
-	} else if p.L1 {
+	case p.L1:
 		products, rowGram = p.K, rowGram*k
-	} else {
+	default:
 		rowGram /= steps
 	}
 	flows := len(p.counted()) * max(p.K-1, 1)

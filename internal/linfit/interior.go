@@ -205,7 +205,8 @@ func (t *interior) step(ctx context.Context, gap, allowed float64) error {
 			predicted += (l + length*t.dLambda[j]) * (t.slack[j] + length*t.dSlack[j])
 		}
 		// μ waits for the rest of the gap, since steps from a small μ are short.
-		mu := max(sum*max(math.Pow(predicted/sum, 3), 0.01), min(sum, gap/20)) / pairs
+		fall := predicted / sum
+		mu := max(sum*max(fall*fall*fall, 0.01), min(sum, gap/20)) / pairs
 		for j := range t.goal {
 			t.goal[j] = mu - min(1, 2*length)*t.dLambda[j]*t.dSlack[j]
 		}

@@ -19,39 +19,67 @@ func (c *certificate) offerStretched(ctx context.Context, v []float64) error {
 	return err
 }
 
+// maxRounds is the most groups in which weights are rounded.
+const maxRounds = 24
+
 // roundCarefully rounds a point that is within the tolerance, though its nearest float32 weights may
-// not be, as when large features cancel. It rounds the weights of the greatest effect first, and
-// moves the others by a Newton step to make up for that, like Babai's (1986) nearest-plane method.
+// not be, as when large features cancel. Few weights get further tries, each of which rounds
+// one of them the other way, and so leaves other errors in the rest.
 //
 // A regression that fits its rows exactly keeps errors that no float32 weights remove. If they
 // are all that stands between the model and the tolerance, the problem counts as solved.
 func (c *certificate) roundCarefully(ctx context.Context, t *interior, v []float64) error {
-	const rounds, rigid = 12, 1e150
-	effect := func(at int) float64 {
-		if t.penalty[at] == rigid {
-			return 0
-		}
-		return math.Abs(v[at]) * math.Sqrt(c.x.meanSquare(at/c.K))
-	}
 	if rows, ok := t.system.(*byRow); ok {
 		rows.stale = true
 	}
-	effects := make([]float64, c.x.dim*c.K)
-	for round := 0; ; round++ {
-		if err := c.offerStretched(ctx, v); err != nil || c.solved() {
+	var unavoidable float64
+	if c.Regression {
+		for i, cost := range c.Cost {
+			unavoidable += cost * c.price(1e-6*max(c.Unit, math.Abs(c.Target[i])))
+		}
+	}
+	penalty := slices.Clone(t.penalty)
+	for flipped := -1; ; flipped++ {
+		copy(t.penalty, penalty)
+		if err := c.roundInTurn(ctx, t, slices.Clone(v), flipped); err != nil || c.solved() {
 			return err
 		}
-		for at := range effects {
-			effects[at] = effect(at)
+		c.best.Converged = c.Regression && c.best.Objective-c.best.Bound <= c.allowance(c.best.Bound)+unavoidable
+		if c.best.Converged || c.K > 1 || c.x.dim > maxRounds || flipped+1 >= min(c.x.dim, 8) {
+			return nil
 		}
-		greatest := slices.Max(effects)
-		if round == rounds || greatest == 0 || c.K > 1 {
-			break
+	}
+}
+
+// roundInTurn rounds the weights of the greatest effect first, and moves the others by a Newton step to make
+// up for that, like Babai's (1986) nearest-plane method. The round that is flipped takes the farther neighbours.
+func (c *certificate) roundInTurn(ctx context.Context, t *interior, v []float64, flipped int) error {
+	const rigid = 1e150
+	effects := make([]float64, c.x.dim)
+	for round := 0; ; round++ {
+		if err := c.offerStretched(ctx, v); err != nil || c.solved() || c.K > 1 {
+			return err
+		}
+		for j := range effects {
+			if effects[j] = 0; t.penalty[j] != rigid {
+				effects[j] = math.Abs(v[j]) * math.Sqrt(c.x.meanSquare(j))
+			}
+		}
+		least := slices.Max(effects)
+		if round == maxRounds || least == 0 {
+			return nil
+		}
+		if len(effects) > maxRounds { // too many to take one by one
+			least /= 3
 		}
 		clear(t.dv)
-		for at, e := range effects {
-			if e > greatest/3 {
-				t.dv[at], t.penalty[at] = float64(float32(v[at]))-v[at], rigid
+		for j, effect := range effects {
+			if effect >= least {
+				w := float32(v[j])
+				if round == flipped {
+					w = math.Nextafter32(w, float32(math.Copysign(math.MaxFloat32, v[j]-float64(w))))
+				}
+				t.dv[j], t.penalty[j] = float64(w)-v[j], rigid
 			}
 		}
 		floats.Add(v, t.dv)
@@ -60,14 +88,6 @@ func (c *certificate) roundCarefully(ctx context.Context, t *interior, v []float
 		}
 		floats.Add(v, t.dv)
 	}
-	if c.Regression {
-		var unavoidable float64
-		for i, cost := range c.Cost {
-			unavoidable += cost * c.price(1e-6*max(c.Unit, math.Abs(c.Target[i])))
-		}
-		c.best.Converged = c.best.Objective-c.best.Bound <= c.allowance(c.best.Bound)+unavoidable
-	}
-	return nil
 }
 
 // compensate replaces the change t.dv by the step that best undoes its effect on the loss.

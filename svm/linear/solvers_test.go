@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal"
 )
@@ -69,4 +70,28 @@ func TestBatchesScoreAsSingleRowsDo(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Raw powers cancel so much that the nearest float32 weights are far from optimal.
+func TestRidgeOnRawPowers(t *testing.T) {
+	const n, degree = 12, 8
+	x, y := marginal.Dense{Dim: degree}, make(marginal.Values, n)
+	stacked := mat.NewDense(n+degree, degree+1, nil) // The columns are scaled, and rows below the data add the penalty.
+	for i := range n {
+		y[i] = 1e5 * math.Sin(float64(i*i))
+		stacked.Set(i, degree, 1)
+		for j := range degree {
+			scale := math.Pow(400, float64(j+1))
+			x.Data = append(x.Data, float32(math.Pow(float64(200+25*i), float64(j+1))))
+			stacked.Set(i, j, float64(x.Data[i*degree+j])/scale)
+			stacked.Set(n+j, j, math.Sqrt(0.5)/scale)
+		}
+	}
+	targets := mat.NewVecDense(n+degree, append(slices.Clone(y), make([]float64, degree)...))
+	var w, errors mat.VecDense
+	require.NoError(t, w.SolveVec(stacked, targets))
+	errors.MulVec(stacked, &w)
+	errors.SubVec(&errors, targets)
+	data := marginal.Dataset{X: x, Y: y}
+	assert.InEpsilon(t, mat.Dot(&errors, &errors), objectiveOf(t, Regressor{}, data, mustFit(t, Regressor{}, data)), 1e-5)
 }
