@@ -15,9 +15,10 @@ import cvxpy as cp
 import numpy as np
 
 Trial = dict[str, Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 
 
-def loss(trial: Trial, z: Any, y: Any) -> Any:
+def loss(trial: Trial, z: cp.Expression, y: Array) -> cp.Expression:
     """The summed loss of the scores z. y is values, signs, or rows that mark a class."""
     if y.shape[1] > 1:
         rivals = z - cp.sum(cp.multiply(z, y), axis=1, keepdims=True) @ np.ones((1, y.shape[1]))
@@ -28,17 +29,17 @@ def loss(trial: Trial, z: Any, y: Any) -> Any:
     return cp.sum(cp.square(excess) if trial["loss"] == "squared" else excess)
 
 
-def softmax_minimum(trial: Trial, x: Any, y: Any) -> float:
+def softmax_minimum(trial: Trial, x: Array, y: Array) -> float:
     """Damped Newton steps. Under L1, |w| is smoothed to hypot(w, width), and the width falls."""
     x = np.hstack([x, np.ones((len(x), 1))])
     shape = x.shape[1], y.shape[1]
     penalised = np.repeat(np.arange(shape[0]) < shape[0] - 1, shape[1])
 
-    def log_probabilities(w: Any) -> Any:
+    def log_probabilities(w: Array) -> Array:
         z = x @ w.reshape(shape)
         return z - np.logaddexp.reduce(z, axis=1, keepdims=True)
 
-    def objective(w: Any, width: float) -> float:
+    def objective(w: Array, width: float) -> float:
         penalty = np.hypot(w, width) if trial["l1"] else w * w / 2
         return float(penalty @ penalised - trial["c"] * np.sum(log_probabilities(w) * y))
 
@@ -59,7 +60,7 @@ def softmax_minimum(trial: Trial, x: Any, y: Any) -> float:
     return objective(w, 0)
 
 
-def minimum(trial: Trial, x: Any, y: Any) -> float:
+def minimum(trial: Trial, x: Array, y: Array) -> float:
     x = x - np.median(x, axis=0)
     c = trial["c"]
     if trial["regression"] and trial["loss"] == "squared" and not trial["l1"] and trial["epsilon"] == 0:
