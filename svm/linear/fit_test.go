@@ -205,6 +205,9 @@ func TestACBeyondFloat32IsRefused(t *testing.T) {
 
 // Each method's memory fits the cap, but not a third of it.
 func TestASharedCapChangesNoModel(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	tailed, classes := logNormal(6000, 8, 2, 6, true, 1)
 	wide, wideClasses := logNormal(420, 430, 2, 0.1, true, 1)
 	tall, tallClasses := logNormal(1500, 300, 4, 0.1, true, 1)

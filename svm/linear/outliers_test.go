@@ -121,6 +121,9 @@ func softmaxMinimum(t *testing.T, x marginal.Dense, classes []int, k int) float6
 // Outliers may lie on their class's side, on the other, or on both. Of three classes, the middle one
 // is held level with one rival. From 1e5 on, their size moves the minimum by less than the tolerance.
 func TestOutliersAgainstNewton(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	for k, cases := range map[int][][]int{2: {{1}, {1, 1, 1}, {0}, {0, 1, 1}}, 3: {{2}, {1}, {0}, {0, 1, 2}}} {
 		x, classes := ordered(40, 6, k)
 		for _, listed := range cases {
@@ -143,6 +146,9 @@ func TestOutliersAgainstNewton(t *testing.T) {
 
 // Rows that are clear of the margin leave the minimum as it is, however far out they lie.
 func TestOutliersDoNotFreezeTheirFeature(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	for _, shape := range [][2]int{{300, 5}, {40, 260}} {
 		x, classes := ordered(shape[0], shape[1], 2)
 		for _, c := range []Classifier{{}, {Loss: Log}, {Loss: Hinge}, {Loss: CrammerSinger}, {Loss: Log, Penalty: L1}} {
