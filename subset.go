@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -61,7 +60,7 @@ func (x Dense) subset(ctx context.Context, rows []int) (Dense, error) {
 		return Dense{Data: gather(x.Data, x.Dim, rows), Dim: x.Dim}, ctx.Err()
 	}
 	x.Data = slices.Clip(x.Data) // so that a row past the end is not found
-	out := Dense{Data: huge.Dirty[float32](len(rows) * x.Dim), Dim: x.Dim}
+	out := Dense{Data: make([]float32, len(rows)*x.Dim), Dim: x.Dim}
 	return out, work.Ranges(ctx, len(rows), valuesATask/x.Dim, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			if len(x.Data) > cachedValues && i+rowsAhead < hi {
@@ -79,7 +78,7 @@ func (x Sparse) subset(ctx context.Context, rows []int) (Sparse, error) {
 		s.Offsets[i+1] = s.Offsets[i] + x.Offsets[row+1] - x.Offsets[row]
 	}
 	stored := s.Offsets[len(rows)]
-	s.Columns, s.Values = huge.Dirty[int32](stored), huge.Dirty[float32](stored)
+	s.Columns, s.Values = make([]int32, stored), make([]float32, stored)
 	return s, work.Ranges(ctx, len(rows), len(rows)/(stored/valuesATask+1), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			columns, values := x.Row(rows[i])

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -112,7 +111,7 @@ func (h *head) combine(dst, scores []float64) {
 func (h *head) predict(ctx context.Context, tables [][]float64) (*marginal.Prediction, error) {
 	const scoresATask = 4096
 	width := len(h.labels)
-	logOdds, probs := huge.Make[float64](len(tables[0])), huge.Dirty[float64](len(tables[0]))
+	logOdds, probs := make([]float64, len(tables[0])), make([]float64, len(tables[0]))
 	err := work.Ranges(ctx, len(logOdds)/width, scoresATask/width+1, func(lo, hi int) error {
 		scores := make([]float64, len(tables)*width)
 		for at := lo * width; at < hi*width; at += width {

@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/radix"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // stepTilt is the most that either end of a step is moved, in log-odds.
@@ -79,7 +78,7 @@ func (s *sample) sort(ctx context.Context) error {
 		bits := math.Float64bits(p.score)
 		keys[i] = bits ^ (uint64(int64(bits)>>63) | 1<<63) // These rise as the floats do.
 	}
-	_, order, err := radix.Sort(ctx, keys, seq.Range[int32](0, len(keys)), 0)
+	_, order, err := array.RadixSort(ctx, keys, array.Range[int32](0, len(keys)), 0)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/work"
@@ -53,7 +53,7 @@ func (m *Model) WithPrior(prior Prior) (*Model, error) {
 	if err := prior.check(m.labels, m.classes); err != nil {
 		return nil, err
 	}
-	if len(prior) > 0 && seq.Within(m.shares, 0, 0) {
+	if len(prior) > 0 && array.Within(m.shares, 0, 0) {
 		return nil, fmt.Errorf("calib: %w: a prior needs the Shares of training, which the Parameters lacked", marginal.ErrUnsupported)
 	}
 	shifted := *m

@@ -3,7 +3,7 @@ package calib
 import (
 	"math"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // logistic returns the probability whose log-odds are z.
@@ -33,7 +33,7 @@ func oddsAgainstRest(l []float64) {
 			top = j
 		}
 	}
-	if first := l[top]; !seq.Finite(first) { // those that tie for the lead share all
+	if first := l[top]; !array.Finite(first) { // those that tie for the lead share all
 		for j, v := range l {
 			if l[j] = 0; v != first {
 				l[j] = math.Inf(-1)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A Prior gives the share of rows that have each label where a model is used, if
@@ -23,7 +23,7 @@ type Prior map[marginal.Label]float64
 // in [0, 1] and both shares lie strictly between.
 func ShiftPrior(p, from, to float64) float64 {
 	shift := logit(to) - logit(from)
-	if !seq.Finite(shift) {
+	if !array.Finite(shift) {
 		return math.NaN()
 	}
 	return logistic(logit(p) + shift)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/cv"
-	"github.com/marginal/marginal/internal/fault"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -54,7 +54,7 @@ func (r recipe) check(y marginal.Target, views int) error {
 		return fmt.Errorf("calib: %w: a trainer is missing from Base or Learners", marginal.ErrSetting)
 	case len(r.learners) != 1 && len(r.learners) != views:
 		return fmt.Errorf("calib: %w: %d Learners for %d views", marginal.ErrSetting, len(r.learners), views)
-	case r.weights != nil && (len(r.weights) != views || !(slices.Min(r.weights) >= 0 && sum > 0 && seq.Finite(sum))):
+	case r.weights != nil && (len(r.weights) != views || !(slices.Min(r.weights) >= 0 && sum > 0 && array.Finite(sum))):
 		return fmt.Errorf("calib: %w: Weights are %v, want one for each of %d views, none negative and not all 0", marginal.ErrSetting, r.weights, views)
 	case marginal.LabelsOf(y) == nil:
 		return fmt.Errorf("calib: %w: the target is %T, want Classes or Tags", marginal.ErrUnsupported, y)
@@ -76,7 +76,7 @@ func (r recipe) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 	if err := r.check(data.Y, len(sources)); err != nil {
 		return nil, err
 	}
-	p, err := newPlan(ctx, r.split, data, sources, seq.Range[int](0, data.Len()))
+	p, err := newPlan(ctx, r.split, data, sources, array.Range[int](0, data.Len()))
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func failure(model marginal.Predictor, err error) error {
 	case err == nil:
 		return fmt.Errorf("%w: the learner gave neither a model nor an error", marginal.ErrValue)
 	}
-	return fault.WithoutModel(err)
+	return estimator.WithoutModel(err)
 }
 
 // predictionFailure returns why a call of Predict left no usable prediction, or nil.
@@ -130,7 +130,7 @@ func predictionFailure(p *marginal.Prediction, err error) error {
 	if p != nil && errors.Is(err, marginal.ErrNotConverged) {
 		return nil
 	}
-	return fault.WithoutModel(err)
+	return estimator.WithoutModel(err)
 }
 
 func predictor(m *Model, err error) (marginal.Predictor, error) {

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A Curve maps a score to a probability, and rises strictly. It keeps infinite
@@ -29,7 +29,7 @@ type sample struct {
 
 // add passes over what says nothing about the curve.
 func (s *sample) add(score float64, mark marginal.Mark, weight float64) {
-	if mark == marginal.Unjudged || weight == 0 || !seq.Finite(score) {
+	if mark == marginal.Unjudged || weight == 0 || !array.Finite(score) {
 		return
 	}
 	s.points = append(s.points, point{score, float64(mark), weight})
@@ -75,7 +75,7 @@ func newSample(ctx context.Context, scores []float64, truth []marginal.Mark, wei
 		switch {
 		case i%(1<<16) == 0 && ctx.Err() != nil:
 			return nil, ctx.Err()
-		case math.IsNaN(score) || !seq.Finite(s.positive+s.negative+weight):
+		case math.IsNaN(score) || !array.Finite(s.positive+s.negative+weight):
 			return nil, fmt.Errorf("calib: %w: row %d has score %g and weight %g", marginal.ErrNotFinite, i, score, weight)
 		case weight < 0 || truth[i] < marginal.Unjudged || truth[i] > marginal.Positive:
 			return nil, fmt.Errorf("calib: %w: row %d has mark %d and weight %g", marginal.ErrValue, i, truth[i], weight)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/cv"
-	"github.com/marginal/marginal/internal/fault"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/estimator"
 )
 
 // A fitting gathers the scores that one recipe needs.
@@ -107,12 +107,12 @@ func (f *fitting) salvage(ctx context.Context) (unconverged, err error) {
 			}
 			unconverged = cmp.Or(unconverged, r.err)
 			job := f.job(v, k)
-			job.Trainer = fault.Lenient{Trainer: job.Trainer}
+			job.Trainer = estimator.Lenient{Trainer: job.Trainer}
 			p, err := job.Run(ctx, s.Dataset)
 			f.record(v, k, p, err)
 		}
 	}
-	return unconverged, fault.WithoutModel(f.err())
+	return unconverged, estimator.WithoutModel(f.err())
 }
 
 // runFittings runs all the fits on a source as one list of jobs. After each it
@@ -239,7 +239,7 @@ func divide(trainers []marginal.Trainer) [][]int {
 		r, _ := recipeOf(t)
 		lists[i] = r.learners
 	}
-	parts := seq.GroupIndices(lists, func(a, b []marginal.Trainer) bool { return reflect.DeepEqual(a, b) })
+	parts := array.GroupIndices(lists, func(a, b []marginal.Trainer) bool { return reflect.DeepEqual(a, b) })
 	var learners []marginal.Trainer
 	var partOf []int // of each learner
 	for p, part := range parts {
@@ -247,7 +247,7 @@ func divide(trainers []marginal.Trainer) [][]int {
 			learners, partOf = append(learners, l), append(partOf, p)
 		}
 	}
-	movedTo := seq.Range[int](0, len(parts))
+	movedTo := array.Range[int](0, len(parts))
 	find := func(learner int) int {
 		p := partOf[learner]
 		for movedTo[p] != p {

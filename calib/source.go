@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A source is what one learner sees: a view, or the whole input.
@@ -63,7 +63,7 @@ func (s source) whole(ctx context.Context) (marginal.Dataset, error) {
 	if s.missing == nil || s.graphs {
 		return s.Dataset, nil
 	}
-	return s.SubsetContext(ctx, s.shown(seq.Range[int](0, s.Len())))
+	return s.SubsetContext(ctx, s.shown(array.Range[int](0, s.Len())))
 }
 
 // table returns the scores of rows, from a prediction of those that were shown.
@@ -104,7 +104,7 @@ func (s source) score(ctx context.Context, model marginal.Predictor, labels []ma
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	table, err = s.table(p, labels, seq.Range[int](0, s.Len()))
+	table, err = s.table(p, labels, array.Range[int](0, s.Len()))
 	return table, s.blame(unconverged), s.blame(err)
 }
 

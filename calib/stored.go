@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"github.com/marginal/marginal"
 )
@@ -37,7 +37,7 @@ func decodeSigmoid(d *marginal.Decoder) (Sigmoid, error) {
 }
 
 func (s Sigmoid) check() error {
-	if s.A >= 0 || !seq.Finite(s.A) || math.IsNaN(s.B) {
+	if s.A >= 0 || !array.Finite(s.A) || math.IsNaN(s.B) {
 		return fmt.Errorf("calib: %w: the sigmoid with A = %g and B = %g does not rise", marginal.ErrValue, s.A, s.B)
 	}
 	return nil
@@ -64,8 +64,8 @@ func decodePolyline(d *marginal.Decoder) (*Polyline, error) {
 
 func (c *Polyline) check() error {
 	const huge = math.MaxFloat64
-	if len(c.scores) == 0 || len(c.scores) != len(c.logOdds) || !(c.radius > 0 && seq.Finite(c.radius)) ||
-		!seq.Within(c.scores, -huge, huge) || !seq.Within(c.logOdds, -huge/2, huge/2) || !slices.IsSorted(c.scores) || !slices.IsSorted(c.logOdds) {
+	if len(c.scores) == 0 || len(c.scores) != len(c.logOdds) || !(c.radius > 0 && array.Finite(c.radius)) ||
+		!array.Within(c.scores, -huge, huge) || !array.Within(c.logOdds, -huge/2, huge/2) || !slices.IsSorted(c.scores) || !slices.IsSorted(c.logOdds) {
 		return errInconsistent
 	}
 	return nil
@@ -139,8 +139,8 @@ func (m *Model) check() error {
 		}
 	}
 	if !(math.Abs(total-1) < 1e-6) || !m.fused && len(m.members) != 1 || m.classes && n < 2 || !(math.Abs(m.boost) <= 100) ||
-		len(m.shares) != n || !seq.Within(m.shares, 0, 1-0x1p-53) ||
-		m.shifts != nil && len(m.shifts) != n || !seq.Within(m.shifts, -math.MaxFloat64, math.MaxFloat64) {
+		len(m.shares) != n || !array.Within(m.shares, 0, 1-0x1p-53) ||
+		m.shifts != nil && len(m.shifts) != n || !array.Within(m.shifts, -math.MaxFloat64, math.MaxFloat64) {
 		return errInconsistent
 	}
 	return marginal.Tags{Labels: m.labels}.Validate()

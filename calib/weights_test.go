@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 func TestGradientEqualsFiniteDifferences(t *testing.T) {
@@ -27,7 +27,7 @@ func TestGradientEqualsFiniteDifferences(t *testing.T) {
 	tags := classes.Tags()
 	tags.Marks[3], tags.Marks[7] = marginal.Unjudged, marginal.Unjudged
 	for _, y := range []marginal.Target{classes, tags} {
-		p := &plan{data: marginal.Dataset{Y: y, Weights: weights}, labels: classes.Labels, heldOut: seq.Range[int](0, rows)}
+		p := &plan{data: marginal.Dataset{Y: y, Weights: weights}, labels: classes.Labels, heldOut: array.Range[int](0, rows)}
 		_, p.classes = y.(marginal.Classes)
 		h := &head{labels: p.labels, classes: p.classes, members: make([]Member, views), shares: []float64{0.2, 0.3, 0.5}}
 		s := stacking{fitting: &fitting{plan: p}, head: h, evidence: evidence, total: 7}

@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 )
 
 // A suiteFile is the contents of a CRFsuite model.
@@ -96,7 +95,7 @@ func readUpTo(r io.Reader, n int64) ([]byte, error) {
 	if n > math.MaxInt {
 		return nil, fmt.Errorf("%w: %d bytes", marginal.ErrTooLarge, n)
 	}
-	all := huge.Make[byte](int(max(n, 0)))
+	all := make([]byte, int(max(n, 0)))
 	more, err := io.ReadFull(r, all[copy(all, data):])
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -92,7 +92,7 @@ func (w *workspace) value(node, edge int) float64 {
 // improve gives each detour the step that it would take alone, by an estimate of its
 // curvature. One exact line search then scales them all.
 func (f *flow) improve(ctx context.Context, s *frankWolfe, _ *truth, worst []int32) (gap float64, err error) {
-	if gap = f.weigh(s.workspace, worst); !seq.Finite(gap) {
+	if gap = f.weigh(s.workspace, worst); !array.Finite(gap) {
 		return 0, errScoreOverflow
 	}
 	f.trace(worst, s.labels)
@@ -130,7 +130,7 @@ func (d *detour) nodes() float64 { return float64(max(d.hi-d.lo-1, 1)) }
 // weigh sets least, total and offered, and returns Σ mass·(value of y − value).
 func (f *flow) weigh(w *workspace, y []int32) (gap float64) {
 	n := w.scores.Labels
-	f.least, f.total, f.offered = seq.Resize(f.least, (len(y)+1)*n), seq.Resize(f.total, len(f.arcs)), seq.Resize(f.offered, len(y))
+	f.least, f.total, f.offered = array.Resize(f.least, (len(y)+1)*n), array.Resize(f.total, len(f.arcs)), array.Resize(f.offered, len(y))
 	least, total, offered := f.least, f.total, f.offered
 	for i := range y {
 		offered[i] = w.value(pairOf(y, i).entries(&w.scores))
@@ -151,7 +151,7 @@ func (f *flow) weigh(w *workspace, y []int32) (gap float64) {
 
 // trace lets y receive and the path of least value give, given so many labels.
 func (f *flow) trace(y []int32, n int) {
-	f.giving, f.receiving = seq.Resize(f.giving, len(y)), seq.Resize(f.receiving, len(y))
+	f.giving, f.receiving = array.Resize(f.giving, len(y)), array.Resize(f.receiving, len(y))
 	arcs, total, last := f.arcs, f.total, f.least[len(y)*n:]
 	label, k := int16(slices.Index(last, slices.Min(last))), len(arcs)-1
 	for i := len(y) - 1; i >= 0; i-- {

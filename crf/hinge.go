@@ -9,7 +9,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 )
 
 // Hinge trains a structured SVM (Taskar, Guestrin and Koller, 2003; Tsochantaridis
@@ -60,7 +60,7 @@ const (
 
 // Train implements [marginal.Trainer]. The predictor is a [*Model].
 func (h Hinge) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(h.Fit(ctx, data))
+	return estimator.AsPredictor(h.Fit(ctx, data))
 }
 
 // Fit trains a model. An error that is [marginal.ErrNotConverged] comes with one.

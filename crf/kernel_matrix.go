@@ -7,9 +7,8 @@ import (
 	"iter"
 	"sync"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/huge"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -40,7 +39,7 @@ func (k *kernelMatrix) keep(ctx context.Context) error {
 	for i := range rows {
 		rows[i] = i
 	}
-	k.kept = huge.Make[float32](len(rows) * n)
+	k.kept = make([]float32, len(rows)*n)
 	if err := k.columns.Matrix(ctx, k.kept, n, k.rows, rows); err != nil {
 		return fmt.Errorf("crf: %w", err)
 	}
@@ -53,7 +52,7 @@ func (k *kernelMatrix) tile(s *kernelScratch, lo, hi, first, last int) (values [
 	if n := k.columns.Len(); product(hi, n) <= int64(len(k.kept)) {
 		return k.kept[lo*n+first:], n, nil
 	}
-	s.tile = seq.Resize(s.tile, (hi-lo)*(last-first))
+	s.tile = array.Resize(s.tile, (hi-lo)*(last-first))
 	if err := k.columns.Range(s.tile, last-first, k.rows, lo, hi, first, last, &s.gram); err != nil {
 		return nil, 0, fmt.Errorf("crf: %w", err)
 	}
@@ -65,7 +64,7 @@ type packedCoefficients []simd.Packed
 
 func (p *packedCoefficients) set(alpha []float32, labels int) {
 	n := len(alpha) / labels
-	*p = seq.Resize(*p, (n+tileColumns-1)/tileColumns)
+	*p = array.Resize(*p, (n+tileColumns-1)/tileColumns)
 	for i := range *p {
 		(*p)[i].PackColumns(alpha[i*tileColumns*labels:], labels, min(tileColumns, n-i*tileColumns), labels)
 	}

@@ -3,7 +3,7 @@ package crf
 import (
 	"context"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -62,7 +62,7 @@ func (p *kernelPass) Backward(ctx context.Context, grad, params []float32, graph
 		if err := p.matrix.addProduct(ctx, product, p.labels, 0, p.packed); err != nil {
 			return err
 		}
-		p.sums, p.updates = seq.Resize(p.sums, len(alpha)), 0
+		p.sums, p.updates = array.Resize(p.sums, len(alpha)), 0
 		simd.Transpose(p.sums, p.nodes, product, p.labels, p.nodes, p.labels)
 	}
 	for first, change := range nodeRuns(d, p.bounds, graphs) {

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/kernel"
 )
@@ -48,7 +48,7 @@ func (e *expansion) Score(ctx context.Context, x Graphs, graphs []int, scores *T
 	}
 	bare, zeros := x, emptyOffsets.Get().(*[]int)
 	defer emptyOffsets.Put(zeros)
-	*zeros = seq.Resize(*zeros, x.Len()+1)
+	*zeros = array.Resize(*zeros, x.Len()+1)
 	bare.nodes = marginal.Sparse{Offsets: *zeros}
 	if err := e.rest.Score(ctx, bare, graphs, scores); err != nil {
 		return err

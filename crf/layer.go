@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -83,7 +83,7 @@ type layerScratch struct {
 func (l *layer) forward(dst, w []float32, e *encoding, lo int, s *layerScratch) {
 	stride, n := l.stride(), len(dst)/l.width
 	table, listed := w[:l.rows*stride], w[l.rows*stride:]
-	s.padded = seq.Resize(s.padded, stride)
+	s.padded = array.Resize(s.padded, stride)
 	for i := range n {
 		rows, values := e.row(lo + i)
 		simd.GatherRows(s.padded, table, rows, values)
@@ -105,7 +105,7 @@ func (l *layer) forward(dst, w []float32, e *encoding, lo int, s *layerScratch) 
 func (l *layer) backward(grad, d, mask []float32, e *encoding, lo int, s *layerScratch) {
 	stride, n := l.stride(), len(d)/l.width
 	table, listed := grad[:l.rows*stride], grad[l.rows*stride:]
-	s.padded = seq.Resize(s.padded, stride)
+	s.padded = array.Resize(s.padded, stride)
 	clear(s.padded)
 	for from, to := range nonZeroRuns(d, l.width) {
 		terms, values := e.listed(lo+from, to-from)
@@ -162,7 +162,7 @@ func (l *layer) drain(grad, d []float32, e *encoding, lo int, s *layerScratch) f
 	dense, listed := grad[:e.dense.Dim*stride], grad[l.rows*stride:]
 	sum := float64(simd.Dot(dense, dense))
 	clear(dense)
-	s.outputs = seq.Resize(s.outputs, l.width)
+	s.outputs = array.Resize(s.outputs, l.width)
 	for i := range len(d) / l.width {
 		outputs := nonZeros(s.outputs, d[i*l.width:][:l.width])
 		if len(outputs) == 0 {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -205,9 +204,9 @@ func (l *trainingLayer) arrange(tallies []tally, all bool, rows marginal.Sparse)
 	}
 	l.outputs = make([]int32, listed)
 	e := &l.encoding
-	e.ends, e.rows, e.terms = make([]rowEnd, 1, rows.Len()+1), huge.Make[int32](inRows)[:0], make([]term, 0, inLists)
+	e.ends, e.rows, e.terms = make([]rowEnd, 1, rows.Len()+1), make([]int32, 0, inRows), make([]term, 0, inLists)
 	if e.unit = allOnes(rows.Values); !e.unit {
-		e.values, e.termValues = huge.Make[float32](inRows)[:0], make([]float32, 0, inLists)
+		e.values, e.termValues = make([]float32, 0, inRows), make([]float32, 0, inLists)
 	}
 	return nil
 }

@@ -10,13 +10,13 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // The sizes in this file have products that wrap around where an int has 32 bits.
 
 func TestTooManyWeightsAreRefused(t *testing.T) {
-	y := marginal.Classes{Labels: marginal.NewLabels(seq.Range[int](0, 1<<9)...), Index: []int{0, 1}}
+	y := marginal.Classes{Labels: marginal.NewLabels(array.Range[int](0, 1<<9)...), Index: []int{0, 1}}
 	pair := func(kind int, features marginal.Dense) marginal.Dataset {
 		x, err := crf.NewGraphs(marginal.Dense{Dim: 1, Data: []float32{1, 2}}, []int{2}, [][]crf.Edge{{{From: 0, To: 1, Kind: kind}}})
 		require.NoError(t, err)

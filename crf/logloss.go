@@ -8,7 +8,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/lbfgs"
 )
 
@@ -55,7 +55,7 @@ type LogLoss struct {
 
 // Train implements [marginal.Trainer]. The predictor is a [*Model].
 func (l LogLoss) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(l.Fit(ctx, data))
+	return estimator.AsPredictor(l.Fit(ctx, data))
 }
 
 // Fit trains a model. An error that is [marginal.ErrNotConverged] comes with one.
@@ -72,7 +72,7 @@ func (l LogLoss) TrainFrom(ctx context.Context, data marginal.Dataset, start mar
 	if !ok {
 		return nil, fmt.Errorf("crf: %w: cannot start from a %T", marginal.ErrUnsupported, start)
 	}
-	return fault.AsPredictor(l.fit(ctx, data, earlier))
+	return estimator.AsPredictor(l.fit(ctx, data, earlier))
 }
 
 // Gradient returns the loss of the graphs of x under scores from any source, without

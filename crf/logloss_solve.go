@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/lbfgs"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -287,7 +286,7 @@ func (p *penalised) search(ctx context.Context, m lbfgs.Minimizer) (lbfgs.Reason
 	case dual:
 		result, err = p.searchDual(ctx, f, m)
 	case p.l1 > 0 && p.mu == 0:
-		set := workingSet{objective: p.primal, l1: float32(p.l1), params: p.params, grad: huge.Make[float32](len(p.params))}
+		set := workingSet{objective: p.primal, l1: float32(p.l1), params: p.params, grad: make([]float32, len(p.params))}
 		result, err = set.minimize(ctx, m, p.precondition)
 	default:
 		if p.precondition != nil {

@@ -3,8 +3,8 @@ package crf
 import (
 	"context"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/mlp"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -20,7 +20,7 @@ type neuralPass struct {
 // forward sets scores. Dropouts is nil, or has one for each network.
 func (p *neuralPass) forward(ctx context.Context, graphs []int, scores *Tables, dropouts []*mlp.Dropout, key uint64) error {
 	p.reset(p.f.problem.X, graphs, len(p.nets.nets))
-	p.batches = seq.Resize(p.batches, len(p.pieces))
+	p.batches = array.Resize(p.batches, len(p.pieces))
 	copy(scores.Edges, p.nets.tables)
 	return work.For(ctx, len(p.pieces), func(i int) error {
 		piece := &p.pieces[i]

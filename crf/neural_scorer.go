@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/mlp"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -69,7 +69,7 @@ type division struct {
 
 func (d *division) reset(x Graphs, graphs []int, nets int) {
 	const pieceRows = 192
-	d.pieces, d.open = d.pieces[:0], seq.Resize(d.open, nets)
+	d.pieces, d.open = d.pieces[:0], array.Resize(d.open, nets)
 	clear(d.open)
 	var places [2]int // the nodes and the edges so far
 	add := func(net, row int) {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
@@ -34,7 +34,7 @@ const leastSteps = 1000
 
 // Train implements [marginal.Trainer]. The predictor is a [*Model].
 func (p Perceptron) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(p.Fit(ctx, data))
+	return estimator.AsPredictor(p.Fit(ctx, data))
 }
 
 // Fit trains a model.

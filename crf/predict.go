@@ -11,7 +11,6 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -46,7 +45,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 	if err != nil {
 		return nil, err
 	}
-	p := &marginal.Prediction{Labels: m.Labels(), Scores: huge.Make[float64](x.Len() * len(m.labels))}
+	p := &marginal.Prediction{Labels: m.Labels(), Scores: make([]float64, x.Len()*len(m.labels))}
 	y := make([]int32, q.x.Len())
 	var unsettled atomic.Int64
 	err = m.solveEach(ctx, q, func(w *workspace, g int) error {
@@ -69,7 +68,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		return nil, err
 	}
 	if p.Decided = m.target(p.Labels, y); m.probabilistic {
-		p.Probabilities = huge.Make[float64](len(p.Scores))
+		p.Probabilities = make([]float64, len(p.Scores))
 		if err := work.Ranges(ctx, len(p.Scores), 1<<17, func(lo, hi int) error {
 			copy(p.Probabilities[lo:hi], p.Scores[lo:hi])
 			return nil
@@ -168,7 +167,7 @@ func (m *Model) Marginals(ctx context.Context, x marginal.Input, fixes ...Fix) (
 		if m.tags != nil {
 			size /= 2
 		}
-		return m.marginals(ctx, w, huge.Dirty[float64](size))
+		return m.marginals(ctx, w, make([]float64, size))
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -58,7 +57,7 @@ func (r *risk) evaluate(ctx context.Context, params, grad []float32, graphs []in
 	for len(r.shards) < len(parts) {
 		s := &shard{workspace: newWorkspace(r.inference), pass: r.f.NewPass()}
 		if r.shards != nil {
-			s.grad = huge.Make[float32](len(params))
+			s.grad = make([]float32, len(params))
 		}
 		r.shards = append(r.shards, s)
 	}

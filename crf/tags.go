@@ -6,7 +6,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // MaxTags is the limit on the tags of multi-label data, whose pairs all have weights.
@@ -63,7 +63,7 @@ func spread(t *Tables, pairs []float32) {
 
 // collect is the transpose of spread for the nodes.
 func collect(dst, d *Tables, tags int) *Tables {
-	*dst = Tables{Labels: tags, Nodes: seq.Resize(dst.Nodes, len(d.Nodes)/2)}
+	*dst = Tables{Labels: tags, Nodes: array.Resize(dst.Nodes, len(d.Nodes)/2)}
 	for i := range dst.Nodes {
 		dst.Nodes[i] = d.Nodes[2*i+1]
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -233,7 +233,7 @@ func (t *training) gram(ctx context.Context, dst, v []float32) ([]float32, error
 	if !ok {
 		return v, nil
 	}
-	dst, n := seq.Resize(dst, len(v)), len(v)
+	dst, n := array.Resize(dst, len(v)), len(v)
 	if t.model.tags != nil {
 		n -= t.kinds
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -84,7 +84,7 @@ func rowSet(n int, rows []int) []bool {
 
 // groupLeaders returns for each row the first row of its group, or itself if there are no groups.
 func groupLeaders(ctx context.Context, data marginal.Dataset) ([]int32, error) {
-	leader := seq.Range[int32](0, data.Len())
+	leader := array.Range[int32](0, data.Len())
 	if data.Groups == nil {
 		return leader, nil
 	}

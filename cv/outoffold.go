@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/fault"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/estimator"
 )
 
 // OutOfFold predicts each row of data with a model that was trained without it.
@@ -51,14 +51,14 @@ func OutOfFold(ctx context.Context, t marginal.Trainer, data marginal.Dataset, s
 	for f := range jobs {
 		if errors.Is(errs[f], marginal.ErrNotConverged) {
 			again, stopped[f], errs[f] = append(again, f), errs[f], nil
-			jobs[f].Trainer = fault.Lenient{Trainer: t}
+			jobs[f].Trainer = estimator.Lenient{Trainer: t}
 		}
 	}
 	if again != nil && cmp.Or(err, cmp.Or(errs...)) == nil {
-		err = marginal.RunJobs(ctx, data, seq.Pick(jobs, again), func(i int, p *marginal.Prediction, err error) { record(again[i], p, err) })
+		err = marginal.RunJobs(ctx, data, array.Pick(jobs, again), func(i int, p *marginal.Prediction, err error) { record(again[i], p, err) })
 	}
 	if err := cmp.Or(ctx.Err(), err, cmp.Or(errs...)); err != nil {
-		return nil, fault.WithoutModel(err)
+		return nil, estimator.WithoutModel(err)
 	}
 	all, err := concat(parts...)
 	if err != nil {

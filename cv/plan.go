@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/metrics"
 )
 
@@ -94,7 +94,7 @@ func (p *Plan) makeBatches() {
 		heldOut += len(f.HeldOut)
 	}
 	candidates := max(poolBytes/cellBytes/heldOut/max(len(marginal.LabelsOf(p.data.Y)), 1), 1)
-	every := seq.Range[int](0, len(p.Jobs))
+	every := array.Range[int](0, len(p.Jobs))
 	var unshared []int
 	round := 0
 	for _, batch := range marginal.Batches(p.Jobs) {
@@ -128,7 +128,7 @@ func (p *Plan) addShared(round int, jobs []int) {
 		trainers[c] = p.Jobs[jobs[0]].Trainer
 	}
 	for _, part := range marginal.Divide(trainers) {
-		p.add(round, slices.Concat(seq.Pick(byCandidate, part)...))
+		p.add(round, slices.Concat(array.Pick(byCandidate, part)...))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/metrics"
 )
 
@@ -38,7 +38,7 @@ func (p *Plan) Reduce(ctx context.Context, outcomes []Outcome) (*Result, error) 
 			return nil, err
 		}
 		if r, counted = p.rank(byCandidate); r.Best < 0 {
-			return nil, fault.WithoutModel(fmt.Errorf("cv: every candidate failed; the first of %d (%s): %w", failed, r.Trials[0].Name, r.Trials[0].Err))
+			return nil, estimator.WithoutModel(fmt.Errorf("cv: every candidate failed; the first of %d (%s): %w", failed, r.Trials[0].Name, r.Trials[0].Err))
 		}
 		for c, t := range first {
 			r.Trials[c].Err = cmp.Or(r.Trials[c].Err, t.Err)
@@ -58,7 +58,7 @@ func (p *Plan) Reduce(ctx context.Context, outcomes []Outcome) (*Result, error) 
 	if r.Model, err = r.Trainer.Train(ctx, p.data); err != nil {
 		err = fmt.Errorf("cv: refitting the best candidate (%s): %w", r.Trials[r.Best].Name, err)
 		if r.Model == nil || !errors.Is(err, marginal.ErrNotConverged) {
-			return nil, fault.WithoutModel(err)
+			return nil, estimator.WithoutModel(err)
 		}
 	}
 	return r, cmp.Or(unconverged, err)
@@ -91,7 +91,7 @@ func (p *Plan) repeatUnconverged(ctx context.Context, byCandidate [][]Outcome) e
 	for _, outcomes := range byCandidate {
 		if slices.ContainsFunc(outcomes, stopped) && !slices.ContainsFunc(outcomes, broken) {
 			for _, o := range outcomes {
-				lenient.Jobs[o.Job].Trainer = fault.Lenient{Trainer: p.Jobs[o.Job].Trainer}
+				lenient.Jobs[o.Job].Trainer = estimator.Lenient{Trainer: p.Jobs[o.Job].Trainer}
 				jobs = append(jobs, o.Job)
 			}
 		}

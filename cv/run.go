@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/metrics"
 )
 
@@ -97,7 +97,7 @@ func (p *Plan) run(ctx context.Context, indices []int, advance func(int)) ([]Out
 		}
 	})
 	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return nil, fault.WithoutModel(err)
+		return nil, estimator.WithoutModel(err)
 	}
 	return outcomes, nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // Search picks the best of some candidates by cross-validation and refits it on
@@ -41,7 +41,7 @@ func (s Search) Fit(ctx context.Context, data marginal.Dataset) (*Result, error)
 		return nil, err
 	}
 	return plan.Fit(ctx, func(ctx context.Context, advance func(int)) ([]Outcome, error) {
-		return plan.runRounds(ctx, seq.Range[int](0, len(plan.Batches)), advance)
+		return plan.runRounds(ctx, array.Range[int](0, len(plan.Batches)), advance)
 	})
 }
 

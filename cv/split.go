@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -160,7 +159,7 @@ func partSizes(part []int32, parts int) []int {
 // holdOutPart returns the fold that holds out each rows[i] for which part[i] is p, of which there are size.
 func holdOutPart(rows []int, part []int32, p int32, size int) Fold {
 	// Each row is written to both sides, and kept by stepping past it, which spares a branch.
-	train, heldOut := huge.Dirty[int](len(rows)-size+1), huge.Dirty[int](size+1)
+	train, heldOut := make([]int, len(rows)-size+1), make([]int, size+1)
 	held := 0
 	for i, row := range rows {
 		train[i-held], heldOut[held] = row, row

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // units are the pieces that a split moves whole: rows that are joined by their
@@ -37,7 +37,7 @@ func newUnits(ctx context.Context, data marginal.Dataset, rows []int) (*units, e
 	}
 	joinGraphs(parent, rowSet(data.Len(), rows), graphBounds(data.X))
 	if rows == nil {
-		rows = seq.Range[int](0, data.Len())
+		rows = array.Range[int](0, data.Len())
 	}
 
 	unitOf, n := make([]int32, len(rows)), int32(0)

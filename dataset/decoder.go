@@ -6,7 +6,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/bulk"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -54,7 +53,7 @@ func (d *decoder[T]) read(n int) ([]T, error) {
 			return nil, err
 		}
 	}
-	values := huge.Dirty[T](n)
+	values := make([]T, n)
 	rest := values[copy(values, first):]
 	if !bulk.Splits(d.r, len(rest), d.element.size) {
 		return values, d.fill(rest)
@@ -91,7 +90,7 @@ func (d *decoder[T]) fillChunk(dst []T) error {
 	if d.convert != nil {
 		size := len(dst) * d.element.size
 		if 8*len(d.scratch) < size {
-			d.scratch = huge.Dirty[uint64]((size + 7) / 8)
+			d.scratch = make([]uint64, (size+7)/8)
 		}
 		raw = view[byte](d.scratch)[:size]
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/bulk"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 )
 
@@ -109,7 +108,7 @@ func readAll[T Number](d *decoder[T], l layout) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := huge.Dirty[T](rows * width)
+	data := make([]T, rows*width)
 	for first := 0; first < width && err == nil; first += step {
 		transpose(data, columns, first, l)
 		columns = columns[:rows*max(0, min(step, width-first-step))]

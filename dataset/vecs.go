@@ -13,7 +13,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/bulk"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/parse"
 )
 
@@ -135,7 +134,7 @@ func (v *vecsReader[T]) begin() (bool, error) {
 // read returns the values of the next records, at most limit of them.
 func (v *vecsReader[T]) read(limit int) ([]T, error) {
 	var values parse.Pile[T]
-	values.Reserve(huge.Dirty[T](max(0, min(limit, v.present-v.done)) * v.dim))
+	values.Reserve(make([]T, max(0, min(limit, v.present-v.done))*v.dim))
 	if err := v.readInto(&values, limit); err != nil {
 		return nil, err
 	}
@@ -203,7 +202,7 @@ func readVecs[T Number](r io.Reader, e element, p purpose) (Array[T], error) {
 		return Array[T]{}, err
 	}
 	var values parse.Pile[T]
-	values.Reserve(huge.Dirty[T](v.present * v.dim))
+	values.Reserve(make([]T, v.present*v.dim))
 	if bulk.Splits(r, v.present, v.recordBytes()) {
 		err = v.readSplit(r, values.Extend(v.present*v.dim))
 	}

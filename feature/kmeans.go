@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/kmeans"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -105,7 +104,7 @@ func (b *Codebook) Assign(ctx context.Context, x marginal.Input) ([]int, error) 
 	if err != nil {
 		return nil, named(err)
 	}
-	index := huge.Dirty[int](len(nearest))
+	index := make([]int, len(nearest))
 	for i, c := range nearest {
 		index[i] = int(c)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
@@ -109,7 +109,7 @@ func (p Power) AppendRow(dst, row []float32) ([]float32, error) {
 }
 
 func (p Power) check() error {
-	if p.Exponent < 0 || !seq.Finite(p.Exponent) {
+	if p.Exponent < 0 || !array.Finite(p.Exponent) {
 		return fmt.Errorf("%w: Exponent is %g", marginal.ErrSetting, p.Exponent)
 	}
 	return nil

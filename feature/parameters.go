@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/lexicon"
@@ -166,7 +166,7 @@ func givenList(name string, values []float64, n int, fill, lo, hi float64) ([]fl
 		return nil, fmt.Errorf("%w: %s has %d values, want %d", marginal.ErrShape, name, len(values), n)
 	}
 	for j, v := range values {
-		if !seq.Finite(v) {
+		if !array.Finite(v) {
 			return nil, fmt.Errorf("%w: %s[%d] is %g", marginal.ErrNotFinite, name, j, v)
 		}
 		if v < lo || v > hi {

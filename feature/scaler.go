@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/pca/moments"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -175,7 +175,7 @@ func newScaler(from, factor, to []float64) *Scaler {
 		s.zeros[j] = s.at(j, 0)
 	}
 	s.keepsZeros = !slices.ContainsFunc(s.zeros, func(v float32) bool { return v != 0 })
-	s.shifts = !seq.Within(from, 0, 0) || !seq.Within(to, 0, 0)
+	s.shifts = !array.Within(from, 0, 0) || !array.Within(to, 0, 0)
 	return s
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -61,9 +61,9 @@ func (Pipeline) Divide(trainers []marginal.Trainer) [][]int {
 		firsts[i], rests[i] = p.split()
 	}
 	var parts [][]int
-	for _, branch := range seq.GroupIndices(firsts, func(a, b marginal.Step) bool { return reflect.DeepEqual(a, b) }) {
-		for _, part := range marginal.Divide(seq.Pick(rests, branch)) {
-			parts = append(parts, seq.Pick(branch, part))
+	for _, branch := range array.GroupIndices(firsts, func(a, b marginal.Step) bool { return reflect.DeepEqual(a, b) }) {
+		for _, part := range marginal.Divide(array.Pick(rests, branch)) {
+			parts = append(parts, array.Pick(branch, part))
 		}
 	}
 	return parts
@@ -105,7 +105,7 @@ func (b branch) run(ctx context.Context, data marginal.Dataset) error {
 	}
 	folds := marginal.ByFold(b.jobs)
 	return inParallel(ctx, len(folds), func(ctx context.Context, f int) error {
-		return branch{step: b.step, jobs: seq.Pick(b.jobs, folds[f]), ids: seq.Pick(b.ids, folds[f]), done: b.done}.runFold(ctx, data)
+		return branch{step: b.step, jobs: array.Pick(b.jobs, folds[f]), ids: array.Pick(b.ids, folds[f]), done: b.done}.runFold(ctx, data)
 	})
 }
 

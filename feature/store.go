@@ -6,7 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"github.com/marginal/marginal"
 )
@@ -54,7 +54,7 @@ func refuse(e *marginal.Encoder, err error) {
 
 func fitsFloat32(values []float64) bool {
 	const limit = math.MaxFloat32 * (1 + 0x1p-26) // a mean may round past its largest term
-	return seq.Within(values, -limit, limit)
+	return array.Within(values, -limit, limit)
 }
 
 // StoredType implements [marginal.Storable].
@@ -70,7 +70,7 @@ func (s *Scaler) Encode(e *marginal.Encoder) {
 func decodeScaler(d *marginal.Decoder) (*Scaler, error) {
 	from, factor, to := marginal.GetSlice[float64](d, "from"), marginal.GetSlice[float64](d, "factor"), marginal.GetSlice[float64](d, "to")
 	if len(from) == 0 || len(factor) != len(from) || len(to) != len(from) ||
-		!fitsFloat32(from) || !fitsFloat32(to) || !seq.Within(factor, math.SmallestNonzeroFloat64, math.MaxFloat64) {
+		!fitsFloat32(from) || !fitsFloat32(to) || !array.Within(factor, math.SmallestNonzeroFloat64, math.MaxFloat64) {
 		return nil, errInconsistent
 	}
 	return newScaler(from, factor, to), nil
@@ -120,7 +120,7 @@ func decodeProjection(d *marginal.Decoder) (*Projection, error) {
 	mean, axes := marginal.GetSlice[float64](d, "mean"), marginal.GetPart[marginal.Dense](d, "axes")
 	variances, total := marginal.GetSlice[float64](d, "variances"), marginal.Get[float64](d, "total")
 	if axes.Len() == 0 || axes.Dim != len(mean) || axes.Len() != len(variances) ||
-		!fitsFloat32(mean) || !seq.Within(variances, 0, math.MaxFloat64) || !seq.Finite(total) {
+		!fitsFloat32(mean) || !array.Within(variances, 0, math.MaxFloat64) || !array.Finite(total) {
 		return nil, errInconsistent
 	}
 	return newProjection(mean, axes.Data, variances, total, getFlag(d, "whiten")), nil

@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -29,9 +28,9 @@ func (x Strings) Len() int { return len(x.Names) }
 
 // Subset returns the Strings of the given rows, which share their memory with x.
 func (x Strings) Subset(rows []int) marginal.Input {
-	out := Strings{Names: seq.Pick(x.Names, rows)}
+	out := Strings{Names: array.Pick(x.Names, rows)}
 	if x.Values != nil {
-		out.Values = seq.Pick(x.Values, rows)
+		out.Values = array.Pick(x.Values, rows)
 	}
 	return out
 }
@@ -89,7 +88,7 @@ func (x Strings) sparse(ctx context.Context, dim int, place placement) (marginal
 	for i, names := range x.Names {
 		out.Offsets[i+1] = out.Offsets[i] + len(names)
 	}
-	out.Columns, out.Values = huge.Make[int32](out.Offsets[n]), huge.Make[float32](out.Offsets[n])
+	out.Columns, out.Values = make([]int32, out.Offsets[n]), make([]float32, out.Offsets[n])
 	const grain = 4 * blockRows
 	err := work.Ranges(ctx, n, grain, func(lo, hi int) error {
 		from, to := out.Offsets[lo], out.Offsets[hi]

@@ -8,10 +8,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -23,7 +22,7 @@ type RowTransformer interface {
 	AppendRow(dst, row []float32) ([]float32, error)
 }
 
-func named(err error) error { return fault.In("feature", err) }
+func named(err error) error { return estimator.In("feature", err) }
 
 func byKind[R any](x marginal.Input, dense func(marginal.Dense) (R, error), sparse func(marginal.Sparse) (R, error)) (R, error) {
 	switch x := x.(type) {
@@ -179,7 +178,7 @@ func taskRows(n, dim int) int { return blockRows * (min(n/16, 1<<20/max(dim, 1))
 
 // fillDense returns n rows, every value of which fill sets, a block at a time.
 func fillDense(ctx context.Context, n, dim int, fill func(dst marginal.Dense, lo, hi int)) (marginal.Dense, error) {
-	out := marginal.Dense{Data: huge.Dirty[float32](n * dim), Dim: dim}
+	out := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}
 	return out, work.Ranges(ctx, n, taskRows(n, dim), func(from, to int) error {
 		for lo := from; lo < to; lo += blockRows {
 			if err := ctx.Err(); err != nil {
@@ -203,7 +202,7 @@ func mapStored(ctx context.Context, x marginal.Sparse, set func(dst, x marginal.
 	for i := range n {
 		out.Offsets[i+1] = x.Offsets[i+1] - x.Offsets[0]
 	}
-	out.Columns, out.Values = huge.Dirty[int32](out.Offsets[n]), huge.Dirty[float32](out.Offsets[n])
+	out.Columns, out.Values = make([]int32, out.Offsets[n]), make([]float32, out.Offsets[n])
 	return out, work.Ranges(ctx, n, 4*blockRows, func(lo, hi int) error {
 		from, to := out.Offsets[lo], out.Offsets[hi]
 		copy(out.Columns[from:to], x.Columns[x.Offsets[lo]:])

@@ -10,7 +10,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -55,7 +54,7 @@ func (f Fourier) fit(ctx context.Context, data marginal.Dataset) (*FourierMap, e
 	}
 	// The kernel is the Fourier transform of a Gaussian of variance 2·Gamma.
 	deviation := math.Sqrt(2*k.(RBF).Gamma) / (2 * math.Pi)
-	frequencies := marginal.Dense{Data: huge.Make[float32](x.Dim() * count), Dim: count}
+	frequencies := marginal.Dense{Data: make([]float32, x.Dim()*count), Dim: count}
 	const grain = 1 << 16
 	if err := work.Ranges(ctx, len(frequencies.Data), grain, func(lo, hi int) error {
 		source := rand.New(rand.NewPCG(f.Seed, uint64(lo)))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/huge"
 )
 
 // maxValues bounds a result to 16 GiB.
@@ -70,5 +69,5 @@ func newResult(rows, dim int) (marginal.Dense, error) {
 	if rows > maxValues/dim {
 		return marginal.Dense{}, fmt.Errorf("%w: a result of %d × %d values, want at most %d", marginal.ErrTooLarge, rows, dim, int64(maxValues))
 	}
-	return marginal.Dense{Data: huge.Dirty[float32](rows * dim), Dim: dim}, nil
+	return marginal.Dense{Data: make([]float32, rows*dim), Dim: dim}, nil
 }

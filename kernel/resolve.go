@@ -7,7 +7,7 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
@@ -39,7 +39,7 @@ func Absolute(k Kernel) (Kernel, error) {
 	return withSettings(k, gram.Of(k)), nil
 }
 
-func named(err error) error { return fault.In("kernel", err) }
+func named(err error) error { return estimator.In("kernel", err) }
 
 func resolve(ctx context.Context, k Kernel, data marginal.Dataset) (Kernel, error) {
 	k, err := byValue(k)

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/search"
@@ -103,4 +103,4 @@ func (s *Snapshot) searchMany(ctx context.Context, queries marginal.Input, goal 
 	return search.Batch[Hit](ctx, s.rows, &v, goal)
 }
 
-func named(err error) error { return fault.In("knn", err) }
+func named(err error) error { return estimator.In("knn", err) }

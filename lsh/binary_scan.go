@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -30,7 +30,7 @@ var selections search.Pool[[]nearestCodes]
 
 func (b binaryScan) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
 	pooled := selections.Get()
-	*pooled = seq.Resize(*pooled, len(queries))
+	*pooled = array.Resize(*pooled, len(queries))
 	start := func(s *nearestCodes, q *search.Query) {
 		want := q.K
 		if q.Group != nil { // the nearest k rows need not be of k groups

@@ -8,10 +8,10 @@ import (
 	"math/rand/v2"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/pca"
 	"github.com/marginal/marginal/internal/rotation"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -154,7 +154,7 @@ func (p *projection) eachRow(ctx context.Context, x marginal.Dense, do func(row 
 	return work.Ranges(ctx, x.Len(), together*max(1<<19/len(p.directions.Data), 1), func(lo, hi int) error {
 		h := rowsRoom.Get()
 		defer rowsRoom.Put(h)
-		h.point, h.along, h.code = seq.Resize(h.point, together*x.Dim), seq.Resize(h.along, together*count), seq.Resize(h.code, p.words())
+		h.point, h.along, h.code = array.Resize(h.point, together*x.Dim), array.Resize(h.along, together*count), array.Resize(h.code, p.words())
 		for ; lo < hi; lo += together {
 			rows := min(together, hi-lo)
 			for i := range rows {
@@ -178,7 +178,7 @@ type hashed struct {
 // project fills in the walk's coordinates. It fails if the query is wild.
 func (p *projection) project(w *walk) bool {
 	h := &w.hashed
-	h.point, h.along = seq.Resize(h.point, len(w.Dense)), seq.Resize(h.along, p.packed.Len())
+	h.point, h.along = array.Resize(h.point, len(w.Dense)), array.Resize(h.along, p.packed.Len())
 	if p.frame.Place(h.point, w.Dense).Wild() {
 		return false
 	}

@@ -6,9 +6,9 @@ import (
 	"math/rand/v2"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/topk"
 	"github.com/marginal/marginal/knn"
 )
@@ -70,7 +70,7 @@ func (x *Index) probeSet(ctx context.Context, s search.Snapshot, queries margina
 		return p, err
 	}
 	const most = 1000
-	p.selves = seq.Sample(rand.New(rand.NewPCG(0, 0)), ids, most)
+	p.selves = array.Sample(rand.New(rand.NewPCG(0, 0)), ids, most)
 	p.vectors, err = s.Rows(ctx, p.selves)
 	return p, err
 }

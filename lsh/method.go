@@ -7,7 +7,7 @@ import (
 	"iter"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/knn"
 )
@@ -126,4 +126,4 @@ func (m *method) buildStream(ctx context.Context, batches iter.Seq2[marginal.Den
 	return newIndex(search.BuildStream(ctx, search.Metric(m.metric), m, checked, id))
 }
 
-func named(err error) error { return fault.In("lsh", err) }
+func named(err error) error { return estimator.In("lsh", err) }

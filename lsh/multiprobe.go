@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 )
 
 // multiProbe yields the buckets of all tables by how far the query is from them: the
@@ -45,8 +45,8 @@ func (p *multiProbe) start(t *tables, along []float32, rows int) {
 		p.taken[row/64] = 0
 	}
 	p.touched, p.ahead, p.probes = p.touched[:0], lookahead{}, 0
-	p.steps, p.counts = seq.Resize(p.steps, t.count*perTable), seq.Resize(p.counts, t.count)
-	p.taken, p.queue = seq.Resize(p.taken, search.CeilDiv(rows, 64)), p.queue[:0]
+	p.steps, p.counts = array.Resize(p.steps, t.count*perTable), array.Resize(p.counts, t.count)
+	p.taken, p.queue = array.Resize(p.taken, search.CeilDiv(rows, 64)), p.queue[:0]
 	for table := range t.count {
 		steps, place := p.steps[table*perTable:][:0], int32(1)
 		for digit := t.digits() - 1; digit >= 0; digit-- {

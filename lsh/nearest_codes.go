@@ -3,9 +3,8 @@ package lsh
 import (
 	"iter"
 
-	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -17,7 +16,7 @@ type codeBlocks struct {
 
 // newCodeBlocks makes room for codes, each of which must then be put.
 func newCodeBlocks(rows, words int) codeBlocks {
-	blocks := huge.Dirty[uint64](simd.HammingBlocksLen(rows, words))
+	blocks := make([]uint64, simd.HammingBlocksLen(rows, words))
 	clear(blocks[rows/simd.HammingBlock*simd.HammingBlock*words:]) // the padding is saved too
 	return codeBlocks{blocks, words}
 }
@@ -55,7 +54,7 @@ type nearestCodes struct {
 // are kept, or all if keepTies.
 func (s *nearestCodes) start(c codeBlocks, want, within int, keepTies bool) {
 	s.hits, s.want, s.threshold, s.inside, s.keepTies = s.hits[:0], want, min(within, 64*c.words), 0, keepTies
-	s.counts = seq.Resize(s.counts, 64*c.words+1)
+	s.counts = array.Resize(s.counts, 64*c.words+1)
 	clear(s.counts)
 }
 
@@ -87,7 +86,7 @@ func (s *nearestCodes) ranked() []int32 {
 	for distance, count := range s.counts[:s.threshold+1] {
 		s.counts[distance], place = place, place+count
 	}
-	s.rows = seq.Resize(s.rows, s.inside)
+	s.rows = array.Resize(s.rows, s.inside)
 	for _, hit := range s.hits {
 		if int(hit.Distance) <= s.threshold {
 			s.rows[s.counts[hit.Distance]] = hit.Row

@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -46,7 +46,7 @@ func (r *ranking) start(w *walk) bool {
 	if r.scanCost(w) > recall.GiveUp*w.exactCost || !r.project(w) {
 		return false
 	}
-	w.hashed.code = seq.Resize(w.hashed.code, r.codes.words)
+	w.hashed.code = array.Resize(w.hashed.code, r.codes.words)
 	r.hash(w.hashed.code, w.hashed.along)
 	w.shells.listed, w.shells.taken, w.shells.shell, w.shells.want = nil, 0, 0, 0
 	return true

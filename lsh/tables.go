@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
@@ -37,8 +36,8 @@ func newTables(ctx context.Context, m *method, b *search.Body, count, bits int) 
 	if err != nil {
 		return nil, err
 	}
-	t := &tables{projection: p, count: count, rows: huge.Make[int32](count * n)}
-	t.starts = huge.Make[int32](count * (t.buckets() + 1))
+	t := &tables{projection: p, count: count, rows: make([]int32, count*n)}
+	t.starts = make([]int32, count*(t.buckets()+1))
 	err = p.eachRow(ctx, b.Dense, func(row int, along []float32, _ []uint64) {
 		for table := range count {
 			t.rows[table*n+row] = t.key(table, along)

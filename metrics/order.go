@@ -7,8 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/marginal/marginal/internal/radix"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // fewScores are sorted faster by comparison than by radix.
@@ -33,7 +32,7 @@ func fallingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
 		keys[i] = (key^(key>>63-1)>>1)&^rowMask | uint64(i)
 	}
 	if len(scores) > fewScores {
-		keys, _, _ = radix.Sort(context.Background(), keys, nil, low) // it fails only if cancelled
+		keys, _, _ = array.RadixSort(context.Background(), keys, nil, low) // it fails only if cancelled
 	}
 	for lo, hi := 0, 0; lo < len(keys); lo = hi {
 		for leading := keys[lo] &^ rowMask; hi < len(keys) && keys[hi]&^rowMask == leading; hi++ {
@@ -117,7 +116,7 @@ func pick[T any](values []T, rows []int) []T {
 	if values == nil {
 		return nil
 	}
-	return seq.Pick(values, rows)
+	return array.Pick(values, rows)
 }
 
 func descending(values []float64) []float64 {

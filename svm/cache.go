@@ -2,8 +2,6 @@ package svm
 
 import (
 	"sync"
-
-	"github.com/marginal/marginal/internal/huge"
 )
 
 // A cache keeps the pieces of kernel rows that belong to tiles, up to a cap, and
@@ -127,7 +125,7 @@ func (c *cache) vacate() *slot {
 		if len(c.spare) == 0 {
 			const largestSlab = 8 << 20
 			count := min(max(len(c.slots), 16), largestSlab/c.width, c.capacity-len(c.slots))
-			c.spare = huge.Make[float32](count * c.width)
+			c.spare = make([]float32, count*c.width)
 		}
 		s := &slot{values: c.spare[:c.width], pins: 1}
 		c.slots, c.spare = append(c.slots, s), c.spare[c.width:]

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/smo"
 	"github.com/marginal/marginal/internal/work"
@@ -81,7 +80,7 @@ func (p *plan) choices(rows []int) []choice {
 // table returns a column of zeros for each machine, with one for each row.
 func (c *choice) table() [][]float64 {
 	n := len(c.truth)
-	columns := slices.Collect(slices.Chunk(huge.Make[float64](len(c.machines)*smo.Stride(n)), smo.Stride(n)))
+	columns := slices.Collect(slices.Chunk(make([]float64, len(c.machines)*smo.Stride(n)), smo.Stride(n)))
 	for j := range columns {
 		columns[j] = columns[j][:n]
 	}

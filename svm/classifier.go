@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/balance"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -64,7 +63,7 @@ func (c Classifier) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 
 // Train implements [marginal.Trainer].
 func (c Classifier) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(c.Fit(ctx, data))
+	return estimator.AsPredictor(c.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.
@@ -97,7 +96,7 @@ func (c classification) plan(data marginal.Dataset, rows []int) (*plan, error) {
 }
 
 func (c classification) planPairs(data marginal.Dataset, y marginal.Classes, rows []int) (*plan, error) {
-	factors, err := balance.Factors(c.weights, y.Labels)
+	factors, err := estimator.ClassFactors(c.weights, y.Labels)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +108,7 @@ func (c classification) planPairs(data marginal.Dataset, y marginal.Classes, row
 			totals[class] += data.Weight(i)
 		}
 	}
-	present := slices.DeleteFunc(seq.Range[int](0, len(totals)), func(class int) bool { return totals[class] == 0 })
+	present := slices.DeleteFunc(array.Range[int](0, len(totals)), func(class int) bool { return totals[class] == 0 })
 	switch {
 	case len(present) < 2:
 		return nil, fmt.Errorf("%w: it takes rows of two classes, and there are %d with any weight", marginal.ErrEmpty, len(present))
@@ -117,7 +116,7 @@ func (c classification) planPairs(data marginal.Dataset, y marginal.Classes, row
 		return nil, fmt.Errorf("%w: %d classes, want at most %d; pass them as Tags", marginal.ErrTooLarge, len(present), maxClasses)
 	}
 	if c.balanced {
-		balance.Equalise(factors, totals)
+		estimator.Equalise(factors, totals)
 	}
 	for at, negative := range present {
 		for _, positive := range present[at+1:] {
@@ -130,7 +129,7 @@ func (c classification) planPairs(data marginal.Dataset, y marginal.Classes, row
 }
 
 func (c classification) planTags(data marginal.Dataset, y marginal.Tags, rows []int) (*plan, error) {
-	factors, err := balance.Factors(c.weights, y.Labels)
+	factors, err := estimator.ClassFactors(c.weights, y.Labels)
 	if err := cmp.Or(err, data.ValidateTags(rows)); err != nil {
 		return nil, err
 	}
@@ -142,7 +141,7 @@ func (c classification) planTags(data marginal.Dataset, y marginal.Tags, rows []
 					totals[mark] += data.Weight(i)
 				}
 			}
-			balance.Equalise(sides, totals)
+			estimator.Equalise(sides, totals)
 		}
 		return func(i int) variable {
 			mark := y.Row(i)[tag]

@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 	"github.com/marginal/marginal/kernel"
 )
@@ -29,7 +29,7 @@ func (l learner) check() error {
 	switch {
 	case !(l.c > 0):
 		return fmt.Errorf("%w: C is %g, want more than 0", marginal.ErrSetting, l.c)
-	case l.tolerance < 0 || !seq.Finite(l.tolerance):
+	case l.tolerance < 0 || !array.Finite(l.tolerance):
 		return fmt.Errorf("%w: Tolerance is %g, want a finite number above 0", marginal.ErrSetting, l.tolerance)
 	case l.maxIterations < 0:
 		return fmt.Errorf("%w: MaxIterations is %d, want more than 0", marginal.ErrSetting, l.maxIterations)
@@ -47,7 +47,7 @@ func (l learner) fit(ctx context.Context, data marginal.Dataset) (*Model, error)
 	if err != nil {
 		return nil, named(err)
 	}
-	p, err := l.formulation.plan(data, weighty(data, seq.Range[int](0, data.Len())))
+	p, err := l.formulation.plan(data, weighty(data, array.Range[int](0, data.Len())))
 	if err != nil {
 		return nil, named(err)
 	}
@@ -157,4 +157,4 @@ func (l learner) shortfall(h head) error {
 	return fmt.Errorf("%w: %s stopped after %d iterations; %s", marginal.ErrNotConverged, which, m.Iterations, advice)
 }
 
-func named(err error) error { return fault.In("svm", err) }
+func named(err error) error { return estimator.In("svm", err) }

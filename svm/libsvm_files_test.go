@@ -14,7 +14,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/calib"
 	"github.com/marginal/marginal/dataset"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/kernel"
 	"github.com/marginal/marginal/svm"
@@ -214,7 +214,7 @@ func TestPublicDataThroughLIBSVM(t *testing.T) {
 		t.Run(c.name+" "+c.flags, func(t *testing.T) {
 			data := read(t, c.name, dataset.LIBSVM{Target: dataset.AsValues})
 			text := func(first int) (marginal.Input, []byte) {
-				rows := seq.Range[int](0, min(data.Len()/2, 200))
+				rows := array.Range[int](0, min(data.Len()/2, 200))
 				for i := range rows {
 					rows[i] = i*(data.Len()/len(rows)) + first
 				}

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/libsvm"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -117,7 +117,7 @@ func (m *Model) layOut() (*modelFile, error) {
 		machine, n := m.machines[0], len(m.rows)
 		file := &modelFile{
 			svmType: cmp.Or(m.svmType, epsilonSVRType), rho: []float64{-machine.Bias}, odds: m.odds,
-			members: [][]int{seq.Range[int](0, n)}, coefficients: make([]float64, n), width: 1,
+			members: [][]int{array.Range[int](0, n)}, coefficients: make([]float64, n), width: 1,
 		}
 		for i, row := range machine.Support {
 			file.coefficients[row] = machine.Coefficients[i]
@@ -134,7 +134,7 @@ func (m *Model) layOutPairs() (*modelFile, error) {
 	if classes[0] == none || !arePairsOf(m.machines, classes) {
 		return nil, errNotPairs
 	}
-	labels, err := libsvm.Integers(seq.Pick(m.labels, classes))
+	labels, err := libsvm.Integers(array.Pick(m.labels, classes))
 	if err != nil {
 		return nil, err
 	}

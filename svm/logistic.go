@@ -7,11 +7,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/rivals"
 	"github.com/marginal/marginal/internal/work"
 	"github.com/marginal/marginal/kernel"
 )
@@ -57,7 +56,7 @@ func (l Logistic) Fit(ctx context.Context, data marginal.Dataset) (*Model, error
 
 // Train implements [marginal.Trainer].
 func (l Logistic) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(l.Fit(ctx, data))
+	return estimator.AsPredictor(l.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.
@@ -73,7 +72,7 @@ func (l Logistic) learner() learner {
 }
 
 func (l Logistic) check() error {
-	if !seq.Finite(l.C) {
+	if !array.Finite(l.C) {
 		return fmt.Errorf("%w: C is %g, and logistic regression needs a finite one", marginal.ErrSetting, l.C)
 	}
 	return nil
@@ -145,7 +144,7 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 		for j := range d.machines {
 			m := &d.machines[j]
 			m.Bias, m.Objective, m.Iterations, m.Converged = d.bias[j], objective, d.iterations, d.converged
-			if m.expand(v.rows, d.beta[j]); !seq.Finite(m.Bias, objective) {
+			if m.expand(v.rows, d.beta[j]); !array.Finite(m.Bias, objective) {
 				return fmt.Errorf("%w: the solution overflows; scale the features and the weights", marginal.ErrNotFinite)
 			}
 		}
@@ -177,5 +176,5 @@ func scoreSoftmax(h *head, scores, values, spare []float64) {
 	if lone := h.machines[0].Negative; lone != none {
 		scores[lone] = 0
 	}
-	rivals.LogSoftmax(scores)
+	estimator.LogSoftmax(scores)
 }

@@ -4,11 +4,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/rivals"
+	"github.com/marginal/marginal/internal/estimator"
 )
 
 // A descent minimises the objective of [Logistic] for one choice, by preconditioned
@@ -196,7 +196,7 @@ func (d *descent) search() (t float64, ok bool) {
 		if t = next; !(t > lo && t < hi) {
 			t = (lo + hi) / 2
 		}
-		if !seq.Finite(t) {
+		if !array.Finite(t) {
 			break
 		}
 	}
@@ -216,7 +216,7 @@ func (d *descent) objective() float64 {
 	}
 	for i, price := range d.prices {
 		values := d.valuesAt(i, 0)
-		rivals.LogSoftmax(values)
+		estimator.LogSoftmax(values)
 		sum -= price * values[d.truth[i]]
 	}
 	return sum

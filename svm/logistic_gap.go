@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/rivals"
+	"github.com/marginal/marginal/internal/estimator"
 )
 
 // certify judges descents that have stopped by their duality gaps. A gap must be within
@@ -101,7 +101,7 @@ func (d *descent) gap(values, differences, differencesAt [][]float64) float64 {
 		for j, column := range values {
 			logP[d.outcome(j)] = column[i] + d.bias[j]
 		}
-		rivals.LogSoftmax(logP)
+		estimator.LogSoftmax(logP)
 		for j, p := range q(i) {
 			if p > 0 {
 				gap += price * p * (math.Log(p) - logP[j])

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -37,7 +37,7 @@ func (h *hessian) update(ctx context.Context, b *basis, curvatures []float64) er
 		for c, earlier := range (*h)[:a] {
 			row[c] = (row[c] - floats.Dot(row[:c], earlier[:c])) / earlier[c]
 		}
-		if row[a] = math.Sqrt(max(row[a], 1e-30) - floats.Dot(row[:a], row[:a])); !(row[a] > 0) || !seq.Finite(row[a]) {
+		if row[a] = math.Sqrt(max(row[a], 1e-30) - floats.Dot(row[:a], row[:a])); !(row[a] > 0) || !array.Finite(row[a]) {
 			return fmt.Errorf("%w: the curvature overflows; scale the features, or lower C or the weights", marginal.ErrNotFinite)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 	"github.com/marginal/marginal/kernel"
 )
@@ -77,7 +77,7 @@ func newModel(ctx context.Context, k kernel.Kernel, x gram.Rows, segments [][]in
 		m.groups = append(m.groups, len(m.rows))
 	}
 	for i := range h.machines {
-		h.machines[i].Support = seq.Pick(place, h.machines[i].Support)
+		h.machines[i].Support = array.Pick(place, h.machines[i].Support)
 	}
 	m.vectors = x.Support(m.rows)
 	return m, m.prepareTrained(ctx, least)
@@ -92,7 +92,7 @@ func (m *Model) Kernel() kernel.Kernel { return m.kernel }
 // SupportVectors returns a copy of the training rows that any machine uses, as a
 // [marginal.Dense] or a [marginal.Sparse].
 func (m *Model) SupportVectors() marginal.Input {
-	return m.vectors.Subset(seq.Range[int](0, len(m.rows)))
+	return m.vectors.Subset(array.Range[int](0, len(m.rows)))
 }
 
 // SupportRows returns the number in the training data of each support vector.
@@ -188,7 +188,7 @@ func (m *Model) mapRange(ctx context.Context, dst []float64, x gram.Rows, lo, hi
 	w.spare = grown(w.spare, width+2*len(m.odds.b)+len(m.labels))
 	for i := range hi - lo {
 		values := w.values[i*n:][:n]
-		if !seq.Finite(values...) {
+		if !array.Finite(values...) {
 			return fmt.Errorf("%w: a decision value of row %d overflows", marginal.ErrNotFinite, lo+i)
 		}
 		score(&m.head, dst[i*width:][:width], values, w.spare)

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
@@ -42,7 +42,7 @@ func (o OneClass) Fit(ctx context.Context, data marginal.Dataset) (*Model, error
 
 // Train implements [marginal.Trainer].
 func (o OneClass) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(o.Fit(ctx, data))
+	return estimator.AsPredictor(o.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.

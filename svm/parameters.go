@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -72,7 +72,7 @@ func (p Parameters) assemble() (*Model, error) {
 		return nil, err
 	}
 	n := p.SupportVectors.Len()
-	m := &Model{kernel: k, rows: seq.Range[int](0, n)}
+	m := &Model{kernel: k, rows: array.Range[int](0, n)}
 	m.vectors = p.SupportVectors.Subset(m.rows)
 	if len(p.Labels) == 0 {
 		m.rule, m.groups = valueRule, []int{n}
@@ -140,14 +140,14 @@ func (p Parameters) check() error {
 		return fmt.Errorf("%w: %d Intercepts for %d Labels, want %d", marginal.ErrShape, len(p.Intercepts), len(p.Labels), machines)
 	case len(p.ProbA) != len(p.ProbB) || len(p.ProbA) > 0 && len(p.ProbA) != pairsOf(len(p.Labels)):
 		return fmt.Errorf("%w: %d of ProbA and %d of ProbB for %d pairs of classes", marginal.ErrShape, len(p.ProbA), len(p.ProbB), pairsOf(len(p.Labels)))
-	case !seq.Finite(p.Intercepts...) || !seq.Finite(p.ProbA...) || !seq.Finite(p.ProbB...):
+	case !array.Finite(p.Intercepts...) || !array.Finite(p.ProbA...) || !array.Finite(p.ProbB...):
 		return fmt.Errorf("%w: one of Intercepts, ProbA and ProbB", marginal.ErrNotFinite)
 	}
 	for i, row := range p.Coefficients {
 		if len(row) != n {
 			return fmt.Errorf("%w: row %d has %d Coefficients for %d support vectors", marginal.ErrShape, i, len(row), n)
 		}
-		if !seq.Finite(row...) {
+		if !array.Finite(row...) {
 			return fmt.Errorf("%w: one of row %d of Coefficients", marginal.ErrNotFinite, i)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -133,7 +133,7 @@ func (w *walk) layout(t task) layout {
 	for _, s := range t.segments {
 		rows = append(rows, w.segments[s]...)
 	}
-	return layout{w.src, *w.src.shared, seq.Range[int](0, w.src.x.Len()), rows, rows}
+	return layout{w.src, *w.src.shared, array.Range[int](0, w.src.x.Len()), rows, rows}
 }
 
 func (w *walk) solveTask(ctx context.Context, d *dual, index int) error {

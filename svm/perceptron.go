@@ -8,11 +8,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/rivals"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -43,7 +42,7 @@ var choiceRule = newRule(rule{"classes", fitsChoice, scoreRivals, marginal.Decid
 
 func scoreRivals(h *head, scores, values, spare []float64) {
 	scoreChoice(h, scores, values, spare)
-	rivals.Centre(scores)
+	estimator.Centre(scores)
 }
 
 // Fit returns the model of data.
@@ -53,7 +52,7 @@ func (p Perceptron) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 
 // Train implements [marginal.Trainer].
 func (p Perceptron) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(p.Fit(ctx, data))
+	return estimator.AsPredictor(p.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.
@@ -92,7 +91,7 @@ func (p Perceptron) learn(ctx context.Context, v *view, choices []choice) error 
 	for i, c := range choices {
 		tallies[i] = newTally(c, diagonal)
 	}
-	source, order := rand.New(rand.NewPCG(p.Seed, 0)), seq.Range[int](0, len(v.rows))
+	source, order := rand.New(rand.NewPCG(p.Seed, 0)), array.Range[int](0, len(v.rows))
 	square := make([]float32, min(roundRows, len(order))*min(roundRows, len(order)))
 	for range epochs {
 		source.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
@@ -117,7 +116,7 @@ func (p Perceptron) learn(ctx context.Context, v *view, choices []choice) error 
 // playRound visits some places of the view, and brings every f up to date.
 func playRound(ctx context.Context, v *view, tallies []*tally, round []int, square []float32) error {
 	if slices.ContainsFunc(tallies, func(t *tally) bool { return t.errsIn(round) }) {
-		if err := v.square(ctx, square, len(round), seq.Pick(v.rows, round)); err != nil {
+		if err := v.square(ctx, square, len(round), array.Pick(v.rows, round)); err != nil {
 			return err
 		}
 	}
@@ -250,7 +249,7 @@ func (t *tally) average(rows []int) error {
 			m.Bias += t.lift * beta[i]
 		}
 		m.Objective, m.Iterations, m.Converged = t.wrong, t.updates, true
-		if m.expand(rows, beta); !seq.Finite(m.Bias) {
+		if m.expand(rows, beta); !array.Finite(m.Bias) {
 			return fmt.Errorf("%w: the solution overflows; scale the weights", marginal.ErrNotFinite)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/smo"
 )
 
@@ -63,7 +63,7 @@ type layout struct {
 }
 
 func (v *view) layout() layout {
-	return layout{v.source, v, v.rows, v.rows, seq.Range[int](0, len(v.rows))}
+	return layout{v.source, v, v.rows, v.rows, array.Range[int](0, len(v.rows))}
 }
 
 // At implements [smo.Precise].
@@ -71,7 +71,7 @@ func (at layout) At(i, j int) float64 { return at.f.At(at.x, at.columns[i], at.c
 
 // AddRows implements [smo.Precise].
 func (at layout) AddRows(ctx context.Context, sum []float64, places []int, factors []float64) error {
-	return at.f.AddPrecisely(ctx, [][]float64{sum}, at.x, at.columns, seq.Pick(at.columns, places), [][]float64{factors})
+	return at.f.AddPrecisely(ctx, [][]float64{sum}, at.x, at.columns, array.Pick(at.columns, places), [][]float64{factors})
 }
 
 // roundingShare is the share of a margin by which float32 may move a score unchecked.
@@ -140,7 +140,7 @@ func (d *dual) solve(ctx context.Context, l learner, t task, at layout) (Machine
 	if d.HighBias && len(m.Support) > 0 {
 		m.Bias = at.raisedBias(m)
 	}
-	if err == nil && !seq.Finite(m.Bias, m.Objective) {
+	if err == nil && !array.Finite(m.Bias, m.Objective) {
 		err = fmt.Errorf("%w: the solution overflows; scale the features and the targets", marginal.ErrNotFinite)
 	}
 	return m, err

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -142,6 +142,6 @@ func (x wideRows) entries(row int) iter.Seq2[int32, float64] {
 // fitsPrecision reports whether a loaded model can be scored as it says.
 func (m *Model) fitsPrecision() bool {
 	sparse, _ := m.vectors.(marginal.Sparse)
-	return (m.exact == nil || len(m.exact) == len(sparse.Values) && seq.Finite(m.exact...)) &&
+	return (m.exact == nil || len(m.exact) == len(sparse.Values) && array.Finite(m.exact...)) &&
 		m.precision >= fastSums && m.precision <= allFloat64 && (m.precision != allFloat64 && !m.anyWidth || takesFloat64(gram.Of(m.kernel)))
 }

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -32,7 +32,7 @@ func (m *Model) WithSigmoid(a, b float64) (*Model, error) {
 	switch {
 	case len(m.labels) != 2 || !m.rule.takesVotes():
 		return nil, named(fmt.Errorf("%w: only a support vector machine of two classes takes a sigmoid", marginal.ErrUnsupported))
-	case !seq.Finite(a, b):
+	case !array.Finite(a, b):
 		return nil, named(fmt.Errorf("%w: the sigmoid has A = %g and B = %g", marginal.ErrNotFinite, a, b))
 	}
 	with := *m
@@ -46,7 +46,7 @@ func (m *Model) hasPairProbabilities() bool { return len(m.odds.b) > 0 || len(m.
 func (m *Model) fitsProbabilities() bool {
 	a, b := m.odds.a, m.odds.b
 	switch {
-	case !seq.Finite(a...) || !seq.Finite(b...) || !seq.Finite(m.marks...):
+	case !array.Finite(a...) || !array.Finite(b...) || !array.Finite(m.marks...):
 		return false
 	case m.rule == valueRule:
 		return len(a) <= 1 && len(b) == 0 && (len(m.marks) == 0 || len(m.marks) == densityMarks && slices.IsSorted(m.marks))

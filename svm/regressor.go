@@ -8,10 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -41,7 +41,7 @@ func (r Regressor) Fit(ctx context.Context, data marginal.Dataset) (*Model, erro
 
 // Train implements [marginal.Trainer].
 func (r Regressor) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(r.Fit(ctx, data))
+	return estimator.AsPredictor(r.Fit(ctx, data))
 }
 
 // SharesWith implements [marginal.Sharer]. All kernel machines share work.
@@ -80,7 +80,7 @@ func spread(data marginal.Dataset, y marginal.Values, rows []int) float64 {
 	if len(rows) == 0 {
 		return 0
 	}
-	values, weights := seq.Pick(y, rows), make([]float64, len(rows))
+	values, weights := array.Pick(y, rows), make([]float64, len(rows))
 	for a, i := range rows {
 		weights[a] = data.Weight(i)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A head is the part of a model that turns its machines' values into a prediction.
@@ -60,7 +60,7 @@ func fitsPairs(h *head) bool {
 
 // hasAllPairs reports whether each pair of labels has its machine, in order.
 func hasAllPairs(h *head) bool {
-	return len(h.labels) > 0 && arePairsOf(h.machines, seq.Range[int](0, len(h.labels)))
+	return len(h.labels) > 0 && arePairsOf(h.machines, array.Range[int](0, len(h.labels)))
 }
 
 func arePairsOf(machines []Machine, classes []int) bool {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -56,7 +56,7 @@ func newScorer(ctx context.Context, m *Model) (*scorer, error) {
 	var members [][]int
 	lo := 0
 	for _, hi := range groups {
-		members, lo = append(members, evenChunks(seq.Range[int](lo, hi), panelWidth)...), hi
+		members, lo = append(members, evenChunks(array.Range[int](lo, hi), panelWidth)...), hi
 	}
 	s.panels = make([]panel, len(members))
 	panelOf := make([]int, x.Len())

@@ -8,9 +8,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/huge"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/smo"
 	"github.com/marginal/marginal/internal/work"
 	"github.com/marginal/marginal/kernel"
@@ -52,7 +51,7 @@ func byKernel(trainers []marginal.Trainer) [][]int {
 	for i, t := range trainers {
 		learners[i], _ = learnerOf(t)
 	}
-	return seq.GroupIndices(learners, sameKernel)
+	return array.GroupIndices(learners, sameKernel)
 }
 
 // sameKernel allows for kernels that cannot be compared with ==.
@@ -97,11 +96,11 @@ func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, d
 	}); err != nil {
 		return err
 	}
-	for _, family := range seq.GroupBy(slices.Concat(paths...), func(p, q path) bool { return p.f.Base().Equal(q.f.Base()) }) {
+	for _, family := range array.GroupBy(slices.Concat(paths...), func(p, q path) bool { return p.f.Base().Equal(q.f.Base()) }) {
 		// Sharing changes the rounding. So that a part of Divide gives the same bits alone,
 		// each part decides for itself.
 		var sharing, apart []path
-		for _, part := range seq.GroupBy(family, func(p, q path) bool { return sameKernel(b.learners[p.jobs[0]], b.learners[q.jobs[0]]) }) {
+		for _, part := range array.GroupBy(family, func(p, q path) bool { return sameKernel(b.learners[p.jobs[0]], b.learners[q.jobs[0]]) }) {
 			if b.worthSharing(part, data.Len()) {
 				sharing = append(sharing, part...)
 			} else {
@@ -132,7 +131,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 	})
 	slices.SortStableFunc(fold, func(i, j int) int { return cmp.Compare(b.learners[i].c, b.learners[j].c) })
 	var paths []path
-	for _, jobs := range seq.GroupBy(fold, func(i, j int) bool { return sameKernel(b.learners[i], b.learners[j]) }) {
+	for _, jobs := range array.GroupBy(fold, func(i, j int) bool { return sameKernel(b.learners[i], b.learners[j]) }) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -141,7 +140,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 			b.fail(jobs, err)
 			continue
 		}
-		for _, jobs := range seq.GroupBy(jobs, func(i, j int) bool { return samePlan(b.learners[i], b.learners[j]) }) {
+		for _, jobs := range array.GroupBy(jobs, func(i, j int) bool { return samePlan(b.learners[i], b.learners[j]) }) {
 			if p, err := b.learners[jobs[0]].formulation.plan(b.data, rows); err != nil {
 				b.fail(jobs, err)
 			} else {
@@ -168,7 +167,7 @@ func (b *batch) runFamily(ctx context.Context, paths []path, share bool) error {
 	if err != nil { // The row at fault may spare some of the jobs.
 		return b.runAlone(ctx, paths)
 	}
-	kernels := seq.GroupBy(paths, func(p, q path) bool { return p.f.Equal(q.f) })
+	kernels := array.GroupBy(paths, func(p, q path) bool { return p.f.Equal(q.f) })
 	n, stride := x.Len(), smo.Stride(x.Len())
 	bytes := 4 * int64(n) * int64(stride)
 	// Sharing changes the rounding, so it rests on the whole cap and not on this call's share.
@@ -187,7 +186,7 @@ func (b *batch) runFamily(ctx context.Context, paths []path, share bool) error {
 			return nil
 		}
 		matrices--
-		return &smo.Whole{Values: huge.Make[float32](n * stride), Stride: stride}
+		return &smo.Whole{Values: make([]float32, n*stride), Stride: stride}
 	}
 	bases := allocate()
 	// After an overflow, each path finds out for itself whether its own rows cause it.

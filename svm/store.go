@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/smo"
 	"github.com/marginal/marginal/internal/work"
@@ -175,7 +175,7 @@ func (s *store) view(segments ...int) *view {
 
 // Block implements [smo.Matrix].
 func (v *view) Block(ctx context.Context, dst []float32, stride int, set []int) error {
-	rows := seq.Pick(v.rows, set)
+	rows := array.Pick(v.rows, set)
 	if !v.reuseRows {
 		return v.square(ctx, dst, stride, rows)
 	}
@@ -208,7 +208,7 @@ func (v *view) Block(ctx context.Context, dst []float32, stride int, set []int) 
 // Restrict implements [smo.Restricter]. The part takes its slots from the same cache.
 func (v *view) Restrict(ctx context.Context, set []int) (smo.Matrix, func(), error) {
 	part := &store{source: v.source, cache: v.cache}
-	if err := part.addSegments(ctx, [][]int{seq.Pick(v.rows, set)}); err != nil {
+	if err := part.addSegments(ctx, [][]int{array.Pick(v.rows, set)}); err != nil {
 		return nil, nil, err
 	}
 	return part.view(0), func() { v.cache.forget(part.segments[0]) }, nil
@@ -226,7 +226,7 @@ func (v *view) Settle(place int) {
 
 // AddRows implements [smo.Matrix].
 func (v *view) AddRows(ctx context.Context, sum []float64, places []int, factors []float64) error {
-	return v.combine(ctx, sum, seq.Pick(v.rows, places), factors)
+	return v.combine(ctx, sum, array.Pick(v.rows, places), factors)
 }
 
 // combine adds Σ factors[a]·k(rows[a], ·) to sum, for any rows of the input.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/kernel"
@@ -158,7 +158,7 @@ func (t *machineTable) machines(vectors int) []Machine {
 		}
 	}
 	support, coefficients := t.support, t.coefficients
-	if len(support) != len(coefficients) || !seq.Finite(coefficients...) || !seq.Finite(t.biases...) {
+	if len(support) != len(coefficients) || !array.Finite(coefficients...) || !array.Finite(t.biases...) {
 		return nil
 	}
 	machines := make([]Machine, n)

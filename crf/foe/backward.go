@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -32,10 +31,10 @@ func newTape(p *Prior, side int) *tape {
 	}
 	t.data = t.states[0]
 	t.earlier, t.current, t.later, t.mirrored = t.newSheet(), t.newSheet(), t.newSheet(), t.newSheet()
-	t.z, t.y = huge.Make[float32](p.experts()*run), huge.Make[float32](p.experts()*run)
+	t.z, t.y = make([]float32, p.experts()*run), make([]float32, p.experts()*run)
 	t.wide = (p.experts() + simd.FilterBlock - 1) / simd.FilterBlock * simd.FilterBlock
-	t.turned = huge.Make[float32](run * t.wide)
-	t.byA, t.byB = huge.Make[float32](p.size*p.size*t.wide), huge.Make[float32](p.size*p.size*t.wide)
+	t.turned = make([]float32, run*t.wide)
+	t.byA, t.byB = make([]float32, p.size*p.size*t.wide), make([]float32, p.size*p.size*t.wide)
 	t.windows = simd.NewTaps(run, func(i int) int { return i * t.wide })
 	t.columns = simd.NewTaps(p.size, func(x int) int { return x * p.size * t.wide })
 	return t

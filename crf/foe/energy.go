@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -107,7 +106,7 @@ func (f *field) spread(g *grid, b bank, u, z []float32) {
 
 type responses [maxExperts * run]float32
 
-var responsePool = sync.Pool{New: func() any { return (*responses)(huge.Make[float32](len(responses{}))) }}
+var responsePool = sync.Pool{New: func() any { return (*responses)(make([]float32, len(responses{}))) }}
 
 // withResponses lends do the room for the responses to a run.
 func (f *field) withResponses(do func(z []float32)) {

@@ -1,7 +1,6 @@
 package foe
 
 import (
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -76,7 +75,7 @@ func (g *grid) kept(start int) []float32 {
 	return g.keep[start%g.stride:][:run]
 }
 
-func (g *grid) newSheet() []float32 { return huge.Make[float32](g.runs()*run + g.extent()) }
+func (g *grid) newSheet() []float32 { return make([]float32, g.runs()*run+g.extent()) }
 
 func (g *grid) row(sheet []float32, y int) []float32 { return sheet[g.index(0, y):][:g.width] }
 

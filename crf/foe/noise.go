@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -112,7 +112,7 @@ func (s *patchScratch) patchEnergies(e excerpt, step int, clips bool) [][]patchE
 	e.toOpponent()
 	basis, high := patchBasis()
 	low := basis.Len() - high
-	s.patches, s.spectra = seq.Resize(s.patches, len(corners)*noiseValues), seq.Resize(s.spectra, len(corners)*basis.Len())
+	s.patches, s.spectra = array.Resize(s.patches, len(corners)*noiseValues), array.Resize(s.spectra, len(corners)*basis.Len())
 	patches, spectra := s.patches, s.spectra
 	energies := make([][]patchEnergy, len(e.colour))
 	for c, plane := range e.colour {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -67,7 +67,7 @@ func (e *enumeration) list(ctx context.Context, m *model) (best int, err error) 
 	if best = simd.ArgMin(e.all); e.all[best] > math.MaxFloat32 {
 		return 0, ErrInfeasible
 	}
-	e.best = seq.Resize(e.best, m.graph.nodes)
+	e.best = array.Resize(e.best, m.graph.nodes)
 	for i, left := 0, best; i < len(e.best); i, left = i+1, left/m.labels {
 		e.best[i] = int32(left % m.labels)
 	}
@@ -78,7 +78,7 @@ func (e *enumeration) list(ctx context.Context, m *model) (best int, err error) 
 // of the earlier nodes.
 func (e *enumeration) spread(part []float32, k, y int, own float32) {
 	labels, g := e.labels, e.graph
-	e.terms = seq.Resize(e.terms, k*labels)
+	e.terms = array.Resize(e.terms, k*labels)
 	clear(e.terms)
 	for _, l := range g.links[g.spans[k].first:g.spans[k].middle] {
 		terms := e.terms[int(l.node)*labels:][:labels]
@@ -128,7 +128,7 @@ func (e *enumeration) sum(ctx context.Context, m *model, out *Marginals) error {
 		e.units = paced.Floats(e.units, len(e.part))
 		fill(e.units, 1)
 	}
-	e.joints = seq.Resize(e.joints, n*(n-1)/2*labels*labels)
+	e.joints = array.Resize(e.joints, n*(n-1)/2*labels*labels)
 	clear(out.Nodes)
 	for k, size := n-1, len(e.part); k >= 0; k, size = k-1, size/labels {
 		if err := ctx.Err(); err != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -49,7 +49,7 @@ func (l *loopy) concentrate(ctx context.Context, iteration int) error {
 // surround finds the focus, and returns how many links it has, or 0 if it is too large.
 func (l *loopy) surround(ctx context.Context) (links int) {
 	f, g := &l.focus, l.graph
-	f.nodes, f.within = f.nodes[:0], seq.Resize(f.within, g.nodes)
+	f.nodes, f.within = f.nodes[:0], array.Resize(f.within, g.nodes)
 	add := func(i int32) {
 		f.nodes, f.within[i] = append(f.nodes, i), true
 		links += int(g.spans[i].end - g.spans[i].first)

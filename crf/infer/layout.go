@@ -3,7 +3,7 @@ package infer
 import (
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A layout orders the nodes for sweeps of messages and lists their neighbours.
@@ -71,7 +71,7 @@ func newLayout(nodes int, edges []Edge) *layout {
 	order, parents := peel(nodes, edges)
 	l := &layout{edges: edges, loopy: len(order) < nodes}
 	if l.loopy {
-		l.order = seq.Range[int32](0, nodes)
+		l.order = array.Range[int32](0, nodes)
 	} else {
 		l.order = byDepth(order, parents)
 	}

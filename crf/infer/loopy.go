@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -179,7 +179,7 @@ func (l *loopy) bethe(ctx context.Context) (logZ float64, err error) {
 // decode keeps the best labelling of all iterations in labels.
 func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err error) {
 	best = Labelling{Labels: labels, Score: math.Inf(-1), Bound: math.Inf(1)}
-	l.trial = seq.Resize(l.trial, len(labels))
+	l.trial = array.Resize(l.trial, len(labels))
 	l.focus.used, l.focus.failed = false, false
 	for l.mark, l.stalls = best.Bound, 0; !best.Converged && best.Iterations < l.maxIter; best.Iterations++ {
 		if l.reweighted {

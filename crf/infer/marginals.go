@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -48,7 +48,7 @@ func (m *Marginals) Node(i int) []float32 { return m.Nodes[i*m.Stride:][:m.model
 // Edge returns the probability of each pair of labels on edge e, laid out as a
 // table is. It uses dst if that has room.
 func (m *Marginals) Edge(dst []float32, e int) []float32 {
-	dst = seq.Resize(dst, m.model.labels*m.model.labels)
+	dst = array.Resize(dst, m.model.labels*m.model.labels)
 	clear(dst)
 	m.pairs.addEdges(dst, e, e+1, 1)
 	return dst

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -32,7 +32,7 @@ func (m *model) setLabels(labels int) {
 	m.Reset(labels)
 	m.labels, m.width, m.padded = labels, Stride(labels), 0
 	m.patience = 1 << bits.Len(uint(1<<21/(labels*m.width+256)))
-	m.zeros, m.ones, m.exact = paced.Floats(m.zeros, m.width), paced.Floats(m.ones, m.width), seq.Resize(m.exact, labels)
+	m.zeros, m.ones, m.exact = paced.Floats(m.zeros, m.width), paced.Floats(m.ones, m.width), array.Resize(m.exact, labels)
 	fill(m.ones, 1)
 }
 

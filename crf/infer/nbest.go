@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A detour is the best labelling that follows a known one from the roots up to
@@ -42,7 +42,7 @@ func (s *Solver) NBest(ctx context.Context, p *Problem, n int) ([]Labelling, err
 		return nil, err
 	}
 	r := &s.ranking
-	*r = ranking{r.found[:0], seq.Resize(r.labels, p.Graph.nodes), r.detours[:0], math.Inf(1)}
+	*r = ranking{r.found[:0], array.Resize(r.labels, p.Graph.nodes), r.detours[:0], math.Inf(1)}
 	if err := s.loopy.decodeForest(ctx, &s.model, r.labels); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A search finds some allowed labelling of a loopy graph where message passing
@@ -21,7 +21,7 @@ type search struct {
 
 func (s *search) find(ctx context.Context, p *passing, labels []int32) error {
 	s.passing, s.trail, s.choices, s.queue = p, s.trail[:0], s.choices[:0], append(s.queue[:0], p.graph.order...)
-	s.removed, s.queued = seq.Resize(s.removed, len(p.nodes)), seq.Resize(s.queued, len(labels))
+	s.removed, s.queued = array.Resize(s.removed, len(p.nodes)), array.Resize(s.queued, len(labels))
 	for i := range s.queued {
 		for y, v := range p.node(i) {
 			s.gone(i)[y] = v == forbidden

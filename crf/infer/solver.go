@@ -7,7 +7,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A Method treats graphs that have loops. Chains and forests are solved exactly
@@ -84,7 +84,7 @@ func (s *Solver) Decode(ctx context.Context, p *Problem) (Labelling, error) {
 	if err := s.load(ctx, p); err != nil {
 		return Labelling{}, err
 	}
-	s.labels = seq.Resize(s.labels, p.Graph.nodes)
+	s.labels = array.Resize(s.labels, p.Graph.nodes)
 	enumerate, err := s.enumerates()
 	switch {
 	case err != nil, p.Graph.nodes == 0:

@@ -9,7 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/internal/paced"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -192,7 +192,7 @@ func (t *Tables) exponentiate(ctx context.Context) error {
 	if t.ready.Load() {
 		return nil
 	}
-	t.peaks = seq.Resize(t.peaks, t.count)
+	t.peaks = array.Resize(t.peaks, t.count)
 	for side, scores := range t.scores {
 		t.factors[side] = paced.Floats(t.factors[side], len(scores))
 	}

@@ -10,7 +10,6 @@ package adam
 import (
 	"math"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -41,7 +40,7 @@ func Ramp(t, steps int) float64 {
 type Moments struct{ m, v []float32 }
 
 // New returns the Moments of n weights before their first step.
-func New(n int) Moments { return Moments{huge.Make[float32](n), huge.Make[float32](n)} }
+func New(n int) Moments { return Moments{make([]float32, n), make([]float32, n)} }
 
 // Move takes a step with w, which is the weights from offset on, given their gradient.
 // Calls on different weights may run at once, and weights that a step leaves out keep

@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"unsafe"
-
-	"github.com/marginal/marginal/internal/huge"
 )
 
 // A Record is one stored object: its type and its named fields.
@@ -126,7 +124,7 @@ func swapIfBigEndian(data []byte, size int) []byte {
 // alignedBytes returns n arbitrary bytes that are aligned for every Element.
 func alignedBytes(n int) []byte {
 	if n >= 2*blockSize {
-		return huge.Dirty[byte](n)
+		return make([]byte, n)
 	}
 	words := make([]uint64, (n+7)/8)
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), n)

@@ -7,9 +7,8 @@ import (
 	"sort"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/kmeans"
-	"github.com/marginal/marginal/internal/radix"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
@@ -129,12 +128,12 @@ func roundUp(v float64) float32 { return float32(v + 2*search.Unit*math.Abs(v) +
 // arrange gives each of k cells whole tiles, and orders its members outwards. The order
 // goes by the leading bits of the radii, and inner and outer do not rely on it.
 func (c *cells) arrange(ctx context.Context, members []member, k int) error {
-	keys, firsts := huge.Dirty[uint64](len(members)), make([]int, k+1)
+	keys, firsts := make([]uint64, len(members)), make([]int, k+1)
 	for row, m := range members {
 		keys[row] = uint64(m.cell)<<54 | uint64(math.Float32bits(m.outer)>>9)<<32 | uint64(row)
 		firsts[m.cell+1]++
 	}
-	keys, _, err := radix.Sort(ctx, keys, nil, 32)
+	keys, _, err := array.RadixSort(ctx, keys, nil, 32)
 	if err != nil {
 		return err
 	}

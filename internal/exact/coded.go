@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -61,7 +61,7 @@ func newBlock() *block { return new(block) }
 
 // place fills the block with the points of n rows. Row −1 is padding.
 func (b *block) place(f *search.Frame, x marginal.Dense, n int, rowAt func(i int) int) {
-	b.z, b.points = seq.Resize(b.z, n*stride(x.Dim)), seq.Resize(b.points, n)
+	b.z, b.points = array.Resize(b.z, n*stride(x.Dim)), array.Resize(b.points, n)
 	for i := range n {
 		if row := rowAt(min(i+4, n-1)); row >= 0 {
 			simd.Prefetch(x.Row(row))

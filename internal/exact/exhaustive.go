@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -114,7 +114,7 @@ func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []s
 	}
 	for ; len(queries) > 0 && ctx.Err() == nil; queries = queries[min(group, len(queries)):] {
 		some := queries[:min(group, len(queries))]
-		s.scores = seq.Resize(s.scores, len(some)*n)
+		s.scores = array.Resize(s.scores, len(some)*n)
 		if packed {
 			s.scorePacked(b.Metric, some)
 		}
@@ -161,7 +161,7 @@ func (s *sheet) gather(b *search.Body) ([]float32, error) {
 // spread moves each row to its place among those from lo up to hi.
 func (s *sheet) spread(lo, hi int) {
 	left := len(s.rows)
-	s.rows = seq.Resize(s.rows, hi-lo)
+	s.rows = array.Resize(s.rows, hi-lo)
 	for at := hi - lo - 1; at >= left; at-- {
 		if s.rows[at] = -1; s.rows[left-1] == lo+at {
 			s.rows[at], left = lo+at, left-1
@@ -172,7 +172,7 @@ func (s *sheet) spread(lo, hi int) {
 // weigh sets the factors and longest, from lengths summed in float32. The root halves the
 // error of such a sum, so with that of a dot product it comes to 3/4 of [sumRounding].
 func (s *sheet) weigh(b *search.Body, values []float32) {
-	s.factors, s.origin = seq.Resize(s.factors, len(s.rows)), seq.Resize(s.origin, b.Dim())
+	s.factors, s.origin = array.Resize(s.factors, len(s.rows)), array.Resize(s.origin, b.Dim())
 	simd.SquaredDistanceRows(s.factors, s.origin, values)
 	const shortest = 1 / search.Longest // a lesser length may be lost to underflow
 	s.longest = max(math.Sqrt(float64(simd.MaxAbs(s.factors))), shortest)

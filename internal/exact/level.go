@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -82,7 +82,7 @@ func (l *level) project(buf *[]float32, z []float32, points []search.Point) []fl
 	if l.axes == nil {
 		return z
 	}
-	*buf = seq.Resize(*buf, len(points)*l.width)
+	*buf = array.Resize(*buf, len(points)*l.width)
 	y := *buf
 	simd.MulPacked(y, l.width, z, stride(l.axes.Dim()), len(points), l.axes)
 	for i := range points {
@@ -109,7 +109,7 @@ type coder struct {
 
 // round codes y, and returns the step and the decoded point with all its error.
 func (c *coder) round(y []float32, p search.Point, metric search.Metric, limit int8, leastStep float32) (step float32, decoded search.Point) {
-	c.code, c.rounded = seq.Resize(c.code, len(y)), seq.Resize(c.rounded, len(y))
+	c.code, c.rounded = array.Resize(c.code, len(y)), array.Resize(c.rounded, len(y))
 	if metric == search.L1 {
 		simd.Quantize(c.code, c.rounded, y, 1, math.MaxInt8)
 		return 1, search.Point{Err: p.Err + simd.L1Distance64(y, c.rounded)}

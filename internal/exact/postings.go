@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -45,7 +45,7 @@ func (p *postings) Find(ctx context.Context, segment *search.Segment, queries []
 	t := tallyPool.Get()
 	for i := range p.shelves {
 		s := &p.shelves[i]
-		t.sums, t.bounds = seq.Resize(t.sums, len(s.terms)), seq.Resize(t.bounds, len(s.terms))
+		t.sums, t.bounds = array.Resize(t.sums, len(s.terms)), array.Resize(t.bounds, len(s.terms))
 		for j := range queries {
 			if err := ctx.Err(); err != nil {
 				return err

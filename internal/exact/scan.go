@@ -6,8 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -79,7 +79,7 @@ func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []sea
 // start makes a seeker of each query, and answers at once those that are wild.
 func (s *scan) start(ctx context.Context, queries []search.Query) error {
 	dim, b := len(s.frame.Centre), &s.block
-	s.seekers, b.points, b.z = seq.Resize(s.seekers, len(queries)), b.points[:0], seq.Resize(b.z, len(queries)*stride(dim))
+	s.seekers, b.points, b.z = array.Resize(s.seekers, len(queries)), b.points[:0], array.Resize(b.z, len(queries)*stride(dim))
 	for i := range queries {
 		n := len(b.points)
 		z := b.z[n*stride(dim):][:stride(dim)]
@@ -136,7 +136,7 @@ func (s *scan) widen(k *seeker) {
 
 // locate compares the query's point y with the centres.
 func (s *scan) locate(k *seeker, y []float32) {
-	k.toCells = seq.Resize(k.toCells, len(s.cells.centreNorms))
+	k.toCells = array.Resize(k.toCells, len(s.cells.centreNorms))
 	switch s.frame.Metric {
 	case search.L1:
 		simd.L1DistanceRows(k.toCells, y, s.cells.centres)

@@ -8,10 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
-	"github.com/marginal/marginal/internal/radix"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -66,7 +64,7 @@ func newRowTerms(codes []int8, values []float32, metric search.Metric) rowTerms 
 func newShelf(ctx context.Context, x marginal.Sparse, metric search.Metric) (shelf, error) {
 	s, first := shelf{x: x, terms: make([]rowTerms, x.Len())}, x.Offsets[0]
 	columns := x.Columns[first:x.Offsets[x.Len()]]
-	codes := huge.Dirty[int8](len(columns))
+	codes := make([]int8, len(columns))
 	err := work.Ranges(ctx, x.Len(), (1<<15)/(1+len(columns)/x.Len()), func(lo, hi int) error {
 		for row := lo; row < hi; row++ {
 			_, values := x.Row(row)
@@ -91,7 +89,7 @@ func newShelf(ctx context.Context, x marginal.Sparse, metric search.Metric) (she
 		}
 	}
 	s.plan(features, places, len(columns))
-	s.rows, s.codes = huge.Dirty[uint16](len(columns)), huge.Dirty[int8](len(columns))
+	s.rows, s.codes = make([]uint16, len(columns)), make([]int8, len(columns))
 	for row := 0; row < x.Len() && ctx.Err() == nil; row++ {
 		from, to := x.Offsets[row]-first, x.Offsets[row+1]-first
 		s.file(uint16(row), places, numbers[from:to], columns[from:to], codes[from:to])
@@ -103,13 +101,13 @@ func newShelf(ctx context.Context, x marginal.Sparse, metric search.Metric) (she
 // They are all dim features, unless most of those are sure to be unused.
 func numberFeatures(ctx context.Context, columns []int32, dim int) (features, numbers []int32, err error) {
 	if dim/2 <= len(columns) {
-		return seq.Range[int32](0, dim), columns, nil
+		return array.Range[int32](0, dim), columns, nil
 	}
-	keys := huge.Dirty[uint64](len(columns))
+	keys := make([]uint64, len(columns))
 	for at, column := range columns {
 		keys[at] = uint64(column)<<32 | uint64(at)
 	}
-	keys, _, err = radix.Sort(ctx, keys, nil, 32)
+	keys, _, err = array.RadixSort(ctx, keys, nil, 32)
 	features, numbers = make([]int32, len(keys)), make([]int32, len(keys))
 	last, previous := int32(-1), int32(-1)
 	for _, key := range keys {

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/pca"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -58,7 +58,7 @@ func newSurvey(sample marginal.Dense, rows int) *survey {
 func (s *survey) compare(points marginal.Dense) []float32 {
 	n, m, dim := points.Len(), len(s.queries), points.Dim
 	queries := simd.NewPacked(m, dim, func(dst []float32, i int) { copy(dst, points.Row(s.queries[i])) })
-	s.distances = seq.Resize(s.distances, 2*m*n)
+	s.distances = array.Resize(s.distances, 2*m*n)
 	byQuery, byPoint := s.distances[:m*n], s.distances[m*n:]
 	simd.SquaredTerm.SumPacked(byPoint, m, points.Data, dim, n, queries, 0, m)
 	simd.Transpose(byQuery, n, byPoint, m, n, m)

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -28,7 +27,7 @@ func newTree(ctx context.Context, x marginal.Dense, metric search.Metric) (*tree
 		leaves *= 2
 	}
 	t := &tree{
-		metric: metric, points: marginal.Dense{Data: huge.Make[float32](len(x.Data)), Dim: x.Dim}, order: make([]int32, n),
+		metric: metric, points: marginal.Dense{Data: make([]float32, len(x.Data)), Dim: x.Dim}, order: make([]int32, n),
 		boxes: marginal.Dense{Data: make([]float32, (2*leaves-1)*2*x.Dim), Dim: 2 * x.Dim},
 	}
 	copy(t.points.Data, x.Data)

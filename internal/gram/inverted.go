@@ -1,7 +1,6 @@
 package gram
 
 import (
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -90,7 +89,7 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 		}
 	}
 	if size := common * p.stride; size > cap(p.common) {
-		p.common = huge.Make[float32](size)
+		p.common = make([]float32, size)
 	} else {
 		p.common = p.common[:size]
 		clear(p.common)

@@ -9,10 +9,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/rotation"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -43,7 +42,7 @@ func Build(ctx context.Context, b *search.Body, s Settings) (f *File, err error)
 	const cellsPerRoot, samplePerCell = 2.5, 64
 	n := len(distinct)
 	count := max(min(cmp.Or(s.Cells, int(cellsPerRoot*math.Sqrt(float64(n)))), n/simd.LookupTile), 1)
-	book, err := f.cluster(ctx, b.Dense, seq.Sample(random, distinct, samplePerCell*count), count, s.Seed)
+	book, err := f.cluster(ctx, b.Dense, array.Sample(random, distinct, samplePerCell*count), count, s.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +83,8 @@ func (f *File) layOut() (tiles int) {
 
 // code fills the slots.
 func (f *File) code(ctx context.Context, x marginal.Dense) error {
-	f.coarse.Bytes = huge.Make[uint8](len(f.rows) / simd.LookupTile * f.coarse.TileBytes())
-	f.fine.Bytes = huge.Make[uint8](len(f.rows) * f.fine.RowBytes())
+	f.coarse.Bytes = make([]uint8, len(f.rows)/simd.LookupTile*f.coarse.TileBytes())
+	f.fine.Bytes = make([]uint8, len(f.rows)*f.fine.RowBytes())
 	coarse, fine, coded := make([]float64, len(f.cells)), make([]float64, len(f.cells)), make([]float64, len(f.cells))
 	err := work.ForWith(ctx, len(f.cells), f.newCoder, func(c *coder, at int) error {
 		c.open(at)

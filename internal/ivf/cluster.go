@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/kmeans"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -21,7 +21,7 @@ type block struct {
 }
 
 func (f *File) place(b *block, x marginal.Dense, rows []int32) {
-	b.points, b.norms = marginal.Dense{Data: seq.Resize(b.points.Data, len(rows)*x.Dim), Dim: x.Dim}, seq.Resize(b.norms, len(rows))
+	b.points, b.norms = marginal.Dense{Data: array.Resize(b.points.Data, len(rows)*x.Dim), Dim: x.Dim}, array.Resize(b.norms, len(rows))
 	for i, row := range rows {
 		p := f.frame.Place(b.points.Row(i), x.Row(int(row)))
 		b.norms[i] = p.Norm
@@ -61,7 +61,7 @@ func (f *File) keys(b *block) marginal.Dense {
 		return b.heads
 	}
 	dim := b.heads.Dim
-	b.keys = marginal.Dense{Data: seq.Resize(b.keys.Data, len(b.norms)*(dim+1)), Dim: dim + 1}
+	b.keys = marginal.Dense{Data: array.Resize(b.keys.Data, len(b.norms)*(dim+1)), Dim: dim + 1}
 	for i, norm := range b.norms {
 		norm = max(norm, 0.25)
 		simd.ScaleBy(b.keys.Row(i)[:dim], b.heads.Row(i), 1/norm)

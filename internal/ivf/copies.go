@@ -5,9 +5,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/radix"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -23,10 +22,10 @@ func (f *File) linkCopies(ctx context.Context, x marginal.Dense) ([]int32, error
 	if err != nil {
 		return nil, err
 	}
-	if keys, _, err = radix.Sort(ctx, keys, nil, 32); err != nil {
+	if keys, _, err = array.RadixSort(ctx, keys, nil, 32); err != nil {
 		return nil, err
 	}
-	next, firsts := slices.Repeat([]int32{-1}, x.Len()), seq.Range[int32](0, x.Len())
+	next, firsts := slices.Repeat([]int32{-1}, x.Len()), array.Range[int32](0, x.Len())
 	for i := 1; i < len(keys); i++ {
 		if i%4096 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -4,8 +4,7 @@ import (
 	"context"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/radix"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -31,6 +30,6 @@ func (f *File) Order(ctx context.Context, queries marginal.Dense) ([]int32, erro
 	if err != nil {
 		return nil, err
 	}
-	_, order, err := radix.Sort(ctx, keys, seq.Range[int32](0, len(keys)), 32)
+	_, order, err := array.RadixSort(ctx, keys, array.Range[int32](0, len(keys)), 32)
 	return order, err
 }

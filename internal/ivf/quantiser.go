@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/rotation"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -54,7 +54,7 @@ type codedQuery struct {
 // codeQuery takes a padded point, which it overwrites.
 func (z *quantiser) codeQuery(c *codedQuery, point, scratch []float32) {
 	z.rotation.Apply(point, scratch)
-	c.levels = seq.Resize(c.levels, len(point))
+	c.levels = array.Resize(c.levels, len(point))
 	// A level of x̄ has a deviation of about 1/step.
 	step, loss := round(c.levels, scratch, point, z.coarse.QueryLimit())
 	c.tables.Set(&z.coarse, c.levels, 2*step)

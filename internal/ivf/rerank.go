@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/topk"
 )
@@ -111,7 +111,7 @@ func (s *Searcher) list(v *visit, limit float32) {
 
 func (s *Searcher) estimateListed(p *part) {
 	n := len(s.slots)
-	s.sums, s.slots = seq.Resize(s.sums, n), seq.Resize(s.slots, n+simd.NibblesAhead)[:n]
+	s.sums, s.slots = array.Resize(s.sums, n), array.Resize(s.slots, n+simd.NibblesAhead)[:n]
 	p.fine.Dots(s.sums, s.slots, p.levels)
 	i, reach := 0, p.local(float32(s.highs.Bound))
 	for _, r := range s.runs {

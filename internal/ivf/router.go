@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/pca"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -78,7 +78,7 @@ func (r *router) setAxes(basis marginal.Dense) {
 // heads returns the heads of points, in the memory of dst.
 func (r *router) heads(dst []float32, points marginal.Dense) marginal.Dense {
 	width := r.centres.Dim
-	heads := marginal.Dense{Data: seq.Resize(dst, points.Len()*width), Dim: width}
+	heads := marginal.Dense{Data: array.Resize(dst, points.Len()*width), Dim: width}
 	if r.basis.Len() > 0 {
 		simd.MulPacked(heads.Data, width, points.Data, points.Dim, points.Len(), &r.axes)
 		return heads
@@ -141,11 +141,11 @@ type route struct {
 func (f *File) compare(t *route, point []float32, norm float64) {
 	dim := f.centres.Dim
 	t.head = f.heads(t.head, marginal.Dense{Data: point, Dim: len(point)}).Data
-	t.rounded, t.code = seq.Resize(t.rounded, dim), seq.Resize(t.code, dim)
+	t.rounded, t.code = array.Resize(t.rounded, dim), array.Resize(t.code, dim)
 	step, loss := round(t.code, t.rounded, t.head, simd.ProbeLimit())
 	t.probe.Reset(1, &f.rough)
 	t.probe.Set(0, t.code, 2*step)
-	t.rough = seq.Resize(t.rough, search.CeilDiv(f.centres.Len(), simd.CodeTile)*simd.CodeTile)
+	t.rough = array.Resize(t.rough, search.CeilDiv(f.centres.Len(), simd.CodeTile)*simd.CodeTile)
 	f.rough.Values(t.rough, &t.probe)
 	t.headErr, t.tail, t.offset = loss, 0, 0
 	if f.byProducts() {

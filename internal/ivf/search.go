@@ -5,10 +5,10 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/topk"
 )
@@ -103,7 +103,7 @@ type visit struct {
 
 // Add makes a file one of those to search.
 func (s *Searcher) Add(f *File, segment *search.Segment) {
-	s.parts = seq.Resize(s.parts, len(s.parts)+1)
+	s.parts = array.Resize(s.parts, len(s.parts)+1)
 	p := &s.parts[len(s.parts)-1]
 	p.File, p.segment = f, segment
 }
@@ -164,7 +164,7 @@ func (s *Searcher) start(q *search.Query) bool {
 // place prepares a part for the query, unless that is out of its range.
 func (s *Searcher) place(p *part) bool {
 	q, first := s.query, &s.parts[0]
-	s.point = seq.Resize(s.point, p.rotation.Dim())
+	s.point = array.Resize(s.point, p.rotation.Dim())
 	point := s.point[:len(q.Dense)]
 	clear(s.point[len(point):])
 	p.Point = p.placeQuery(point, q.Dense)
@@ -179,9 +179,9 @@ func (s *Searcher) place(p *part) bool {
 	}
 	p.leadUnit = p.ratio / float32(math.Pow(length, p.widthPower()))
 	p.compare(&p.route, point, p.Norm)
-	s.scratch = seq.Resize(s.scratch, len(s.point))
+	s.scratch = array.Resize(s.scratch, len(s.point))
 	p.codeQuery(&p.codedQuery, s.point, s.scratch)
-	p.needed, p.leastNeeded = seq.Resize(p.needed, len(p.rough)), seq.Resize(p.leastNeeded, len(p.rough)/simd.TailGroup)
+	p.needed, p.leastNeeded = array.Resize(p.needed, len(p.rough)), array.Resize(p.leastNeeded, len(p.rough)/simd.TailGroup)
 	q.Cost += float64(len(p.rough)+4*p.basis.Dim)*exact.ScanCost(p.centres.Dim, 1) + 3*float64(len(point))
 	return math.Abs(float64(p.shift)) < search.Longest
 }
@@ -260,7 +260,7 @@ func (s *Searcher) scan(v visit, ahead []uint8) (least float32) {
 	slots, tiles := len(p.slots(c)), p.tiles(c)
 	v.first, v.centre, v.best = len(s.lows), p.value(&p.route, v.cell), float32(math.Inf(1))
 	v.floor = p.rounding() + simd.BaseRounding*c.mostBase
-	s.estimates, s.lows = seq.Resize(s.estimates, slots), seq.Resize(s.lows, v.first+slots)
+	s.estimates, s.lows = array.Resize(s.estimates, slots), array.Resize(s.lows, v.first+slots)
 	least, v.lowest = p.tables.Scan(s.estimates, s.lows[v.first:], tiles, ahead, v.centre, s.doubt(&v, p.coarseNoise, p.coarseErr, s.Deviations))
 	if s.probe != nil {
 		least = s.probe.hide(c, s.estimates)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -51,7 +51,7 @@ func (x densePoints) distanceTo(centre []float32) func(int) float64 {
 }
 
 func (x densePoints) measurer(rows []int, room *[]float32) func([]float64, []float32) {
-	*room = seq.Resize(*room, len(rows)*x.Dim)
+	*room = array.Resize(*room, len(rows)*x.Dim)
 	sample := marginal.Dense{Data: *room, Dim: x.Dim}
 	for at, i := range rows {
 		x.copyRow(sample.Row(at), i)

@@ -2,8 +2,6 @@ package lbfgs
 
 import (
 	"math"
-
-	"github.com/marginal/marginal/internal/huge"
 )
 
 // A history is a ring of pairs: a step s, and z = P·y for the change y that it
@@ -23,7 +21,7 @@ type history struct {
 func (h *history) reset(size, n int) {
 	if h.size != size || h.n != n {
 		*h = history{
-			size: size, n: n, vectors: huge.Make[float32](2 * size * n),
+			size: size, n: n, vectors: make([]float32, 2*size*n),
 			sy: make([]float64, size*size), zy: make([]float64, size*size),
 			dots: make([]float64, 2*size), alpha: make([]float64, size), factors: make([]float32, 2*size),
 		}

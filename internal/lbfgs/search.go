@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -50,7 +49,7 @@ func (s *search) reset(m *Minimizer, f Func, x []float32) {
 	allocate := func(vectors ...*[]float32) {
 		for _, v := range vectors {
 			if len(*v) != len(x) {
-				*v = huge.Make[float32](len(x))
+				*v = make([]float32, len(x))
 			}
 		}
 	}

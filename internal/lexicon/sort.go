@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/marginal/marginal/internal/radix"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // Sort orders strings by their bytes, as slices.Sort does, but mostly without comparing them.
@@ -24,7 +24,7 @@ func sortFrom(ctx context.Context, list []string, depth int) error {
 		copy(padded[:], s[min(depth, len(s)):])
 		keys[i], order[i] = binary.BigEndian.Uint64(padded[:]), int32(i)
 	}
-	keys, order, err := radix.Sort(ctx, keys, order, 0)
+	keys, order, err := array.RadixSort(ctx, keys, order, 0)
 	if err != nil {
 		return err
 	}

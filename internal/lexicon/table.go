@@ -8,8 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"unsafe"
-
-	"github.com/marginal/marginal/internal/huge"
 )
 
 // A Table numbers strings from 0 in the order in which they were added, and keeps a copy
@@ -47,7 +45,7 @@ func (t *Table) Replace(list []string) {
 	}
 	if room := cap(t.bounds); len(list) < room && room <= len(list)+len(list)/8 {
 		clear(t.tags)
-		huge.Clear(t.slots)
+		clear(t.slots)
 		t.bounds = t.bounds[:1]
 	} else {
 		*t = Table{}
@@ -233,7 +231,7 @@ func (t *Table) reserve(n int) {
 	old, room := t.slots, max(t.Len()+n, 2*t.Len(), 8*group)
 	t.tags, t.bounds = make([]uint64, room/keysPerGroup+1), append(make([]int, 0, room+1), t.bounds...)[:t.Len()+1]
 	slots := group*len(t.tags) + 1
-	t.slots = unsafe.Slice((*key)(unsafe.Pointer(&huge.Make[uint64](slots * keyWords)[0])), slots) // none straddles cache lines
+	t.slots = unsafe.Slice((*key)(unsafe.Pointer(&make([]uint64, slots*keyWords)[0])), slots) // none straddles cache lines
 	for i := range old {
 		if old[i].number != 0 {
 			t.place(&old[i], old[i].hash())

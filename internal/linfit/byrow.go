@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A byRow solves a newton for Δa, which suits fewer rows than features:
@@ -64,7 +64,7 @@ func (s *byRow) eliminate(ctx context.Context) error {
 		s.inverse[at] = 1 / s.penalty[at]
 		terms[at] = s.x.meanSquare(at/k) * s.inverse[at]
 	}
-	order := seq.Range[int](0, size)
+	order := array.Range[int](0, size)
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(terms[b], terms[a]), a-b) })
 	// The largest terms, as many as there are flows, decide the solution.
 	limit, count := 1e6*terms[order[min(len(s.flows), size-1)]], 0
@@ -75,7 +75,7 @@ func (s *byRow) eliminate(ctx context.Context) error {
 	for _, at := range order[:count] {
 		s.inverse[at] = 0
 	}
-	s.kept = slices.Concat(order[:count], seq.Range[int](size, size+max(k-1, 1))) // Only differences of intercepts count.
+	s.kept = slices.Concat(order[:count], array.Range[int](size, size+max(k-1, 1))) // Only differences of intercepts count.
 	columns, err := s.x.transposed(ctx)
 	if err != nil {
 		return err

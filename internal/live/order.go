@@ -4,8 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/marginal/marginal/internal/radix"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // orderByID returns the rows by ascending ID and then row, or nil if the IDs ascend strictly.
@@ -17,7 +16,7 @@ func orderByID(ctx context.Context, ids []int64) ([]int32, error) {
 	for row, id := range ids {
 		keys[row] = uint64(id) ^ 1<<63
 	}
-	_, order, err := radix.Sort(ctx, keys, seq.Range[int32](0, len(ids)), 0)
+	_, order, err := array.RadixSort(ctx, keys, array.Range[int32](0, len(ids)), 0)
 	return order, err
 }
 
@@ -34,7 +33,7 @@ func ascend(ids []int64) bool {
 func lastOfEach(ctx context.Context, ids []int64) ([]int32, error) {
 	order, err := orderByID(ctx, ids)
 	if order == nil {
-		return seq.Range[int32](0, len(ids)), err
+		return array.Range[int32](0, len(ids)), err
 	}
 	last := order[:0]
 	for rank, row := range order {

@@ -2,7 +2,7 @@ package mlp
 
 import (
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -32,7 +32,7 @@ type matrix struct {
 func (m *matrix) resize(rows, width int) {
 	// An odd number of cache lines keeps a column from crowding into a few sets of the cache.
 	m.width, m.stride = width, ((width+simd.PanelWidth-1)/simd.PanelWidth|1)*simd.PanelWidth
-	m.values = seq.Resize(m.values, rows*m.stride)
+	m.values = array.Resize(m.values, rows*m.stride)
 }
 
 func (m *matrix) row(i int) []float32 { return m.values[i*m.stride:][:m.width] }
@@ -42,7 +42,7 @@ func (m *matrix) row(i int) []float32 { return m.values[i*m.stride:][:m.width] }
 // not, the masks of row r depend on key+r alone.
 func (b *Batch) Forward(n *Network, x marginal.Input, rows []int, dropout *Dropout, key uint64) {
 	b.net, b.dropout, b.key, b.rows = n, dropout, key, append(b.rows[:0], rows...)
-	b.inputs = seq.Resize(b.inputs, len(n.layers)+1)
+	b.inputs = array.Resize(b.inputs, len(n.layers)+1)
 	for need := max(n.widest(), len(rows)); len(b.ones) < need; {
 		b.ones = append(b.ones, 1)
 	}
@@ -135,7 +135,7 @@ func (b *Batch) Backward() {
 	if m == 0 {
 		return
 	}
-	b.slopes, b.packed = seq.Resize(b.slopes, len(layers)-1), seq.Resize(b.packed, len(layers))
+	b.slopes, b.packed = array.Resize(b.slopes, len(layers)-1), array.Resize(b.packed, len(layers))
 	slope := &b.inputs[len(layers)]
 	for l := len(layers) - 1; ; l-- {
 		b.packed[l].PackColumns(slope.values, slope.width, m, slope.stride)

@@ -3,7 +3,6 @@ package mlp
 import (
 	"sync"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -88,7 +87,7 @@ func (g *Gradient) Part(i int, move func(offset int, weights, gradient []float32
 	defer sums.Put(buffer)
 	zeros := func(n int) []float32 {
 		if len(*buffer) < n {
-			*buffer = huge.Make[float32](n)
+			*buffer = make([]float32, n)
 		}
 		clear((*buffer)[:n])
 		return (*buffer)[:n]

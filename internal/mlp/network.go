@@ -16,7 +16,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -55,7 +54,7 @@ func New(ctx context.Context, scaling Scaling, widths []int, seed, stream uint64
 	if err != nil {
 		return nil, err
 	}
-	n.weights = huge.Make[float32](size)
+	n.weights = make([]float32, size)
 	random := rand.New(rand.NewPCG(seed, stream))
 	for i, l := range n.layers[:len(widths)-1] {
 		energy := float64(l.in) // the squared length of an input, roughly

@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -23,7 +22,7 @@ func (p *problem) eachBlock(ctx context.Context, lo, hi int, do func(block []flo
 	size := min(hi-lo, blockRows, 1<<24/p.dim+1)
 	var block []float32
 	if p.rows == nil {
-		block = huge.Dirty[float32](size * p.dim)
+		block = make([]float32, size*p.dim)
 	}
 	for from := lo; from < hi; from += size {
 		rows := min(size, hi-from)

@@ -8,8 +8,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -38,7 +37,7 @@ func (p *problem) newDraft(x marginal.Sparse, shares []float64) *draft {
 	if p.n > maxRows || max(p.scale, 1/p.scale) > maxScale {
 		return nil
 	}
-	d := &draft{x: x, roots: make([]float32, p.n), factors: make([]float64, p.n), everyRow: seq.Range[int32](0, p.n)}
+	d := &draft{x: x, roots: make([]float32, p.n), factors: make([]float64, p.n), everyRow: array.Range[int32](0, p.n)}
 	for j, mean := range p.Mean {
 		if mean*mean > maxMean*maxMean*p.Variance[j] {
 			if p.Variance[j] > 0 {
@@ -51,7 +50,7 @@ func (p *problem) newDraft(x marginal.Sparse, shares []float64) *draft {
 		root := math.Sqrt(share)
 		d.roots[i], d.factors[i] = float32(root), p.scale*root
 	}
-	d.tables.New = func() any { return &draftTables{huge.Make[float32](p.n * lanes), huge.Make[float32](p.dim * lanes)} }
+	d.tables.New = func() any { return &draftTables{make([]float32, p.n*lanes), make([]float32, p.dim*lanes)} }
 	return d
 }
 
@@ -98,10 +97,10 @@ func (d *draft) byLanes(out, in int, product func(ctx context.Context, dst, q []
 func (d *draft) covariance(ctx context.Context, dst, q []float32, t *draftTables) error {
 	interleave(t.byFeature, q)
 	err := d.gather(ctx, t)
-	huge.Clear(t.byFeature)
+	clear(t.byFeature)
 	err = cmp.Or(err, d.scatter(ctx, t))
 	separate(dst, t.byFeature)
-	huge.Clear(t.byFeature)
+	clear(t.byFeature)
 	return err
 }
 
@@ -182,7 +181,7 @@ func (d *draft) dropConstants(t *draftTables) {
 func (d *draft) undoScatter(t *draftTables) {
 	columns := d.x.Columns[d.x.Offsets[0]:d.x.Offsets[d.x.Len()]]
 	if len(columns) > d.x.Dim {
-		huge.Clear(t.byFeature)
+		clear(t.byFeature)
 		return
 	}
 	for _, j := range columns {
@@ -193,7 +192,7 @@ func (d *draft) undoScatter(t *draftTables) {
 // interleave sets table[j·lanes+l] to value j of vector l, or to 0 if there is no such vector.
 func interleave(table, vectors []float32) {
 	if len(vectors) < len(table) {
-		huge.Clear(table)
+		clear(table)
 	}
 	dim := len(table) / lanes
 	simd.Transpose(table, lanes, vectors, dim, len(vectors)/dim, dim)

@@ -3,7 +3,6 @@ package pca
 import (
 	"context"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -45,7 +44,7 @@ func (p *problem) formDual(ctx context.Context) error {
 		return nil
 	}
 	n := p.n
-	rows, products := huge.Dirty[float32](n*p.dim), make([]float32, n*n)
+	rows, products := make([]float32, n*p.dim), make([]float32, n*n)
 	if err := p.fillBlock(ctx, rows, 0); err != nil {
 		return err
 	}

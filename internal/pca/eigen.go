@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -70,7 +69,7 @@ const negligible = 1e-24
 // lowerTriangle copies the rows of a up to the diagonal, each to the start of a cache line.
 func lowerTriangle(a []float64, n int) [][]float64 {
 	const line = 8
-	rows, room := make([][]float64, n), huge.Dirty[float64](n*(n+1)/2+line*n)
+	rows, room := make([][]float64, n), make([]float64, n*(n+1)/2+line*n)
 	for i := range rows {
 		rows[i], room = room[:i+1], room[(i+line)/line*line:]
 		copy(rows[i], a[i*n:])
@@ -83,7 +82,7 @@ func lowerTriangle(a []float64, n int) [][]float64 {
 // change and also finds Au for the next reflection.
 func (e *eigen) tridiagonalise(ctx context.Context) (diagonal, beside []float64, _ error) {
 	diagonal, beside = make([]float64, e.n), make([]float64, e.n)
-	u, w, product := make([]float64, e.n), huge.Make[float64](e.n), huge.Make[float64](e.n)
+	u, w, product := make([]float64, e.n), make([]float64, e.n), make([]float64, e.n)
 	for i, row := range slices.Backward(e.triangle) {
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
@@ -125,7 +124,7 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 	shift := d[hi] - b[hi-1]*b[hi-1]/(half+math.Copysign(math.Hypot(half, b[hi-1]), half))
 	x, bulge := d[lo]-shift, b[lo]
 	if len(e.room) < 2*(hi-lo) {
-		e.room = huge.Dirty[float64](e.n * max(e.n/4, 2))
+		e.room = make([]float64, e.n*max(e.n/4, 2))
 	}
 	rotations := e.room[:2*(hi-lo)]
 	e.sweeps, e.room = append(e.sweeps, sweep{lo, rotations}), e.room[len(rotations):]

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -102,7 +102,7 @@ func (p *problem) rayleighRitz(ctx context.Context, multiply operator64, q [][]f
 		return ritz{}, err
 	}
 	order := descending(after)[:size]
-	r := ritz{q: matrix(size, p.dim), y: matrix(size, p.dim), values: seq.Pick(after, order), accurate: true}
+	r := ritz{q: matrix(size, p.dim), y: matrix(size, p.dim), values: array.Pick(after, order), accurate: true}
 	err = work.For(ctx, size, func(i int) error {
 		for j, weight := range rotation[order[i]] {
 			if weight != 0 {
@@ -260,7 +260,7 @@ func (p *problem) matrixProduct64(ctx context.Context) (operator64, error) {
 func (p *problem) rowProduct64(ctx context.Context, dst, q [][]float64) error {
 	var transposed []float32
 	return p.eachBlock(ctx, 0, p.n, func(block []float32, n int) error {
-		transposed = seq.Resize(transposed, len(block))
+		transposed = array.Resize(transposed, len(block))
 		simd.Transpose(transposed, n, block, p.dim, n, p.dim)
 		rows, columns := slices.Collect(slices.Chunk(block, p.dim)), slices.Collect(slices.Chunk(transposed, n))
 		return work.Ranges(ctx, len(q), simd.StripWidth, func(lo, hi int) error {

@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -32,7 +31,7 @@ type subspace struct {
 
 func (p *problem) newSubspace(size int) *subspace {
 	s := &subspace{problem: p, size: size, random: rand.New(rand.NewPCG(p.Seed, uint64(size)))}
-	s.q, s.y = huge.Make[float32](size*p.dim), huge.Make[float32](size*p.dim)
+	s.q, s.y = make([]float32, size*p.dim), make([]float32, size*p.dim)
 	return s
 }
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/live"
-	"github.com/marginal/marginal/internal/seq"
 )
 
 // An Index is rows under IDs, which can change while they are searched. Its fields
@@ -44,7 +44,7 @@ func Build(ctx context.Context, metric Metric, method Method, rows Vectors, ids 
 }
 
 func appendIDs(ids []int64, first, n int, id func(row int) int64) []int64 {
-	ids = seq.Resize(ids, len(ids)+n)[:len(ids)]
+	ids = array.Resize(ids, len(ids)+n)[:len(ids)]
 	for row := first; row < first+n; row++ {
 		if id == nil {
 			ids = append(ids, int64(row))

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -109,7 +109,7 @@ const crowded = math.MaxUint16
 
 // placeColumns fills q.places, in which few of the query's columns share their low bits.
 func (q *Query) placeColumns() {
-	q.places = seq.Resize(q.places, 16<<min(bits.Len(uint(len(q.Columns))), 12))
+	q.places = array.Resize(q.places, 16<<min(bits.Len(uint(len(q.Columns))), 12))
 	clear(q.places)
 	for i, column := range slices.Backward(q.Columns) { // place 0 last, as it looks free
 		place := &q.places[int(column)&(len(q.places)-1)]

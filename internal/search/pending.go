@@ -3,7 +3,7 @@ package search
 import (
 	"math"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -76,7 +76,7 @@ func (p *Pending) Rank() {
 	for i, count := range starts {
 		starts[i], total = total, total+count
 	}
-	p.ranked = seq.Resize(p.ranked, total)
+	p.ranked = array.Resize(p.ranked, total)
 	for i, v := range p.values {
 		start := &starts[bucket(v)]
 		p.ranked[*start] = candidate{v, p.slacks[i], p.rows[i]}

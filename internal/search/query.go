@@ -6,7 +6,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/topk"
 	"github.com/marginal/marginal/internal/work"
@@ -42,7 +42,7 @@ func (q *Query) Start(from *Vectors, i int, sparse bool, goal topk.Goal) {
 			}
 		}
 	case from.IsSparse:
-		q.Dense = seq.Resize(q.Dense, from.Dim())
+		q.Dense = array.Resize(q.Dense, from.Dim())
 		clear(q.Dense)
 		columns, values := from.Sparse.Row(i)
 		for j, column := range columns {
@@ -140,7 +140,7 @@ func (s Snapshot) order(ctx context.Context, queries *Vectors) (order []int32, e
 		return err
 	})
 	if order == nil {
-		order = seq.Range[int32](0, queries.Len())
+		order = array.Range[int32](0, queries.Len())
 	}
 	return order, err
 }
@@ -151,7 +151,7 @@ func searchSome[H topk.AnyHit](ctx context.Context, out [][]H, s Snapshot, vecto
 		return err
 	}
 	pooled := queryPool.Get()
-	*pooled = seq.Resize(*pooled, len(listed))
+	*pooled = array.Resize(*pooled, len(listed))
 	queries := *pooled
 	for i := range queries {
 		queries[i].Start(vectors, int(listed[i]), s.Sparse, goal)

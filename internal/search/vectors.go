@@ -8,7 +8,6 @@ import (
 	"unsafe"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -71,7 +70,7 @@ func gather(ctx context.Context, picks []live.Pick[*Body]) (Vectors, error) {
 	for _, pick := range picks {
 		n += len(pick.Rows)
 	}
-	x := marginal.Dense{Data: huge.Dirty[float32](n * dim), Dim: dim}
+	x := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}
 	first := 0
 	for _, pick := range picks {
 		if 2*len(pick.Rows) > pick.Body.Len() { // a disk is faster in order
@@ -123,7 +122,7 @@ func gatherSparse(ctx context.Context, picks []live.Pick[*Body]) (marginal.Spars
 			x.Offsets = append(x.Offsets, stored)
 		}
 	}
-	x.Columns, x.Values = huge.Dirty[int32](stored), huge.Dirty[float32](stored)
+	x.Columns, x.Values = make([]int32, stored), make([]float32, stored)
 	offsets := x.Offsets
 	for _, pick := range picks {
 		err := work.Ranges(ctx, len(pick.Rows), (1<<16)/(1+stored/n), func(lo, hi int) error {

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"unsafe"
-
-	"github.com/marginal/marginal/internal/huge"
 )
 
 const (
@@ -76,7 +74,7 @@ func NewCodes(tiles, dim int, sum CodeSum) Codes {
 // It touches no page, so the faults fall to that loop, which is parallel and can be cancelled.
 func ReserveCodes(tiles, dim int, sum CodeSum) Codes {
 	c := Codes{Dim: dim, Sum: sum}
-	c.Words = huge.Make[uint32](tiles * c.TileWords())
+	c.Words = make([]uint32, tiles*c.TileWords())
 	return c
 }
 

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 const (
@@ -82,7 +82,7 @@ var levelsOfNibbles = func() (levels [5][4][2]uint64) {
 func (t *Tables) Set(c *Tiles, query []int8, gain float32) {
 	const ones = 0x0101010101010101
 	mustMatch(len(query), c.Dim)
-	t.entries = seq.Resize(t.entries, 16*c.nibbles())
+	t.entries = array.Resize(t.entries, 16*c.nibbles())
 	top, per, levels := int64(1)<<c.Bits-1, 4/c.Bits, &levelsOfNibbles[c.Bits]
 	centre, total := (top*int64(per)*int64(c.QueryLimit())+1)/2, int64(0)
 	for entries := t.entries; len(entries) >= 16; entries, query = entries[16:], query[per:] {

@@ -2,14 +2,12 @@ package simd
 
 import (
 	"math"
-
-	"github.com/marginal/marginal/internal/huge"
 )
 
 // NewPacked packs n vectors of length dim, each of which vector writes into dst,
 // without holding them all a second time.
 func NewPacked(n, dim int, vector func(dst []float32, j int)) *Packed {
-	p := &Packed{panels: huge.Make[float32]((n + PanelWidth - 1) / PanelWidth * PanelWidth * dim), n: n, dim: dim}
+	p := &Packed{panels: make([]float32, (n+PanelWidth-1)/PanelWidth*PanelWidth*dim), n: n, dim: dim}
 	rows := make([]float32, min(n, PanelWidth)*dim)
 	for first := 0; first < n; first += PanelWidth {
 		count := min(PanelWidth, n-first)

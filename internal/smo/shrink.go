@@ -3,7 +3,7 @@ package smo
 import (
 	"context"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // A Restricter is a Matrix that serves a part of itself faster than the whole.
@@ -52,9 +52,9 @@ func (s *Solver) shrunkRound(ctx context.Context, set []int, tolerance float64, 
 	}
 	part := Solver{block: s.block}
 	part.hold(struct{ Matrix }{matrix}, Problem{
-		Target: seq.Pick(s.Target, set), Lower: seq.Pick(s.Lower, set), Upper: seq.Pick(s.Upper, set), Epsilon: s.Epsilon,
+		Target: array.Pick(s.Target, set), Lower: array.Pick(s.Lower, set), Upper: array.Pick(s.Upper, set), Epsilon: s.Epsilon,
 	})
-	part.Beta, part.g, part.diagonal = seq.Pick(s.Beta, set), seq.Pick(s.g, set), seq.Pick(s.diagonal, set)
+	part.Beta, part.g, part.diagonal = array.Pick(s.Beta, set), array.Pick(s.g, set), array.Pick(s.diagonal, set)
 	// The two matrices round differently, so stopping at the tolerance would leave
 	// the whole problem just short of it.
 	var r Result

@@ -19,7 +19,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -182,7 +181,7 @@ func (s *Solver) prepare(ctx context.Context, top, bottom float64) (complete boo
 	}
 	s.stride = Stride(len(s.set))
 	if need := len(s.set) * s.stride; len(s.buffer) < need {
-		s.buffer = huge.Make[float32](min(max(need, 2*len(s.buffer)), largestSet*largestSet))
+		s.buffer = make([]float32, min(max(need, 2*len(s.buffer)), largestSet*largestSet))
 	}
 	s.k = s.buffer
 	for a := range s.set {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // Merge returns the first k hits that the goal's filter allows, one for each ID or group,
@@ -80,7 +80,7 @@ var keySets sync.Pool
 
 func (s *keySet) reset(room int) {
 	width := bits.Len(uint(3 * room))
-	*s = keySet{slots: seq.Resize(s.slots, 1<<width), shift: 64 - width}
+	*s = keySet{slots: array.Resize(s.slots, 1<<width), shift: 64 - width}
 	clear(s.slots)
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // Compare is [Hit.Before] for sorting.
@@ -65,7 +65,7 @@ func (d *dealer) deal(hits []Hit) {
 		slices.SortFunc(hits, Compare)
 		return
 	}
-	d.hits, d.ends = append(d.hits[:0], hits...), seq.Resize(d.ends, buckets+1)
+	d.hits, d.ends = append(d.hits[:0], hits...), array.Resize(d.ends, buckets+1)
 	ends := d.ends
 	clear(ends)
 	for _, hit := range hits {

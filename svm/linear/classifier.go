@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/linfit"
@@ -78,13 +78,13 @@ func (c Classifier) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 
 // Train implements [marginal.Trainer].
 func (c Classifier) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(fit(ctx, c, data, nil))
+	return estimator.AsPredictor(fit(ctx, c, data, nil))
 }
 
 // TrainFrom implements [marginal.WarmTrainer]. The start must be a [*Model] with the
 // same labels and number of features. [Perceptron] starts afresh.
 func (c Classifier) TrainFrom(ctx context.Context, data marginal.Dataset, start marginal.Predictor) (marginal.Predictor, error) {
-	return fault.AsPredictor(fit(ctx, c, data, start))
+	return estimator.AsPredictor(fit(ctx, c, data, start))
 }
 
 // SharesWith implements [marginal.Sharer]. All Classifiers share work.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/balance"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/linfit"
 )
 
@@ -16,7 +16,7 @@ func (c Classifier) plan(s settings, data marginal.Dataset) (plan, error) {
 	if labels == nil {
 		return plan{}, fmt.Errorf("linear: %w: a Classifier needs Classes or Tags, not %T", marginal.ErrUnsupported, data.Y)
 	}
-	factors, err := balance.Factors(c.ClassWeights, labels)
+	factors, err := estimator.ClassFactors(c.ClassWeights, labels)
 	if err != nil {
 		return plan{}, fmt.Errorf("linear: %w", err)
 	}
@@ -49,7 +49,7 @@ func (c Classifier) weigh(data marginal.Dataset, class []int, factors []float64)
 			}
 		}
 		factors = slices.Clone(factors)
-		balance.Equalise(factors, totals)
+		estimator.Equalise(factors, totals)
 	}
 	weights := make([]float64, len(class))
 	for i, k := range class {

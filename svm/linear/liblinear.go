@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/libsvm"
 	"github.com/marginal/marginal/internal/parse"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -148,7 +148,7 @@ func layOut(m *Model) (file modelFile, err error) {
 		return modelFile{Model: m, solverType: cmp.Or(m.solver, valueSolvers[0]), classes: []int{0}}, nil
 	}
 	file = modelFile{Model: m, solverType: hingeSolvers[0]}
-	file.classes = slices.DeleteFunc(seq.Range[int](0, len(m.labels)), func(j int) bool { return math.IsInf(m.intercepts[j], -1) })
+	file.classes = slices.DeleteFunc(array.Range[int](0, len(m.labels)), func(j int) bool { return math.IsInf(m.intercepts[j], -1) })
 	switch k := len(file.classes); {
 	case m.logistic && m.output == outputClasses && k > 2, m.output == outputShares && k == 2:
 		return file, fmt.Errorf("%w: LIBLINEAR cannot give this model's probabilities; to write it without them, "+
@@ -160,7 +160,7 @@ func layOut(m *Model) (file modelFile, err error) {
 	case m.output == outputRivals && k > 2:
 		file.solverType = crammerSingerSolver
 	}
-	file.numbers, err = libsvm.Integers(seq.Pick(m.labels, file.classes))
+	file.numbers, err = libsvm.Integers(array.Pick(m.labels, file.classes))
 	return file, err
 }
 

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // ordered returns rows whose classes rise with the first two features.
@@ -55,7 +55,7 @@ func widened(x marginal.Dense) marginal.Dense {
 func thinned(x marginal.Dense) marginal.Sparse {
 	out := marginal.Sparse{Offsets: []int{0}, Dim: x.Dim + x.Len()}
 	for i := range x.Len() {
-		out.Columns = append(append(out.Columns, seq.Range[int32](0, x.Dim)...), int32(x.Dim+i))
+		out.Columns = append(append(out.Columns, array.Range[int32](0, x.Dim)...), int32(x.Dim+i))
 		out.Values = append(append(out.Values, x.Row(i)...), 1e-6)
 		out.Offsets = append(out.Offsets, len(out.Values))
 	}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
 )
@@ -89,4 +89,4 @@ func negated[F marginal.Float](values []F) []F {
 	return out
 }
 
-func named(err error) error { return fault.In("linear", err) }
+func named(err error) error { return estimator.In("linear", err) }

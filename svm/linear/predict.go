@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
-	"github.com/marginal/marginal/internal/rivals"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -62,10 +61,10 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 		return nil, m.wrongWidth(dim)
 	}
 	k := len(m.intercepts)
-	scores := huge.Dirty[float64](n * k)
+	scores := make([]float64, n*k)
 	var probabilities []float64
 	if m.logistic {
-		probabilities = huge.Dirty[float64](n * k)
+		probabilities = make([]float64, n*k)
 	}
 	var classes []int
 	if m.output != outputValue && m.output != outputTags {
@@ -121,9 +120,9 @@ func (m *Model) tiesGoLast() bool { return m.solver != "" && len(m.labels) == 2 
 // normalise makes one row's scores comparable with another's.
 func (m *Model) normalise(scores []float64) {
 	if m.output == outputRivals {
-		rivals.Centre(scores)
+		estimator.Centre(scores)
 	} else if m.logistic && m.output == outputClasses {
-		rivals.LogSoftmax(scores)
+		estimator.LogSoftmax(scores)
 	}
 }
 
@@ -139,7 +138,7 @@ func (m *Model) setProbabilities(p, scores []float64, best []int) {
 			p[j] = min(z, 0) - math.Log1p(math.Exp(-math.Abs(z)))
 		}
 		for row := range slices.Chunk(p, k) {
-			rivals.LogSoftmax(row)
+			estimator.LogSoftmax(row)
 		}
 		simd.ExpNegative64(p, p)
 	default:
@@ -153,7 +152,7 @@ func (m *Model) setProbabilities(p, scores []float64, best []int) {
 	}
 }
 
-// softmax is [rivals.LogSoftmax] for several rows. One exponential serves each score and its probability.
+// softmax is [estimator.LogSoftmax] for several rows. One exponential serves each score and its probability.
 func softmax(p, scores []float64, best []int) {
 	k := len(p) / len(best)
 	for i, b := range best {

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/seq"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // The features lie about a million, and the intercepts cancel that.
@@ -22,7 +22,7 @@ func TestBatchesKeepTheirDigits(t *testing.T) {
 	}
 	for _, k := range []int{3, 4, 10, 21} {
 		given := Parameters{
-			Labels: marginal.NewLabels(seq.Range[int](0, k)...), Logistic: true,
+			Labels: marginal.NewLabels(array.Range[int](0, k)...), Logistic: true,
 			Weights: marginal.Dense{Data: make([]float32, k*dim), Dim: dim}, Intercepts: make([]float64, k),
 		}
 		for i := range given.Weights.Data {

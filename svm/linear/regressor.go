@@ -7,11 +7,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/fault"
+	"github.com/marginal/marginal/internal/estimator"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/linfit"
-	"github.com/marginal/marginal/internal/seq"
 )
 
 // A RegressionLoss is the price of an error e, after Epsilon is taken off its size.
@@ -55,13 +55,13 @@ func (r Regressor) Fit(ctx context.Context, data marginal.Dataset) (*Model, erro
 
 // Train implements [marginal.Trainer].
 func (r Regressor) Train(ctx context.Context, data marginal.Dataset) (marginal.Predictor, error) {
-	return fault.AsPredictor(fit(ctx, r, data, nil))
+	return estimator.AsPredictor(fit(ctx, r, data, nil))
 }
 
 // TrainFrom implements [marginal.WarmTrainer]. The start must be the [*Model] of a
 // Regressor, with the same number of features.
 func (r Regressor) TrainFrom(ctx context.Context, data marginal.Dataset, start marginal.Predictor) (marginal.Predictor, error) {
-	return fault.AsPredictor(fit(ctx, r, data, start))
+	return estimator.AsPredictor(fit(ctx, r, data, start))
 }
 
 // SharesWith implements [marginal.Sharer]. All Regressors share work.
@@ -125,7 +125,7 @@ func middle(y marginal.Values, data marginal.Dataset, total, mean float64) float
 	if math.Abs(below/total-0.5) < 0.02 {
 		return mean
 	}
-	order := seq.Range[int](0, len(y))
+	order := array.Range[int](0, len(y))
 	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(y[i], y[j]) })
 	for below = data.Weight(order[0]); 2*below < total && len(order) > 1; below += data.Weight(order[0]) {
 		order = order[1:]

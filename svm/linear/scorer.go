@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -53,7 +52,7 @@ func (m *Model) scorers(x marginal.Input, size int, memory int64) func() scorer 
 func (m *Model) tileScorers(x marginal.Dense) func() scorer {
 	const height, width = simd.TileRows, simd.PanelWidth
 	k, d := len(m.intercepts), m.dim
-	weights := huge.Make[float64]((k + height - 1) / height * height * d)
+	weights := make([]float64, (k+height-1)/height*height*d)
 	for c := range k {
 		to := weights[c/height*height*d+c%height:]
 		for j, w := range m.column(c) {
@@ -63,7 +62,7 @@ func (m *Model) tileScorers(x marginal.Dense) func() scorer {
 	stride := len(weights) / d
 	biases := append(slices.Clone(m.intercepts), make([]float64, stride-k)...)
 	return func() scorer {
-		panel, block := huge.Make[float32](width*d), huge.Make[float64](width*stride)
+		panel, block := make([]float32, width*d), make([]float64, width*stride)
 		return func(scores []float64, lo int) {
 			for ; len(scores) > 0; lo += width {
 				n := min(width, len(scores)/k)
@@ -84,7 +83,7 @@ func (m *Model) tileScorers(x marginal.Dense) func() scorer {
 // featureScorers add up, for each value of a sparse row, its feature's weights of all labels.
 func (m *Model) featureScorers(x marginal.Sparse) func() scorer {
 	k := len(m.intercepts)
-	weights := huge.Make[float32](m.dim*k + simd.PanelWidth)
+	weights := make([]float32, m.dim*k+simd.PanelWidth)
 	simd.Transpose(weights, k, m.weights, m.dim, k, m.dim)
 	score := func(scores []float64, lo int) {
 		for i := range len(scores) / k {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/linfit"
-	"github.com/marginal/marginal/internal/seq"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -37,7 +37,7 @@ func byKind[L learner](trainers []marginal.Trainer) [][]int {
 		l, _ := as[L](t)
 		all[i], _ = l.settings() // a bad setting fails its own job
 	}
-	return seq.GroupIndices(all, func(a, b settings) bool { return compareKinds(a, b) == 0 })
+	return array.GroupIndices(all, func(a, b settings) bool { return compareKinds(a, b) == 0 })
 }
 
 // compareKinds returns 0 if a fit with one of the settings may start from a model of the other.

@@ -5,7 +5,6 @@ package paced
 import (
 	"context"
 
-	"github.com/marginal/marginal/internal/huge"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -33,7 +32,7 @@ func Floats(s []float32, n int) []float32 {
 	if n <= cap(s) {
 		return s[:n]
 	}
-	return huge.Make[float32](max(n, cap(s)+cap(s)/2))[:n]
+	return make([]float32, max(n, cap(s)+cap(s)/2))[:n]
 }
 
 // Zeros is [Floats] with every value 0.

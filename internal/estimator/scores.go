@@ -1,7 +1,4 @@
-// Package rivals makes the scores of classes that were learnt together comparable
-// between rows. Such training fixes only the differences within a row, so a class's
-// own score need not rank the rows.
-package rivals
+package estimator
 
 import (
 	"math"
@@ -9,7 +6,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Centre moves one row's scores so that 0 lies midway between the best two.
+// Centre moves one row's scores so that 0 lies midway between the best two. Training classes
+// together fixes only the differences within a row, so without it a class's score need not rank the rows.
 func Centre(scores []float64) {
 	first, second := math.Inf(-1), math.Inf(-1)
 	for _, score := range scores {

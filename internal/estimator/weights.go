@@ -1,6 +1,4 @@
-// Package balance turns the class weights of a classifier's settings into a factor
-// for each class.
-package balance
+package estimator
 
 import (
 	"fmt"
@@ -10,9 +8,9 @@ import (
 	"github.com/marginal/marginal"
 )
 
-// Factors returns the weight of each label, which is 1 if it has none. Its errors
+// ClassFactors returns the weight of each label, which is 1 if it has none. Its errors
 // name no package.
-func Factors(weights map[marginal.Label]float64, labels []marginal.Label) ([]float64, error) {
+func ClassFactors(weights map[marginal.Label]float64, labels []marginal.Label) ([]float64, error) {
 	factors, listed := slices.Repeat([]float64{1}, len(labels)), 0
 	for j, label := range labels {
 		if w, ok := weights[label]; ok {

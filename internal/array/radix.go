@@ -1,16 +1,13 @@
-// Package radix sorts integers in linear time, and can be cancelled.
-package radix
+package array
 
 import (
 	"context"
 	"math/bits"
-
-	"github.com/marginal/marginal/internal/huge"
 )
 
-// Sort orders keys by their bits from low up, keeping equals in order. It moves
+// RadixSort orders keys by their bits from low up, in linear time, keeping equals in order. It moves
 // rows, unless that is nil, along with them. The results may be new slices.
-func Sort(ctx context.Context, keys []uint64, rows []int32, low int) ([]uint64, []int32, error) {
+func RadixSort(ctx context.Context, keys []uint64, rows []int32, low int) ([]uint64, []int32, error) {
 	const widest, stretch = 11, 1 << 18
 	var varying uint64
 	for _, key := range keys {
@@ -18,7 +15,7 @@ func Sort(ctx context.Context, keys []uint64, rows []int32, low int) ([]uint64, 
 	}
 	width := min(max(bits.Len(uint(len(keys))), 4), widest)
 	mask := uint64(1)<<width - 1
-	nextKeys, nextRows := huge.Make[uint64](len(keys)), huge.Make[int32](len(rows))
+	nextKeys, nextRows := make([]uint64, len(keys)), make([]int32, len(rows))
 	places := make([]int, 1<<width+1)
 	for shift := low; varying>>shift != 0; shift += width {
 		shift += bits.TrailingZeros64(varying >> shift)

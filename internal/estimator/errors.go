@@ -1,5 +1,6 @@
-// Package fault keeps the promises that the module's errors make.
-package fault
+// Package estimator holds what the learners share: the form of their errors, class weights, and
+// comparable scores of classes.
+package estimator
 
 import (
 	"cmp"

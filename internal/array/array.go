@@ -1,5 +1,6 @@
-// Package seq holds the operations on slices that package slices lacks.
-package seq
+// Package array holds the operations on slices that package slices lacks: ranges, samples and
+// groups, selection, a heap and a radix sort.
+package array
 
 import (
 	"math/rand/v2"

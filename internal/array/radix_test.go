@@ -1,4 +1,4 @@
-package radix
+package array
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestSortIsAStableSort(t *testing.T) {
+func TestRadixSortIsAStableSort(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, n := range []int{0, 1, 2, 40, 5000} {
 		for _, low := range []int{0, 24, 60} {
@@ -20,7 +20,7 @@ func TestSortIsAStableSort(t *testing.T) {
 			}
 			want := slices.Clone(rows)
 			slices.SortStableFunc(want, func(a, b int32) int { return cmp.Compare(keys[a]>>low, keys[b]>>low) })
-			sorted, order, err := Sort(t.Context(), slices.Clone(keys), rows, low)
+			sorted, order, err := RadixSort(t.Context(), slices.Clone(keys), rows, low)
 			require.NoError(t, err)
 			require.Equal(t, want, order)
 			for i, row := range order {
@@ -30,9 +30,9 @@ func TestSortIsAStableSort(t *testing.T) {
 	}
 }
 
-func TestSortStopsWhenCancelled(t *testing.T) {
+func TestRadixSortStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, _, err := Sort(ctx, []uint64{2, 1}, nil, 0)
+	_, _, err := RadixSort(ctx, []uint64{2, 1}, nil, 0)
 	require.ErrorIs(t, err, context.Canceled)
 }
