@@ -93,7 +93,7 @@ func addGraphTraining() {
 		add("crf/fit/"+c.name, func(t *trial) operation {
 			shape, _, _ := strings.Cut(c.name, "/")
 			side := c.side
-			if t.size == tiny {
+			if t.size == smoke {
 				side = 2
 			}
 			test := labelledGraphs(t, shape, 20, side)
@@ -152,56 +152,6 @@ func addSequenceReaders() {
 		text := must(os.ReadFile(t.path("train")))
 		return func(context.Context) error { return onlyError(crf.ReadCRFsuite(bytes.NewReader(text))) }
 	})
-	add("crf/read/crfsuite-model", func(t *trial) operation {
-		names, favoured := make([]string, t.count(100, 30_000)), make([]int, t.count(100, 30_000))
-		for i := range names {
-			names[i], favoured[i] = fmt.Sprint("feature=", i), t.random.IntN(20)
-		}
-		read := suiteModelFile(t, crfsuiteModel(t, names[:20], names, favoured))
-		return func(context.Context) error { return onlyError(read()) }
-	})
-	// The batch does not grow with the model beyond the usual size.
-	add("crf/read-and-tag/crfsuite-model", func(t *trial) operation {
-		train, test := taggedCorpus(t, "train", t.count(2, 200)), taggedCorpus(t, "test", min(t.count(2, 200), 200))
-		y, _ := train.Y.(marginal.Classes)
-		var labels, names []string
-		for _, label := range y.Labels {
-			labels = append(labels, label.String())
-		}
-		var favoured []int
-		seen := map[string]bool{}
-		for i, row := range tokenFeatures(train).Names {
-			for _, name := range row {
-				if !seen[name] {
-					seen[name], names, favoured = true, append(names, name), append(favoured, y.Index[i])
-				}
-			}
-		}
-		read := suiteModelFile(t, crfsuiteModel(t, labels, names, favoured))
-		t.shape += fmt.Sprintf(", %d tokens", test.Len())
-		t.quality = func() float64 { return crfAccuracy(t, must(read()), test) }
-		return func(ctx context.Context) error {
-			model, err := read()
-			if err != nil {
-				return err
-			}
-			return onlyError(model.Decode(ctx, test.X))
-		}
-	})
-}
-
-// suiteModelFile writes a model of CRFsuite, and returns a function that reads it.
-func suiteModelFile(t *trial, model []byte) func() (*crf.Model, error) {
-	t.shape = fmt.Sprintf("%d bytes", len(model))
-	check(os.WriteFile(t.path("model"), model, 0o600))
-	return func() (*crf.Model, error) {
-		f, err := os.Open(t.path("model"))
-		if err != nil {
-			return nil, err
-		}
-		defer f.Close()
-		return crf.ReadCRFsuiteModel(f)
-	}
 }
 
 func addStringFeatures() {

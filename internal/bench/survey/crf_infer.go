@@ -78,7 +78,7 @@ func inferenceProblem(t *trial, shape string, nodes, labels int) *infer.Problem 
 		side := int(math.Sqrt(float64(n)))
 		graph = must(infer.Grid(side, side))
 	default: // three more nodes make eight times the labellings
-		graph = must(infer.Complete([...]int{4, nodes, nodes + 3}[t.size]))
+		graph = must(infer.Complete(t.bySize(4, nodes, nodes+3)))
 	}
 	t.shape = fmt.Sprintf("%d nodes", graph.Nodes())
 	// Some tables need thirty times the iterations of others, so all sizes and seeds share one.

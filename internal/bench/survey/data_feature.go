@@ -77,17 +77,6 @@ func init() {
 			return err
 		}
 	})
-	add("feature/Pipeline/predict/row", func(t *trial) operation {
-		model, x := fittedPipeline(t, t.count(1, 10))
-		scorer, _ := model.RowModel()
-		var scores []float64
-		return func(ctx context.Context) (err error) {
-			for i := 0; i < x.Len() && err == nil; i++ {
-				scores, err = scorer.AppendScores(ctx, scores[:0], x.Row(i))
-			}
-			return err
-		}
-	})
 }
 
 // addPCAFit scores a fit by the share of the variance that it holds.

@@ -115,14 +115,4 @@ func init() {
 		shareArray(t, "y", y)
 		return discard(func() (marginal.Classes, error) { return marginal.NewClasses(y), nil })
 	})
-	add("marginal/DecideClasses", func(t *trial) operation {
-		_, p := classPrediction(t, t.count(30, 10_000), marginal.NewLabels(0, 1, 2, 3, 4, 5, 6, 7, 8, 9))
-		return discard(func() (*marginal.Prediction, error) { return marginal.DecideClasses(p.Labels, p.Scores), nil })
-	})
-	add("marginal/Subset", func(t *trial) operation {
-		x := noiseRows(10, 10_000, 96)(t)
-		rows := t.random.Perm(x.Len())[:x.Len()/2]
-		shareArray(t, "rows", rows)
-		return discard(func() (marginal.Input, error) { return x.Subset(rows), nil })
-	})
 }

@@ -126,25 +126,6 @@ func init() {
 	} {
 		add("knn/search/"+c.name, c.setup)
 	}
-	add("knn/merge", func(t *trial) operation {
-		k := t.count(10, 1000)
-		t.shape = fmt.Sprintf("8x%d hits", k)
-		shards := make([][]knn.Hit, 8)
-		var distances []float32
-		for shard := range shards {
-			own := normals(t, k, 1)
-			slices.Sort(own)
-			for i, distance := range own {
-				shards[shard] = append(shards[shard], knn.Hit{ID: int64(8*i + shard), Distance: float64(distance)})
-			}
-			distances = append(distances, own...)
-		}
-		shareArray(t, "distances", distances, 8, 1, k)
-		return func(context.Context) error {
-			_, err := knn.Merge(shards, k)
-			return err
-		}
-	})
 	addKNNWrites()
 	addKNNFiles()
 	addKNNLearners()

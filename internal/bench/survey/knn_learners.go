@@ -8,13 +8,6 @@ import (
 )
 
 func addKNNLearners() {
-	add("knn/classifier/fit", func(t *trial) operation {
-		data := knnUsualRows(t).share(t).train()
-		return func(ctx context.Context) error {
-			_, err := knn.Classifier{}.Fit(ctx, data)
-			return err
-		}
-	})
 	add("knn/classifier/fit-and-predict", func(t *trial) operation {
 		s := knnUsualRows(t).share(t)
 		data := s.train()
@@ -31,15 +24,6 @@ func addKNNLearners() {
 		model := must(knn.Classifier{}.Fit(t.ctx, s.train()))
 		return func(ctx context.Context) error {
 			_, err := model.Predict(ctx, s.testX)
-			return err
-		}
-	})
-	add("knn/classifier/one-row", func(t *trial) operation {
-		s := knnUsualRows(t).share(t)
-		model := must(knn.Classifier{}.Fit(t.ctx, s.train()))
-		var scores []float64
-		return func(ctx context.Context) (err error) {
-			scores, err = model.AppendScores(ctx, scores[:0], s.testX.(marginal.Dense).Row(0))
 			return err
 		}
 	})

@@ -11,26 +11,14 @@ import (
 
 func addKNNWrites() {
 	for _, c := range []struct {
-		name    string
-		rows    knnRows
-		queries int // that follow, as one batch
-	}{
-		{"build/dense", knnUsualRows, 0},
-		{"build/dim=3", knnIsotropic(3, 20_000), 0},
-		{"build/sparse", knnDocuments, 0},
-		{"build/and-100-queries", knnUsualRows, 100},
-		{"build/and-200-queries", knnUsualRows, 200},
-		{"build/sparse-and-200-queries", knnDocuments, 200},
-	} {
+		name string
+		rows knnRows
+	}{{"build/and-200-queries", knnUsualRows}, {"build/sparse-and-200-queries", knnDocuments}} {
 		add("knn/"+c.name, func(t *trial) operation {
-			s := c.rows(t)
-			if dense, ok := s.testX.(marginal.Dense); ok && c.queries > 0 {
-				s.testX = dense.Slice(0, c.queries)
-			}
-			s.share(t)
+			s := c.rows(t).share(t)
 			return func(ctx context.Context) error {
 				index, err := knn.Exact{}.Build(ctx, s.x, nil)
-				if err == nil && c.queries > 0 {
+				if err == nil {
 					_, err = index.SearchBatch(ctx, s.testX, 10)
 				}
 				return err
@@ -63,13 +51,6 @@ func addKNNWrites() {
 			return index.Upsert(ctx, x.Slice(0, len(ids)), ids)
 		}
 	})
-	add("knn/snapshot/rows", func(t *trial) operation {
-		index, ids := must(knn.Exact{}.Build(t.ctx, knnUsualRows(t).share(t).x, nil)), knnIDs(0, 100)
-		return func(ctx context.Context) error {
-			_, err := index.Snapshot().Rows(ctx, ids...)
-			return err
-		}
-	})
 }
 
 func addKNNFiles() {
@@ -87,20 +68,6 @@ func addKNNFiles() {
 		check(marginal.Save(&file, build(t)))
 		return func(context.Context) error {
 			_, err := marginal.Load[*knn.Index](bytes.NewReader(file.Bytes()))
-			return err
-		}
-	})
-	add("knn/open/and-search", func(t *trial) operation {
-		index := build(t)
-		check(marginal.SaveFile(t.path("index"), index))
-		query := must(index.Rows(t.ctx, 0))
-		return func(ctx context.Context) error {
-			mapped, closer, err := marginal.Open[*knn.Index](t.path("index"))
-			if err != nil {
-				return err
-			}
-			defer closer.Close()
-			_, err = mapped.SearchBatch(ctx, query, 10)
 			return err
 		}
 	})

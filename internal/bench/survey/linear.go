@@ -14,10 +14,10 @@ import (
 var linearInputs = map[string]func(t *trial, classes int) sample{
 	"tall": func(t *trial, classes int) sample { return denseSample(t, t.count(100, 5000), 1, 64, classes) },
 	"wide": func(t *trial, classes int) sample {
-		return denseSample(t, [...]int{20, 300, 1000}[t.size], 1, [...]int{100, 2000, 6000}[t.size], classes)
+		return denseSample(t, t.bySize(20, 300, 1000), 1, t.bySize(100, 2000, 6000), classes)
 	},
 	"isotropic": func(t *trial, classes int) sample {
-		s := denseSample(t, t.count(100, 1500), 1, [...]int{20, 300, 300}[t.size], classes)
+		s := denseSample(t, t.count(100, 1500), 1, t.bySize(20, 300, 300), classes)
 		x, _ := s.x.(marginal.Dense)
 		copy(x.Data, normals(t, len(x.Data), 1/math.Sqrt(float64(x.Dim))))
 		for i, class := range s.y {
@@ -29,10 +29,10 @@ var linearInputs = map[string]func(t *trial, classes int) sample{
 		return unscaleColumns(t, denseSample(t, t.count(100, 2000), 1, 32, classes))
 	},
 	"wide-unscaled": func(t *trial, classes int) sample {
-		return unscaleColumns(t, denseSample(t, [...]int{20, 200, 600}[t.size], 1, [...]int{100, 1000, 3300}[t.size], classes))
+		return unscaleColumns(t, denseSample(t, t.bySize(20, 200, 600), 1, t.bySize(100, 1000, 3300), classes))
 	},
 	"sparse": func(t *trial, classes int) sample {
-		return sparseSample(t, t.count(50, 3000), 1, [...]int{2000, 30_000, 30_000}[t.size], classes)
+		return sparseSample(t, t.count(50, 3000), 1, t.bySize(2000, 30_000, 30_000), classes)
 	},
 	"sparse-narrow": func(t *trial, classes int) sample { return sparseSample(t, t.count(50, 3000), 1, 600, classes) },
 }
@@ -194,17 +194,6 @@ func init() {
 			}
 		})
 	}
-	add("linear/predict/one-row", func(t *trial) operation {
-		row := marginal.Dense{Dim: t.count(16, 256)}
-		row.Data, t.shape = normals(t, row.Dim, 1), fmt.Sprintf("1x%d", row.Dim)
-		t.share("x", row)
-		model := randomLinearModel(t, 10, row.Dim, false)
-		var scores []float64
-		return func(ctx context.Context) (err error) {
-			scores, err = model.AppendScores(ctx, scores[:0], row.Data)
-			return err
-		}
-	})
 	for _, verb := range []string{"write", "read"} {
 		add("linear/liblinear/"+verb, func(t *trial) operation {
 			dim := t.count(20, 10_000)

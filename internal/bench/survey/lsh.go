@@ -165,7 +165,6 @@ func addHashedBuild(name, setup string) {
 }
 
 func init() {
-	addHashedSearch("filter-1%", "cells", false, 100)
 	addHashedSearch("filter-1%-equal-recall", "cells", false, 100)
 	addHashedSearch("search-batch-equal-recall", "cells", true, 1)
 	addHashedSearch("filter-50%", "cells", false, 2)
@@ -201,7 +200,6 @@ func init() {
 			return err
 		}
 	})
-	addHashedOpen("open-and-search", 1)
 	addHashedOpen("open-and-200-searches", 200)
 	add("lsh/upsert-and-delete/cells", func(t *trial) operation {
 		c := newHashedCase(t, "cells")
@@ -218,10 +216,10 @@ func init() {
 		addHashedSearch("search-one", setup, false, 1)
 		addHashedSearch("search-batch", setup, true, 1)
 	}
-	for _, setup := range []string{"cells", "hamming", "tables"} {
+	for _, setup := range []string{"hamming", "tables"} {
 		addHashedBuild("build", setup)
 	}
-	addHashedBuild("build-and-tune", "cells") // the same on our side, but the peer tunes too
+	addHashedBuild("build-and-tune", "cells") // the peer tunes itself to our recall
 	addHashers("random", lsh.Hash{})
 	addHashers("itq", lsh.Hash{Bits: 64, Family: lsh.Family{ITQ: true}})
 }

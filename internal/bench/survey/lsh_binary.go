@@ -59,13 +59,6 @@ func init() {
 			return err
 		}
 	})
-	add("lsh/binary-build/256-bits", func(t *trial) operation {
-		codes, _ := binaryCodes(t, 256)
-		return func(ctx context.Context) error {
-			_, err := lsh.Binary{}.Build(ctx, codes, nil)
-			return err
-		}
-	})
 	add("lsh/binary-build-and-100-queries/256-bits", func(t *trial) operation {
 		codes, queries := binaryCodes(t, 256)
 		return func(ctx context.Context) error {

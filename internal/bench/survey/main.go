@@ -1,6 +1,6 @@
-// Survey times every public operation on a tiny, a usual and a tenfold input, beside a peer where there is one.
+// Survey times every public operation on a usual and a tenfold input, beside a peer where there is one.
 //
-//	go run ./internal/bench/survey [-python path] [-sizes tiny,usual] [-cpuprofile file] [pattern...]
+//	go run ./internal/bench/survey [-python path] [-sizes usual] [-cpuprofile file] [pattern...]
 //
 // A pattern is a regular expression that picks cases by name. The output is a
 // tab-separated table. docs/performance.md describes the method.

@@ -8,7 +8,7 @@ import (
 )
 
 // Times are not tested, only that no case has rotted.
-func TestEveryCaseRunsOnItsTinyInput(t *testing.T) {
+func TestEveryCaseRuns(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the packages' own tests cover other CPUs")
 	}
@@ -17,7 +17,7 @@ func TestEveryCaseRunsOnItsTinyInput(t *testing.T) {
 		require.False(t, seen[b.name], "two cases are called %s", b.name)
 		seen[b.name] = true
 		t.Run(b.name, func(t *testing.T) {
-			trial := newTrial(t.Context(), tiny, 1, t.TempDir())
+			trial := newTrial(t.Context(), smoke, 1, t.TempDir())
 			require.NoError(t, b.setup(trial)(t.Context()))
 			if trial.quality != nil {
 				require.False(t, math.IsNaN(trial.quality()))

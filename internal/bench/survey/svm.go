@@ -133,15 +133,6 @@ func init() {
 		model, s := trained(t, sparse, t.count(10, 1000), 10)
 		return predictAll(model, s.testX)
 	})
-	add("svm/predict/row", func(t *trial) operation {
-		s := kernelSample(t, nil, false, t.count(80, 500), 1, 10)
-		model := must(svm.Classifier{}.Fit(t.ctx, s.train()))
-		var scores []float64
-		return func(ctx context.Context) (err error) {
-			scores, err = model.AppendScores(ctx, scores[:0], s.testX.(marginal.Dense).Data)
-			return err
-		}
-	})
 	for _, name := range []string{"read", "write"} {
 		add("svm/libsvm/"+name, func(t *trial) operation {
 			model := must(svm.Classifier{}.Fit(t.ctx, kernelSample(t, nil, false, t.count(40, 500), 1, 10).train()))

@@ -14,12 +14,12 @@ import (
 type size int
 
 const (
-	tiny size = iota
-	usual
+	usual size = iota
 	tenfold
+	smoke // for the test that every case runs; never timed
 )
 
-var sizeNames = [...]string{"tiny", "usual", "tenfold"}
+var sizeNames = [...]string{"usual", "tenfold"}
 
 // A trial is a case at one size. A setup that fails panics through check or must.
 type trial struct {
@@ -39,14 +39,17 @@ type trial struct {
 
 func newTrial(ctx context.Context, s size, seed uint64, folder string) *trial {
 	return &trial{
-		ctx: ctx, size: s, random: rand.New(rand.NewPCG(seed, uint64(s))), folder: folder,
+		ctx: ctx, size: s, random: rand.New(rand.NewPCG(seed, uint64(s)+1)), folder: folder,
 		inputs: map[string]json.RawMessage{},
 	}
 }
 
-// count returns few, many or ten times many, by the trial's size.
-func (t *trial) count(few, many int) int {
-	return [...]int{few, many, 10 * many}[t.size]
+// count returns many, ten times many, or few for a smoke test.
+func (t *trial) count(few, many int) int { return t.bySize(few, many, 10*many) }
+
+// bySize returns the number for the trial's size.
+func (t *trial) bySize(few, many, most int) int {
+	return [...]int{smoke: few, usual: many, tenfold: most}[t.size]
 }
 
 // path names a file in the trial's folder. The peer finds it as c.path(name).

@@ -77,22 +77,6 @@ def read(c: Case) -> Iterator[Peer]:
     yield Peer("Python split", lambda: sentences(c.path("train")))
 
 
-@peers_of("crf/read/crfsuite-model")
-def read_model(c: Case) -> Iterator[Peer]:
-    yield Peer("CRFsuite", lambda: tagger(c))
-
-
-@peers_of("crf/read-and-tag/crfsuite-model")
-def read_and_tag(c: Case) -> Iterator[Peer]:
-    items = [pycrfsuite.ItemSequence(rows) for rows, _ in sentences(c.path("test"))]
-
-    def run() -> Any:
-        model = tagger(c)
-        return [model.tag(x) for x in items]
-
-    yield Peer("CRFsuite", run, lambda _: accuracy(c))
-
-
 @peers_of("feature/(dictionary|hashing)/.*")
 def strings(c: Case) -> Iterator[Peer]:
     rows = [row for sentence, _ in sentences(c.path("train")) for row in sentence]

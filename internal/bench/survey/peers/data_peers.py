@@ -92,8 +92,8 @@ def power(c: Case) -> Iterator[Peer]:
 def predict(c: Case) -> Iterator[Peer]:
     model = pipeline.make_pipeline(preprocessing.StandardScaler(), decomposition.PCA(32), preprocessing.Normalizer(), svm.LinearSVC())
     model.fit(c.x, c.y)
-    batches = list(c.test_x[:, None]) if c.name.endswith("row") else [c.test_x]
-    yield Peer(SKLEARN, lambda: [model.decision_function(x) for x in batches])
+    x = c.test_x
+    yield Peer(SKLEARN, lambda: model.decision_function(x))
 
 
 @peers_of("metrics/(AP|AUC|PRCurve|ROCCurve|ReliabilityCurve|MAP|LogLoss|Brier|NDCG|R2)")
@@ -213,15 +213,3 @@ def stored(c: Case) -> Iterator[Peer]:
 def classes(c: Case) -> Iterator[Peer]:
     y = c.y
     yield Peer("NumPy", lambda: np.unique(y, return_inverse=True))
-
-
-@peers_of("marginal/DecideClasses")
-def decide(c: Case) -> Iterator[Peer]:
-    scores = c.scores
-    yield Peer("NumPy", lambda: scores.argmax(axis=1))
-
-
-@peers_of("marginal/Subset")
-def subset(c: Case) -> Iterator[Peer]:
-    x, rows = c.x, c.rows
-    yield Peer("NumPy", lambda: x[rows])

@@ -39,8 +39,7 @@ def dense_search(c: Case) -> Iterator[Peer]:
         tree, workers = cKDTree(x), 1 if c.single else -1
         yield Peer("SciPy cKDTree", asking(c, lambda q: tree.query(q, k)))
         yield Peer("SciPy cKDTree", asking(c, lambda q: tree.query(q, k, workers=workers)))
-        if c.size != "tiny":
-            return
+        return
     if c.metric == "Cosine":
         faiss.normalize_L2(x)
     index = flat(x, FAISS_METRICS[c.metric])
@@ -66,27 +65,10 @@ def sparse_search(c: Case) -> Iterator[Peer]:
         yield Peer("SciPy product", lambda: np.argpartition(-(queries @ columns).toarray(), k)[:, :k])
 
 
-@peers_of("knn/merge")
-def merge(c: Case) -> Iterator[Peer]:
-    distances = c.distances
-    ids = np.arange(distances.size).reshape(distances.shape)
-    yield Peer("FAISS merge_knn_results", lambda: faiss.merge_knn_results(distances, ids))
-
-
 @peers_of("knn/build/(?!sparse).*")
 def build(c: Case) -> Iterator[Peer]:
     x, queries = c.x, c.test_x
-    if c.name.endswith("dim=3"):
-        yield Peer("SciPy cKDTree", lambda: cKDTree(x))
-    elif c.name.endswith("queries"):
-        yield Peer("FAISS Flat", lambda: flat(x).search(queries, 10))
-    else:
-        yield Peer("FAISS Flat (a copy)", lambda: flat(x))
-
-
-@peers_of("knn/build/sparse")
-def build_sparse(c: Case) -> Iterator[Peer]:
-    yield Peer("SciPy tocsc", c.x.tocsc)
+    yield Peer("FAISS Flat", lambda: flat(x).search(queries, 10))
 
 
 @peers_of("knn/build/sparse-and-200-queries")
@@ -121,37 +103,24 @@ def delete(c: Case) -> Iterator[Peer]:
     yield Peer("FAISS IDMap", run)
 
 
-@peers_of("knn/snapshot/rows")
-def rows(c: Case) -> Iterator[Peer]:
-    index, ids = faiss.IndexIDMap2(faiss.IndexFlatL2(c.x.shape[1])), np.arange(100)
-    index.add_with_ids(c.x, np.arange(len(c.x)))
-    yield Peer("FAISS IDMap2", lambda: index.reconstruct_batch(ids))
-
-
-@peers_of("knn/(save|load|open/and-search)")
+@peers_of("knn/(save|load)")
 def files(c: Case) -> Iterator[Peer]:
-    index, path, query = flat(c.x), c.path("faiss"), c.x[:1]
+    index = flat(c.x)
     if c.name == "knn/save":
         yield Peer("FAISS Flat", lambda: faiss.serialize_index(index))
-    elif c.name == "knn/load":
+    else:
         saved = faiss.serialize_index(index)
         yield Peer("FAISS Flat", lambda: faiss.deserialize_index(saved))
-    else:
-        faiss.write_index(index, path)
-        yield Peer("FAISS Flat, mapped", lambda: faiss.read_index(path, faiss.IO_FLAG_MMAP_IFC).search(query, 10))
 
 
 @peers_of("knn/classifier/.*")
 def classifier(c: Case) -> Iterator[Peer]:
     x, y = c.x, c.y
-    if c.name.endswith("fit"):
-        yield Peer("scikit-learn (keeps a reference)", lambda: KNeighborsClassifier().fit(x, y))
-        return
     if c.name.endswith("fit-and-predict"):
         test_x = c.test_x
         yield Peer("scikit-learn", lambda: KNeighborsClassifier().fit(x, y).predict_proba(test_x))
         return
-    model, queries = KNeighborsClassifier().fit(x, y), c.test_x[: 1 if c.name.endswith("one-row") else None]
+    model, queries = KNeighborsClassifier().fit(x, y), c.test_x
     yield Peer("scikit-learn", lambda: model.predict_proba(queries))
 
 

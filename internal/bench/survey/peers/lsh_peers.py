@@ -39,7 +39,7 @@ def built(kind: str, c: Case) -> Any:
 
 
 def kinds(c: Case) -> list[str]:
-    if c.size == "tiny" or c.name.endswith("isotropic"):
+    if c.name.endswith("isotropic"):
         return ["Flat"]
     if not c.name.endswith(("cells", "cosine")):
         return ["LSH+refine"]
@@ -78,7 +78,7 @@ def search(c: Case) -> Iterator[Peer]:
     allowed = np.packbits(np.arange(len(c.x)) % c.every == 0, bitorder="little")
     selector = faiss.IDSelectorBitmap(allowed) if c.every > 1 else None
     # Under a narrow filter, comparing all the rows that it allows is a rival too.
-    for kind in kinds(c) + ["Flat"] * (c.every >= 100 and c.size != "tiny"):
+    for kind in kinds(c) + ["Flat"] * (c.every >= 100):
         index = built(kind, c)
         chosen = tuned(c, kind, lambda p: index.search(queries, 10, params=p)[1], selector)
         if "batch" in c.name:
@@ -110,8 +110,7 @@ def upkeep(c: Case) -> Iterator[Peer]:
         yield Peer(name, lambda: faiss.deserialize_index(file))
     elif "open" in c.name:
         faiss.write_index(index, c.path("peer"))
-        # One search is left at a single probe; many must reach the recall.
-        chosen = tuned(c, kind, lambda p: index.search(queries, 10, params=p)[1]) if c.count > 1 else None
+        chosen = tuned(c, kind, lambda p: index.search(queries, 10, params=p)[1])
 
         def open_and_search(flag: int) -> Any:
             mapped = faiss.read_index(c.path("peer"), flag)

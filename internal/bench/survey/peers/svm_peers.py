@@ -83,7 +83,7 @@ def one_class(c: Case) -> Iterator[Peer]:
 @peers_of("svm/predict/.*")
 def predict(c: Case) -> Iterator[Peer]:
     x = c.test_x
-    for name, model in classifiers(c, not c.name.endswith("row"), **settings(c)):
+    for name, model in classifiers(c, True, **settings(c)):
         model.fit(c.x, c.y)
         yield Peer(name, lambda: model.predict(x))
 
