@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/marginal/marginal/internal/linalg"
 )
 
 // A byFeature solves (P + Xᵀ·D·X)·Δv = f + Xᵀ·q by preconditioned conjugate gradients.
@@ -13,7 +15,7 @@ import (
 // repair the rounding of the factor.
 type byFeature struct {
 	*newton
-	factors  []symmetric // 1, K or none
+	factors  []linalg.Symmetric // 1, K or none
 	diagonal []float64
 	inverse  []float64 // P⁻¹, by which residuals are measured
 	steps    int       // the most to take
@@ -39,9 +41,9 @@ func (s *byFeature) factorise(ctx context.Context) error {
 				return err
 			}
 			for j := range width {
-				s.factors[c].row(j)[j] += s.penalty[j*k+c]
+				s.factors[c].Row(j)[j] += s.penalty[j*k+c]
 			}
-			if err := s.factors[c].factorise(ctx); err != nil {
+			if err := s.factors[c].Factorise(ctx); err != nil {
 				return err
 			}
 		}
@@ -71,8 +73,8 @@ func (s *byFeature) sumDiagonal(ctx context.Context, weights []float64) error {
 // factoriseJointly factorises the whole matrix of several classes.
 func (s *byFeature) factoriseJointly(ctx context.Context, weights []float64) error {
 	k, width, h := s.K, s.x.dim+1, &s.factors[0]
-	h.reset(width * k)
-	var part symmetric
+	h.Reset(width * k)
+	var part linalg.Symmetric
 	for c := range k {
 		for other := c; other < k; other++ {
 			s.block(weights, c, other)
@@ -80,18 +82,18 @@ func (s *byFeature) factoriseJointly(ctx context.Context, weights []float64) err
 				return err
 			}
 			for j := range width {
-				h.row(j*k + c)[j*k+other] = part.at(j, j)
+				h.Row(j*k + c)[j*k+other] = part.At(j, j)
 				for l := j + 1; l < width; l++ {
-					h.row(j*k + c)[l*k+other], h.row(j*k + other)[l*k+c] = part.at(j, l), part.at(j, l)
+					h.Row(j*k + c)[l*k+other], h.Row(j*k + other)[l*k+c] = part.At(j, l), part.At(j, l)
 				}
 			}
 		}
 	}
 	for j, p := range s.penalty {
-		h.row(j)[j] += p
+		h.Row(j)[j] += p
 	}
-	h.row(h.n - 1)[h.n-1] *= 2 // This pins one intercept, since only their differences count.
-	return h.factorise(ctx)
+	h.Row(h.Len() - 1)[h.Len()-1] *= 2 // This pins one intercept, since only their differences count.
+	return h.Factorise(ctx)
 }
 
 // precondition sets dst to the preconditioner's inverse times r.
@@ -102,7 +104,7 @@ func (s *byFeature) precondition(dst, r []float64) {
 		floats.DivTo(dst, r, s.diagonal)
 	case 1:
 		copy(dst, r)
-		s.factors[0].solve(dst)
+		s.factors[0].Solve(dst)
 		return
 	default:
 		column := make([]float64, s.x.dim+1)
@@ -110,7 +112,7 @@ func (s *byFeature) precondition(dst, r []float64) {
 			for j := range column {
 				column[j] = r[j*k+c]
 			}
-			s.factors[c].solve(column)
+			s.factors[c].Solve(column)
 			for j, v := range column {
 				dst[j*k+c] = v
 			}

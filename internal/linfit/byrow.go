@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/linalg"
 )
 
 // A byRow solves a newton for Δa, which suits fewer rows than features:
@@ -22,12 +23,12 @@ import (
 // to its class of the greatest curvature, the pivot, from each of the others.
 type byRow struct {
 	*newton
-	factor   symmetric
+	factor   linalg.Symmetric
 	flows    []flow
-	kept     []int       // the places of u in a point
-	inverse  []float64   // P⁻¹, but 0 for u
-	products []symmetric // X·P⁻¹·Xᵀ, for each class under L1
-	stale    bool        // P has changed though the penalty is L2
+	kept     []int              // the places of u in a point
+	inverse  []float64          // P⁻¹, but 0 for u
+	products []linalg.Symmetric // X·P⁻¹·Xᵀ, for each class under L1
+	stale    bool               // P has changed though the penalty is L2
 }
 
 // A flow is an unknown of a byRow. It adds to a row's multiplier of a class, and takes from that of the pivot.
@@ -112,30 +113,29 @@ func (s *byRow) factorise(ctx context.Context) error {
 		}
 	}
 	h, n := &s.factor, len(s.flows)
-	h.reset(n + len(s.kept))
-	h.positive = n
+	h.Reset(n + len(s.kept))
 	for t, f := range s.flows {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		s.fill(h.row(t)[t:], f, s.flows[t:])
+		s.fill(h.Row(t)[t:], f, s.flows[t:])
 	}
 	for t, at := range s.kept {
-		h.row(n + t)[n+t] = -s.penalty[at]
+		h.Row(n + t)[n+t] = -s.penalty[at]
 	}
-	return h.factorise(ctx)
+	return h.FactoriseSaddle(ctx, n)
 }
 
 // fill sets the row of the matrix for a flow, from the diagonal on.
 func (s *byRow) fill(line []float64, f flow, later []flow) {
 	k := s.K
-	own := s.products[f.class%len(s.products)].row(f.row)
+	own := s.products[f.class%len(s.products)].Row(f.row)
 	if k == 1 {
 		for t, g := range later {
 			line[t] = own[g.row]
 		}
 	} else {
-		pivot := s.products[f.pivot%len(s.products)].row(f.row)
+		pivot := s.products[f.pivot%len(s.products)].Row(f.row)
 		for t, g := range later {
 			if line[t] = g.sign(f.class)*own[g.row] - g.sign(f.pivot)*pivot[g.row]; g.row == f.row {
 				line[t] += 1 / s.curvature[f.row*k+f.pivot]
@@ -162,7 +162,7 @@ func (s *byRow) uncurve(f flow, a []float64) float64 {
 func (s *byRow) solve(ctx context.Context, dv, dz, q, f []float64, _ float64) error {
 	k, n := s.K, len(s.flows)
 	da, rest := make([]float64, len(q)), slices.Clone(q) // rest is q − Δa
-	y, r, step := make([]float64, s.factor.n), make([]float64, len(f)), make([]float64, len(f))
+	y, r, step := make([]float64, s.factor.Len()), make([]float64, len(f)), make([]float64, len(f))
 	floats.MulTo(dv, f, s.inverse)
 	copy(r, f) // f + Xᵀ·Δa
 	for range 2 {
@@ -175,7 +175,7 @@ func (s *byRow) solve(ctx context.Context, dv, dz, q, f []float64, _ float64) er
 		for t, at := range s.kept {
 			y[n+t] = s.penalty[at]*dv[at] - r[at]
 		}
-		s.factor.solve(y)
+		s.factor.Solve(y)
 		clear(da)
 		for t, flow := range s.flows {
 			if da[flow.row*k+flow.class] = y[t]; k > 1 {

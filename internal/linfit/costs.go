@@ -3,6 +3,7 @@ package linfit
 import (
 	"context"
 
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -76,7 +77,7 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 	factor := func(m float64) float64 { return productCost*m*m*m/6 + 12*m*m }
 	features := func(factors, steps int) func(*newton) system {
 		return func(s *newton) system {
-			return &byFeature{newton: s, factors: make([]symmetric, factors), steps: steps}
+			return &byFeature{newton: s, factors: make([]linalg.Symmetric, factors), steps: steps}
 		}
 	}
 	pass, steps, products := 3*x.passCost(p.K)+10*d*k, float64(typicalSteps), 1
@@ -100,7 +101,7 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 	}
 	consider(1, systemPlan{featureGram*k*(k+1)/2 + factor(d*k), 8 * d * d * (k*k + min(k-1, 1)), features(1, 50)})
 	consider(1, systemPlan{rowGram + factor(float64(flows)), 8 * (side*side + float64(products)*n*n), func(s *newton) system {
-		return &byRow{newton: s, products: make([]symmetric, products)}
+		return &byRow{newton: s, products: make([]linalg.Symmetric, products)}
 	}})
 	if p.K > 1 && least > 1e8 {
 		consider(distrust, systemPlan{k*(featureGram+factor(d)) + typicalGradients/5*(pass+k*d*d), 8 * k * d * d, features(p.K, 2*typicalGradients)})

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -57,7 +58,7 @@ func addScaled(y []float64, a float64, x []float64) {
 func (x *denseMatrix) multiply(ctx context.Context, z, v []float64, k int) error {
 	const height, width = simd.TileRows, simd.PanelWidth
 	d := x.Dim
-	weights := make([]float64, roundUp(k, height)*d)
+	weights := make([]float64, (k+height-1)/height*height*d)
 	for j := range d {
 		for c, w := range v[j*k:][:k] {
 			weights[(c/height*d+j)*height+c%height] = w
@@ -153,46 +154,24 @@ func (x *denseMatrix) addCorrelations(ctx context.Context, u, a []float64, lo, h
 
 // gram sets g to Σ weights[i]·x[i]·x[i]ᵀ over the rows of x, which end in a 1 if ones is set.
 // Each worker fills its own rows of g, so their number changes no bit.
-func gram(ctx context.Context, g *symmetric, x matrix, weights []float64, ones bool) error {
+func gram(ctx context.Context, g *linalg.Symmetric, x matrix, weights []float64, ones bool) error {
 	_, dim, _ := x.shape()
 	if ones {
-		g.reset(dim + 1)
+		g.Reset(dim + 1)
 	} else {
-		g.reset(dim)
+		g.Reset(dim)
 	}
-	_, dense := x.(*denseMatrix)
-	workers := min(work.Workers(ctx), dim/(2*strip)+1)
-	return work.For(ctx, workers, func(worker int) error {
-		if dense {
-			return addDenseGram(ctx, g, x, weights, worker, workers)
-		}
-		return addSparseGram(ctx, g, x, weights, worker, workers)
-	})
+	if dense, ok := x.(*denseMatrix); ok {
+		return g.AddGram(ctx, weights, func(row []float64, i int) {
+			row[len(row)-1] = 1
+			widen(row, dense.Row(i))
+		})
+	}
+	workers := min(work.Workers(ctx), dim/64+1)
+	return work.For(ctx, workers, func(worker int) error { return addSparseGram(ctx, g, x, weights, worker, workers) })
 }
 
-func addDenseGram(ctx context.Context, g *symmetric, x matrix, weights []float64, worker, workers int) error {
-	block, scales, packed := make([]float64, depth*g.stride), make([]float64, 0, depth), new(packedStrip)
-	for i := 0; i < len(weights); scales = scales[:0] {
-		for ; i < len(weights) && len(scales) < depth; i++ {
-			if weights[i] != 0 {
-				_, values := x.row(i)
-				row := block[len(scales)*g.stride:]
-				row[g.n-1] = 1
-				widen(row, values)
-				scales = append(scales, weights[i])
-			}
-		}
-		for lo := worker * strip; lo < g.n; lo += workers * strip {
-			g.addOuter(lo, lo, g.n, block, scales, packed)
-		}
-		if ctx.Err() != nil {
-			break
-		}
-	}
-	return ctx.Err()
-}
-
-func addSparseGram(ctx context.Context, g *symmetric, x matrix, weights []float64, worker, workers int) error {
+func addSparseGram(ctx context.Context, g *linalg.Symmetric, x matrix, weights []float64, worker, workers int) error {
 	_, dim, _ := x.shape()
 	// The upper triangle holds more in its first rows.
 	edge := func(w int) int32 { return int32(dim * w * w / (workers * workers)) }
@@ -206,17 +185,17 @@ func addSparseGram(ctx context.Context, g *symmetric, x matrix, weights []float6
 			if j < lo || j >= hi || weight == 0 {
 				continue
 			}
-			line, scaled, later := g.row(int(j)), weight*float64(values[at]), values[at:len(features)]
+			line, scaled, later := g.Row(int(j)), weight*float64(values[at]), values[at:len(features)]
 			for q, other := range features[at:] {
 				line[other] += scaled * float64(later[q])
 			}
-			if g.n > dim {
+			if g.Len() > dim {
 				line[dim] += scaled
 			}
 		}
 	}
-	if g.n > dim && worker == 0 {
-		g.row(dim)[dim] = floats.Sum(weights)
+	if g.Len() > dim && worker == 0 {
+		g.Row(dim)[dim] = floats.Sum(weights)
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/pca/moments"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -107,8 +108,8 @@ type problem struct {
 	draft      func() *draft // nil for dense rows
 
 	// These are formed on first use.
-	matrix []float64 // C
-	eigen  *eigen    // of C
+	matrix []float64     // C
+	eigen  *linalg.Eigen // of C
 	dual   *problem
 	rows   []float32 // centred, for the dual
 }
@@ -264,15 +265,15 @@ func (p *problem) solveDirectly(ctx context.Context, k int) (spectrum, error) {
 	if err := p.decompose(ctx); err != nil {
 		return spectrum{}, err
 	}
-	k, _ = p.enough(p.eigen.values[:k])
-	vectors, err := p.eigen.vectors(ctx, k)
-	return spectrum{vectors: vectors, values: p.eigen.values[:k], converged: true}, err
+	k, _ = p.enough(p.eigen.Values[:k])
+	vectors, err := p.eigen.Vectors(ctx, k)
+	return spectrum{vectors: vectors, values: p.eigen.Values[:k], converged: true}, err
 }
 
 func (p *problem) decompose(ctx context.Context) error {
 	err := p.formMatrix(ctx)
 	if err == nil && p.eigen == nil {
-		p.eigen, err = decompose(ctx, p.matrix, p.dim)
+		p.eigen, err = linalg.Decompose(ctx, p.matrix, p.dim)
 	}
 	return err
 }
@@ -281,7 +282,7 @@ func (p *problem) allVectors(ctx context.Context) ([]float32, error) {
 	if err := p.decompose(ctx); err != nil {
 		return nil, err
 	}
-	return p.eigen.vectors(ctx, p.dim)
+	return p.eigen.Vectors(ctx, p.dim)
 }
 
 func (p *problem) basis(found spectrum) *Basis {

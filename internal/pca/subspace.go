@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -15,6 +16,7 @@ const (
 	roughIterations = 4
 	patience        = 80 // products with C after which the spectrum counts as flat
 	maxProducts     = 1000
+	negligible      = 1e-24
 	stretch         = 512 // features in one chain of float32 sums
 )
 
@@ -117,15 +119,15 @@ func (s *subspace) rotate(ctx context.Context) ([]float64, error) {
 			small[i] += float64(v)
 		}
 	}
-	e, err := decompose(ctx, small, s.size)
+	e, err := linalg.Decompose(ctx, small, s.size)
 	if err != nil {
 		return nil, err
 	}
-	rotation, err := e.vectors(ctx, s.size)
+	rotation, err := e.Vectors(ctx, s.size)
 	if err != nil {
 		return nil, err
 	}
-	return e.values, work.For(ctx, 2, func(i int) error {
+	return e.Values, work.For(ctx, 2, func(i int) error {
 		vectors := [2][]float32{s.q, s.y}[i]
 		return s.combine(ctx, vectors, rotation, vectors)
 	})

@@ -35,7 +35,7 @@ func (p *problem) verify(ctx context.Context, found spectrum) (spectrum, error) 
 	if err != nil {
 		return spectrum{}, err
 	}
-	all := spectrum{vectors: vectors, values: slices.Clone(p.eigen.values)}
+	all := spectrum{vectors: vectors, values: slices.Clone(p.eigen.Values)}
 	doubtful := p.doubtful(all, p.dim)
 	measured, err := p.measure(ctx, vectors, doubtful)
 	if err != nil {
@@ -47,7 +47,7 @@ func (p *problem) verify(ctx context.Context, found spectrum) (spectrum, error) 
 		switch {
 		case v <= resolution(p, axis):
 			all.values[i] = 0
-		case all.values[i] >= directResolution*p.eigen.values[0] && v >= 0x1p-16*spread(p, axis)*p.scale*p.scale && math.Abs(v-all.values[i]) <= 1e-3*v:
+		case all.values[i] >= directResolution*p.eigen.Values[0] && v >= 0x1p-16*spread(p, axis)*p.scale*p.scale && math.Abs(v-all.values[i]) <= 1e-3*v:
 			all.values[i], confirmed = v, confirmed+1
 		default:
 			all.values[i], unexplained = 0, true

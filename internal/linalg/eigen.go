@@ -1,23 +1,25 @@
-package pca
+package linalg
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
-// An eigen is the decomposition of a symmetric matrix by Householder reduction
+// An Eigen is the decomposition of a symmetric matrix by Householder reduction
 // and implicit QR steps (Golub and Van Loan, Matrix Computations, §8.3). Unlike
 // gonum's, it can be cancelled, and it records its transformations so that k
 // eigenvectors cost O(n²k).
-type eigen struct {
+type Eigen struct {
 	n      int
-	values []float64 // descending
+	Values []float64 // descending
 	order  []int     // where each value lies on the diagonal
 
 	// Row i of the triangle is the u of a reflection I − uuᵀ. Its last entry is 0.
@@ -33,9 +35,9 @@ type sweep struct {
 	rotations []float64 // each cosine and sine
 }
 
-// decompose reads the lower triangle of the n×n matrix a.
-func decompose(ctx context.Context, a []float64, n int) (*eigen, error) {
-	e := &eigen{n: n, triangle: lowerTriangle(a, n)}
+// Decompose reads the lower triangle of the n×n matrix a.
+func Decompose(ctx context.Context, a []float64, n int) (*Eigen, error) {
+	e := &Eigen{n: n, triangle: lowerTriangle(a, n)}
 	diagonal, beside, err := e.tridiagonalise(ctx)
 	if err != nil {
 		return nil, err
@@ -56,9 +58,10 @@ func decompose(ctx context.Context, a []float64, n int) (*eigen, error) {
 		}
 		e.chase(diagonal, beside, lo, hi)
 	}
-	e.order = descending(diagonal)
+	e.order = array.Range[int](0, n)
+	slices.SortStableFunc(e.order, func(a, b int) int { return cmp.Compare(diagonal[b], diagonal[a]) })
 	for _, i := range e.order {
-		e.values = append(e.values, diagonal[i])
+		e.Values = append(e.Values, diagonal[i])
 	}
 	return e, nil
 }
@@ -80,7 +83,7 @@ func lowerTriangle(a []float64, n int) [][]float64 {
 // tridiagonalise clears the rows from the last to the first. A reflection changes A to
 // A − uwᵀ − wuᵀ, where w = Au − (uᵀAu/2)u. One pass over the triangle makes that
 // change and also finds Au for the next reflection.
-func (e *eigen) tridiagonalise(ctx context.Context) (diagonal, beside []float64, _ error) {
+func (e *Eigen) tridiagonalise(ctx context.Context) (diagonal, beside []float64, _ error) {
 	diagonal, beside = make([]float64, e.n), make([]float64, e.n)
 	u, w, product := make([]float64, e.n), make([]float64, e.n), make([]float64, e.n)
 	for i, row := range slices.Backward(e.triangle) {
@@ -119,7 +122,7 @@ func reflector(x []float64) float64 {
 
 // chase does one QR step, with Wilkinson's shift, on rows lo to hi of the
 // tridiagonal matrix that has d on its diagonal and b beside it.
-func (e *eigen) chase(d, b []float64, lo, hi int) {
+func (e *Eigen) chase(d, b []float64, lo, hi int) {
 	half := (d[hi-1] - d[hi]) / 2
 	shift := d[hi] - b[hi-1]*b[hi-1]/(half+math.Copysign(math.Hypot(half, b[hi-1]), half))
 	x, bulge := d[lo]-shift, b[lo]
@@ -153,9 +156,9 @@ func (e *eigen) chase(d, b []float64, lo, hi int) {
 	d[hi], b[hi-1] = diagonal, x
 }
 
-// vectors returns the k leading eigenvectors, by undoing the transformations on
+// Vectors returns the k leading eigenvectors, by undoing the transformations on
 // unit vectors. Later calls share them.
-func (e *eigen) vectors(ctx context.Context, k int) ([]float32, error) {
+func (e *Eigen) Vectors(ctx context.Context, k int) ([]float32, error) {
 	first := len(e.known) / e.n
 	if k <= first {
 		return e.known[:k*e.n], nil
