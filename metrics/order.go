@@ -8,10 +8,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/simd"
 )
-
-// fewScores are sorted faster by comparison than by radix.
-const fewScores = 256
 
 // fallingOrder returns the rows by falling score. Equal scores are in the order of tie.
 func fallingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
@@ -23,7 +21,7 @@ func fallingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
 	}
 	// A key is the leading bits of a score, and then its row. Few rows share those bits.
 	low := max(bits.Len(uint(len(scores))), 31)
-	if len(scores) <= fewScores {
+	if len(scores) <= simd.RadixSortLength {
 		low = 64
 	}
 	rowMask, keys := uint64(1)<<low-1, make([]uint64, len(scores))
@@ -31,7 +29,7 @@ func fallingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
 		key := math.Float64bits(s + 0) // −0 becomes 0
 		keys[i] = (key^(key>>63-1)>>1)&^rowMask | uint64(i)
 	}
-	if len(scores) > fewScores {
+	if len(scores) > simd.RadixSortLength {
 		keys, _, _ = array.RadixSort(context.Background(), keys, nil, low) // it fails only if cancelled
 	}
 	for lo, hi := 0, 0; lo < len(keys); lo = hi {
@@ -49,7 +47,7 @@ func byRow(a, b uint64) int { return cmp.Compare(a, b) }
 
 // sortRising is slices.Sort for numbers that are not NaN.
 func sortRising(values []float64) {
-	if len(values) <= fewScores {
+	if len(values) <= simd.RadixSortLength {
 		slices.Sort(values)
 		return
 	}

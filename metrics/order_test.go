@@ -8,12 +8,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/marginal/marginal/internal/simd"
 )
 
 func TestOrderMatchesAStableSort(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	odd := []float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), 1, 1 + 0x1p-52, -1, -1 - 0x1p-52, 5e-324, -5e-324}
-	for _, n := range []int{1, fewScores, fewScores + 1, 3000} {
+	for _, n := range []int{1, simd.RadixSortLength, simd.RadixSortLength + 1, 3000} {
 		scores, want := make([]float64, n), make([]uint64, n)
 		for i := range scores {
 			if scores[i], want[i] = random.NormFloat64(), uint64(i); i%3 == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/marginal/marginal/internal/gram"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/smo"
 )
 
@@ -58,7 +59,7 @@ func (s *source) gather(dst []float32, stride int, rows, columns []int) error {
 // cost is roughly the time of a value against t, in multiply-adds of a matrix product.
 func (s *source) cost(t *tile) int {
 	if s.shared != nil || s.f.Curve > gram.Exp {
-		return dearValue // These go one value at a time.
+		return simd.MultiplyAdds(simd.FreshValueCost) // These go one value at a time.
 	}
 	return t.prepared.Cost()
 }

@@ -14,10 +14,6 @@ import (
 // A block of so many kernel values stays in the second-level cache.
 const tileWidth, batchHeight = 1024, 96
 
-// Writing a value to fresh memory takes about as long as computing a dear one. A
-// row of cheaper values is cached only once it has cost that much.
-const dearValue = 256
-
 // A store serves kernel rows to all the machines of one fit. Its columns come in
 // segments, such as the classes, so a row's values against one class serve every
 // pair with that class. It is safe for concurrent use.
@@ -72,6 +68,8 @@ func (s *store) addSegments(ctx context.Context, segments [][]int) error {
 	for _, t := range tiles {
 		cost, columns = max(cost, s.cost(t)), columns+len(t.columns)
 	}
+	// A row is cached only once computing it has cost as much as writing it to fresh memory.
+	dearValue := simd.MultiplyAdds(simd.FreshValueCost)
 	s.dear, entry.due = cost >= dearValue, (dearValue-1)/cost*columns
 	return nil
 }

@@ -1,5 +1,7 @@
 package gram
 
+import "github.com/marginal/marginal/internal/simd"
+
 // lookup is the layout of a precomputed kernel: the item of each column.
 type lookup []int32
 
@@ -8,7 +10,7 @@ func newLookup(v *batch) (layout, tiling) {
 	for j := range items {
 		items[j] = int32(v.x.item(v.row(j)))
 	}
-	return items, tiling{height: 1, width: v.n, cost: 64}
+	return items, tiling{height: 1, width: v.n, cost: simd.MultiplyAdds(simd.GatherCost)}
 }
 
 func (lookup) prepare(*Scratch, int) {}
@@ -29,7 +31,7 @@ type calls struct {
 }
 
 func newCalls(k Kernel, v *batch) (layout, tiling) {
-	return calls{k, v}, tiling{height: 1, width: 64, cost: 256 * (v.x.Dim() + 16)}
+	return calls{k, v}, tiling{height: 1, width: 64, cost: simd.MultiplyAdds(simd.CustomTermCost) * (v.x.Dim() + simd.KernelFinishAdds)}
 }
 
 func (calls) prepare(*Scratch, int) {}

@@ -1,12 +1,6 @@
 package gram
 
-import (
-	"github.com/marginal/marginal/internal/simd"
-)
-
-// A feature that one column in commonShare has is kept with its zeros: a vector
-// instruction then does more than a step along its list would.
-const commonShare = 24
+import "github.com/marginal/marginal/internal/simd"
 
 // inverted is the layout of sparse columns: for each feature, the columns that
 // have it. Its size follows the stored values, however many features there are.
@@ -82,10 +76,10 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 	var meetings float64
 	for slot, l := range p.lists {
 		count := l.end
-		if share := float64(count) / float64(v.n); pairing <= Distance && share*commonShare >= 1 && count > 1 {
-			p.lists[slot].row, common, meetings = int32(common), common+1, meetings+3*share
+		if share := float64(count) / float64(v.n); pairing <= Distance && share*simd.DenseFeatureShare >= 1 && count > 1 {
+			p.lists[slot].row, common, meetings = int32(common), common+1, meetings+simd.FrequentFeatureAdds*share
 		} else {
-			p.lists[slot], rare, meetings = list{rare, rare, -1}, rare+count, meetings+64*share*share
+			p.lists[slot], rare, meetings = list{rare, rare, -1}, rare+count, meetings+float64(simd.MultiplyAdds(simd.PostingCost))*share*share
 		}
 	}
 	if size := common * p.stride; size > cap(p.common) {
@@ -109,9 +103,8 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 	}
 	r.inverted, p.vectors = p, v // The room keeps the memory, but no input alive.
 	const cached = 1 << 17       // values of common that the second-level cache holds
-	const lookUp = 5000          // the cost of finding a short list and walking it, mostly in mispredicted branches
-	meetings += lookUp * float64(rare) / float64(v.n) / float64(max(v.n, 1024))
-	return &p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(meetings) + 32}
+	meetings += float64(simd.MultiplyAdds(simd.PostingListCost)) * float64(rare) / float64(v.n) / float64(max(v.n, 1024))
+	return &p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(meetings) + simd.SparseFinishAdds}
 }
 
 func (p *inverted) norm(values []float32) float32 {

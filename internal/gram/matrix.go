@@ -8,12 +8,8 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-const (
-	// taskCost is the work between two looks at the context: some milliseconds.
-	taskCost = 1 << 29
-	// mirrorCost is what it takes to copy a value across the diagonal.
-	mirrorCost = 48
-)
+// taskCost is the multiply-adds between two looks at the context: some milliseconds.
+const taskCost = 1 << 29
 
 var scratches = sync.Pool{New: func() any { return new(Scratch) }}
 
@@ -25,7 +21,7 @@ func (c *Columns) Matrix(ctx context.Context, dst []float32, stride int, x Rows,
 // Symmetric sets dst[i*stride+j] to the kernel value of columns i and j, for
 // training rows. It computes half of the matrix, in parallel.
 func (c *Columns) Symmetric(ctx context.Context, dst []float32, stride int) error {
-	return c.inParallel(ctx, dst, stride, c.vectors, c.Cost() > mirrorCost && c.f.Pairing != Lookup)
+	return c.inParallel(ctx, dst, stride, c.vectors, c.Cost() > simd.MultiplyAdds(simd.TransposeCost) && c.f.Pairing != Lookup)
 }
 
 func (c *Columns) inParallel(ctx context.Context, dst []float32, stride int, b batch, mirror bool) error {

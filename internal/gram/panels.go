@@ -7,11 +7,6 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// Up to fewDims features, distances are summed from differences. That takes
-// twice the instructions of a product, but no second look at close pairs, which
-// are common in few dimensions.
-const fewDims = 32
-
 // panels is the layout of dense columns.
 type panels struct {
 	pairing Pairing
@@ -24,7 +19,7 @@ type panels struct {
 
 // worthFilling reports whether sparse vectors multiply faster with their zeros.
 func worthFilling(v *batch) bool {
-	return v.x.Dim() <= fewDims || v.stored()*4/v.n >= v.x.Dim()
+	return v.x.Dim() <= simd.DirectDistanceDims || v.stored()*simd.DenseRowShare/v.n >= v.x.Dim()
 }
 
 // stored returns the number of values in sparse rows.
@@ -39,7 +34,7 @@ func (b *batch) stored() int {
 
 func newPanels(pairing Pairing, v *batch, r *room) (layout, tiling) {
 	p, dim := &panels{pairing: pairing}, v.x.Dim()
-	if pairing == Distance && dim > fewDims {
+	if pairing == Distance && dim > simd.DirectDistanceDims {
 		if p.original = *v; v.x.isSparse {
 			filled := marginal.Dense{Data: r.filled(v.n * dim), Dim: dim}
 			for j := range v.n {
@@ -57,12 +52,12 @@ func newPanels(pairing Pairing, v *batch, r *room) (layout, tiling) {
 			p.norms[j] = p.centred(dst, v.x.denseRow(v.row(j), &buffer))
 		}
 	})
-	t := tiling{height: 12, width: 512, cost: dim + 16, aligned: true}
+	t := tiling{height: 12, width: 512, cost: dim + simd.KernelFinishAdds, aligned: true}
 	if dim > 128 {
 		t.height, t.width = stripRows, 256
 	}
 	if pairing == ChiSquared {
-		t.cost *= 8
+		t.cost *= simd.ChiSquaredAdds
 	}
 	return p, t
 }

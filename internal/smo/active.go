@@ -8,13 +8,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/marginal/marginal/internal/simd"
 )
 
-// largestRank keeps a step of the active-set method to a few milliseconds.
-const largestRank = 256
-
 // lowRank reports whether the active-set method can take the problem.
-func (s *Solver) lowRank() bool { return s.Rank > 0 && s.Rank <= largestRank }
+func (s *Solver) lowRank() bool { return s.Rank > 0 && s.Rank <= simd.ActiveSetRank }
 
 // A member is a variable of the active-set method's face. Under an ε it keeps to one side of 0.
 type member struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // A Restricter is a Matrix that serves a part of itself faster than the whole.
@@ -13,13 +14,10 @@ type Restricter interface {
 	Restrict(ctx context.Context, set []int) (part Matrix, release func(), err error)
 }
 
-// Below these, a problem ends before shrinking would repay a second matrix.
-const shrinkVariables, shrinkFree = 16384, 512
-
 // unsettled returns the variables that are free or may yet become so, or nil unless
 // it pays to leave out the others (Joachims, 1999).
 func (s *Solver) unsettled(top, bottom float64) []int {
-	if _, ok := s.matrix.(Restricter); !ok || len(s.Beta) < shrinkVariables {
+	if _, ok := s.matrix.(Restricter); !ok || len(s.Beta) < simd.ShrinkVariables {
 		return nil
 	}
 	// A variable wrongly left out costs another pass over all the rows, so the band
@@ -35,7 +33,7 @@ func (s *Solver) unsettled(top, bottom float64) []int {
 			free++
 		}
 	}
-	if s.active = set; free < shrinkFree || len(set) > len(s.Beta)/3 {
+	if s.active = set; free < simd.ShrinkFree || len(set) > len(s.Beta)/3 {
 		return nil
 	}
 	s.band = band
