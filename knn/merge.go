@@ -3,7 +3,6 @@ package knn
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/topk"
@@ -19,27 +18,20 @@ func Merge(shards [][]Hit, k int, options ...Option) ([]Hit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("knn: %w", err)
 	}
-	lists, total := make([][]Hit, 0, len(shards)), 0
+	if goal.Group == nil {
+		goal.Group = func(id int64) int64 { return id }
+	}
+	var best topk.Collector
+	best.Reset(goal)
 	for shard, hits := range shards {
-		if !ascends(hits) {
-			if i := slices.IndexFunc(hits, func(hit Hit) bool { return math.IsNaN(hit.Distance) }); i >= 0 {
-				return nil, fmt.Errorf("knn: %w: shard %d has ID %d at distance NaN", marginal.ErrNotFinite, shard, hits[i].ID)
+		for _, hit := range hits {
+			if math.IsNaN(hit.Distance) {
+				return nil, fmt.Errorf("knn: %w: shard %d has ID %d at distance NaN", marginal.ErrNotFinite, shard, hit.ID)
 			}
-			hits = slices.SortedFunc(slices.Values(hits), topk.Compare)
-		}
-		if total += len(hits); len(hits) > 0 {
-			lists = append(lists, hits)
-		}
-	}
-	return topk.Merge(lists, min(k, total), goal), nil
-}
-
-// ascends reports whether hits are in the order of a search, and none is at NaN.
-func ascends(hits []Hit) bool {
-	for i := 1; i < len(hits); i++ {
-		if a, b := &hits[i-1], &hits[i]; !(a.Distance < b.Distance) && (a.Distance != b.Distance || a.ID >= b.ID) {
-			return false
+			if hit.Distance <= best.Bound && best.Allows(hit.ID) {
+				best.Offer(hit.ID, hit.Distance)
+			}
 		}
 	}
-	return len(hits) != 1 || !math.IsNaN(hits[0].Distance)
+	return topk.Append([]Hit(nil), &best), nil
 }

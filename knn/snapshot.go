@@ -5,9 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/marginal/marginal/internal/estimator"
-
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/topk"
 )

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
@@ -108,21 +109,26 @@ func (p *projection) split(ctx context.Context, sample marginal.Dense, splits in
 	n, packed := sample.Len(), packRows(sample)
 	p.splits = marginal.Dense{Data: make([]float32, p.directions.Len()*splits), Dim: splits}
 	const together = 12 // directions
-	newRoom := func() []float32 { return make([]float32, (together+2)*n) }
-	return work.ForWith(ctx, search.CeilDiv(p.directions.Len(), together), newRoom, func(room []float32, group int) error {
-		values, spare, along := room[:n], room[n:2*n], room[2*n:]
+	newRoom := func() []float32 { return make([]float32, together*n) }
+	return work.ForWith(ctx, search.CeilDiv(p.directions.Len(), together), newRoom, func(along []float32, group int) error {
 		first := group * together
 		count := min(together, p.directions.Len()-first)
 		simd.MulPacked(along, n, p.directions.Data[first*sample.Dim:], sample.Dim, count, packed)
 		for i := range count {
 			shift := stagger * (2*math.Mod(0.5+float64(first+i)*math.Phi, 1) - 1)
 			for s := range splits {
-				copy(values, along[i*n:])
-				p.splits.Row(first + i)[s] = between(values, spare, int((float64(s+1)+shift)*float64(n)/float64(splits+1)))
+				p.splits.Row(first + i)[s] = between(along[i*n:][:n], int((float64(s+1)+shift)*float64(n)/float64(splits+1)))
 			}
 		}
 		return nil
 	})
+}
+
+// between returns the point halfway between the values of rank at − 1 and at, counting from 0,
+// or the least value if at is 0. It reorders them.
+func between(values []float32, at int) float32 {
+	above := array.Nth(values, at)
+	return slices.Max(values[:max(at, 1)])/2 + above/2
 }
 
 func packRows(x marginal.Dense) *simd.Packed {
@@ -175,15 +181,15 @@ type hashed struct {
 	code         []uint64
 }
 
-// project fills in the walk's coordinates. It fails if the query is wild.
+// project fills in the walk's coordinates. It fails if the query is out of range.
 func (p *projection) project(w *walk) bool {
 	h := &w.hashed
 	h.point, h.along = array.Resize(h.point, len(w.Dense)), array.Resize(h.along, p.packed.Len())
-	if p.frame.Place(h.point, w.Dense).Wild() {
+	if p.frame.Place(h.point, w.Dense).OutOfRange() {
 		return false
 	}
 	simd.MulPacked(h.along, len(h.along), h.point, len(h.point), 1, p.packed)
-	w.Cost += 0.04*float64(len(p.directions.Data)) + float64(len(p.splits.Data))
+	w.Cost += simd.ProjectionCost*float64(len(p.directions.Data)) + float64(len(p.splits.Data))
 	return true
 }
 

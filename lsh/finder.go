@@ -36,11 +36,11 @@ const stoppingShare = 0.8
 
 // A session is the memory of some searches.
 type session struct {
-	cells  ivf.Searcher
-	walk   walk
-	hashed []*search.Segment
-	stuck  []search.Query // that have given up
-	places []int          // of those
+	cells     ivf.Searcher
+	walk      walk
+	hashed    []*search.Segment
+	abandoned []search.Query // that have given up
+	places    []int          // of those
 }
 
 var sessions search.Pool[session]
@@ -116,7 +116,7 @@ func (s *session) findAll(ctx context.Context, m *method, segments []search.Segm
 			return err
 		}
 	}
-	s.stuck, s.places = s.stuck[:0], s.places[:0]
+	s.abandoned, s.places = s.abandoned[:0], s.places[:0]
 	for i := range queries {
 		done, err := s.find(ctx, &queries[i], e)
 		if err != nil {
@@ -124,19 +124,19 @@ func (s *session) findAll(ctx context.Context, m *method, segments []search.Segm
 		}
 		if !done {
 			queries[i].Restart()
-			s.stuck, s.places = append(s.stuck, queries[i]), append(s.places, i)
+			s.abandoned, s.places = append(s.abandoned, queries[i]), append(s.places, i)
 		}
 	}
 	s.cells.Clear()
 	clear(s.hashed)
-	if len(s.stuck) == 0 {
+	if len(s.abandoned) == 0 {
 		return nil
 	}
-	err := findExactly(ctx, segments, s.stuck)
+	err := findExactly(ctx, segments, s.abandoned)
 	for at, i := range s.places {
-		queries[i] = s.stuck[at]
+		queries[i] = s.abandoned[at]
 	}
-	clear(s.stuck)
+	clear(s.abandoned)
 	return err
 }
 

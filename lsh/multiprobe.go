@@ -11,9 +11,9 @@ import (
 // multiProbe yields the buckets of all tables by how far the query is from them: the
 // sum of its squared distances to the split points in between (Lv and others, 2007).
 type multiProbe struct {
-	steps  []step // for each table, perTable of them, the nearest first
-	counts []int  // of each table's steps that exist
-	queue  []bucket
+	steps  []step                      // for each table, perTable of them, the nearest first
+	counts []int                       // of each table's steps that exist
+	queue  array.Heap[float32, bucket] // by distance
 
 	ahead  lookahead
 	probes int // buckets so far
@@ -34,7 +34,6 @@ const perTable = 2 * mostKeyBits
 
 // A bucket is a set of steps from the query's own.
 type bucket struct {
-	distance    float32
 	key         int32
 	digits      uint32 // that the steps before the last one move
 	table, last int16  // the last step, or −1
@@ -63,7 +62,7 @@ func (p *multiProbe) start(t *tables, along []float32, rows int) {
 		}
 		slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(a.distance, b.distance) })
 		p.counts[table] = len(steps)
-		p.push(bucket{key: t.key(table, along), table: int16(table), last: -1})
+		p.queue.Push(0, bucket{key: t.key(table, along), table: int16(table), last: -1})
 	}
 }
 
@@ -71,7 +70,7 @@ func (p *multiProbe) start(t *tables, along []float32, rows int) {
 // exactly one other, by adding the step after its last or by moving its last on.
 func (p *multiProbe) next() (table int, key int32, ok bool) {
 	for len(p.queue) > 0 {
-		b := p.pop()
+		distance, b := p.queue.Pop()
 		steps := p.steps[int(b.table)*perTable:][:p.counts[b.table]]
 		var last step
 		if b.last >= 0 {
@@ -81,10 +80,10 @@ func (p *multiProbe) next() (table int, key int32, ok bool) {
 		if int(b.last+1) < len(steps) {
 			after := steps[b.last+1]
 			if valid {
-				p.push(bucket{b.distance + after.distance, b.key + after.change, b.digits | last.digit, b.table, b.last + 1})
+				p.queue.Push(distance+after.distance, bucket{b.key + after.change, b.digits | last.digit, b.table, b.last + 1})
 			}
 			if b.last >= 0 {
-				p.push(bucket{b.distance + after.distance - last.distance, b.key + after.change - last.change, b.digits, b.table, b.last + 1})
+				p.queue.Push(distance+after.distance-last.distance, bucket{b.key + after.change - last.change, b.digits, b.table, b.last + 1})
 			}
 		}
 		if valid {
@@ -92,32 +91,6 @@ func (p *multiProbe) next() (table int, key int32, ok bool) {
 		}
 	}
 	return 0, 0, false
-}
-
-// push and pop keep a binary heap. That of container/heap would allocate for each.
-func (p *multiProbe) push(b bucket) {
-	at := len(p.queue)
-	p.queue = append(p.queue, b)
-	for ; at > 0 && b.distance < p.queue[(at-1)/2].distance; at = (at - 1) / 2 {
-		p.queue[at] = p.queue[(at-1)/2]
-	}
-	p.queue[at] = b
-}
-
-func (p *multiProbe) pop() bucket {
-	n := len(p.queue) - 1
-	best, moved, at := p.queue[0], p.queue[n], 0
-	for child := 1; child < n; child = 2*at + 1 {
-		if child+1 < n && p.queue[child+1].distance < p.queue[child].distance {
-			child++
-		}
-		if moved.distance <= p.queue[child].distance {
-			break
-		}
-		p.queue[at], at = p.queue[child], child
-	}
-	p.queue[at], p.queue = moved, p.queue[:n]
-	return best
 }
 
 func (p *multiProbe) has(row int32) bool { return p.taken[row/64]>>(row%64)&1 != 0 }

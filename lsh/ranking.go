@@ -100,5 +100,5 @@ func (r *ranking) list(ctx context.Context, w *walk) error {
 }
 
 func (r *ranking) scanCost(w *walk) float64 {
-	return float64(len(w.segment.IDs)) * float64(r.codes.words) * 8 / 50
+	return float64(len(w.segment.IDs)) * float64(r.codes.words) * simd.HammingWordCost
 }

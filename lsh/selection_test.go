@@ -23,7 +23,7 @@ func eachList(check func(values, sorted []float32)) {
 func TestBetweenAgreesWithSorting(t *testing.T) {
 	eachList(func(values, sorted []float32) {
 		for at := range values {
-			require.InDelta(t, (sorted[max(at-1, 0)]+sorted[at])/2, between(slices.Clone(values), make([]float32, len(values)), at), 0)
+			require.InDelta(t, (sorted[max(at-1, 0)]+sorted[at])/2, between(slices.Clone(values), at), 0)
 		}
 	})
 }

@@ -11,15 +11,16 @@ import (
 	"github.com/marginal/marginal/internal/ivf"
 	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/topk"
 	"github.com/marginal/marginal/internal/work"
 )
 
 // NewFinder indexes a segment for approximate search, unless an exact one would be as fast.
 func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
-	const leastRows, leastCost = 2048, 15_000 // nanoseconds
+	const leastRows = 2048
 	exactly, err := exact.Method{}.NewFinder(ctx, b)
-	needless := m.recall == 1 || exact.ScanCost(b.Dim(), 1)*float64(b.Len()) < leastCost || exact.SuitsTree(b.Dense)
+	needless := m.recall == 1 || simd.ScanCost(b.Dim(), 1)*float64(b.Len()) < simd.LeastApproximateCost || exact.SuitsTree(b.Dense)
 	if err != nil || b.Len() < leastRows || b.Dim() > ivf.MaxDim || needless && m.effort == 0 {
 		return exactly, err
 	}

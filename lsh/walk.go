@@ -91,7 +91,7 @@ func (w *walk) follow(ctx context.Context, o order) (bool, error) {
 				return true, nil
 			}
 		}
-		if math.IsNaN(b.depth) || w.Cost+float64(len(b.rows))*search.MeasureCost(len(w.Dense)) > recall.GiveUp*w.exactCost {
+		if math.IsNaN(b.depth) || w.Cost+float64(len(b.rows))*simd.MeasureCost(len(w.Dense)) > recall.GiveUp*w.exactCost {
 			w.reach(func(int32) bool { return true }, leastRisk)
 			return false, nil
 		}

@@ -111,8 +111,8 @@ func (c *coded) cluster(ctx context.Context, x marginal.Dense) error {
 			} else {
 				radius = math.Sqrt(simd.SquaredDistance64(y.Row(i), centres.Row(int(cell))))
 			}
-			doubt := b.points[i].Err
-			members[first+i] = member{cell, -roundUp(doubt - radius), roundUp(radius + doubt)}
+			errBound := b.points[i].Err
+			members[first+i] = member{cell, -roundUp(errBound - radius), roundUp(radius + errBound)}
 		}
 		return err
 	})

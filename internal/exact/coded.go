@@ -18,20 +18,20 @@ type coded struct {
 	cells  cells
 }
 
-// Fewer rows than this are scanned faster than they are surveyed.
-const leastSurveyed = 4096
+// Fewer rows than this are scanned faster than a pilot search tunes them.
+const leastPiloted = 4096
 
 func newCoded(ctx context.Context, x marginal.Dense, metric search.Metric, brief bool) (*coded, error) {
 	n := x.Len()
-	size, surveyed := 128, n >= leastSurveyed && !brief
-	if surveyed {
+	size, piloted := 128, n >= leastPiloted && !brief
+	if piloted {
 		size = min(max(n/8, 1024), 4096)
 	}
 	f, sample := search.NewFrame(x, metric, size)
 	c := &coded{frame: f, levels: []level{{metric: metric, width: x.Dim}}}
 	clustered := false
-	if surveyed && sample.Len() >= size/2 {
-		s := newSurvey(sample, n)
+	if piloted && sample.Len() >= size/2 {
+		s := newPilot(sample, n)
 		narrow, ok, err := s.narrowLevel(ctx, metric)
 		if err != nil {
 			return nil, err

@@ -26,11 +26,11 @@ func byProducts(metric search.Metric) bool {
 	return metric == search.Cosine || metric == search.InnerProduct
 }
 
-var sheetPool search.Pool[sheet]
+var panelPool search.Pool[panel]
 
 func (exhaustive) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
 	const mostRows, mostValues = 1024, 1 << 17
-	s, q := sheetPool.Get(), &queries[0]
+	s, q := panelPool.Get(), &queries[0]
 	size := min(max(mostValues/segment.Body.Dim(), simd.PanelWidth), mostRows)
 	for first, n := 0, len(segment.IDs); first < n; {
 		s.rows = s.rows[:0]
@@ -46,13 +46,13 @@ func (exhaustive) Find(ctx context.Context, segment *search.Segment, queries []s
 			return err
 		}
 	}
-	sheetPool.Put(s)
+	panelPool.Put(s)
 	return nil
 }
 
-// A sheet is some admitted rows, and their scores for a group of queries. A score is
+// A panel is some admitted rows, and their scores for a group of queries. A score is
 // the distance in float32, squared if Euclidean, and times ‖q‖ less ‖q‖ under Cosine.
-type sheet struct {
+type panel struct {
 	rows    []int // ascending, but −1 in a gap that gather has left
 	copied  []float32
 	packed  simd.Packed
@@ -64,7 +64,7 @@ type sheet struct {
 }
 
 // admit adds those of the rows from first up to end that the snapshot has and the filter allows.
-func (s *sheet) admit(segment *search.Segment, filter func(id int64) bool, first, end int) {
+func (s *panel) admit(segment *search.Segment, filter func(id int64) bool, first, end int) {
 	for row := first; row < end; row++ {
 		if filter != nil {
 			row += refused(segment.IDs[row:end], filter)
@@ -88,7 +88,7 @@ func refused(ids []int64, filter func(id int64) bool) int {
 	return len(ids)
 }
 
-func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+func (s *panel) search(ctx context.Context, segment *search.Segment, queries []search.Query) error {
 	const group = 24
 	b, n := segment.Body, len(s.rows)
 	if n <= queries[0].K && math.IsInf(queries[0].Bound, 1) || n < 4 || !scores(b) {
@@ -133,7 +133,7 @@ func (s *sheet) search(ctx context.Context, segment *search.Segment, queries []s
 	return ctx.Err()
 }
 
-func (s *sheet) measureAll(segment *search.Segment, q *search.Query) {
+func (s *panel) measureAll(segment *search.Segment, q *search.Query) {
 	for _, row := range s.rows {
 		if row >= 0 {
 			q.Measure(segment, row)
@@ -143,7 +143,7 @@ func (s *sheet) measureAll(segment *search.Segment, q *search.Query) {
 
 // gather returns the rows' values, end to end. If few are missing between them,
 // it leaves gaps in s.rows for those, since scoring them costs less than a copy.
-func (s *sheet) gather(b *search.Body) ([]float32, error) {
+func (s *panel) gather(b *search.Body) ([]float32, error) {
 	if lo, hi := s.rows[0], s.rows[len(s.rows)-1]+1; hi-lo <= len(s.rows)*5/4 {
 		s.spread(lo, hi)
 		return b.Dense.Slice(lo, hi).Data, b.Check(lo, hi)
@@ -159,7 +159,7 @@ func (s *sheet) gather(b *search.Body) ([]float32, error) {
 }
 
 // spread moves each row to its place among those from lo up to hi.
-func (s *sheet) spread(lo, hi int) {
+func (s *panel) spread(lo, hi int) {
 	left := len(s.rows)
 	s.rows = array.Resize(s.rows, hi-lo)
 	for at := hi - lo - 1; at >= left; at-- {
@@ -171,7 +171,7 @@ func (s *sheet) spread(lo, hi int) {
 
 // weigh sets the factors and longest, from lengths summed in float32. The root halves the
 // error of such a sum, so with that of a dot product it comes to 3/4 of [sumRounding].
-func (s *sheet) weigh(b *search.Body, values []float32) {
+func (s *panel) weigh(b *search.Body, values []float32) {
 	s.factors, s.origin = array.Resize(s.factors, len(s.rows)), array.Resize(s.origin, b.Dim())
 	simd.SquaredDistanceRows(s.factors, s.origin, values)
 	const shortest = 1 / search.Longest // a lesser length may be lost to underflow
@@ -189,12 +189,12 @@ func (s *sheet) weigh(b *search.Body, values []float32) {
 	}
 }
 
-// isTame reports whether products with a vector of some length stay clear of overflow and underflow.
-func isTame(length float64) bool {
+// inRange reports whether products with a vector of some length stay clear of overflow and underflow.
+func inRange(length float64) bool {
 	return length <= search.Longest && (length >= 1/search.Longest || length == 0)
 }
 
-func (s *sheet) scorePacked(metric search.Metric, queries []search.Query) {
+func (s *panel) scorePacked(metric search.Metric, queries []search.Query) {
 	n, dim := len(s.rows), s.packed.Dim()
 	s.queries = s.queries[:0]
 	for i := range queries {
@@ -225,10 +225,10 @@ func mostScore(sum float64, n int) float32 {
 	return float32(sum*(1+sumRounding(n)) + underflow)
 }
 
-func (s *sheet) measure(segment *search.Segment, q *search.Query, scores []float32) {
+func (s *panel) measure(segment *search.Segment, q *search.Query, scores []float32) {
 	metric, dim, length := segment.Body.Metric, len(q.Dense), math.Sqrt(q.SquaredNorm)
 	if byProducts(metric) {
-		if !isTame(length) || !isTame(s.longest) {
+		if !inRange(length) || !inRange(s.longest) {
 			s.measureAll(segment, q)
 			return
 		}
@@ -247,7 +247,7 @@ func (s *sheet) measure(segment *search.Segment, q *search.Query, scores []float
 		}
 		return mostScore(q.Bound, dim)
 	}
-	sift(scores, q.K, reach(), func(i int) float32 {
+	measureBestFirst(scores, q.K, reach(), func(i int) float32 {
 		if row := s.rows[i]; row >= 0 {
 			q.Measure(segment, row)
 		}

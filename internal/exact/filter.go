@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // filterIsNarrow reports whether so few rows pass the queries' filter that listing them
@@ -26,21 +27,21 @@ func FindByListing(ctx context.Context, segment *search.Segment, queries []searc
 }
 
 func listingIsFaster(ctx context.Context, segment *search.Segment, q *search.Query, queries int, scanCost func(share float64) float64) bool {
-	const sample, askCost, collectCost = 256, 2, 3
+	const sample = 256
 	b := segment.Body
 	if q.Filter == nil {
 		return false
 	}
-	n, together, rowCost := float64(len(segment.IDs)), float64(queries), search.MeasureCost(b.Dim())
+	n, together, rowCost := float64(len(segment.IDs)), float64(queries), simd.MeasureCost(b.Dim())
 	if scores(b) {
-		rowCost = rowCost/2/together + 0.5 + float64(b.Dim())/50
+		rowCost = rowCost/2/together + simd.ScoreCost(b.Dim())
 	}
 	listingPays := func(passed int) bool {
 		share, asked := float64(passed+1)/sample, 0.0
 		if q.K < math.MaxInt {
 			asked = min(n, 6*float64(q.K)/share)
 		}
-		return n*askCost/together+share*n*rowCost < scanCost(share)+asked*(askCost+collectCost)
+		return n*simd.FilterCost/together+share*n*rowCost < scanCost(share)+asked*(simd.FilterCost+simd.CollectCost)
 	}
 	passed, pays := 0, listingPays(0)
 	for i := uint64(1); i <= sample && pays && ctx.Err() == nil; i++ {

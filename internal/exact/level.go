@@ -87,13 +87,13 @@ func (l *level) project(buf *[]float32, z []float32, points []search.Point) []fl
 	simd.MulPacked(y, l.width, z, stride(l.axes.Dim()), len(points), l.axes)
 	for i := range points {
 		p, along := &points[i], y[i*l.width:][:l.width-1]
-		// The squared rest is a difference, known to within doubt.
+		// The squared rest is a difference, known to within errBound.
 		squared := p.Norm * p.Norm
 		rest := math.Sqrt(max(squared-simd.Dot64(along, along), 0))
-		doubt := l.drift * (2.01 + l.drift) * squared
-		restErr := math.Sqrt(doubt)
+		errBound := l.drift * (2.01 + l.drift) * squared
+		restErr := math.Sqrt(errBound)
 		if rest > restErr {
-			restErr = doubt / rest
+			restErr = errBound / rest
 		}
 		y[(i+1)*l.width-1] = float32(rest)
 		p.Err += math.Sqrt(l.drift*l.drift*squared+restErr*restErr) + search.Unit*p.Norm
@@ -115,7 +115,7 @@ func (c *coder) round(y []float32, p search.Point, metric search.Metric, limit i
 		return 1, search.Point{Err: p.Err + simd.L1Distance64(y, c.rounded)}
 	}
 	step = max(max(simd.MaxAbs(y), search.Tiny)/float32(limit), leastStep)
-	// The loss cannot overflow, as y is not wild, and p.Err covers its underflow.
+	// The loss cannot overflow, as y is not out of range, and p.Err covers its underflow.
 	// The last term is for the rounding of code·step.
 	squares, loss := simd.Quantize(c.code, c.rounded, y, step, limit)
 	norm := float64(step) * math.Sqrt(float64(squares))
@@ -137,7 +137,7 @@ func (l *level) code(c *coder, slot int, y []float32, p search.Point) {
 	err := x.Err * (1 + margin)
 	var base, slack float64
 	switch {
-	case p.Wild():
+	case p.OutOfRange():
 		base = math.Inf(-1)
 	case l.metric == search.L1: // |a − b| = a + b − 2·min(a, b)
 		base = c.total(l.width) - err - margin*512*float64(l.width+3)

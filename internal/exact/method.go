@@ -1,6 +1,10 @@
-// Package exact is the method of search that misses nothing. Its finders differ
-// only in how they prove that a row need not be measured. Each bound allows for all
-// rounding, so they all give the same hits.
+// Package exact is exact nearest-neighbour search by branch and bound.
+//
+// A search keeps its k best hits so far. For each row, or group of rows, a finder has a cheap lower
+// bound on the distance, and skips it if that exceeds the k-th hit's. Only the rest are measured.
+// The finders differ in the bound: the box of a k-d tree's node (tree.go), int8 codes and k-means
+// cells (coded.go), an inverted file of sparse rows (postings.go), or a distance in float32
+// (exhaustive.go). Each bound allows for all rounding, so they all give the same hits.
 package exact
 
 import (

@@ -10,22 +10,22 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// postings is the finder for sparse rows: an inverted file, in shelves of so few
+// postings is the finder for sparse rows: an inverted file, in blocks of so few
 // rows that an entry takes three bytes and a query's sums stay in cache.
 type postings struct {
-	metric  search.Metric
-	shelves []shelf
+	metric search.Metric
+	blocks []postingLists
 }
 
 const (
-	shelfRows   = 1 << 16
+	listRows    = 1 << 16
 	leastPosted = 32 // fewer rows are measured faster than a query's features are looked up
 )
 
 func newPostings(ctx context.Context, x marginal.Sparse, metric search.Metric) (*postings, error) {
-	p := &postings{metric: metric, shelves: make([]shelf, search.CeilDiv(x.Len(), shelfRows))}
-	return p, work.Ranges(ctx, x.Len(), shelfRows, func(lo, hi int) (err error) {
-		p.shelves[lo/shelfRows], err = newShelf(ctx, x.Slice(lo, hi), metric)
+	p := &postings{metric: metric, blocks: make([]postingLists, search.CeilDiv(x.Len(), listRows))}
+	return p, work.Ranges(ctx, x.Len(), listRows, func(lo, hi int) (err error) {
+		p.blocks[lo/listRows], err = newPostingLists(ctx, x.Slice(lo, hi), metric)
 		return err
 	})
 }
@@ -33,18 +33,18 @@ func newPostings(ctx context.Context, x marginal.Sparse, metric search.Metric) (
 // sparseMargin is the share of a term's size that covers float64 sums of any length.
 const sparseMargin = 0x1p-19
 
-// A tally has a sum and a bound for each row of a shelf.
-type tally struct {
+// An accumulator has a sum and a bound for each row of a block.
+type accumulator struct {
 	sums   []float64
 	bounds []float32 // rounded to nearest, as reach is, which keeps their order
 }
 
-var tallyPool search.Pool[tally]
+var accumulatorPool search.Pool[accumulator]
 
 func (p *postings) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
-	t := tallyPool.Get()
-	for i := range p.shelves {
-		s := &p.shelves[i]
+	t := accumulatorPool.Get()
+	for i := range p.blocks {
+		s := &p.blocks[i]
 		t.sums, t.bounds = array.Resize(t.sums, len(s.terms)), array.Resize(t.bounds, len(s.terms))
 		for j := range queries {
 			if err := ctx.Err(); err != nil {
@@ -53,15 +53,15 @@ func (p *postings) Find(ctx context.Context, segment *search.Segment, queries []
 			q := &queries[j]
 			s.accumulate(t.sums, q, p.metric)
 			s.toBounds(t.bounds, t.sums, q, p.metric)
-			sift(t.bounds, q.K, p.reach(q), func(at int) float32 {
-				if row := i*shelfRows + at; q.Admits(segment, row) {
+			measureBestFirst(t.bounds, q.K, p.reach(q), func(at int) float32 {
+				if row := i*listRows + at; q.Admits(segment, row) {
 					q.Measure(segment, row)
 				}
 				return p.reach(q)
 			})
 		}
 	}
-	tallyPool.Put(t)
+	accumulatorPool.Put(t)
 	return nil
 }
 
@@ -75,7 +75,7 @@ func (p *postings) reach(q *search.Query) float32 {
 
 // accumulate sets each row's sum to q·code or, under L1, to its overlap with q:
 // Σ min(|q|, |x̂|) over the features in which they have the same sign.
-func (s *shelf) accumulate(sums []float64, q *search.Query, metric search.Metric) {
+func (s *postingLists) accumulate(sums []float64, q *search.Query, metric search.Metric) {
 	clear(sums)
 	var buf rareEntries
 	for j, column := range q.Columns {
@@ -98,7 +98,7 @@ func (s *shelf) accumulate(sums []float64, q *search.Query, metric search.Metric
 
 // toBounds turns sums into lower bounds on the distance, squared if Euclidean.
 // It rests on q·x ≤ q·x̂ + ‖q‖·err, and on the triangle inequality under L1.
-func (s *shelf) toBounds(bounds []float32, sums []float64, q *search.Query, metric search.Metric) {
+func (s *postingLists) toBounds(bounds []float32, sums []float64, q *search.Query, metric search.Metric) {
 	norm, terms, bounds := math.Sqrt(q.SquaredNorm), s.terms[:len(sums)], bounds[:len(sums)]
 	switch metric {
 	case search.Euclidean:

@@ -15,19 +15,19 @@ import (
 type scan struct {
 	*coded
 	segment *search.Segment
-	seekers []seeker
+	cursors []cursor
 	probes  [2]simd.Probes // for each level
 	visits  [2][]visit     // for each level, to the current cell
 	block   block
 	placed  []search.Point // the queries' points before projection
 }
 
-// A seeker is one query's progress through a segment.
-type seeker struct {
+// A cursor is one query's progress through a segment.
+type cursor struct {
 	*search.Query
 	index int32
 	rows  int // in the segment
-	ruler ruler
+	units units
 	level int
 	probe probe
 
@@ -36,12 +36,12 @@ type seeker struct {
 
 	toCells []float32 // the distance, or minus the inner product, to each centre
 	cellErr float64   // of the point that toCells measures from
-	// credit is the time that the narrow level has saved over the wide one so far.
-	credit float64
+	// saved is the time that the narrow level has saved over the wide one so far.
+	saved float64
 }
 
-// A visit is the tiles of a cell that a seeker needs.
-type visit struct{ seeker, from, to int32 }
+// A visit is the tiles of a cell that a cursor needs.
+type visit struct{ cursor, from, to int32 }
 
 // visited marks a cell in toCells.
 var visited = float32(math.Inf(1))
@@ -52,7 +52,7 @@ const leastGentle = 2048
 var scanPool search.Pool[scan]
 
 func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
-	if filterIsNarrow(ctx, segment, queries, float64(c.cells.rows)*ScanCost(len(c.frame.Centre), len(queries))/2) {
+	if filterIsNarrow(ctx, segment, queries, float64(c.cells.rows)*simd.ScanCost(len(c.frame.Centre), len(queries))/2) {
 		return exhaustive{}.Find(ctx, segment, queries)
 	}
 	s := scanPool.Get()
@@ -68,44 +68,44 @@ func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []sea
 			return err
 		}
 	}
-	for i := range s.seekers {
-		s.measure(&s.seekers[i])
+	for i := range s.cursors {
+		s.measure(&s.cursors[i])
 	}
 	s.coded, s.segment = nil, nil
 	scanPool.Put(s)
 	return nil
 }
 
-// start makes a seeker of each query, and answers at once those that are wild.
+// start makes a cursor of each query, and answers at once those that are out of range.
 func (s *scan) start(ctx context.Context, queries []search.Query) error {
 	dim, b := len(s.frame.Centre), &s.block
-	s.seekers, b.points, b.z = array.Resize(s.seekers, len(queries)), b.points[:0], array.Resize(b.z, len(queries)*stride(dim))
+	s.cursors, b.points, b.z = array.Resize(s.cursors, len(queries)), b.points[:0], array.Resize(b.z, len(queries)*stride(dim))
 	for i := range queries {
 		n := len(b.points)
 		z := b.z[n*stride(dim):][:stride(dim)]
 		clear(z[dim:])
-		p, ruler := placeQuery(s.frame, z[:dim], &queries[i])
-		if p.Wild() {
+		p, units := placeQuery(s.frame, z[:dim], &queries[i])
+		if p.OutOfRange() {
 			if err := queries[i].MeasureAll(ctx, s.segment); err != nil {
 				return err
 			}
 			continue
 		}
-		k := &s.seekers[n]
-		*k = seeker{Query: &queries[i], index: int32(n), rows: s.cells.rows, ruler: ruler, pending: k.pending, toCells: k.toCells[:0]}
+		k := &s.cursors[n]
+		*k = cursor{Query: &queries[i], index: int32(n), rows: s.cells.rows, units: units, pending: k.pending, toCells: k.toCells[:0]}
 		b.points = append(b.points, p)
 	}
-	s.seekers, s.placed = s.seekers[:len(b.points)], append(s.placed[:0], b.points...)
+	s.cursors, s.placed = s.cursors[:len(b.points)], append(s.placed[:0], b.points...)
 	for i := range s.levels {
-		s.probes[i].Reset(len(s.seekers), &s.levels[i].codes)
-		s.probes[i].Gentle = len(s.seekers) > 1 && s.cells.rows >= leastGentle && s.frame.Metric != search.L1
+		s.probes[i].Reset(len(s.cursors), &s.levels[i].codes)
+		s.probes[i].Gentle = len(s.cursors) > 1 && s.cells.rows >= leastGentle && s.frame.Metric != search.L1
 	}
 	l := &s.levels[0]
 	points, room := l.project(&b.y, b.z, b.points), stride(l.width)
-	for i := range s.seekers {
-		k, y := &s.seekers[i], points[i*room:][:room]
+	for i := range s.cursors {
+		k, y := &s.cursors[i], points[i*room:][:room]
 		k.probe, k.cellErr = l.newProbe(&b.coder, &s.probes[0], i, y, b.points[i]), b.points[i].Err
-		k.credit = float64(s.cells.rows) * s.saving() / 8
+		k.saved = float64(s.cells.rows) * s.saving() / 8
 		s.tighten(k)
 		s.locate(k, y)
 	}
@@ -114,19 +114,19 @@ func (s *scan) start(ctx context.Context, queries []search.Query) error {
 
 // saving is the time that scanning one row at the first level saves over the last.
 func (s *scan) saving() float64 {
-	return ScanCost(len(s.frame.Centre), len(s.seekers)) - ScanCost(s.levels[0].width, len(s.seekers))
+	return simd.ScanCost(len(s.frame.Centre), len(s.cursors)) - simd.ScanCost(s.levels[0].width, len(s.cursors))
 }
 
-// tighten brings a seeker's test up to date with its hits.
-func (s *scan) tighten(k *seeker) {
-	k.bound, k.reach = k.Bound, k.ruler.reach(s.frame, k.Bound)
+// tighten brings a cursor's test up to date with its hits.
+func (s *scan) tighten(k *cursor) {
+	k.bound, k.reach = k.Bound, k.units.reach(s.frame, k.Bound)
 	k.pending.Slack, k.pending.Limit = k.probe.test(s.frame.Metric, k.reach)
 	s.probes[k.level].SetTest(int(k.index), k.pending.Slack, k.pending.Limit)
 }
 
-// widen moves a seeker to the wide level. The narrow one lets too many rows
+// widen moves a cursor to the wide level. The narrow one lets too many rows
 // through for a query unlike the rows, a large k or a selective filter.
-func (s *scan) widen(k *seeker) {
+func (s *scan) widen(k *cursor) {
 	s.measure(k)
 	i, room := int(k.index), stride(len(s.frame.Centre))
 	k.level = 1
@@ -135,7 +135,7 @@ func (s *scan) widen(k *seeker) {
 }
 
 // locate compares the query's point y with the centres.
-func (s *scan) locate(k *seeker, y []float32) {
+func (s *scan) locate(k *cursor, y []float32) {
 	k.toCells = array.Resize(k.toCells, len(s.cells.centreNorms))
 	switch s.frame.Metric {
 	case search.L1:
@@ -153,8 +153,8 @@ func (s *scan) locate(k *seeker, y []float32) {
 	}
 }
 
-// need returns the tiles of a cell in which a seeker may have hits.
-func (s *scan) need(k *seeker, cell int) visit {
+// need returns the tiles of a cell in which a cursor may have hits.
+func (s *scan) need(k *cursor, cell int) visit {
 	if len(k.toCells) == 0 {
 		return visit{k.index, s.cells.starts[cell], s.cells.starts[cell+1]}
 	}
@@ -173,18 +173,18 @@ func (s *scan) need(k *seeker, cell int) visit {
 	return visit{k.index, int32(from), int32(to)}
 }
 
-// seed scans each seeker's nearest cells, so that the sweep starts with tight bounds.
-// The first few seekers tell whether the narrow level is worth its while for this batch.
+// seed scans each cursor's nearest cells, so that the sweep starts with tight bounds.
+// The first few cursors tell whether the narrow level is worth its while for this batch.
 func (s *scan) seed(ctx context.Context) error {
-	const nearest, scouts = 2, 4
+	const nearest, trials = 2, 4
 	var wasted float64
-	for i := 0; i < len(s.seekers) && s.cells.order != nil; i++ {
-		k := &s.seekers[i]
+	for i := 0; i < len(s.cursors) && s.cells.order != nil; i++ {
+		k := &s.cursors[i]
 		// The sweep wastes about as much again, and saves on about a third of the rows.
-		if i >= scouts && len(s.levels) > 1 && 2*wasted/scouts > float64(s.cells.rows)/3*s.saving() {
+		if i >= trials && len(s.levels) > 1 && 2*wasted/trials > float64(s.cells.rows)/3*s.saving() {
 			s.widen(k)
 		}
-		credit := k.credit
+		saved := k.saved
 		for seen, rows := 0, 0; seen < len(k.toCells) && (seen < nearest || rows < k.choice()); seen++ {
 			cell := simd.ArgMin(k.toCells)
 			rows += int(s.cells.starts[cell+1]-s.cells.starts[cell]) * simd.CodeTile
@@ -193,28 +193,28 @@ func (s *scan) seed(ctx context.Context) error {
 			}
 			k.toCells[cell] = visited
 		}
-		if s.measure(k); i < scouts {
-			wasted += credit - k.credit
+		if s.measure(k); i < trials {
+			wasted += saved - k.saved
 		}
-		k.credit = credit // here any level lets many rows through
+		k.saved = saved // here any level lets many rows through
 	}
 	return nil
 }
 
-// sweep scans a cell for all the seekers that need it.
+// sweep scans a cell for all the cursors that need it.
 func (s *scan) sweep(ctx context.Context, cell int) error {
 	s.visits[0], s.visits[1] = s.visits[0][:0], s.visits[1][:0]
-	for i := range s.seekers {
-		k := &s.seekers[i]
+	for i := range s.cursors {
+		k := &s.cursors[i]
 		v := s.need(k, cell)
 		if v.from == v.to {
 			continue
 		}
 		if k.level+1 < len(s.levels) {
-			if k.credit < 0 {
+			if k.saved < 0 {
 				s.widen(k)
 			}
-			k.credit += float64(v.to-v.from) * simd.CodeTile * s.saving()
+			k.saved += float64(v.to-v.from) * simd.CodeTile * s.saving()
 		}
 		s.visits[k.level] = append(s.visits[k.level], v)
 	}
@@ -237,8 +237,8 @@ func (s *scan) scanTiles(ctx context.Context, level int, group []visit) error {
 	var which [simd.ProbeGroup]int32
 	from, to := group[0].from, group[0].to
 	for i, v := range group {
-		which[i], from, to = v.seeker, min(from, v.from), max(to, v.to)
-		s.seekers[v.seeker].Cost += float64(v.to-v.from) * simd.CodeTile * ScanCost(codes.Dim, len(group))
+		which[i], from, to = v.cursor, min(from, v.from), max(to, v.to)
+		s.cursors[v.cursor].Cost += float64(v.to-v.from) * simd.CodeTile * simd.ScanCost(codes.Dim, len(group))
 	}
 	if err := s.levels[level].check(); err != nil {
 		return err
@@ -250,14 +250,14 @@ func (s *scan) scanTiles(ctx context.Context, level int, group []visit) error {
 		}
 		for i, v := range group {
 			if passed := probes.Passed[i]; passed != 0 {
-				s.collect(&s.seekers[v.seeker], tile, passed, probes.Values[i*simd.CodeTile:])
+				s.collect(&s.cursors[v.cursor], tile, passed, probes.Values[i*simd.CodeTile:])
 			}
 		}
 	}
 }
 
 // collect notes the rows of a tile that passed.
-func (s *scan) collect(k *seeker, tile int, passed uint64, values []float32) {
+func (s *scan) collect(k *cursor, tile int, passed uint64, values []float32) {
 	slacks := s.levels[k.level].codes.Slacks(tile)
 	for ; passed != 0; passed &= passed - 1 {
 		lane := bits.TrailingZeros64(passed)
@@ -266,20 +266,20 @@ func (s *scan) collect(k *seeker, tile int, passed uint64, values []float32) {
 			k.pending.Add(row, values[lane], slacks[lane])
 		}
 	}
-	if k.pending.Ripe(k.Query) && (k.Len() == k.K || k.pending.Len() >= k.choice()) {
+	if k.pending.Enough(k.Query) && (k.Len() == k.K || k.pending.Len() >= k.choice()) {
 		s.measure(k)
 	}
 }
 
 // choice is how many rows to choose the first hits from. The more, the fewer hits are replaced later.
-func (k *seeker) choice() int {
+func (k *cursor) choice() int {
 	if k.K > k.rows {
 		return 0
 	}
 	return 4 * min(k.K, 1<<13)
 }
 
-func (s *scan) measure(k *seeker) {
+func (s *scan) measure(k *cursor) {
 	if min(k.K, k.pending.Len()) > 48 {
 		k.pending.Rank()
 	}
@@ -287,7 +287,7 @@ func (s *scan) measure(k *seeker) {
 		if k.Bound != k.bound {
 			s.tighten(k)
 		} else {
-			k.credit -= search.MeasureCost(len(s.frame.Centre))
+			k.saved -= simd.MeasureCost(len(s.frame.Centre))
 		}
 	})
 }

@@ -105,7 +105,7 @@ func decodeCoded(r *container.Reader, b *search.Body) *coded {
 
 func (p *postings) Encode() *container.Record {
 	r := &container.Record{Type: "postings"}
-	for i, s := range p.shelves {
+	for i, s := range p.blocks {
 		part := &container.Record{Type: "shelf"}
 		container.Put(part, "columns", s.columns...)
 		container.Put(part, "starts", s.starts...)
@@ -123,12 +123,12 @@ func (p *postings) Encode() *container.Record {
 }
 
 func decodePostings(r *container.Reader, b *search.Body) *postings {
-	p := &postings{metric: b.Metric, shelves: make([]shelf, search.CeilDiv(b.Len(), shelfRows))}
-	for i := range p.shelves {
-		s, part, n := &p.shelves[i], r.Part(strconv.Itoa(i)), min(shelfRows, b.Len()-i*shelfRows)
+	p := &postings{metric: b.Metric, blocks: make([]postingLists, search.CeilDiv(b.Len(), listRows))}
+	for i := range p.blocks {
+		s, part, n := &p.blocks[i], r.Part(strconv.Itoa(i)), min(listRows, b.Len()-i*listRows)
 		s.columns, s.rows = container.Slice[int32](part, "columns"), container.Slice[uint16](part, "rows")
 		s.starts, s.codes = container.Sized[int](part, "starts", len(s.columns)+1), container.Sized[int8](part, "codes", len(s.rows))
-		s.x, s.shared = b.Sparse.Slice(i*shelfRows, i*shelfRows+n), container.Slice[int32](part, "shared")
+		s.x, s.shared = b.Sparse.Slice(i*listRows, i*listRows+n), container.Slice[int32](part, "shared")
 		part.Require(container.Within(s.starts, 0, len(s.rows)+1) && slices.IsSorted(s.starts) && container.Within(s.rows, 0, n), "rows")
 		s.terms = make([]rowTerms, 0, n)
 		for t := range slices.Chunk(container.Sized[float64](part, "terms", 3*n), 3) {

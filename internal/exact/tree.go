@@ -3,8 +3,10 @@ package exact
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -76,41 +78,18 @@ func (t *tree) split(ctx context.Context, node, first, end int) error {
 	return t.split(ctx, 2*node+2, middle, end)
 }
 
-// partition moves the least points along an axis before middle, by Hoare's FIND.
+// partition moves the least points along an axis before middle.
 func (t *tree) partition(axis, first, middle, end int) {
-	dim := t.points.Dim
-	keys := t.points.Data[axis:]
-	random := uint64(first)
-	for last := end - 1; first < last; {
-		random = random*6364136223846793005 + 1442695040888963407 // Knuth's MMIX generator
-		pivot := keys[(first+int(random>>33)%(last-first+1))*dim]
-		i, j := first, last
-		for i <= j {
-			for keys[i*dim] < pivot {
-				i++
-			}
-			for keys[j*dim] > pivot {
-				j--
-			}
-			if i <= j {
-				t.swap(i, j)
-				i, j = i+1, j-1
-			}
-		}
-		if j < middle {
-			first = i
-		}
-		if middle < i {
-			last = j
-		}
+	points, rows := t.points.Slice(first, end), t.order[first:end]
+	keys, places := make([]float32, len(rows)), array.Range[int32](0, len(rows))
+	for i := range keys {
+		keys[i] = points.Row(i)[axis]
 	}
-}
-
-func (t *tree) swap(i, j int) {
-	t.order[i], t.order[j] = t.order[j], t.order[i]
-	a, b := t.points.Row(i), t.points.Row(j)
-	for k := range a {
-		a[k], b[k] = b[k], a[k]
+	array.Select(keys, places, middle-first)
+	before, rowsBefore := slices.Clone(points.Data), slices.Clone(rows)
+	for i, place := range places {
+		rows[i] = rowsBefore[place]
+		copy(points.Row(i), before[int(place)*points.Dim:])
 	}
 }
 
@@ -217,7 +196,7 @@ func (d *descent) scanLeaf(first, end int) {
 	var room [leafSize]float32
 	scores, reach := room[:end-first], mostScore(d.reach, dim)
 	scoreRows(scores, d.metric, d.rounded[:dim], d.points.Data[first*dim:end*dim])
-	sift(scores, d.query.K, reach, func(i int) float32 {
+	measureBestFirst(scores, d.query.K, reach, func(i int) float32 {
 		d.offer(first + i)
 		return mostScore(d.reach, dim)
 	})

@@ -17,7 +17,7 @@ import (
 // A block is the points and heads of some rows.
 type block struct {
 	points, heads, keys marginal.Dense
-	norms               []float64 // +Inf for a wild point
+	norms               []float64 // +Inf for a point out of range
 }
 
 func (f *File) place(b *block, x marginal.Dense, rows []int32) {
@@ -25,7 +25,7 @@ func (f *File) place(b *block, x marginal.Dense, rows []int32) {
 	for i, row := range rows {
 		p := f.frame.Place(b.points.Row(i), x.Row(int(row)))
 		b.norms[i] = p.Norm
-		if p.Wild() {
+		if p.OutOfRange() {
 			b.norms[i] = p.Err
 		}
 	}

@@ -32,8 +32,8 @@ type File struct {
 	// The mean and the variance of the squared residuals around each centre.
 	spreads, variances []float32
 	// For each centre, padded as the router's values are:
-	lifts   []float32 // by how much the mean value of the cell's rows exceeds that of its centre
-	weights []float32 // one over the cell's width
+	meanShifts []float32 // by how much the mean value of the cell's rows exceeds that of its centre
+	weights    []float32 // one over the cell's width
 }
 
 // A cell is some tiles of the codes.

@@ -50,16 +50,16 @@ func (f *File) widthPower() float64 {
 	return 1
 }
 
-// setWidths sets the lifts and the weights.
+// setWidths sets the meanShifts and the weights.
 func (f *File) setWidths() {
 	padded := search.CeilDiv(len(f.spreads), simd.TailGroup) * simd.TailGroup
-	f.lifts, f.weights = make([]float32, padded), make([]float32, padded)
+	f.meanShifts, f.weights = make([]float32, padded), make([]float32, padded)
 	var sum, rows float64
 	for i, spread := range f.spreads {
 		sum, rows = sum+float64(spread)*float64(f.cells[i].size), rows+float64(f.cells[i].size)
 	}
 	for i := range f.weights {
-		f.lifts[i], f.weights[i] = float32(math.Inf(1)), 1
+		f.meanShifts[i], f.weights[i] = float32(math.Inf(1)), 1
 		if i >= len(f.spreads) || f.cells[i].size == 0 {
 			continue
 		}
@@ -67,9 +67,9 @@ func (f *File) setWidths() {
 		// Half a row of the mean spread keeps a cell of one row from having no width.
 		size, usual := float64(f.cells[i].size), sum/rows+search.Tiny
 		squared := (size*float64(f.spreads[i])+usual/2)/(size+0.5) + 4*float64(f.variances[i])/usual
-		f.lifts[i], f.weights[i] = f.spreads[i], float32(math.Pow(squared, -f.widthPower()/2))
+		f.meanShifts[i], f.weights[i] = f.spreads[i], float32(math.Pow(squared, -f.widthPower()/2))
 		if f.byProducts() {
-			f.lifts[i] = 0
+			f.meanShifts[i] = 0
 		}
 	}
 }
@@ -129,9 +129,9 @@ func (s *Searcher) forecast(limit float32) (sum float32) {
 			local = p.local(s.leastValue) - p.offset
 		}
 		tail := simd.Tail{Rate: s.tail.Rate, Unit: s.tail.Unit / p.neededUnit}
-		sum += tail.Sum(p.needed, p.leastNeeded, p.rough, p.lifts, p.weights, local)
+		sum += tail.Sum(p.needed, p.leastNeeded, p.rough, p.meanShifts, p.weights, local)
 		p.bestGroup = simd.ArgMin(p.leastNeeded)
-		s.query.Cost += forecastCost * float64(len(p.needed))
+		s.query.Cost += simd.ForecastCost * float64(len(p.needed))
 	}
 	return sum
 }
@@ -180,7 +180,7 @@ func (s *Searcher) cellsWithin(limit float32) (cells int) {
 			cells++
 		}
 	}
-	return max(min(cells, max(s.query.K, s.guesses.K)), 1)
+	return max(min(cells, max(s.query.K, s.shortlist.K)), 1)
 }
 
 // mostPromising removes the cell that needs the least lead from the forecast. Without one, p is nil.

@@ -20,7 +20,7 @@ func (f *File) Order(ctx context.Context, queries marginal.Dense) ([]int32, erro
 		var t route
 		point := make([]float32, queries.Dim)
 		for i := lo; i < hi; i++ {
-			if p := f.placeQuery(point, queries.Row(i)); !p.Wild() {
+			if p := f.placeQuery(point, queries.Row(i)); !p.OutOfRange() {
 				f.compare(&t, point, p.Norm)
 				keys[i] = uint64(simd.ArgMin(t.rough)) << 32
 			}

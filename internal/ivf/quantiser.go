@@ -32,8 +32,8 @@ type quantiser struct {
 
 const fineBits = 4
 
-// wildValue is that of a row which is out of the range of the codes. No search's reach is so low, so all measure it.
-const wildValue = -maxValue / 4
+// outOfRangeValue is that of a row which is out of the range of the codes. No search's reach is so low, so all measure it.
+const outOfRangeValue = -maxValue / 4
 
 // roundingSteps are the best for a normal variable, by the number of bits (Max, 1960).
 var roundingSteps = [...]float64{1: 1.596, 2: 0.996, 4: 0.335}
@@ -90,8 +90,8 @@ func (c *coder) open(cell int) {
 // set codes a row in a slot, and returns ‖x̄⊥‖² for both codes, or zeros if it has no residual.
 func (c *coder) set(slot int, row []float32) (coarse, fine float64) {
 	clear(c.residual[len(row):])
-	if c.frame.Place(c.residual[:len(row)], row).Wild() {
-		c.setConstant(slot, wildValue)
+	if c.frame.Place(c.residual[:len(row)], row).OutOfRange() {
+		c.setConstant(slot, outOfRangeValue)
 		return 0, 0
 	}
 	simd.Axpy(-1, c.centre, c.residual)

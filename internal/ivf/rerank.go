@@ -30,9 +30,9 @@ type run struct {
 
 // A refined row has been estimated from its fine code.
 type refined struct {
-	part         *part
-	slot         int32
-	value, doubt float32
+	part            *part
+	slot            int32
+	value, errBound float32
 }
 
 // rerank refines each scanned row that could be a hit, and then measures those that still
@@ -49,21 +49,21 @@ func (s *Searcher) rerank(ctx context.Context) (bool, error) {
 	}
 	s.highs.Reset(goal)
 	s.refined = s.refined[:0]
-	// The rows that could beat the guesses tell how far out the hits really are.
-	if !s.refine(lesser(float32(s.guesses.Bound), s.bound)) || ctx.Err() != nil || !s.refine(maxValue) {
+	// The rows that could beat the shortlist tell how far out the hits really are.
+	if !s.refine(lesser(float32(s.shortlist.Bound), s.bound)) || ctx.Err() != nil || !s.refine(maxValue) {
 		return false, ctx.Err()
 	}
 	for i := range s.parts {
 		p := &s.parts[i]
 		reach := p.local(float32(s.highs.Bound))
 		for _, r := range s.refined {
-			if r.part == p && r.value-r.doubt <= reach {
+			if r.part == p && r.value-r.errBound <= reach {
 				if row := p.admitted(s.query, p.segment, p.rows[r.slot]); row >= 0 {
-					s.pending.Add(int(row), r.value, r.doubt)
+					s.pending.Add(int(row), r.value, r.errBound)
 				}
 			}
 		}
-		if !s.affords(float64(s.pending.Len()-min(s.pending.Len(), s.query.K)) * search.MeasureCost(len(s.query.Dense))) {
+		if !s.affords(float64(s.pending.Len()-min(s.pending.Len(), s.query.K)) * simd.MeasureCost(len(s.query.Dense))) {
 			s.pending.Clear()
 			return false, nil
 		}
@@ -84,7 +84,7 @@ func (s *Searcher) refine(limit float32) bool {
 				s.list(v, reach)
 			}
 		}
-		cost := float64(len(s.slots)) * (refineCost + 2*byteCost*float64(p.fine.RowBytes()))
+		cost := float64(len(s.slots)) * (simd.RefineCost + 2*simd.CodeByteCost*float64(p.fine.RowBytes()))
 		if !s.affords(cost) {
 			return false
 		}
@@ -116,17 +116,17 @@ func (s *Searcher) estimateListed(p *part) {
 	i, reach := 0, p.local(float32(s.highs.Bound))
 	for _, r := range s.runs {
 		v := r.visit
-		perScale, rounding := s.doubt(v, p.fineNoise, p.fineErr, s.Deviations+fineDeviations), p.rounding()
+		perScale, rounding := s.errBound(v, p.fineNoise, p.fineErr, s.Deviations+fineDeviations), p.rounding()
 		for ; i < r.end; i++ {
 			terms := p.fine.Terms(s.slots[i])
 			value := v.centre + terms.Base() - terms.Scale()*(p.fineGain*float32(s.sums[i])-p.fineBias)
-			doubt := rounding + perScale*terms.Scale() + simd.BaseRounding*magnitude(terms.Base())
-			if !(value-doubt <= reach) {
+			errBound := rounding + perScale*terms.Scale() + simd.BaseRounding*magnitude(terms.Base())
+			if !(value-errBound <= reach) {
 				continue
 			}
-			s.refined = append(s.refined, refined{p, s.slots[i], value, doubt})
-			if value+doubt < reach && value > wildValue/2 && !s.byRadius && s.admits(p, s.slots[i]) {
-				s.highs.Offer(0, float64(p.common(value+doubt)))
+			s.refined = append(s.refined, refined{p, s.slots[i], value, errBound})
+			if value+errBound < reach && value > outOfRangeValue/2 && !s.byRadius && s.admits(p, s.slots[i]) {
+				s.highs.Offer(0, float64(p.common(value+errBound)))
 				reach = p.local(float32(s.highs.Bound))
 			}
 		}

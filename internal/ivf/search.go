@@ -6,20 +6,10 @@ import (
 	"unsafe"
 
 	"github.com/marginal/marginal/internal/array"
-	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/topk"
-)
-
-// Rough times in nanoseconds, as [search.MeasureCost] counts them.
-const (
-	cellCost     = 220
-	byteCost     = 1.0 / 25
-	forecastCost = 0.2 // for each cell
-	offerCost    = 15
-	refineCost   = 25
 )
 
 // Effort says how far a search goes.
@@ -47,10 +37,10 @@ type Searcher struct {
 	estimates []float32 // for each slot of the last visit
 	lows      []float32 // for each slot of all visits, the least that its value is likely to be; NaN once refined
 
-	// The guesses are the admitted rows with the least estimates. They stand in for the hits
+	// The shortlist is the admitted rows with the least estimates. They stand in for the hits
 	// until the cells are chosen.
-	guesses    topk.Collector
-	offered    int64             // the ID of the row that is being guessed
+	shortlist  topk.Collector
+	offered    int64             // the ID of the row that is being offered
 	groupOf    func(int64) int64 // gives its group
 	subgroupOf func(int64) int64
 	bound      float32 // the query's own, from its radius and other segments
@@ -97,7 +87,7 @@ type visit struct {
 	mean          float32 // the value that its rows were expected to have; in common units once scanned
 	lead, weight  float32 // as evidence for the forecast
 	centre        float32 // the value of its centre
-	best          float32 // of its guesses, in common units
+	best          float32 // of its shortlisted rows, in common units
 	lowest, floor float32 // of its lows, which may be higher by floor for rounding
 }
 
@@ -145,7 +135,7 @@ func (s *Searcher) start(q *search.Query) bool {
 		if !s.place(p) {
 			return false
 		}
-		s.fullCost += cellCost*float64(len(p.cells)) + byteCost*float64(len(p.coarse.Bytes))
+		s.fullCost += simd.CellCost*float64(len(p.cells)) + simd.CodeByteCost*float64(len(p.coarse.Bytes))
 		for _, cell := range p.homes(&p.route, p.Norm, p.Err) {
 			s.take(p, int(cell))
 			s.queue[len(s.queue)-1].home = true
@@ -155,8 +145,8 @@ func (s *Searcher) start(q *search.Query) bool {
 		s.groupOf = func(int64) int64 { return s.query.Group(s.offered) }
 		s.subgroupOf = func(int64) int64 { return recall.Subgroup(s.query, s.offered) }
 	}
-	recall.StartEvidence(&s.guesses, q, s.subgroupOf)
-	s.guesses.Bound, s.byRadius = maxValue, q.K == math.MaxInt
+	recall.StartEvidence(&s.shortlist, q, s.subgroupOf)
+	s.shortlist.Bound, s.byRadius = maxValue, q.K == math.MaxInt
 	s.bound = s.parts[0].reach(q)
 	return true
 }
@@ -169,7 +159,7 @@ func (s *Searcher) place(p *part) bool {
 	clear(s.point[len(point):])
 	p.Point = p.placeQuery(point, q.Dense)
 	length := float64(first.frame.Scale) / float64(p.frame.Scale)
-	if p.Wild() || length > 0x1p20 || length < 0x1p-20 {
+	if p.OutOfRange() || length > 0x1p20 || length < 0x1p-20 {
 		return false
 	}
 	p.ratio, p.shift = float32(length*length), 0
@@ -182,7 +172,7 @@ func (s *Searcher) place(p *part) bool {
 	s.scratch = array.Resize(s.scratch, len(s.point))
 	p.codeQuery(&p.codedQuery, s.point, s.scratch)
 	p.needed, p.leastNeeded = array.Resize(p.needed, len(p.rough)), array.Resize(p.leastNeeded, len(p.rough)/simd.TailGroup)
-	q.Cost += float64(len(p.rough)+4*p.basis.Dim)*exact.ScanCost(p.centres.Dim, 1) + 3*float64(len(point))
+	q.Cost += float64(len(p.rough)+4*p.basis.Dim)*simd.ScanCost(p.centres.Dim, 1) + 3*float64(len(point))
 	return math.Abs(float64(p.shift)) < search.Longest
 }
 
@@ -203,7 +193,7 @@ func (p *part) reach(q *search.Query) float32 {
 	scale := float64(p.frame.Scale)
 	if p.byProducts() {
 		value := 2 * scale * (q.Bound + simd.Dot64(q.Dense, p.frame.Centre)) / math.Sqrt(q.SquaredNorm)
-		return float32(min(max(value, wildValue/2), maxValue))
+		return float32(min(max(value, outOfRangeValue/2), maxValue))
 	}
 	distance := max(q.Bound, 0)
 	if p.frame.Metric == search.Cosine {
@@ -216,24 +206,24 @@ func (p *part) reach(q *search.Query) float32 {
 // limit returns the value that a row must beat, as far as the estimates tell.
 func (s *Searcher) limit() float32 {
 	if s.byRadius {
-		return max(float32(s.guesses.Bound), s.bound)
+		return max(float32(s.shortlist.Bound), s.bound)
 	}
-	if s.query.K < s.guesses.K { // the bound is that of too few hits
-		return float32(s.guesses.Bound)
+	if s.query.K < s.shortlist.K { // the bound is that of too few hits
+		return float32(s.shortlist.Bound)
 	}
-	return lesser(float32(s.guesses.Bound), s.bound)
+	return lesser(float32(s.shortlist.Bound), s.bound)
 }
 
 // take queues a cell for this round.
 func (s *Searcher) take(p *part, cell int) {
-	s.queue = append(s.queue, visit{part: p, cell: cell, mean: p.rough[cell] + p.offset + p.lifts[cell]})
+	s.queue = append(s.queue, visit{part: p, cell: cell, mean: p.rough[cell] + p.offset + p.meanShifts[cell]})
 	p.rough[cell] = float32(math.Inf(1))
 	simd.Prefetch(p.centres.Row(cell))
 	simd.Prefetch(unsafe.Slice(&p.cells[cell].from, 1))
 	s.probe.reach(cell, s.leastRisk)
 }
 
-// scanQueued scans the cells of a round, and takes the evidence and the guesses from them.
+// scanQueued scans the cells of a round, and takes the evidence and the shortlist from them.
 func (s *Searcher) scanQueued(ctx context.Context) error {
 	for i, v := range s.queue {
 		if i%32 == 31 && (ctx.Err() != nil || s.overBudget()) {
@@ -247,7 +237,7 @@ func (s *Searcher) scanQueued(ctx context.Context) error {
 		least := s.scan(v, ahead)
 		scanned := &s.visits[len(s.visits)-1]
 		scanned.noteLead(least)
-		s.guess(scanned, least)
+		s.fillShortlist(scanned, least)
 	}
 	s.queue = s.queue[:0]
 	return ctx.Err()
@@ -261,17 +251,17 @@ func (s *Searcher) scan(v visit, ahead []uint8) (least float32) {
 	v.first, v.centre, v.best = len(s.lows), p.value(&p.route, v.cell), float32(math.Inf(1))
 	v.floor = p.rounding() + simd.BaseRounding*c.mostBase
 	s.estimates, s.lows = array.Resize(s.estimates, slots), array.Resize(s.lows, v.first+slots)
-	least, v.lowest = p.tables.Scan(s.estimates, s.lows[v.first:], tiles, ahead, v.centre, s.doubt(&v, p.coarseNoise, p.coarseErr, s.Deviations))
+	least, v.lowest = p.tables.Scan(s.estimates, s.lows[v.first:], tiles, ahead, v.centre, s.errBound(&v, p.coarseNoise, p.coarseErr, s.Deviations))
 	if s.probe != nil {
 		least = s.probe.hide(c, s.estimates)
 	}
 	s.visits, s.Scanned = append(s.visits, v), s.Scanned+int(c.size)
-	s.query.Cost += cellCost + byteCost*float64(len(tiles))
+	s.query.Cost += simd.CellCost + simd.CodeByteCost*float64(len(tiles))
 	return least
 }
 
-// doubt returns by how much an estimate in a cell may be off, for each unit of the row's scale.
-func (s *Searcher) doubt(v *visit, noise, queryErr, deviations float64) float32 {
+// errBound returns by how much an estimate in a cell may be off, for each unit of the row's scale.
+func (s *Searcher) errBound(v *visit, noise, queryErr, deviations float64) float32 {
 	// The query's rounding is all the error that a copy of it has, and no copy may be lost.
 	const certain = 6 // deviations
 	if v.home {
@@ -287,8 +277,8 @@ func (s *Searcher) doubt(v *visit, noise, queryErr, deviations float64) float32 
 // rounding bounds what float32 adds to the error of an estimate.
 func (p *part) rounding() float32 { return float32(floatRounding * p.Norm * p.Norm) }
 
-// guess offers the guesses those rows of the last visit that beat the limit.
-func (s *Searcher) guess(v *visit, least float32) {
+// fillShortlist offers the shortlist those rows of the last visit that beat the limit.
+func (s *Searcher) fillShortlist(v *visit, least float32) {
 	p, limit := v.part, s.limit()
 	if least = p.common(least); !(least <= limit) {
 		return
@@ -301,13 +291,13 @@ func (s *Searcher) guess(v *visit, least float32) {
 		if value > limit {
 			continue
 		}
-		s.query.Cost += offerCost
+		s.query.Cost += simd.OfferCost
 		admitted := s.admits(p, first+at)
 		if admitted {
 			v.best = lesser(v.best, value)
 		}
 		if admitted || s.byRadius {
-			s.guesses.Offer(0, float64(value))
+			s.shortlist.Offer(0, float64(value))
 			limit = s.limit()
 		}
 	}

@@ -11,8 +11,8 @@ type write[B any] struct {
 	Change[B]
 	base *Snapshot[B]
 
-	seen   *Snapshot[B]
-	doomed [][]int32 // for each segment of seen, its distinct rows that have one of the change's IDs
+	seen     *Snapshot[B]
+	removing [][]int32 // for each segment of seen, its distinct rows that have one of the change's IDs
 
 	sources []source     // the claimed segments
 	added   int          // distinct new rows
@@ -40,7 +40,7 @@ func (w *write[B]) locate(ctx context.Context, s *Snapshot[B]) error {
 	if s == w.seen {
 		return nil
 	}
-	doomed, fresh := make([][]int32, len(s.Segments)), make([]int, 0, 32)
+	removing, fresh := make([][]int32, len(s.Segments)), make([]int, 0, 32)
 	for i := range s.Segments {
 		rows, before := &s.Segments[i].Rows, -1
 		if w.seen != nil {
@@ -49,7 +49,7 @@ func (w *write[B]) locate(ctx context.Context, s *Snapshot[B]) error {
 		if before < 0 {
 			fresh = append(fresh, i)
 		} else {
-			doomed[i] = slices.DeleteFunc(w.doomed[before], func(row int32) bool { return !rows.Has(int(row)) })
+			removing[i] = slices.DeleteFunc(w.removing[before], func(row int32) bool { return !rows.Has(int(row)) })
 		}
 	}
 	for _, ids := range [][]int64{w.IDs, w.Delete} {
@@ -59,16 +59,16 @@ func (w *write[B]) locate(ctx context.Context, s *Snapshot[B]) error {
 			}
 			for _, i := range fresh {
 				if row, ok := s.Segments[i].find(ids[at]); ok {
-					doomed[i] = append(doomed[i], int32(row))
+					removing[i] = append(removing[i], int32(row))
 					break
 				}
 			}
 		}
 	}
 	for _, i := range fresh {
-		doomed[i] = distinct(doomed[i], len(s.Segments[i].IDs))
+		removing[i] = distinct(removing[i], len(s.Segments[i].IDs))
 	}
-	w.seen, w.doomed = s, doomed
+	w.seen, w.removing = s, removing
 	return nil
 }
 
@@ -90,7 +90,7 @@ func (w *write[B]) merge(ctx context.Context, limits Limits) error {
 		}
 		s := &w.sources[i]
 		segment := &w.base.Segments[s.segment]
-		s.taken = segment.keptBut(w.doomed[s.segment])
+		s.taken = segment.keptBut(w.removing[s.segment])
 		parts = append(parts, part[B]{Pick[B]{segment.Body, s.taken}, segment.IDs})
 	}
 	return w.build(ctx, append(parts, part[B]{Pick[B]{w.Add, added}, w.IDs}), limits.Most)
@@ -101,7 +101,7 @@ func (w *write[B]) merge(ctx context.Context, limits Limits) error {
 // over those that another write has.
 func (w *write[B]) claim(limit int) {
 	size := w.added
-	left := func(i int) int { return w.base.Segments[i].count - len(w.doomed[i]) }
+	left := func(i int) int { return w.base.Segments[i].count - len(w.removing[i]) }
 	try := func(i int) {
 		if w.base.Segments[i].claimed.CompareAndSwap(false, true) {
 			w.sources, size = append(w.sources, source{segment: i}), size+left(i)
@@ -173,9 +173,9 @@ func (w *write[B]) build(ctx context.Context, parts []part[B], limit int) error 
 	return nil
 }
 
-// overtaken returns, for each merged segment, the rows that other writes have removed
+// removedMeanwhile returns, for each merged segment, the rows that other writes have removed
 // from the sources between the base and s.
-func (w *write[B]) overtaken(s *Snapshot[B]) [][]int32 {
+func (w *write[B]) removedMeanwhile(s *Snapshot[B]) [][]int32 {
 	gone := make([][]int32, len(w.merged))
 	into, first, at := 0, 0, 0 // row at of the merger is in segment into, which starts at row first
 	for _, source := range w.sources {
@@ -209,10 +209,10 @@ func (w *write[B]) successor(old *Snapshot[B]) *Snapshot[B] {
 	}
 	for i, segment := range old.Segments {
 		if !slices.ContainsFunc(w.sources, func(s source) bool { return w.base.Segments[s.segment].claimed == segment.claimed }) {
-			keep(segment, w.doomed[i])
+			keep(segment, w.removing[i])
 		}
 	}
-	for i, gone := range w.overtaken(old) {
+	for i, gone := range w.removedMeanwhile(old) {
 		keep(w.merged[i], gone)
 	}
 	slices.SortStableFunc(next.Segments, func(a, b Segment[B]) int { return cmp.Compare(len(b.IDs), len(a.IDs)) })

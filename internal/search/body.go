@@ -7,6 +7,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/live"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // A Method is a way to index rows.
@@ -65,10 +66,6 @@ func (b *Body) Check(lo, hi int) error {
 	return b.blocks.Check(4*lo*b.Dense.Dim, 4*hi*b.Dense.Dim)
 }
 
-// MeasureCost is the rough time in nanoseconds to fetch and measure a dense row.
-// Costs of this kind only choose between methods, so only their ratios matter.
-func MeasureCost(dim int) float64 { return 60 + 0.25*float64(dim) }
-
 // Admits reports whether a row is in the snapshot and passes q's filter.
 func (q *Query) Admits(segment *Segment, row int) bool {
 	return segment.Has(row) && (q.Filter == nil || q.Filter(segment.IDs[row]))
@@ -87,7 +84,7 @@ func (q *Query) Measure(segment *Segment, row int) (distance float64) {
 	} else {
 		distance = b.Metric.DenseDistance(q, b.Dense.Row(row))
 	}
-	if q.Cost += MeasureCost(b.Dense.Dim); distance <= q.Bound {
+	if q.Cost += simd.MeasureCost(b.Dense.Dim); distance <= q.Bound {
 		q.Offer(segment.IDs[row], distance)
 	}
 	return distance

@@ -15,7 +15,7 @@ const (
 	Unit = 0x1p-24
 	// Tiny is added to every error, and outweighs all that underflow can lose.
 	Tiny = 0x1p-50
-	// Longest is the length above which a point could overflow a kernel, and is wild.
+	// Longest is the length above which a point could overflow a kernel, and is out of range.
 	Longest = 0x1p40
 )
 
@@ -30,11 +30,11 @@ type Frame struct {
 // A Point is a computed image of a vector.
 type Point struct {
 	Norm float64 // its Euclidean length
-	Err  float64 // how far it may be from the true image; +Inf if it is wild
+	Err  float64 // how far it may be from the true image; +Inf if it is out of range
 }
 
-// Wild reports whether the point is unknown, so that no bound holds for it.
-func (p Point) Wild() bool { return math.IsInf(p.Err, 1) }
+// OutOfRange reports whether the point is too long to compute with, so that no bound holds for it.
+func (p Point) OutOfRange() bool { return math.IsInf(p.Err, 1) }
 
 // NewFrame fits a frame to about size rows of x, and returns their points too.
 // Outliers are left out of both, as they would cost all other rows their precision.
@@ -87,7 +87,7 @@ func Normalize(dst, x []float32) {
 	}
 }
 
-// withoutOutliers drops, in Place, the rows more than 8 median distances from a typical row.
+// withoutOutliers drops, in place, the rows more than 8 median distances from a typical row.
 func withoutOutliers(x marginal.Dense) marginal.Dense {
 	const pivots, judges = 3, 31
 	n := x.Len()
@@ -154,7 +154,7 @@ func Extend(lo, hi, row []float32) {
 	}
 }
 
-// Place writes the point of x to z, or zeros if it is wild.
+// Place writes the point of x to z, or zeros if it is out of range.
 func (f *Frame) Place(z, x []float32) Point {
 	before, err := 1.0, Tiny
 	if f.Metric == Cosine {

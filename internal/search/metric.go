@@ -93,7 +93,7 @@ func (q *Query) sparseDot(columns []int32, values []float32) (dot, squares float
 	ownValues, values := q.Values[:len(own)], values[:len(columns)]
 	for j, column := range columns {
 		i := int(places[int(column)&(len(places)-1)])
-		if i == crowded {
+		if i == collision {
 			i, _ = slices.BinarySearch(own[:len(own)-1], column)
 		}
 		shared := uint32(((own[i] ^ column) - 1) >> 31) // all ones if they are equal
@@ -104,8 +104,8 @@ func (q *Query) sparseDot(columns []int32, values []float32) (dot, squares float
 	return dot, squares
 }
 
-// crowded stands for the place of a column that must be searched for.
-const crowded = math.MaxUint16
+// collision stands for the place of a column that must be searched for.
+const collision = math.MaxUint16
 
 // placeColumns fills q.places, in which few of the query's columns share their low bits.
 func (q *Query) placeColumns() {
@@ -114,9 +114,9 @@ func (q *Query) placeColumns() {
 	for i, column := range slices.Backward(q.Columns) { // place 0 last, as it looks free
 		place := &q.places[int(column)&(len(q.places)-1)]
 		if *place != 0 {
-			i = crowded
+			i = collision
 		}
-		*place = uint16(min(i, crowded))
+		*place = uint16(min(i, collision))
 	}
 }
 

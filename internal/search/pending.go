@@ -34,11 +34,11 @@ func (p *Pending) Clear() { p.values, p.slacks, p.rows = p.values[:0], p.slacks[
 // Len returns the number of rows.
 func (p *Pending) Len() int { return len(p.rows) }
 
-// Ripe reports whether enough rows are pending for q.
-func (p *Pending) Ripe(q *Query) bool {
-	const patience = 32
+// Enough reports whether enough rows are pending for q.
+func (p *Pending) Enough(q *Query) bool {
+	const least = 32
 	// Order is of no use to a radius search, whose bound never moves.
-	return len(p.rows) >= patience && (len(p.rows) >= min(q.K, 512) || q.K == math.MaxInt)
+	return len(p.rows) >= least && (len(p.rows) >= min(q.K, 512) || q.K == math.MaxInt)
 }
 
 type candidate struct {

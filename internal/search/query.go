@@ -19,7 +19,7 @@ type Query struct {
 	Columns     []int32
 	Values      []float32
 	SquaredNorm float64
-	// Cost adds up the rough time of the search, as [MeasureCost] counts it.
+	// Cost adds up the rough time of the search, as [simd.MeasureCost] counts it.
 	Cost float64
 
 	err    error    // of a row that could not be read

@@ -63,3 +63,29 @@ const (
 
 // RadixSortLength is the length above which metrics sorts scores by radix, not by comparison. It is an estimate.
 const RadixSortLength = 256
+
+// Indexes (internal/exact, internal/ivf, lsh), in nanoseconds. They were fitted to profiles of single
+// queries under AVX-512, on rows larger than the caches. They are the same on every path, since an index saves sums of them.
+const (
+	FilterCost           = 2        // calling a filter
+	CollectCost          = 3        // noting a row that a scan has passed
+	CellCost             = 220      // starting on a cell of an inverted file
+	CodeByteCost         = 1.0 / 25 // a byte of its codes
+	ForecastCost         = 0.2      // a cell's term in the risk of stopping
+	OfferCost            = 15       // putting a row on the shortlist
+	RefineCost           = 25       // fetching a row's fine code
+	HammingWordCost      = 8.0 / 50 // a word of a binary code
+	ProjectionCost       = 0.04     // a multiply-add of projecting one query
+	LeastApproximateCost = 15_000   // an exact search that no approximate one beats
+)
+
+// MeasureCost is that of fetching a dense row and computing its distance in float64.
+func MeasureCost(dim int) float64 { return 60 + 0.25*float64(dim) }
+
+// ScoreCost is that of the distance in float32 to a row that is in cache.
+func ScoreCost(dim int) float64 { return 0.5 + float64(dim)/50 }
+
+// ScanCost is that of one row of [Codes], for each of so many queries that scan it together.
+func ScanCost(width, queries int) float64 {
+	return float64(width+12) / min(50*float64(queries), 400)
+}

@@ -103,7 +103,7 @@ func (c *Collector) insertInOrder(hit Hit) {
 	default:
 		return
 	}
-	if sink(c.heap, len(c.heap)-1); len(c.heap) == c.K {
+	if insertBack(c.heap, len(c.heap)-1); len(c.heap) == c.K {
 		c.Bound = c.heap[c.K-1].Distance
 	}
 }

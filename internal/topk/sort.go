@@ -17,8 +17,8 @@ func Compare[H AnyHit](a, b H) int {
 // fewHits are sorted fastest by insertion.
 const fewHits = 32
 
-// sink moves hits[at] back to its place among those before it, which are in order.
-func sink(hits []Hit, at int) {
+// insertBack moves hits[at] back to its place among those before it, which are in order.
+func insertBack(hits []Hit, at int) {
 	hit := hits[at]
 	for ; at > 0 && hit.Before(hits[at-1]); at-- {
 		hits[at] = hits[at-1]
@@ -29,27 +29,27 @@ func sink(hits []Hit, at int) {
 // sortHits orders hits, in linear time if their distances are spread out.
 func sortHits(hits []Hit) {
 	if len(hits) > fewHits {
-		d, _ := dealers.Get().(*dealer)
+		d, _ := bucketSorters.Get().(*bucketSorter)
 		if d == nil {
-			d = new(dealer)
+			d = new(bucketSorter)
 		}
-		d.deal(hits)
-		dealers.Put(d)
+		d.distribute(hits)
+		bucketSorters.Put(d)
 	}
 	for at := 1; at < len(hits); at++ {
-		sink(hits, at)
+		insertBack(hits, at)
 	}
 }
 
-type dealer struct {
+type bucketSorter struct {
 	hits []Hit
 	ends []int // of the buckets
 }
 
-var dealers sync.Pool
+var bucketSorters sync.Pool
 
-// deal puts each hit within fewHits of its place, by way of buckets of equal width.
-func (d *dealer) deal(hits []Hit) {
+// distribute puts each hit within fewHits of its place, by way of buckets of equal width.
+func (d *bucketSorter) distribute(hits []Hit) {
 	lo, hi := hits[0].Distance, hits[0].Distance
 	for _, hit := range hits {
 		if hit.Distance < lo {

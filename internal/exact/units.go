@@ -7,27 +7,27 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// A ruler converts one query's distances to those between points.
-type ruler struct{ shift, factor float64 }
+// units convert one query's distances to those between points.
+type units struct{ shift, factor float64 }
 
 // placeQuery is Place for a query. Under InnerProduct its point is its direction w,
 // and −w·z = (distance + q·centre)·scale/‖q‖.
-func placeQuery(f *search.Frame, z []float32, q *search.Query) (search.Point, ruler) {
+func placeQuery(f *search.Frame, z []float32, q *search.Query) (search.Point, units) {
 	if f.Metric != search.InnerProduct {
-		return f.Place(z, q.Dense), ruler{factor: float64(f.Scale) * (1 + search.Rounding(len(z)))}
+		return f.Place(z, q.Dense), units{factor: float64(f.Scale) * (1 + search.Rounding(len(z)))}
 	}
 	if q.SquaredNorm == 0 {
-		return search.Point{Err: math.Inf(1)}, ruler{}
+		return search.Point{Err: math.Inf(1)}, units{}
 	}
 	search.Normalize(z, q.Dense)
 	norm := math.Sqrt(q.SquaredNorm)
 	lost := search.Rounding(len(z)) * norm * math.Sqrt(simd.Dot64(f.Centre, f.Centre))
 	return search.Point{Norm: math.Sqrt(simd.Dot64(z, z)), Err: 2 * search.Unit},
-		ruler{shift: simd.Dot64(q.Dense, f.Centre) + lost, factor: float64(f.Scale) / norm}
+		units{shift: simd.Dot64(q.Dense, f.Centre) + lost, factor: float64(f.Scale) / norm}
 }
 
 // reach returns the most that the true point of a row within bound can be from the query's.
-func (r ruler) reach(f *search.Frame, bound float64) float64 {
+func (r units) reach(f *search.Frame, bound float64) float64 {
 	switch f.Metric {
 	case search.Cosine:
 		return math.Sqrt(search.SquaredChord(bound, len(f.Centre))) * r.factor

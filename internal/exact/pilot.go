@@ -13,15 +13,9 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// ScanCost is the rough time in nanoseconds to scan one row of codes for each of
-// so many queries together.
-func ScanCost(width, queries int) float64 {
-	return float64(width+12) / min(50*float64(queries), 400)
-}
-
-// A survey lets some points of a sample search for the others, to learn which
+// A pilot search, of some points of a sample for the others, tells which
 // kinds of pruning would pay.
-type survey struct {
+type pilot struct {
 	sample  marginal.Dense
 	rows    int   // in the segment
 	queries []int // rows of the sample
@@ -36,9 +30,9 @@ const (
 	farRank  = 8
 )
 
-func newSurvey(sample marginal.Dense, rows int) *survey {
+func newPilot(sample marginal.Dense, rows int) *pilot {
 	const queries = 32
-	s := &survey{sample: sample, rows: rows}
+	s := &pilot{sample: sample, rows: rows}
 	for i := range queries {
 		s.queries = append(s.queries, i*sample.Len()/queries)
 	}
@@ -55,7 +49,7 @@ func newSurvey(sample marginal.Dense, rows int) *survey {
 
 // compare returns the squared distances from each query to all the points, which are images of
 // the sample. The next call overwrites them.
-func (s *survey) compare(points marginal.Dense) []float32 {
+func (s *pilot) compare(points marginal.Dense) []float32 {
 	n, m, dim := points.Len(), len(s.queries), points.Dim
 	queries := simd.NewPacked(m, dim, func(dst []float32, i int) { copy(dst, points.Row(s.queries[i])) })
 	s.distances = array.Resize(s.distances, 2*m*n)
@@ -68,7 +62,7 @@ func (s *survey) compare(points marginal.Dense) []float32 {
 // hasContrast reports whether neighbours are so much nearer than other rows that
 // whole clusters can be ruled out. It holds where the rows fill few dimensions,
 // however many features they have.
-func (s *survey) hasContrast() bool {
+func (s *pilot) hasContrast() bool {
 	reach := slices.Sorted(slices.Values(s.near))[len(s.near)/2]
 	return float64(reach) < 0.7*simd.Dot64(s.sample.Data, s.sample.Data)/float64(s.sample.Len())
 }
@@ -84,7 +78,7 @@ func fits(width, dim, rows int) bool {
 
 // narrowLevel returns the narrow level that promises the fastest search, if any
 // beats the wide one.
-func (s *survey) narrowLevel(ctx context.Context, metric search.Metric) (l level, ok bool, err error) {
+func (s *pilot) narrowLevel(ctx context.Context, metric search.Metric) (l level, ok bool, err error) {
 	dim := s.sample.Dim
 	widths := slices.DeleteFunc([]int{16, 32, 48, 64, 96, 128, 192, 256}, func(width int) bool {
 		return !fits(width, dim, s.rows) || width > 3*dim/5 || width > s.rows/32
@@ -98,7 +92,7 @@ func (s *survey) narrowLevel(ctx context.Context, metric search.Metric) (l level
 		return l, false, err
 	}
 	cost := func(width int, survivors float64, together int) float64 {
-		return float64(s.rows)*ScanCost(width, together) + survivors*search.MeasureCost(dim)
+		return float64(s.rows)*simd.ScanCost(width, together) + survivors*simd.MeasureCost(dim)
 	}
 	// The width suits a batch, or one query that skips most cells.
 	best, survivors := 0, s.survivors(basis.Axes, widths)
@@ -108,14 +102,14 @@ func (s *survey) narrowLevel(ctx context.Context, metric search.Metric) (l level
 		}
 	}
 	// The level pays if it speeds up one query: a batch can still use the wide one.
-	if cost(widths[best], survivors[best], 2)+0.04*float64(widths[best]*dim) > 0.7*cost(dim, 4*typicalK, 2) {
+	if cost(widths[best], survivors[best], 2)+simd.ProjectionCost*float64(widths[best]*dim) > 0.7*cost(dim, 4*typicalK, 2) {
 		return l, false, nil
 	}
 	return newNarrowLevel(metric, basis.Axes, widths[best], dim), true, nil
 }
 
 // survivors estimates, for each width, how many rows a search would measure.
-func (s *survey) survivors(axes []float32, widths []int) []float64 {
+func (s *pilot) survivors(axes []float32, widths []int) []float64 {
 	n, dim, count := s.sample.Len(), s.sample.Dim, slices.Max(widths)-1
 	var packed simd.Packed
 	packed.PackRows(axes, count, dim, dim)

@@ -14,12 +14,12 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// A shelf lists, for each feature, the rows that have it and int8 codes of their values.
+// postingLists holds, for each feature of a block of rows, the rows that have it and int8 codes of their values.
 //
 // A list costs 12 bytes beside its entries. Where that would exceed the index's
 // memory limit, the rarest features share one list instead, whose entries carry
 // the feature's low byte in place of a code.
-type shelf struct {
+type postingLists struct {
 	x       marginal.Sparse
 	columns []int32 // ascending
 	starts  []int   // of each column's entries, and then of the shared list
@@ -60,9 +60,9 @@ func newRowTerms(codes []int8, values []float32, metric search.Metric) rowTerms 
 	return rowTerms{t.step, size, err + sparseMargin*size}
 }
 
-// newShelf sorts the entries by counting those of each feature.
-func newShelf(ctx context.Context, x marginal.Sparse, metric search.Metric) (shelf, error) {
-	s, first := shelf{x: x, terms: make([]rowTerms, x.Len())}, x.Offsets[0]
+// newPostingLists sorts the entries by counting those of each feature.
+func newPostingLists(ctx context.Context, x marginal.Sparse, metric search.Metric) (postingLists, error) {
+	s, first := postingLists{x: x, terms: make([]rowTerms, x.Len())}, x.Offsets[0]
 	columns := x.Columns[first:x.Offsets[x.Len()]]
 	codes := make([]int8, len(columns))
 	err := work.Ranges(ctx, x.Len(), (1<<15)/(1+len(columns)/x.Len()), func(lo, hi int) error {
@@ -119,7 +119,7 @@ func numberFeatures(ctx context.Context, columns []int32, dim int) (features, nu
 }
 
 // plan chooses the lists, and turns the count of each feature's entries into the place of the first.
-func (s *shelf) plan(features []int32, counts []int, entries int) {
+func (s *postingLists) plan(features []int32, counts []int, entries int) {
 	var having [sharedRun + 1]int // features, by their number of entries
 	for _, count := range counts {
 		having[min(count, sharedRun)]++
@@ -147,7 +147,7 @@ func (s *shelf) plan(features []int32, counts []int, entries int) {
 }
 
 // file puts the entries of a row in the next places of their features.
-func (s *shelf) file(row uint16, places []int, numbers, columns []int32, codes []int8) {
+func (s *postingLists) file(row uint16, places []int, numbers, columns []int32, codes []int8) {
 	listed, rows, filed := s.starts[len(s.columns)], s.rows, s.codes
 	for j, number := range numbers {
 		at, code, lowByte := places[number], int32(codes[j]), columns[j]
@@ -165,7 +165,7 @@ type rareEntries struct {
 }
 
 // entries returns the rows that have a feature, and their codes.
-func (s *shelf) entries(column int32, buf *rareEntries) ([]uint16, []int8) {
+func (s *postingLists) entries(column int32, buf *rareEntries) ([]uint16, []int8) {
 	if at, found := slices.BinarySearch(s.columns, column); found {
 		return s.rows[s.starts[at]:s.starts[at+1]], s.codes[s.starts[at]:s.starts[at+1]]
 	}
