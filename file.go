@@ -8,14 +8,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/marginal/marginal/internal/bulk"
 	"github.com/marginal/marginal/internal/container"
 )
 
 // SaveFile is [Save] to a file, which it replaces in one step: after a failure or a
 // crash the old file is still whole, and an index that [Open] mapped from it goes on
-// working. It follows a symbolic link, and keeps the permissions of the old file.
-// It keeps its owner and group if it may; another group gets no more than everyone had.
+// working. It follows a symbolic link. It keeps the old file's owner, group, permissions
+// and, on Linux, POSIX ACL. Where it may not keep one of them, it narrows the permissions
+// so that nobody gains access.
 func SaveFile[M any](path string, model M) error {
 	record, err := encode(model, 0)
 	if err == nil {
@@ -46,9 +46,9 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		return err
 	}
 	if old != nil {
-		err = container.CopyAccess(f, old)
+		err = container.CopyAccess(f, path, old)
 	}
-	if err = errors.Join(err, write(bulk.WriteBehind(f)), f.Sync(), f.Close()); err == nil {
+	if err = errors.Join(err, write(f), f.Sync(), f.Close()); err == nil {
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {

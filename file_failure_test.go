@@ -45,7 +45,7 @@ func TestSaveFileOnAFullDisk(t *testing.T) {
 		var before syscall.Rlimit
 		require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
 		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 10_000, Max: before.Max}))
-		err := marginal.SaveFile(path, marginal.Dense{Data: make([]float32, 600_000), Dim: 1}) // enough to reserve blocks for
+		err := marginal.SaveFile(path, marginal.Dense{Data: make([]float32, 600_000), Dim: 1})
 		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
 		require.ErrorIs(t, err, syscall.EFBIG)
 		return

@@ -47,8 +47,7 @@ func Register[S Storable](storedType string, decode func(d *Decoder) (S, error))
 
 // Save writes a model, a transformer or an index, with all that it nests. If some
 // part is not [Storable], Save fails before it writes anything. The file opens on
-// any CPU and in every later version of this module. Large arrays are checksummed on
-// up to four cores.
+// any CPU and in every later version of this module.
 func Save[M any](w io.Writer, model M) error {
 	record, err := encode(model, 0)
 	if err == nil {
@@ -67,8 +66,8 @@ func Save[M any](w io.Writer, model M) error {
 //
 // A file that is cut short or damaged is [ErrFormat]. The program must import the
 // package of each saved type; if it does not, the error is [ErrUnknownType] and
-// names the package. Load reads nothing past the end of the model. It is fastest given
-// the *os.File or *bytes.Reader itself, whose large arrays it may read on up to four cores.
+// names the package. Load reads nothing past the end of the model. Given the *os.File or
+// *bytes.Reader itself, it learns the size and allocates just the model.
 func Load[M any](r io.Reader) (M, error) {
 	var model M
 	record, err := container.Read(r)

@@ -56,7 +56,7 @@ func TestDenseRoundTrip(t *testing.T) {
 	}
 }
 
-// A bytes.Reader this large is read on several cores, and a bytes.Buffer in order.
+// A file of many chunks reads alike whether or not its size is known.
 func TestLargeFilesReadAsStreamsDo(t *testing.T) {
 	want := counting(1100, 1001)
 	for _, name := range []string{"npy", "fvecs"} {
@@ -69,10 +69,10 @@ func TestLargeFilesReadAsStreamsDo(t *testing.T) {
 		require.True(t, got.Dim == want.Dim && slices.Equal(want.Data, got.Data), name)
 
 		requireSameError := func(file []byte) {
-			_, inOrder := format.read(bytes.NewBuffer(file))
-			require.Error(t, inOrder)
+			_, fromStream := format.read(struct{ io.Reader }{bytes.NewReader(file)})
+			require.Error(t, fromStream)
 			_, err := format.read(bytes.NewReader(file))
-			require.EqualError(t, err, inOrder.Error())
+			require.EqualError(t, err, fromStream.Error())
 		}
 		requireSameError(whole[:len(whole)-1])
 		requireSameError(append(whole, 1))

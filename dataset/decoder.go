@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/bulk"
 	"github.com/marginal/marginal/internal/parse"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -42,9 +41,9 @@ func newDecoder[T Number](r io.Reader, size int, e element, p purpose, place fun
 // holds reports whether n more elements are known to be there.
 func (d *decoder[T]) holds(n int) bool { return n <= d.present-d.done }
 
-// read returns the next n values. Unless they are known to be there, it believes
-// n only once an eighth of them has arrived. So a false header costs little, and
-// a true one a seventh more memory than the result.
+// read returns the next n values. Unless they are known to be there, it allocates for
+// all n only once n/8 have arrived. So a false header costs little memory, and a true
+// one a seventh more than the result.
 func (d *decoder[T]) read(n int) ([]T, error) {
 	var first []T
 	if !d.holds(n) && n > chunkBytes/8 {
@@ -54,23 +53,7 @@ func (d *decoder[T]) read(n int) ([]T, error) {
 		}
 	}
 	values := make([]T, n)
-	rest := values[copy(values, first):]
-	if !bulk.Splits(d.r, len(rest), d.element.size) {
-		return values, d.fill(rest)
-	}
-	err := bulk.Read(d.r, len(rest), d.element.size, d.fork, func(own *decoder[T], part io.Reader, lo, hi int) error {
-		own.r, own.done = part, d.done+lo
-		return own.fill(rest[lo:hi])
-	})
-	d.done += len(rest)
-	return values, err
-}
-
-// fork returns a decoder for another goroutine.
-func (d *decoder[T]) fork() *decoder[T] {
-	own := *d
-	own.scratch = nil
-	return &own
+	return values, d.fill(values[copy(values, first):])
 }
 
 func (d *decoder[T]) fill(dst []T) error {

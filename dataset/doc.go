@@ -17,8 +17,7 @@
 //
 // Time and memory are linear in the bytes that arrive, whatever a header or an
 // index claims; only tags cost more, a byte for each row and tag. Hand a binary
-// reader the *os.File itself: it then learns the size, allocates just the result,
-// and may read more than 4 MiB on up to four cores. From a stream, .npy and IDX need
-// a seventh more. Text files, and from a stream fvecs and Fortran-order arrays, need
-// twice the result for a moment.
+// reader the *os.File itself: it then learns the size, and allocates just the result.
+// From a stream, .npy and IDX need a seventh more. Text files, and from a stream fvecs
+// and Fortran-order arrays, need twice the result for a moment.
 package dataset

@@ -8,7 +8,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/bulk"
+	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/parse"
 )
 
@@ -61,7 +61,7 @@ func openArray[T Number](r io.Reader, header headerReader, p purpose) (layout, *
 		return l, nil, fmt.Errorf("%w: the rows of the shape %v have no features", marginal.ErrShape, l.shape)
 	}
 	l.columnMajor = l.columnMajor && len(l.shape) > 1
-	size, err := bulk.Left(r)
+	size, err := container.BytesLeft(r)
 	return l, newDecoder[T](r, size, l.element, p, l.place), err
 }
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/bulk"
+	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/parse"
 )
 
@@ -89,7 +89,7 @@ type vecsReader[T Number] struct {
 }
 
 func openVecs[T Number](r io.Reader, e element, p purpose) (*vecsReader[T], error) {
-	size, err := bulk.Left(r)
+	size, err := container.BytesLeft(r)
 	if err != nil {
 		return nil, err
 	}
@@ -109,11 +109,9 @@ func openVecs[T Number](r io.Reader, e element, p purpose) (*vecsReader[T], erro
 	v.decoder = newDecoder[T](v.r, size, e, p, func(i int) string {
 		return fmt.Sprintf("record %d, value %d of %d", i/v.dim, i%v.dim, v.dim)
 	})
-	v.present = size / v.recordBytes()
+	v.present = size / (lengthBytes + v.dim*e.size)
 	return v, nil
 }
-
-func (v *vecsReader[T]) recordBytes() int { return lengthBytes + v.dim*v.decoder.element.size }
 
 // begin consumes the length of the next record, and reports whether there is one.
 func (v *vecsReader[T]) begin() (bool, error) {
@@ -135,17 +133,9 @@ func (v *vecsReader[T]) begin() (bool, error) {
 func (v *vecsReader[T]) read(limit int) ([]T, error) {
 	var values parse.Pile[T]
 	values.Reserve(make([]T, max(0, min(limit, v.present-v.done))*v.dim))
-	if err := v.readInto(&values, limit); err != nil {
-		return nil, err
-	}
-	return values.Join(), nil
-}
-
-// readInto is read that adds to values.
-func (v *vecsReader[T]) readInto(values *parse.Pile[T], limit int) error {
 	for start := v.done; v.done-start < limit; v.done++ {
-		if err := v.readBuffered(values, limit-(v.done-start)-1); err != nil {
-			return cmp.Or(v.foreign, err)
+		if err := v.readBuffered(&values, limit-(v.done-start)-1); err != nil {
+			return nil, cmp.Or(v.foreign, err)
 		}
 		more, err := v.begin()
 		switch {
@@ -158,16 +148,16 @@ func (v *vecsReader[T]) readInto(values *parse.Pile[T], limit int) error {
 			err = v.decoder.fill(values.Extend(v.dim))
 		}
 		if err != nil {
-			return cmp.Or(v.foreign, err)
+			return nil, cmp.Or(v.foreign, err)
 		}
 		if !more {
 			break
 		}
 	}
-	return nil
+	return values.Join(), nil
 }
 
-// readBuffered decodes together the sound records that have already arrived, up to limit of them.
+// readBuffered decodes together the well-formed records that have already arrived, up to limit of them.
 func (v *vecsReader[T]) readBuffered(values *parse.Pile[T], limit int) error {
 	const mostValues = 1 << 14
 	limit = min(limit, mostValues/v.dim)
@@ -201,46 +191,11 @@ func readVecs[T Number](r io.Reader, e element, p purpose) (Array[T], error) {
 	if err != nil {
 		return Array[T]{}, err
 	}
-	var values parse.Pile[T]
-	values.Reserve(make([]T, v.present*v.dim))
-	if bulk.Splits(r, v.present, v.recordBytes()) {
-		err = v.readSplit(r, values.Extend(v.present*v.dim))
-	}
-	if err == nil {
-		err = v.readInto(&values, allRows)
-	}
+	data, err := v.read(allRows)
 	if err != nil {
 		return Array[T]{}, err
 	}
-	return Array[T]{Data: values.Join(), Shape: []int{v.done, v.dim}}, nil
-}
-
-// readSplit reads all the records that are known to be in the file, on several cores.
-func (v *vecsReader[T]) readSplit(file io.Reader, dst []T) error {
-	seeker, _ := file.(io.Seeker)
-	if _, err := seeker.Seek(-int64(v.r.Buffered()), io.SeekCurrent); err != nil {
-		return err
-	}
-	v.r.Reset(file)
-	fork := func() *vecsReader[T] {
-		own := *v
-		own.r, own.decoder = bufio.NewReaderSize(nil, chunkBytes), v.decoder.fork()
-		own.decoder.r = own.r
-		return &own
-	}
-	err := bulk.Read(file, v.present, v.recordBytes(), fork, func(own *vecsReader[T], part io.Reader, lo, hi int) error {
-		own.r.Reset(part)
-		own.done, own.decoder.done = lo, lo*v.dim
-		var values parse.Pile[T]
-		values.Reserve(dst[lo*v.dim : hi*v.dim : hi*v.dim])
-		err := own.readInto(&values, hi-lo)
-		if err == nil && own.done < hi { // the file has shrunk
-			err = parse.Cut(io.EOF, fmt.Sprintf("in record %d", own.done))
-		}
-		return err
-	})
-	v.done, v.decoder.done = v.present, len(dst)
-	return err
+	return Array[T]{Data: data, Shape: []int{v.done, v.dim}}, nil
 }
 
 func vecsBatches(r io.Reader, e element) (batchReader, error) {

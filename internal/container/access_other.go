@@ -5,4 +5,4 @@ package container
 import "os"
 
 // CopyAccess gives f the permissions of old.
-func CopyAccess(f *os.File, old os.FileInfo) error { return f.Chmod(old.Mode().Perm()) }
+func CopyAccess(f *os.File, _ string, old os.FileInfo) error { return f.Chmod(old.Mode().Perm()) }

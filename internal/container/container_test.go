@@ -101,7 +101,7 @@ func TestArraysOfManyBlocks(t *testing.T) {
 }
 
 func TestLargeArraysAreCheckedThroughout(t *testing.T) {
-	values := make([]float32, 1<<20+blockSize/4+3) // enough for several cores
+	values := make([]float32, 1<<20+blockSize/4+3) // many reads, and a short last block
 	for i := range values {
 		values[i] = float32(i)
 	}

@@ -17,8 +17,6 @@ type array struct {
 	checksums []byte
 }
 
-func (a *array) end() int64 { return a.start + int64(a.size) }
-
 // check verifies the first block of data as the array's block of that number.
 func (a *array) check(block int, data []byte) error {
 	if checksum(data[:min(len(data), blockSize)]) != le.Uint32(a.checksums[4*block:]) {

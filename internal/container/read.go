@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 
-	"github.com/marginal/marginal/internal/bulk"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -30,49 +28,24 @@ const (
 	errDirectory FormatError = "the directory is damaged"
 )
 
-// trusted is the most bytes that are allocated before they are known to be there.
-const trusted = 1 << 20
+// maxUnverified is the most bytes that are allocated before they are known to be there.
+const maxUnverified = 1 << 20
 
 // Read reads one file and checks all of it. It reads nothing past the file's end.
 func Read(r io.Reader) (*Record, error) {
 	record, arrays, size, err := readDirectory(r)
 	left := 0
-	if err == nil && size > trusted {
-		left, err = bulk.Left(r)
+	if err == nil && size > maxUnverified {
+		left, err = BytesLeft(r)
 	}
-	for err == nil && len(arrays) > 0 {
-		n := 0
-		for n < len(arrays) && arrays[n].end()-arrays[0].start <= blockSize {
-			n++
-		}
-		if n > 0 {
-			err = readTogether(r, arrays[:n])
-		} else {
-			n, err = 1, arrays[0].read(r, left)
-		}
-		left -= int(arrays[n-1].end()-arrays[0].start) + arrays[0].pad
-		arrays = arrays[n:]
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		err = arrays[i].read(r, left)
+		left -= arrays[i].pad + arrays[i].size
 	}
 	if err != nil {
 		return nil, err
 	}
 	return record, nil
-}
-
-// readTogether reads arrays that lie within one block in one call, into memory that they share.
-func readTogether(r io.Reader, arrays []array) error {
-	origin := arrays[0].start - alignment
-	buf := alignedBytes(int(arrays[len(arrays)-1].end() - origin))
-	err := readFull(r, buf[alignment-arrays[0].pad:])
-	for i := 0; i < len(arrays) && err == nil; i++ {
-		a := &arrays[i]
-		a.field.Data = buf[a.start-origin:][:a.size:a.size]
-		a.field.Finite = a.field.Kind == Float32 && areFinite(a.field.Data)
-		if err = a.checkPadding(buf[:a.start-origin]); err == nil {
-			err = a.check(0, a.field.Data)
-		}
-	}
-	return err
 }
 
 // read reads the array from r, which is known to hold left bytes.
@@ -81,26 +54,13 @@ func (a *array) read(r io.Reader, left int) (err error) {
 	if err := readFull(r, pad); err != nil {
 		return err
 	}
-	var finite atomic.Bool
-	finite.Store(a.field.Kind == Float32)
-	a.field.Data, err = readGrowing(a.size, left, func(buf []byte, from int) error {
-		// The last block may be short, so it is no item of a split.
-		if count := (len(buf) - from) / blockSize; bulk.Splits(r, count, blockSize) {
-			if err := bulk.Read(r, count, blockSize, func() *atomic.Bool { return &finite }, func(finite *atomic.Bool, part io.Reader, lo, hi int) error {
-				return a.readBlocks(part, buf[:from+hi*blockSize], from+lo*blockSize, finite)
-			}); err != nil {
-				return err
-			}
-			from += count * blockSize
-		}
-		return a.readBlocks(r, buf, from, &finite)
-	})
-	a.field.Finite = finite.Load()
+	a.field.Finite = a.field.Kind == Float32
+	a.field.Data, err = readGrowing(a.size, left, func(buf []byte, from int) error { return a.readBlocks(r, buf, from) })
 	return cmp.Or(err, a.checkPadding(pad))
 }
 
 // readBlocks fills buf from the start of a block on, and checks each while it is still in the cache.
-func (a *array) readBlocks(r io.Reader, buf []byte, from int, finite *atomic.Bool) error {
+func (a *array) readBlocks(r io.Reader, buf []byte, from int) error {
 	const step = 16 * blockSize
 	for ; from < len(buf); from += step {
 		to := min(from+step, len(buf))
@@ -112,9 +72,7 @@ func (a *array) readBlocks(r io.Reader, buf []byte, from int, finite *atomic.Boo
 			if err := a.check(at/blockSize, block); err != nil {
 				return err
 			}
-			if finite.Load() && !areFinite(block) {
-				finite.Store(false)
-			}
+			a.field.Finite = a.field.Finite && areFinite(block)
 		}
 	}
 	return nil
@@ -130,7 +88,7 @@ func areFinite(data []byte) bool {
 // to what is left of it. It calls fill for the rest of each buffer, from the start of a block.
 func readGrowing(size, present int, fill func(buf []byte, from int) error) ([]byte, error) {
 	var head []byte
-	if size > max(present, trusted) {
+	if size > max(present, maxUnverified) {
 		var err error
 		if head, err = readGrowing(size/8&^(blockSize-1), present, fill); err != nil {
 			return nil, err

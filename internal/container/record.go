@@ -121,11 +121,8 @@ func swapIfBigEndian(data []byte, size int) []byte {
 	return swapped
 }
 
-// alignedBytes returns n arbitrary bytes that are aligned for every Element.
+// alignedBytes returns n zero bytes that are aligned for every Element.
 func alignedBytes(n int) []byte {
-	if n >= 2*blockSize {
-		return make([]byte, n)
-	}
 	words := make([]uint64, (n+7)/8)
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), n)
 }

@@ -3,11 +3,9 @@ package container
 import (
 	"bufio"
 	"encoding/binary"
+	"hash/crc32"
 	"io"
 	"slices"
-
-	"github.com/marginal/marginal/internal/bulk"
-	"github.com/marginal/marginal/internal/simd"
 )
 
 const (
@@ -22,11 +20,12 @@ const (
 )
 
 var (
-	le    = binary.LittleEndian
-	zeros [alignment]byte
+	le         = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	zeros      [alignment]byte
 )
 
-func checksum(data []byte) uint32 { return simd.CRC32C(data) }
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
 func blocksOf(size int) int { return (size + blockSize - 1) / blockSize }
 
@@ -37,10 +36,10 @@ func padding(offset int64) int { return int(-offset & (alignment - 1)) }
 func Write(w io.Writer, r *Record) error {
 	var file layout
 	file.add(r)
-	if err := file.sum(); err != nil {
-		return err
-	}
-	return file.use(func() error { return file.write(w) })
+	return file.use(func() error {
+		file.fillChecksums()
+		return file.write(w)
+	})
 }
 
 // A layout is a file that is about to be written.
@@ -84,22 +83,14 @@ func (l *layout) use(f func() error) error {
 	return f()
 }
 
-// sum fills in the checksums.
-func (l *layout) sum() (err error) {
-	var a entry
-	sumBlocks := func(lo, hi int) error {
-		return l.use(func() error {
-			for block := lo; block < hi; block++ {
-				le.PutUint32(l.directory[a.checksums+4*block:], checksum(a.data[block*blockSize:min((block+1)*blockSize, len(a.data))]))
-			}
-			return nil
-		})
+func (l *layout) fillChecksums() {
+	for _, a := range l.arrays {
+		at := a.checksums
+		for block := range slices.Chunk(a.data, blockSize) {
+			le.PutUint32(l.directory[at:], checksum(block))
+			at += 4
+		}
 	}
-	for i := 0; i < len(l.arrays) && err == nil; i++ {
-		a = l.arrays[i]
-		err = bulk.Ranges(blocksOf(len(a.data)), blockSize, sumBlocks)
-	}
-	return err
 }
 
 func (l *layout) write(w io.Writer) error {

@@ -14,10 +14,9 @@ type path struct {
 	avx512 bool // F, BW, DQ and VL, with BMI2; implies avx2
 	neon   bool
 
-	vnni       bool // AVX-512 integer dot products
-	vpopcntdq  bool // AVX-512 population counts
-	vpclmulqdq bool // AVX-512 carry-less products
-	dotProd    bool // NEON integer dot products
+	vnni      bool // AVX-512 integer dot products
+	vpopcntdq bool // AVX-512 population counts
+	dotProd   bool // NEON integer dot products
 }
 
 var (
@@ -37,7 +36,7 @@ func supportedPaths() []path {
 			if x86.HasAVX512VNNI || x86.HasAVX512VPOPCNTDQ {
 				found = append(found, path{
 					name: "avx512", avx2: true, avx512: true,
-					vnni: x86.HasAVX512VNNI, vpopcntdq: x86.HasAVX512VPOPCNTDQ, vpclmulqdq: x86.HasAVX512VPCLMULQDQ,
+					vnni: x86.HasAVX512VNNI, vpopcntdq: x86.HasAVX512VPOPCNTDQ,
 				})
 			}
 			found = append(found, path{name: "avx512-base", avx2: true, avx512: true})
