@@ -60,9 +60,10 @@ func (t ChunkTable) String() string {
 // [marginal.Structured] gives it.
 //
 // A label is O, for a row outside all chunks, or a place and a type, as in B-NP. The
-// places are B (begin), I (inside), E or L (end) and S or U (single). An I or E continues
-// the chunk of a B or I of its type just before it, and any other row starts a new one.
-// That one rule reads IOB1, IOB2, IOBES and BILOU, and sequences that break their scheme.
+// places are B (begin), I or M (inside), E or L (end) and S, U or W (single). An inside or
+// end row continues the chunk of a begin or inside row of its type just before it, and any
+// other row starts a new one. That one rule reads IOB1, IOB2, IOE, IOBES, BILOU, BMES and
+// BMEWO, and sequences that break their scheme.
 //
 // Any other label is [marginal.ErrValue]. If no chunk is true, the error is [ErrUndefined].
 func Chunks(truth marginal.Target, p *marginal.Prediction, weights []float64, bounds []int) (ChunkTable, error) {
@@ -149,11 +150,11 @@ func newChunking(y marginal.Target) (chunking, error) {
 	for _, label := range classes.Labels {
 		place, kind, _ := strings.Cut(label.String(), "-")
 		outside := label.String() == "O"
-		if !outside && (len(place) != 1 || !strings.ContainsAny(place, "BIELSU")) {
+		if !outside && (len(place) != 1 || !strings.ContainsAny(place, "BIMELSUW")) {
 			return c, fmt.Errorf("%w: the label %s is not O or a chunk's, such as B-NP", marginal.ErrValue, literal(label))
 		}
 		c.tags = append(c.tags, chunkTag{
-			kind: kind, outside: outside, open: strings.ContainsAny(place, "BI"), continues: strings.ContainsAny(place, "IEL"),
+			kind: kind, outside: outside, open: strings.ContainsAny(place, "BIM"), continues: strings.ContainsAny(place, "IMEL"),
 		})
 	}
 	return c, nil

@@ -119,7 +119,7 @@ func TestChunksAreTheSameInEveryScheme(t *testing.T) {
 			want.Right += weights[s.first]
 		}
 	}
-	schemes := []string{"IIII", "BBII", "SBIE", "UBIL"}
+	schemes := []string{"IIII", "BBII", "SBIE", "UBIL", "EIIE", "SBME", "WBME"}
 	for _, a := range schemes {
 		for _, b := range schemes {
 			table, err := metrics.Chunks(marginal.NewClasses(spell(a, truth, bounds)), tagged(spell(b, found, bounds)), weights, bounds)
