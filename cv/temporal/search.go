@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -18,7 +19,8 @@ import (
 const (
 	defaultHeartbeatTimeout = 30 * time.Second
 	cancelTimeout           = 5 * time.Second
-	maxNameBytes            = 400 // a name and an ID make a workflow ID, of at most 1,000
+	maxNameBytes            = 400
+	maxWorkflowIDBytes      = 255 // what a server on an SQL database can store
 	maxReferenceBytes       = 4096
 )
 
@@ -101,18 +103,32 @@ func errTooManyFits(fits int) error {
 		marginal.ErrTooLarge, fits, maxFits)
 }
 
+// workflowID returns Name/hash or Name/hash/ID. If that is too long, it returns the
+// start of it and a hash of the whole.
+func (s Search) workflowID(ctx context.Context, of subject) (string, error) {
+	key, err := hashOf(ctx, []any{s.Queue, of})
+	id := s.Name + "/" + key
+	if s.ID != "" {
+		id += "/" + s.ID
+	}
+	if err != nil || len(id) <= maxWorkflowIDBytes {
+		return id, err
+	}
+	key, err = hashOf(ctx, id)
+	return strings.ToValidUTF8(id[:maxWorkflowIDBytes-len(key)-1], "") + "/" + key, err
+}
+
 func (s Search) run(ctx context.Context, r request, advance func(int)) ([]cv.Outcome, error) {
-	key, err := hashOf(ctx, []any{s.Queue, r.subject})
+	id, err := s.workflowID(ctx, r.subject)
 	if err != nil {
 		return nil, err
 	}
 	options := client.StartWorkflowOptions{
-		ID:                       s.Name + "/" + key,
+		ID:                       id,
 		TaskQueue:                s.Queue,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
 	if s.ID != "" {
-		options.ID += "/" + s.ID
 		options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
 	}
 	var payload []byte

@@ -280,3 +280,22 @@ func TestRefusals(t *testing.T) {
 	w.Load, w.Options.BackgroundActivityContext = loadBlobs, t.Context()
 	require.ErrorIs(t, w.Run(t.Context()), marginal.ErrSetting)
 }
+
+func TestWorkflowIDsFitAnSQLServerAndStayDistinct(t *testing.T) {
+	seen := map[string]bool{}
+	for _, name := range []string{"n", strings.Repeat("n", 111), strings.Repeat("é", 200), "n" + strings.Repeat("é", 199)} {
+		for _, id := range []string{"", strings.Repeat("i", 110), strings.Repeat("i", 111), strings.Repeat("i", 399), strings.Repeat("i", 400)} {
+			for _, data := range []string{"a", "b"} {
+				got, err := Search{Name: name, ID: id}.workflowID(t.Context(), subject{Name: name, Data: data})
+				require.NoError(t, err)
+				require.LessOrEqual(t, len(got), 255)
+				require.Equal(t, strings.ToValidUTF8(got, "?"), got)
+				require.False(t, seen[got], got)
+				seen[got] = true
+				if id != "" && len(name)+len(id) <= 221 {
+					require.Regexp(t, "^"+name+"/[^/]+/"+id+"$", got)
+				}
+			}
+		}
+	}
+}
