@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"runtime"
 	"strconv"
@@ -34,11 +33,12 @@ type response struct {
 
 type server struct {
 	images   *store
+	bodies   *service.BodyReader
 	decoders *semaphore.Weighted // a decoded image is far larger than its file
 }
 
 func newHandler(images *store) http.Handler {
-	s := server{images, semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
+	s := server{images, service.NewBodyReader(maxBodyBytes), semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
 	mux := service.NewMux("PUT and DELETE /images/{id}, POST /search")
 	mux.Handle("PUT /images/{id}", route(s.put))
 	mux.Handle("DELETE /images/{id}", route(s.remove))
@@ -52,7 +52,7 @@ func newHandler(images *store) http.Handler {
 type route func(context.Context, http.ResponseWriter, *http.Request) error
 
 func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*service.Timeout) // to read and to work
+	ctx, cancel := context.WithTimeout(r.Context(), 3*service.Timeout) // to wait, to read and to work
 	defer cancel()
 	if err := answer(ctx, w, r); err != nil {
 		service.Fail(w, service.StatusOf(err), err)
@@ -128,10 +128,11 @@ func readID(r *http.Request) (int64, error) {
 
 // readImage describes the image that is the body of r.
 func (s server) readImage(ctx context.Context, w http.ResponseWriter, r *http.Request) ([]float32, error) {
-	file, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	file, release, err := s.bodies.Read(w, r)
 	if err != nil {
-		return nil, fmt.Errorf("%w: want a file of up to %d bytes: %w", service.ErrRequest, maxBodyBytes, err)
+		return nil, err
 	}
+	defer release()
 	if err := s.decoders.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}

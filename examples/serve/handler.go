@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -16,14 +14,17 @@ const maxBodyBytes = 4 << 20
 // newHandler returns the routes. Requests share the model, which is safe for that.
 func newHandler(model marginal.Predictor, patience time.Duration) http.Handler {
 	mux := service.NewMux("POST /predict")
+	bodies := service.NewBodyReader(maxBodyBytes)
 	mux.HandleFunc("POST /predict", func(w http.ResponseWriter, r *http.Request) {
-		p, err := predict(r.Context(), model, http.MaxBytesReader(w, r.Body, maxBodyBytes), patience)
+		body, release, err := bodies.Read(w, r)
 		if err != nil {
-			status := service.StatusOf(err)
-			if status == http.StatusRequestEntityTooLarge {
-				err = fmt.Errorf("a request may have up to %d rows and %d bytes", maxRows, maxBodyBytes)
-			}
-			service.Fail(w, status, err)
+			service.Fail(w, service.StatusOf(err), err)
+			return
+		}
+		defer release()
+		p, err := predict(r.Context(), model, body, patience)
+		if err != nil {
+			service.Fail(w, service.StatusOf(err), err)
 			return
 		}
 		service.Answer(w, http.StatusOK, newResponse(p))
@@ -32,7 +33,7 @@ func newHandler(model marginal.Predictor, patience time.Duration) http.Handler {
 	return mux
 }
 
-func predict(ctx context.Context, model marginal.Predictor, body io.Reader, patience time.Duration) (*marginal.Prediction, error) {
+func predict(ctx context.Context, model marginal.Predictor, body []byte, patience time.Duration) (*marginal.Prediction, error) {
 	x, err := readRows(body)
 	if err != nil {
 		return nil, err

@@ -1,11 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/marginal/marginal"
@@ -28,28 +29,36 @@ func (n *number) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func readRows(body io.Reader) (marginal.Dense, error) {
+func readRows(body []byte) (marginal.Dense, error) {
 	var request struct {
-		Rows [][]number `json:"rows"`
+		// Unmarshal skips what an array has no room for, so excess rows cost no memory.
+		Rows [maxRows + 1]json.RawMessage `json:"rows"`
 	}
-	text, err := io.ReadAll(body)
-	if err == nil {
-		err = json.Unmarshal(text, &request)
+	if err := json.Unmarshal(body, &request); err != nil {
+		return marginal.Dense{}, fmt.Errorf("%w: %w", errRequest, plainly(err))
 	}
-	var misplaced *json.UnmarshalTypeError
-	switch {
-	case errors.As(err, &misplaced): // whose own message speaks of Go types
-		err = fmt.Errorf("%w: unexpected %s before byte %d", errRequest, misplaced.Value, misplaced.Offset)
-	case err != nil:
-		err = fmt.Errorf("%w: %w", errRequest, err)
-	case len(request.Rows) == 0:
-		err = fmt.Errorf("%w: there are no rows", errRequest)
-	case len(request.Rows) > maxRows:
-		err = marginal.ErrTooLarge
-	default:
-		return marginal.DenseFromRows(request.Rows)
+	count := slices.IndexFunc(request.Rows[:], func(row json.RawMessage) bool { return row == nil })
+	if count == 0 {
+		return marginal.Dense{}, fmt.Errorf("%w: there are no rows", errRequest)
+	} else if count < 0 {
+		return marginal.Dense{}, fmt.Errorf("%w: a request may have up to %d rows", marginal.ErrTooLarge, maxRows)
 	}
-	return marginal.Dense{}, err
+	rows := make([][]number, count)
+	for i, text := range request.Rows[:count] {
+		rows[i] = make([]number, 0, bytes.Count(text, []byte(","))+1) // so that it never grows
+		if err := json.Unmarshal(text, &rows[i]); err != nil {
+			return marginal.Dense{}, fmt.Errorf("%w: row %d: %w", errRequest, i, plainly(err))
+		}
+	}
+	return marginal.DenseFromRows(rows)
+}
+
+// plainly rewords an error that speaks of Go types.
+func plainly(err error) error {
+	if misplaced, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("unexpected %s", misplaced.Value)
+	}
+	return err
 }
 
 type response struct {

@@ -98,6 +98,16 @@ func TestMistakesAreExplained(t *testing.T) {
 	require.Equal(t, http.StatusNoContent, send(t, handler, "GET", "/healthz", "").Code)
 }
 
+func TestExcessRowsAreNotDecoded(t *testing.T) {
+	for _, row := range []string{"[],", "[1],", "null,"} {
+		body := []byte(`{"rows": [` + strings.Repeat(row, 100*maxRows) + `[1]]}`)
+		require.Less(t, testing.AllocsPerRun(1, func() {
+			_, err := readRows(body)
+			require.ErrorIs(t, err, marginal.ErrTooLarge)
+		}), 2.0*maxRows)
+	}
+}
+
 type stub func(context.Context) (*marginal.Prediction, error)
 
 func (s stub) Predict(ctx context.Context, _ marginal.Input) (*marginal.Prediction, error) {

@@ -3,8 +3,10 @@ package photo
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"image"
+	"io"
 
 	"github.com/disintegration/imaging"
 	"golang.org/x/image/draw"
@@ -30,7 +32,25 @@ func Decode(file []byte, maxPixels int) (image.Image, error) {
 			marginal.ErrTooLarge, size.Width, size.Height, maxPixels, maxSide)
 	}
 	// Cameras store a turned photograph as it was shot, with a note of the turn.
-	return imaging.Decode(bytes.NewReader(file), imaging.AutoOrientation(true))
+	return imaging.Decode(exifFirst(file), imaging.AutoOrientation(true))
+}
+
+// exifFirst repeats a JPEG's Exif segment at its start. Package imaging looks for the
+// orientation only in the first APP1 segment, which may hold something else, such as XMP.
+func exifFirst(file []byte) io.Reader {
+	const startOfImage, app1, startOfScan = "\xff\xd8", 0xe1, 0xda
+	rest, isJPEG := bytes.CutPrefix(file, []byte(startOfImage))
+	// A segment is 0xff, a marker, a length that counts itself, and data.
+	for isJPEG && len(rest) >= 4 && rest[0] == 0xff && rest[1] != startOfScan {
+		size := min(2+int(binary.BigEndian.Uint16(rest[2:])), len(rest))
+		if rest[1] == 0xff { // a fill byte
+			size = 1
+		} else if rest[1] == app1 && bytes.HasPrefix(rest[4:], []byte("Exif\x00")) {
+			return io.MultiReader(bytes.NewReader(file[:2]), bytes.NewReader(rest[:size]), bytes.NewReader(file[2:]))
+		}
+		rest = rest[size:]
+	}
+	return bytes.NewReader(file)
 }
 
 // Thumbnail returns a square copy of img, laid on white.

@@ -1,5 +1,5 @@
 // Package service is what the HTTP examples share: a server with timeouts that stops
-// gracefully, and answers in JSON.
+// gracefully, a bound on the memory of requests, and answers in JSON.
 package service
 
 import (
@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Timeout is the time allowed for each of reading a request, working and answering.
+// Timeout is the time allowed for each of waiting for memory, reading a request, working and answering.
 const Timeout = 10 * time.Second
 
 // UntilSignal returns a context that an interrupt or SIGTERM ends. A second signal
@@ -26,7 +26,7 @@ func UntilSignal() (context.Context, context.CancelFunc) {
 
 // Serve answers until ctx ends, and then waits for the requests under way.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Handler: handler, ReadTimeout: Timeout, WriteTimeout: 3 * Timeout, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: Timeout, ReadTimeout: 2 * Timeout, WriteTimeout: 4 * Timeout, IdleTimeout: time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
