@@ -15,7 +15,7 @@
 // never part a group or a graph. The learner is then fitted to all the rows.
 //
 // The scores of a [Model] are log-odds, so they still rank where probabilities
-// round to 0 or 1. Every curve rises strictly: a tag, or one of two classes, is
+// round to 0 or 1. Every fitted curve rises strictly: a tag, or one of two classes, is
 // ranked as its learner ranks it, except that two scores tie if the rise between them
 // is lost in rounding. With more classes, each has a curve against the
 // rest, and a row's probabilities are divided by their sum.

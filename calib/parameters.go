@@ -20,6 +20,9 @@ type Parameters struct {
 	// second, whose f is half the lead of its score, and so is f where they score −f and f.
 	// The probabilities of more classes are divided by their sum.
 	Sigmoids []Sigmoid
+	// AllowFalling also accepts A > 0, which reverses a label's ranking. scikit-learn
+	// fits such sigmoids, as for a class that lies between two others.
+	AllowFalling bool
 	// Shares may give each label's share of the rows that the sigmoids were fitted to.
 	// Only [Model.WithPrior] needs them.
 	Shares []float64
@@ -66,6 +69,9 @@ func (p Parameters) check(curves int) error {
 	for _, s := range p.Sigmoids {
 		if err := s.check(); err != nil {
 			return err
+		}
+		if s.A > 0 && !p.AllowFalling {
+			return fmt.Errorf("calib: %w: the sigmoid with A = %g does not rise; check its sign, or set AllowFalling", marginal.ErrValue, s.A)
 		}
 	}
 	var sum float64

@@ -38,6 +38,20 @@ func TestGivenSigmoidsFollowPlattsFormula(t *testing.T) {
 	}
 }
 
+func TestAFallingSigmoidIsKept(t *testing.T) {
+	base, err := linear.Parameters{Labels: marginal.NewLabels(0, 1), Weights: marginal.Dense{Dim: 1, Data: []float32{1}}}.Model()
+	require.NoError(t, err)
+	model, err := calib.Parameters{Base: base, Sigmoids: []calib.Sigmoid{{A: math.Log(3)}}, AllowFalling: true}.Model()
+	require.NoError(t, err)
+	var file bytes.Buffer
+	require.NoError(t, marginal.Save(&file, model))
+	model, err = marginal.Load[*calib.Model](&file)
+	require.NoError(t, err)
+	p, err := model.Predict(t.Context(), marginal.Dense{Dim: 1, Data: []float32{1}})
+	require.NoError(t, err)
+	require.InDeltaSlice(t, []float64{0.75, 0.25}, p.Probabilities, 1e-9)
+}
+
 func TestGivenSharesAllowAnotherPrior(t *testing.T) {
 	labels := marginal.NewLabels(0, 1)
 	model, err := calib.Parameters{Base: echo{labels: labels}, Labels: labels, Sigmoids: []calib.Sigmoid{{A: -1}}, Shares: []float64{0.5, 0.5}}.Model()

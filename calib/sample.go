@@ -9,7 +9,7 @@ import (
 	"github.com/marginal/marginal/internal/array"
 )
 
-// A Curve maps a score to a probability, and rises strictly. It keeps infinite
+// A Curve maps a score to a probability. One that was fitted here rises strictly. It keeps infinite
 // scores as certainties: -Inf has probability 0, and +Inf has 1.
 type Curve interface {
 	// Prob returns the probability that a row which scores f is positive.

@@ -24,7 +24,7 @@ func init() {
 // StoredType implements [marginal.Storable].
 func (Sigmoid) StoredType() string { return storedPrefix + "Sigmoid" }
 
-// Encode implements [marginal.Storable]. It refuses a sigmoid that does not rise.
+// Encode implements [marginal.Storable]. It refuses a sigmoid that is flat or undefined.
 func (s Sigmoid) Encode(e *marginal.Encoder) {
 	e.Fail(s.check())
 	marginal.Put(e, "a", s.A)
@@ -37,8 +37,8 @@ func decodeSigmoid(d *marginal.Decoder) (Sigmoid, error) {
 }
 
 func (s Sigmoid) check() error {
-	if s.A >= 0 || !array.Finite(s.A) || math.IsNaN(s.B) {
-		return fmt.Errorf("calib: %w: the sigmoid with A = %g and B = %g does not rise", marginal.ErrValue, s.A, s.B)
+	if s.A == 0 || !array.Finite(s.A) || math.IsNaN(s.B) {
+		return fmt.Errorf("calib: %w: the sigmoid with A = %g and B = %g is flat or undefined", marginal.ErrValue, s.A, s.B)
 	}
 	return nil
 }

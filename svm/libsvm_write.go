@@ -113,6 +113,8 @@ func (m *Model) layOut() (*modelFile, error) {
 	switch m.rule {
 	case tagRule, sigmoidRule:
 		return nil, fmt.Errorf("%w: the format has no tags; train a model of two classes for each", marginal.ErrUnsupported)
+	case tieBreakRule:
+		return nil, fmt.Errorf("%w: the format cannot break ties by margin; import the model without BreakTies", marginal.ErrUnsupported)
 	case valueRule:
 		machine, n := m.machines[0], len(m.rows)
 		file := &modelFile{

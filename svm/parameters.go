@@ -26,6 +26,10 @@ type Parameters struct {
 	Labels []marginal.Label
 	// OneClass marks a machine without Labels as one of [OneClass], and no regression.
 	OneClass bool
+	// BreakTies gives three or more classes the scores of scikit-learn's "ovr" decision
+	// function: a class's votes plus s/(3(|s| + 1)), where s is the sum of its margins.
+	// The best score is chosen (break_ties). CalibratedClassifierCV calibrates these scores.
+	BreakTies bool
 
 	// SupportVectors is a [marginal.Dense] or a [marginal.Sparse], class after class
 	// (support_vectors_). Under [kernel.Precomputed] it is sparse, and each row has
@@ -84,6 +88,9 @@ func (p Parameters) assemble() (*Model, error) {
 		return m, nil
 	}
 	m.rule, m.labels = voteRule, slices.Clone(p.Labels)
+	if p.BreakTies && len(p.Labels) > 2 {
+		m.rule = tieBreakRule
+	}
 	m.machines, m.groups = p.pairs(m.rows)
 	if len(p.ProbA) > 0 {
 		m.odds = sigmoids{a: slices.Clone(p.ProbA), b: slices.Clone(p.ProbB), alwaysCoupled: true}

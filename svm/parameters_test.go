@@ -1,6 +1,7 @@
 package svm_test
 
 import (
+	"io"
 	"math"
 	"testing"
 
@@ -43,6 +44,23 @@ func TestASinglePairIsCoupledToo(t *testing.T) {
 	model, err = model.WithSigmoid(-1, 0)
 	require.NoError(t, err)
 	assert.InDeltaSlice(t, []float64{0.4975, 0.5025}, predict(t, reloaded(t, model), x).Probabilities, 1e-6)
+}
+
+// Each class wins one pair, so the sums of their margins decide: −1, −2 and 3.
+func TestBreakTiesScoresVotesAndMargins(t *testing.T) {
+	p := threeParameters()
+	p.Coefficients, p.Intercepts, p.BreakTies = [][]float64{{0, 0, 0}, {0, 0, 0}}, []float64{3, -4, 1}, true
+	model, err := p.Model()
+	require.NoError(t, err)
+	saved, file, err := marginal.Open[*svm.Model]("testdata/break-ties.mrgl")
+	require.NoError(t, err)
+	require.NoError(t, file.Close())
+	for _, model := range []*svm.Model{model, saved} {
+		got := predict(t, model, p.SupportVectors.Subset([]int{0}))
+		assert.InDeltaSlice(t, []float64{1 - 1.0/6, 1 - 2.0/9, 1 + 3.0/12}, got.Scores, 1e-12)
+		assert.Equal(t, []int{2}, got.Decided.(marginal.Classes).Index)
+	}
+	require.ErrorIs(t, svm.LIBSVM{}.Write(io.Discard, model), marginal.ErrUnsupported)
 }
 
 func TestVectorsThatNoMachineUses(t *testing.T) {

@@ -42,7 +42,9 @@ var (
 	// marginRule is only loaded: models that were saved with it keep their choices.
 	marginRule = newRule(rule{"pairs", fitsPairs, scoreMargins, marginal.DecideClasses})
 	voteRule   = newRule(rule{"votes", hasAllPairs, scoreVotes, marginal.DecideClasses})
-	tagRule    = newRule(rule{"tags", fitsEachLabel, scoreDirectly, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
+	// tieBreakRule is scikit-learn's, for imported models.
+	tieBreakRule = newRule(rule{"votes and confidence", hasAllPairs, scoreVotesAndConfidence, marginal.DecideClasses})
+	tagRule      = newRule(rule{"tags", fitsEachLabel, scoreDirectly, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
 		return marginal.DecideTags(labels, scores, 0)
 	}})
 	valueRule = newRule(rule{"values", fitsValue, scoreDirectly, func(_ []marginal.Label, scores []float64) *marginal.Prediction {
@@ -50,7 +52,9 @@ var (
 	}})
 )
 
-func (r *rule) takesVotes() bool { return r == pairRule || r == marginRule || r == voteRule }
+func (r *rule) takesVotes() bool {
+	return r == pairRule || r == marginRule || r == voteRule || r == tieBreakRule
+}
 
 func fitsPairs(h *head) bool {
 	return len(h.machines) > 0 && !slices.ContainsFunc(h.machines, func(m Machine) bool {
@@ -110,6 +114,26 @@ func scoreVotes(h *head, scores, values, votes []float64) {
 		return
 	}
 	countVotes(h, scores, values, votes, ties{zeroForLater: true})
+}
+
+// scoreVotesAndConfidence gives a class its votes plus s/(3(|s| + 1)), where s is the sum
+// of its margins. That term lies within ±1/3, so it only orders classes of equal votes.
+func scoreVotesAndConfidence(h *head, scores, values, sums []float64) {
+	clear(scores)
+	clear(sums[:len(scores)])
+	for i, f := range values {
+		m := &h.machines[i]
+		sums[m.Positive] += f
+		sums[m.Negative] -= f
+		if f > 0 {
+			scores[m.Positive]++
+		} else {
+			scores[m.Negative]++
+		}
+	}
+	for j, s := range sums[:len(scores)] {
+		scores[j] += s / (3 * (math.Abs(s) + 1))
+	}
 }
 
 // ties says how a value of 0, and equal votes, are settled.

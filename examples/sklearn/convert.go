@@ -27,7 +27,7 @@ func (e *exported) model() (*feature.Model, error) {
 		return nil, err
 	}
 	if e.Sigmoids != nil {
-		calibrated, err := calib.Parameters{Base: predictor, Sigmoids: e.Sigmoids}.Model()
+		calibrated, err := calib.Parameters{Base: predictor, Sigmoids: e.Sigmoids, AllowFalling: true}.Model()
 		if err != nil {
 			return nil, err
 		}

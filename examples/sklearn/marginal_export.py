@@ -41,12 +41,12 @@ def export(model: BaseEstimator, rows: Rows, path: str | Path) -> None:
         *more, base = flatten(inner)
         steps += more
         fields["Steps"] += [describe_step(step) for step in more]
-        if type(base) in KERNEL and len(base.classes_) > 2:
-            raise Unsupported(last, "it calibrates the votes of more than two classes; use SVC(probability=True)")
+        if type(base) in KERNEL and len(base.classes_) > 2 and base.decision_function_shape != "ovr":
+            raise Unsupported(last, "it takes the values of pairs for those of classes; use decision_function_shape='ovr'")
     if type(base) in LINEAR:
         fields["Linear"] = describe_linear(base, calibrated=base is not last)
     elif type(base) in KERNEL:
-        fields["SVM"] = describe_svm(base)
+        fields["SVM"] = describe_svm(base, calibrated=base is not last)
     else:
         raise Unsupported(base, "want one of " + ", ".join(kind.__name__ for kind in LINEAR + KERNEL))
     fields["Check"] = answers(model, steps, base, rows, calibrated=base is not last)
@@ -93,9 +93,8 @@ def describe_calibration(model: calibration.CalibratedClassifierCV) -> tuple[Bas
     if model.method != "sigmoid" or len(model.calibrated_classifiers_) != 1:
         raise Unsupported(model, "want method='sigmoid' and ensemble=False")
     fitted = model.calibrated_classifiers_[0]
-    if any(curve.a_ >= 0 for curve in fitted.calibrators):
-        raise Unsupported(model, "a sigmoid reverses the ranking of its scores")
-    return fitted.estimator, [{"A": curve.a_, "B": curve.b_} for curve in fitted.calibrators]
+    least = np.finfo(float).tiny  # marginal takes no slope of exactly 0
+    return fitted.estimator, [{"A": curve.a_ or -least, "B": curve.b_} for curve in fitted.calibrators]
 
 
 def describe_linear(model: BaseEstimator, calibrated: bool) -> Fields:
@@ -114,7 +113,7 @@ def describe_linear(model: BaseEstimator, calibrated: bool) -> Fields:
     return fields
 
 
-def describe_svm(model: BaseEstimator) -> Fields:
+def describe_svm(model: BaseEstimator, calibrated: bool) -> Fields:
     if model.kernel not in ("linear", "poly", "rbf", "sigmoid"):
         raise Unsupported(model, "its kernel is precomputed or a function")
     gamma = model._gamma  # the number that "scale" or "auto" came to
@@ -128,9 +127,7 @@ def describe_svm(model: BaseEstimator) -> Fields:
         "OneClass": type(model) is svm.OneClassSVM,
     }
     if is_classifier(model):
-        if model.break_ties and len(model.classes_) > 2:
-            raise Unsupported(model, "break_ties=True")
-        fields |= {"Labels": labels(model.classes_), "Counts": model.n_support_}
+        fields |= {"Labels": labels(model.classes_), "Counts": model.n_support_, "BreakTies": calibrated or model.break_ties}
         if hasattr(model, "predict_proba"):
             fields |= {"ProbA": model.probA_, "ProbB": model.probB_}
     if model.kernel == "linear":
@@ -169,6 +166,8 @@ def answers(model: BaseEstimator, steps: list[BaseEstimator], base: BaseEstimato
         # In marginal a positive value always speaks for the later class; here, only if there are two.
         check["Pairs"] = (pairs if len(base.classes_) == 2 else -pairs).ravel()
         clearance = abs(pairs).min(axis=1)
+        if base.break_ties and len(base.classes_) > 2:
+            clearance = np.minimum(clearance, lead(base.decision_function(rows)))
     else:
         scores = model.decision_function(rows)
         scores = scores if scores.ndim == 2 else np.column_stack([-scores, scores])

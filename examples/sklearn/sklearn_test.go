@@ -50,7 +50,7 @@ func (r recorded) check(t *testing.T, name string, p *marginal.Prediction) {
 	switch {
 	case len(r.Decisions) == p.Len():
 		require.InDeltaSlice(t, r.Decisions, p.Column(p.Columns()-1), 1e-4)
-	case name == "linear-svc-many":
+	case name == "linear-svc-many", name == "svc-break-ties":
 		require.InDeltaSlice(t, r.Decisions, p.Scores, 1e-4)
 	}
 }

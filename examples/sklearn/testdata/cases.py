@@ -18,6 +18,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, LogisticRegressionCV, Ridge
@@ -45,6 +46,8 @@ names = np.array(["zebra", "ápple", "10", "9"])[index]
 numbers = np.array([7, -3, 100, 0])[index]
 two = np.array(["yes", "no"])[index % 2]
 values = x @ rng.normal(size=7) + 3
+iris, order = load_iris(), rng.permutation(150)
+flowers, species = iris.data[order].astype(np.float32).astype(float), iris.target_names[iris.target[order]]
 
 
 def svc(**settings):
@@ -93,6 +96,14 @@ cases = {
     "calibrated-svc": (calibrated(pipe(StandardScaler(), SVC())), wide, two),
     "calibrated-linear": (pipe(StandardScaler(), calibrated(LinearSVC())), wide, names),
     "calibrated-frozen": (calibrated(FrozenEstimator(LogisticRegression().fit(x, names))), x, names),
+    "calibrated-svc-many": (calibrated(SVC()), x, names),
+    "calibrated-svc-iris": (calibrated(SVC(), cv=5), flowers, species),
+    "calibrated-svc-linear": (calibrated(pipe(StandardScaler(), svc(kernel="linear"))), wide, numbers),
+    "calibrated-nu-svc-sparse": (calibrated(NuSVC(nu=0.3)), thin, names),
+    "calibrated-logistic-iris": (calibrated(LogisticRegression(max_iter=1000), cv=5), flowers, species),
+    "calibrated-reversed": (calibrated(FrozenEstimator(LinearSVC().fit(-x, two))), x, two),
+    "calibrated-flat": (calibrated(FrozenEstimator(LinearSVC(penalty="l1", C=1e-6).fit(x, two))), x, two),
+    "svc-break-ties": (svc(break_ties=True), x, names),
 }
 recorded = {}
 for name, (model, rows, y) in cases.items():
@@ -110,6 +121,7 @@ for name, (model, rows, y) in cases.items():
     if len(answers) == 1:
         answers["Decisions"] = model.predict(test).ravel().tolist()
     recorded[name] = answers
+assert any(curve.a_ > 0 for curve in cases["calibrated-logistic-iris"][0].calibrated_classifiers_[0].calibrators)
 Path("cases.json").write_text(json.dumps(recorded))
 
 
@@ -124,15 +136,13 @@ for reason, model, rows, y in [
     ("Normalizer", pipe(Normalizer("max"), SVC()), x, two),
     ("clip", pipe(MinMaxScaler(clip=True), SVC()), x, two),
     ("rounding", pipe(PCA(whiten=True), SVC()), wide, two),
-    ("break_ties", SVC(break_ties=True), x, names),
     ("precomputed", SVC(kernel="precomputed"), x @ x.T, two),
     ("constant", SVC(kernel="poly", degree=0), x, two),
     ("more than one target", Ridge(), x, x[:, :2]),
     ("multinomial", LogisticRegression(multi_class="multinomial"), x, two),
     ("ensemble", calibrated(LinearSVC(), ensemble=True), x, two),
     ("sigmoid", calibrated(LinearSVC(), method="isotonic"), x, two),
-    ("votes", calibrated(SVC()), x, names),
-    ("reverses", calibrated(FrozenEstimator(LinearSVC().fit(-x, two))), x, two),
+    ("pairs", calibrated(SVC(decision_function_shape="ovo")), x, names),
 ]:
     try:
         export(model.fit(rows, y), rows, "refused.json")
