@@ -42,6 +42,13 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		names[i], tagged[i], values[i] = "abc"[i%3:][:1], []int{i % 3, 3 + i%2}, float64(x.Row(i)[1]-x.Row(i)[2])
 		words.Names[i] = []string{"w" + strconv.Itoa(i%6), "p" + strconv.Itoa(i%5)}
 	}
+	table := marginal.Mixed{{Name: "size", Numbers: make([]float32, n)}, {Name: "colour", Text: make([]string, n)}}
+	for i := range n {
+		table[0].Numbers[i], table[1].Text[i] = x.Row(i)[1], []string{"red", "", "blue", "<0"}[i%4]
+		if i%5 == 0 {
+			table[0].Numbers[i] = float32(math.NaN())
+		}
+	}
 	classes := func(x marginal.Input) marginal.Dataset { return marginal.Dataset{X: x, Y: marginal.NewClasses(names)} }
 	chains := func(nodes marginal.Input) marginal.Dataset {
 		graphs, err := crf.Chains(nodes, []int{9, 12, 15})
@@ -70,6 +77,7 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		"kernel-maps":      {after(kernel.Nystrom{Components: 6}, kernel.Fourier{Components: 8}), dense},
 		"hashing":          {after(feature.Hashing{Dim: 32}), classes(words)},
 		"dictionary":       {after(feature.Dictionary{}), classes(words)},
+		"table":            {after(feature.Impute{}, feature.OneHot{}), classes(table)},
 		"views":            {after(feature.OnView{Step: feature.MinMax{}}, feature.SelectView{}), views},
 		"search":           {cv.Search{Candidates: cv.List(knn.Classifier{K: 1}, knn.Classifier{K: 3})}, dense},
 		"search-strings":   {cv.Search{Candidates: cv.List(after(feature.Dictionary{}))}, classes(words)},

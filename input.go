@@ -7,7 +7,7 @@ import (
 
 var errNoInput = fmt.Errorf("%w: the input is nil", ErrEmpty)
 
-// An Input is rows that can be counted and subset. [Dense], [Sparse] and [Views]
+// An Input is rows that can be counted and subset. [Dense], [Sparse], [Mixed] and [Views]
 // implement it, and so can any type that a learner knows how to read.
 type Input interface {
 	// Len returns the number of rows.

@@ -3,13 +3,16 @@ package dataset
 import (
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/marginal/marginal"
 )
 
-// A Table is a Dataset whose X is a [marginal.Dense], with the names of its
-// columns. Tags are named by their labels. A file without a header gives no names.
+// A Table is a Dataset with the names of its columns. Its X is a [marginal.Dense], or a
+// [marginal.Mixed] if some feature is text or missing. Tags are named by their labels.
+// A file without a header gives no names.
 type Table struct {
 	marginal.Dataset
 
@@ -24,8 +27,8 @@ type Header int
 
 // The kinds of header.
 const (
-	// CheckedHeader takes the first row as names. If a feature's name is a number,
-	// and no column is chosen by name, the row might be data: that is an error.
+	// CheckedHeader takes the first row as names. If no column is chosen by name, and a
+	// feature's name is a number or a name comes again in its column, that is an error.
 	CheckedHeader Header = iota
 	// WithHeader takes the first row as names, even if they are numbers.
 	WithHeader
@@ -33,13 +36,30 @@ const (
 	NoHeader
 )
 
+// Comments says what a line of a CSV file is if it starts with #.
+type Comments int
+
+// The ways to read such a line.
+const (
+	// CheckedComments passes over it, unless it is the header, as NumPy writes that.
+	// If it could be a row, that is an error.
+	CheckedComments Comments = iota
+	// WithComments always passes over it.
+	WithComments
+	// NoComments reads it as any other line.
+	NoComments
+)
+
 // CSV says how to read a table of delimited text. The zero value reads every
 // column as a feature. Set at most one of Classes, Tags and Values.
 //
-// Blank rows, comments, titles above the header, padding around cells, and a first
-// column without a name (the row index of pandas and R) are passed over. True and
-// false read as 1 and 0. A missing feature is an error, and so is a column of
-// integers that rounding to float32 would merge, as it does IDs and times.
+// It finds the separator and the decimal mark, and passes over blank lines, comments,
+// one-cell titles above the header, padding around cells, and an unnamed first column
+// that counts the rows. Everything else is data, or an error that names its setting.
+//
+// A feature is a column of numbers (true and false are 1 and 0) or of text. An empty
+// cell is missing, and among numbers so are NA, NaN, NULL and ?. A word among numbers
+// is an error, unless Text lists the column or it is a short scale such as 2, 4, more.
 type CSV struct {
 	// Classes is one column of labels. A cell that is an integer gives an int, and
 	// any other a string, as does one with a leading zero such as 007.
@@ -58,6 +78,8 @@ type CSV struct {
 	Features Columns
 	// Ignore are columns to pass over, such as file names.
 	Ignore Columns
+	// Text are features to read as categories even if they look like numbers, such as postcodes.
+	Text Columns
 
 	// Labels are the first classes of the result, in this order, whether or not the
 	// file has them. The file's other classes follow in ascending order.
@@ -73,17 +95,21 @@ type CSV struct {
 	// Decimal is the decimal mark, a point or a comma. By default the numbers decide,
 	// and it is an error if they leave open whether 1,234 is above a thousand.
 	Decimal rune
+	// KeepEmptyRows reads a row of empty cells as missing values. By default it is a blank
+	// line in a table that has targets, and an error in any other.
+	KeepEmptyRows bool
 
-	dim int // that Like demands
+	kinds []kind // of each feature, as Like demands
+	mixed bool   // Like was given a Mixed
 }
 
 // Like returns f set to read a test file with the features and labels of train.
-// Columns are found by their names in train, in whatever order the file has them.
+// Columns are found by their names in train, in whatever order the file has them,
+// and are read as numbers or as text as they were there.
 // If the test file has no targets, weights or groups, clear those fields afterwards.
 func (f CSV) Like(train Table) CSV {
-	if x, ok := train.X.(marginal.Dense); ok {
-		f.dim = x.Dim
-	}
+	f.Text = Columns{}
+	f.kinds, f.mixed = kindsOf(train.X)
 	if y, ok := train.Y.(marginal.Classes); ok {
 		f.Labels = y.Labels
 	}
@@ -106,13 +132,30 @@ func (f CSV) Like(train Table) CSV {
 	return f
 }
 
+// kindsOf returns the kind of each feature of x, and whether it is a Mixed.
+func kindsOf(x marginal.Input) (kinds []kind, mixed bool) {
+	if dense, ok := x.(marginal.Dense); ok {
+		return slices.Repeat([]kind{numeric}, max(dense.Dim, 0)), false
+	}
+	columns, mixed := x.(marginal.Mixed)
+	kinds = make([]kind, len(columns))
+	for i, c := range columns {
+		if c.Text != nil {
+			kinds[i] = givenText
+		} else if slices.ContainsFunc(c.Numbers, func(v float32) bool { return !math.IsNaN(float64(v)) }) {
+			kinds[i] = numeric
+		}
+	}
+	return kinds, mixed
+}
+
 // Read reads UTF-8 text, or UTF-16 with a byte-order mark.
 func (f CSV) Read(r io.Reader) (Table, error) {
 	table, err := f.read(r)
 	return result("csv", table, err)
 }
 
-const separators = "\t;|, " // in order of preference: names and numbers may hold commas
+const separators = "\t;|, "
 
 func (f CSV) validate() error {
 	for _, u := range f.uses() {

@@ -1,45 +1,30 @@
 package dataset
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/parse"
 )
-
-// missingMarkers are what R, pandas, databases and spreadsheets write for no value.
-var missingMarkers = []string{"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?"}
-
-func isMissing(cell []byte) bool { return slices.Contains(missingMarkers, string(cell)) }
 
 var spreadsheetError = regexp.MustCompile(`^#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)$`)
 
-// lostNumber matches the errors of spreadsheets in any language, such as #SPILL!, #WERT! and #NV,
-// and the #### of a column that is too narrow.
-var lostNumber = regexp.MustCompile(`^#(#{2,}|[¡¿]?\p{Lu}[\p{Lu}\d/_.]*[!?]?)$`)
+// formattedNumber matches what stands for a number and is not read as one: digits with
+// thousands separators, a currency or a percent sign, an infinity, or a float that overflows.
+var formattedNumber = regexp.MustCompile(`^[-+−(]?\p{Sc}?\pZ?[-−]?(\p{Nd}[\p{Nd}.,'’_\pZ]*([eE][-+]?\d+)?|(?i:inf|infinity))[%\p{Sc}]?[-)]?$`)
 
 // isNoName reports whether a cell more likely stands for a lost value than for a name.
-func isNoName(cell string) bool { return isMissing([]byte(cell)) || spreadsheetError.MatchString(cell) }
-
-func parseBool(cell []byte) (v float64, ok bool) {
-	if bytes.EqualFold(cell, []byte("true")) {
-		return 1, true
-	}
-	return 0, bytes.EqualFold(cell, []byte("false"))
+func isNoName(cell string) bool {
+	return parse.IsMissing([]byte(cell)) || spreadsheetError.MatchString(cell)
 }
 
 // isNumber reports whether a cell could be read as a feature.
 func isNumber(cell []byte) bool {
-	if bare := trim(cell); len(bare) == 0 || strings.IndexByte("0123456789+-.,", bare[0]) < 0 { // spares a name the cost of an error
-		_, ok := parseBool(bare)
-		return ok
-	}
-	_, err := new(numbers).parse(cell, 64)
-	return err == nil
+	_, ok := parse.Number(cell)
+	return ok
 }
 
 // integerLabel matches 7, +7 and 7.0 and NumPy's 7.00e+00, but no code such as 007 or 7e1.
@@ -67,7 +52,7 @@ func needsEscape(text string) bool {
 	bare := strings.TrimSpace(text)
 	first, _ := utf8.DecodeRuneInString(bare)
 	return bare != "" && (strings.ContainsRune("=+-@＝＋－＠", first) || text[0] == '\t' ||
-		isNumber([]byte(bare)) || isNoName(bare) || strings.HasPrefix(bare, pandasUnnamed))
+		isNumber([]byte(bare)) || formattedNumber.MatchString(bare) || isNoName(bare) || strings.HasPrefix(bare, pandasUnnamed))
 }
 
 // escape returns text as a cell, marked as text by an apostrophe and quoted where needed.

@@ -43,6 +43,7 @@ const (
 	groupRole
 	featureRole
 	ignoredRole
+	textRole // of some features
 	roles
 )
 
@@ -62,6 +63,7 @@ func (f CSV) uses() [roles]use {
 		groupRole:   {"Groups", f.Groups, true},
 		featureRole: {"Features", f.Features, false},
 		ignoredRole: {"Ignore", f.Ignore, false},
+		textRole:    {"Text", f.Text, false},
 	}
 }
 
@@ -75,6 +77,9 @@ func (f CSV) plan(h heading) (plan, error) {
 		var err error
 		if p[role], err = h.find(u.columns); err != nil {
 			return p, fmt.Errorf("%s: %w", u.field, err)
+		}
+		if role == int(textRole) {
+			continue
 		}
 		for _, j := range p[role] {
 			if usedBy[j] != "" {
@@ -90,11 +95,16 @@ func (f CSV) plan(h heading) (plan, error) {
 			}
 		}
 	}
+	for _, j := range p[textRole] {
+		if !slices.Contains(p[featureRole], j) {
+			return p, fmt.Errorf("%w: %s is in Text, and is not a feature", marginal.ErrSetting, h.describe(j))
+		}
+	}
 	switch dim := len(p[featureRole]); {
 	case dim == 0:
 		return p, fmt.Errorf("%w: no column is left for the features; %s", marginal.ErrShape, adviceTitle)
-	case f.dim > 0 && dim != f.dim:
-		return p, fmt.Errorf("%w: %d features, and the training table has %d", marginal.ErrShape, dim, f.dim)
+	case len(f.kinds) > 0 && dim != len(f.kinds):
+		return p, fmt.Errorf("%w: %d features, and the training table has %d", marginal.ErrShape, dim, len(f.kinds))
 	}
 	if f.Header == CheckedHeader && !f.choosesByName() {
 		if err := h.checkNotData(p[featureRole]); err != nil {

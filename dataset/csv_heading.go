@@ -25,7 +25,7 @@ const (
 )
 
 func newHeading(row [][]byte) heading {
-	h := heading{index: make(map[string]int, len(row)), cells: slices.Grow([]string(nil), len(row)), names: slices.Grow([]string(nil), len(row))}
+	h := heading{index: make(map[string]int, len(row))}
 	for j, cell := range row {
 		text := string(cell)
 		name := unescape(text)
@@ -96,8 +96,6 @@ func (h heading) find(c Columns) ([]int, error) {
 			return nil, fmt.Errorf("%w: position %d of %d columns; %s", marginal.ErrShape, j, h.width, adviceTitle)
 		case j < 0:
 			j += h.width
-		case h.unnamed(0):
-			return nil, fmt.Errorf("%w: position %d may or may not count the unnamed first column; use Named or Last", marginal.ErrSetting, j)
 		}
 		found = append(found, j)
 	}
@@ -123,7 +121,7 @@ func (h heading) checkNames(used []int) error {
 	for _, j := range used {
 		switch {
 		case h.unnamed(j):
-			return fmt.Errorf("%w: %s has no name; name it, or set Header to NoHeader", marginal.ErrFormat, h.describe(j))
+			return fmt.Errorf("%w: %s has no name; name it or choose another, or set Header to NoHeader", marginal.ErrFormat, h.describe(j))
 		case h.index[h.names[j]] == repeated:
 			return errRepeated(h.names[j])
 		}
@@ -137,10 +135,14 @@ func (h heading) checkNames(used []int) error {
 func (h heading) checkNotData(features []int) error {
 	for _, j := range features {
 		if isNumber([]byte(h.cells[j])) {
-			return fmt.Errorf("%w: %.40q may be a value or a column's name; set Header to NoHeader or WithHeader", marginal.ErrFormat, h.cells[j])
+			return errHeaderOrData(h.cells[j])
 		}
 	}
 	return nil
+}
+
+func errHeaderOrData(cell string) error {
+	return fmt.Errorf("%w: %.40q may be a value or a column's name; set Header to NoHeader or WithHeader", marginal.ErrFormat, cell)
 }
 
 // namesOf returns the names of some columns, or nil if there is no header.

@@ -3,7 +3,6 @@ package dataset
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
@@ -11,11 +10,10 @@ import (
 
 // A labelColumn collects classes or groups.
 type labelColumn struct {
-	set      *parse.LabelSet
-	byCell   map[string]int
-	names    nameWatch
-	ids      []int
-	remarked []sighting // the new cells with " #" that the caller did not list
+	set    *parse.LabelSet
+	byCell map[string]int
+	names  spellings
+	ids    []int
 
 	word   sighting // the last new cell of plain text that the caller did not list
 	wordID int
@@ -23,7 +21,7 @@ type labelColumn struct {
 
 func newLabelColumn(given []marginal.Label) (*labelColumn, error) {
 	set, err := parse.NewLabelSet(given)
-	return &labelColumn{set: set, byCell: map[string]int{}, names: watchCodes(given)}, err
+	return &labelColumn{set: set, byCell: map[string]int{}, names: newSpellings(given)}, err
 }
 
 func (c *labelColumn) add(cell []byte, line int) error {
@@ -38,9 +36,6 @@ func (c *labelColumn) add(cell []byte, line int) error {
 		c.byCell[text] = id
 		if label == marginal.NewLabel(text) && !c.set.WasGiven(label) {
 			c.word, c.wordID = sighting{line, text}, id
-			if strings.Contains(text, " #") {
-				c.remarked = append(c.remarked, c.word)
-			}
 		}
 	}
 	c.ids = append(c.ids, id)
@@ -63,18 +58,6 @@ func (c *labelColumn) label(cell string) (marginal.Label, error) {
 		return label, err
 	}
 	return label, c.names.add(label.String())
-}
-
-// checkRemarks reports a class that is another with a comment after it.
-func (c *labelColumn) checkRemarks() error {
-	for _, remarked := range c.remarked {
-		name, _, _ := strings.Cut(remarked.cell, " #")
-		if _, known := c.byCell[strings.TrimSpace(name)]; known {
-			return fmt.Errorf("line %d: %w: the class %.40q may end in a comment; put that on a line of its own, or list the class in Labels",
-				remarked.line, marginal.ErrValue, remarked.cell)
-		}
-	}
-	return nil
 }
 
 // checkStray reports one word in a column of integers, which is more likely a slip than a class.

@@ -3,7 +3,6 @@ package dataset
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
@@ -36,54 +35,27 @@ func newNumbers(decimal rune) numbers {
 }
 
 func (n *numbers) parse(cell []byte, bits int) (float64, error) {
-	mark, text := &n.point, cell
-	at := -1
-	if !n.point.certain || n.comma.certain {
-		if at = bytes.IndexByte(cell, ','); at >= 0 {
-			mark, text = &n.comma, n.withPoint(cell, at)
-		} else {
-			at = bytes.IndexByte(cell, '.')
+	if cell = trim(cell); !parse.StartsNumber(cell) { // it may be padded inside its quotes
+		if v, ok := parse.Bool(cell); ok {
+			return v, nil
 		}
 	}
-	v, err := parse.Float(text, bits)
-	if err != nil {
-		return n.parseOther(cell, bits, err)
+	mark, text, at := &n.point, cell, bytes.IndexByte(cell, ',')
+	if at >= 0 {
+		n.scratch = append(n.scratch[:0], cell...)
+		n.scratch[at] = '.'
+		mark, text = &n.comma, n.scratch
+	} else if !mark.certain {
+		at = bytes.IndexByte(cell, '.')
 	}
-	if at >= 0 && !mark.certain {
+	v, err := parse.Float(text, bits)
+	switch {
+	case err != nil && mark == &n.comma:
+		return 0, fmt.Errorf("%w: %.40q is not a number", marginal.ErrFormat, cell)
+	case err == nil && at >= 0 && !mark.certain:
 		err = mark.see(cell, at, n.line)
 	}
 	return v, err
-}
-
-func (n *numbers) withPoint(cell []byte, comma int) []byte {
-	n.scratch = append(n.scratch[:0], cell...)
-	n.scratch[comma] = '.'
-	return n.scratch
-}
-
-var formatted = regexp.MustCompile(`^\P{L}*\d\P{L}*$`)
-
-// parseOther reads a cell that parse.Float refused with err, or says what to do about it.
-func (n *numbers) parseOther(cell []byte, bits int, err error) (float64, error) {
-	if v, ok := parseBool(cell); ok {
-		return v, nil
-	}
-	if bare := bytes.TrimSpace(cell); len(bare) < len(cell) { // padded inside quotes
-		return n.parse(bare, bits)
-	}
-	if at := bytes.IndexByte(cell, ','); at >= 0 {
-		if v, err := parse.Float(n.withPoint(cell, at), bits); err == nil {
-			return v, n.comma.see(cell, at, n.line)
-		}
-		err = fmt.Errorf("%w: %.40q is not a number", marginal.ErrFormat, cell)
-	}
-	switch {
-	case isMissing(cell):
-		return 0, fmt.Errorf("%w: the value is missing (%q); fill it in, or drop the row or the column", marginal.ErrNotFinite, cell)
-	case formatted.Match(cell):
-		return 0, fmt.Errorf("%w; save plain numbers, without thousands separators or units, or Ignore the column", err)
-	}
-	return 0, fmt.Errorf("%w; give the column another use or Ignore it, or remove or Skip the row if it is not data", err)
 }
 
 // see notes a number that has the mark at the given byte.

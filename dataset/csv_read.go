@@ -1,182 +1,213 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
 )
 
-// A csvReader collects the rows of a file.
-type csvReader struct {
-	*records
-	heading   heading
-	plan      plan
-	numbers   numbers
-	comments  commentCheck
-	roundings roundings
-	firstLine int   // of the header, or else of the first row
-	fields    int   // in each row of data
-	unnamed   []int // columns that must be empty, lest data be lost
-	lastUsed  bool  // some row has filled its last field
-	totalSeen bool  // some row starts with Total
-	totalLine int   // of the first such row, while it is the last row
-
-	features        parse.Pile[float32]
-	classes, groups *labelColumn
-	marks           parse.Pile[marginal.Mark]
-	values, weights []float64
+// A csvFile is the rows of a file, and what each column is for. They can be read more than once.
+type csvFile struct {
+	CSV
+	body    *records // at the first row of data
+	heading heading
+	plan    plan
 }
 
 func (f CSV) read(r io.Reader) (Table, error) {
-	c, err := f.open(r)
+	if err := f.validate(); err != nil {
+		return Table{}, err
+	}
+	lines, err := readLines(r)
 	if err != nil {
 		return Table{}, err
 	}
-	more := true
-	if f.Header != NoHeader || c.hashed && c.isComment(bytes.Join(c.cells, []byte{c.separator})) {
-		more, err = c.next()
+	file, err := f.open(lines)
+	if err != nil {
+		return Table{}, err
 	}
-	for ; more; more, err = c.next() {
-		if err := c.addRow(); err != nil {
-			return Table{}, fmt.Errorf("line %d: %w", c.line, err)
-		}
+	// Features are taken for numbers. If some prove to be text, the rows are read again.
+	c, err := file.collect(file.declaredKinds())
+	for c != nil && c.features.foundText {
+		c, err = file.collect(c.features.kinds)
 	}
-	if err := cmp.Or(err, c.check()); err != nil {
+	if err != nil {
+		return Table{}, err
+	}
+	if err := c.check(); err != nil {
 		return Table{}, err
 	}
 	table := c.table()
 	return table, table.Validate()
 }
 
-// open reads up to the first row and finds the columns in it.
-func (f CSV) open(r io.Reader) (*csvReader, error) {
-	if err := f.validate(); err != nil {
+// open finds the columns.
+func (f CSV) open(lines [][]byte) (*csvFile, error) {
+	r, err := f.openRecords(lines)
+	if err != nil {
 		return nil, err
 	}
+	file := &csvFile{CSV: f, body: r.from(r.read)}
+	hashed := hasHash(r.peek())
+	if err := r.split(); err != nil {
+		return nil, err
+	}
+	switch {
+	case f.Header == NoHeader:
+		file.heading.width = len(r.cells)
+	case hashed && f.Comments == CheckedComments:
+		file.heading, file.body.read = commentedHeading(r.cells, r.separator), r.read
+	default:
+		file.heading, file.body.read = newHeading(r.cells), r.read
+	}
+	if f.Header == NoHeader && filledWidth(r.cells) < len(r.cells) {
+		if err := file.dropEmptyEnd(); err != nil {
+			return nil, err
+		}
+	}
+	if file.plan, err = f.plan(file.heading); err != nil {
+		return nil, fmt.Errorf("line %d: %w", r.line, err)
+	}
+	return file, nil
+}
+
+// dropEmptyEnd keeps a separator at the end of every row from opening a column, unless
+// the settings allow for a column that is empty.
+func (f *csvFile) dropEmptyEnd() error {
+	width := 0
+	err := f.eachRow(func(cells [][]byte, _ int) error {
+		width = max(width, filledWidth(cells))
+		return nil
+	})
+	switch {
+	case err != nil || width == f.heading.width:
+		return err
+	case f.Tags.last > 0 || slices.Contains(f.Tags.positions, -1):
+		return fmt.Errorf("%w: every row ends in %q, which may be a tag that nobody judged or no column at all; add a header", marginal.ErrFormat, f.body.separator)
+	case f.Tags.len()+f.Ignore.len()+f.Features.len() == 0:
+		f.heading.width = width
+	}
+	return nil
+}
+
+// eachRow passes each row of data to do, with its line. All have the same number of fields.
+func (f *csvFile) eachRow(do func(cells [][]byte, line int) error) error {
+	r, fields := f.body.from(f.body.read), 0
+	hasTarget := f.Classes.len()+f.Tags.len()+f.Values.len() > 0
+	for line := r.peek(); line != nil; line = r.peek() {
+		if f.Comments != NoComments && hasHash(line) {
+			if f.Comments == CheckedComments && !r.isComment(line, cmp.Or(fields, f.heading.width)) {
+				return errComment(r, r.read)
+			}
+			r.read++
+			continue
+		}
+		if err := r.split(); err != nil {
+			return err
+		}
+		if filledWidth(r.cells) == 0 && !f.KeepEmptyRows {
+			if hasTarget || len(r.cells) < f.heading.width {
+				continue
+			}
+			return fmt.Errorf("line %d: %w: a row of empty cells may be blank or hold missing values; remove it, or set KeepEmptyRows", r.line, marginal.ErrFormat)
+		}
+		if fields == 0 && len(r.cells) >= f.heading.width {
+			fields = len(r.cells)
+		}
+		if len(r.cells) != fields {
+			return fmt.Errorf("line %d: %w: %d fields parted by %q, want %d; remove the row if it is not data, and quote cells that hold the separator; %s",
+				r.line, marginal.ErrFormat, len(r.cells), r.separator, cmp.Or(fields, f.heading.width), adviceTitle)
+		}
+		if err := do(r.cells, r.line); err != nil {
+			return fmt.Errorf("line %d: %w", r.line, err)
+		}
+	}
+	return nil
+}
+
+// A csvCollector holds the rows that have been read.
+type csvCollector struct {
+	*csvFile
+	rows       int
+	unnamed    []int // columns that have no name and no use, and so must hold no data
+	firstIndex int   // what the index column starts at, or -1 if it is empty
+	numbers    numbers
+
+	features        featureColumns
+	classes, groups *labelColumn
+	marks           parse.Pile[marginal.Mark]
+	values, weights []float64
+}
+
+// collect reads the rows once. It returns what it has read so far along with an error.
+func (f *csvFile) collect(kinds []kind) (*csvCollector, error) {
 	classes, err := newLabelColumn(f.Labels)
 	groups, groupErr := newLabelColumn(nil)
 	if err := cmp.Or(err, groupErr); err != nil {
 		return nil, err
 	}
-	classes.names = watchLabels(classes.set.Labels())
-	text, err := parse.OpenLines(r)
-	if err != nil {
-		return nil, err
-	}
-	text.Skip(f.Skip)
-	c := &csvReader{records: newRecords(text, byte(f.Separator)), numbers: newNumbers(f.Decimal), classes: classes, groups: groups}
-	c.skipPreamble(f.Header, f.Comments)
-	if ok, err := c.next(); !ok {
-		return nil, cmp.Or(err, errNoRows)
-	}
-	c.firstLine, c.heading = c.line, f.heading(c.records)
-	if c.plan, err = f.plan(c.heading); err != nil {
-		return nil, fmt.Errorf("line %d: %w", c.line, err)
-	}
-	numeric := slices.Concat(c.plan[featureRole], c.plan[tagRole], c.plan[valueRole], c.plan[weightRole])
-	c.comments, c.roundings = commentCheck{setting: f.Comments, textFirst: !slices.Contains(numeric, 0)}, roundings{}
-	c.records.isComment = c.isComment
-	return c, nil
+	c := &csvCollector{csvFile: f, numbers: newNumbers(f.Decimal), features: f.newFeatureColumns(kinds), classes: classes, groups: groups}
+	return c, f.eachRow(c.addRow)
 }
 
-// heading returns the columns of the row that r has just read.
-func (f CSV) heading(r *records) heading {
-	first := r.cells
-	switch {
-	case f.Header == NoHeader:
-	case r.hashed && f.Comments == CheckedComments:
-		return commentedHeading(first, r.separator)
-	default:
-		return newHeading(first)
-	}
-	// Unless some column may be empty, separators at the end of a row open none.
-	width := len(first)
-	for f.Tags.len()+f.Ignore.len()+f.Features.len() == 0 && !isFilled(first[width-1]) {
-		width--
-	}
-	return heading{width: width}
-}
-
-func (c *csvReader) addRow() error {
-	if err := c.checkFields(); err != nil {
+func (c *csvCollector) addRow(cells [][]byte, line int) error {
+	c.numbers.line = line
+	if err := cmp.Or(c.checkUnnamed(cells), c.addFeatures(cells, line)); err != nil {
 		return err
-	}
-	c.noteTotal()
-	c.comments.note(c.cells[0], c.line, c.hashed)
-	c.numbers.line = c.line
-	row := c.features.Extend(len(c.plan[featureRole]))
-	for i, j := range c.plan[featureRole] {
-		v, err := c.numbers.parse(c.cells[j], 32)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.heading.describe(j), err)
-		}
-		if row[i] = float32(v); math.Abs(v) >= exactIntegers {
-			c.roundings.note(i, c.cells[j], v, c.line)
-		}
 	}
 	for role := range featureRole {
 		for _, j := range c.plan[role] {
-			if err := c.addCell(role, c.cells[j]); err != nil {
+			if err := c.addCell(role, cells[j], line); err != nil {
 				return fmt.Errorf("%s: %w", c.heading.describe(j), err)
 			}
 		}
 	}
+	c.rows++
 	return nil
 }
 
-// checkFields makes sure that each cell of the row stands under its name.
-func (c *csvReader) checkFields() error {
-	n := len(c.cells)
-	if c.fields == 0 && n >= c.heading.width {
-		c.fields = n
-		for j := 1; j < n; j++ {
-			if c.heading.unnamed(j) && !slices.Contains(c.plan[ignoredRole], j) {
+// checkUnnamed makes sure that a column without a name is empty, or is the first and counts the rows.
+func (c *csvCollector) checkUnnamed(cells [][]byte) error {
+	if c.rows == 0 {
+		c.firstIndex = slices.Index([]string{"0", "1"}, string(cells[0]))
+		for j := range cells {
+			if c.heading.unnamed(j) && !slices.Contains(c.plan[ignoredRole], j) && (j >= c.heading.width || c.Features.len() == 0) {
 				c.unnamed = append(c.unnamed, j)
 			}
 		}
 	}
-	if n != c.fields {
-		return fmt.Errorf("%w: %d fields parted by %q, want %d; remove the row if it is not data, and quote cells that hold the separator; %s",
-			marginal.ErrFormat, n, c.separator, cmp.Or(c.fields, c.heading.width), adviceTitle)
-	}
 	for _, j := range c.unnamed {
-		if isFilled(c.cells[j]) {
-			return fmt.Errorf("%w: %s holds %.40q and has no name in line %d; name it, or quote cells that hold %q; %s",
-				marginal.ErrFormat, c.heading.describe(j), c.cells[j], c.firstLine, c.separator, adviceTitle)
+		switch cell := cells[j]; {
+		case j == 0 && c.firstIndex >= 0 && string(cell) == strconv.Itoa(c.firstIndex+c.rows), len(cell) == 0:
+		case j == 0:
+			return fmt.Errorf("%w: the first column has no name, and %.40q does not count the rows; name it, or set Ignore to At(0)", marginal.ErrFormat, cell)
+		default:
+			return fmt.Errorf("%w: %s holds %.40q and has no name; name it or Ignore it, or quote cells that hold %q; %s",
+				marginal.ErrFormat, c.heading.describe(j), cell, c.body.separator, adviceTitle)
 		}
 	}
-	c.lastUsed = c.lastUsed || isFilled(c.cells[n-1])
 	return nil
 }
 
-// noteTotal watches for the row that sums up a spreadsheet.
-func (c *csvReader) noteTotal() {
-	first := c.cells[0]
-	isTotal := bytes.EqualFold(first, []byte("total")) || bytes.EqualFold(first, []byte("grand total"))
-	c.totalLine = 0
-	if isTotal && !c.totalSeen && !c.classes.set.WasGiven(marginal.NewLabel(string(first))) {
-		c.totalLine, c.totalSeen = c.line, true
-	}
-}
-
-func (c *csvReader) addCell(role role, cell []byte) error {
+func (c *csvCollector) addCell(role role, cell []byte, line int) error {
 	switch role {
 	case classRole:
-		return c.classes.add(cell, c.line)
+		return c.classes.add(cell, line)
 	case groupRole:
-		return c.groups.add(cell, c.line)
+		return c.groups.add(cell, line)
 	case tagRole:
 		return c.addMark(cell)
 	}
 	v, err := c.numbers.parse(cell, 64)
 	switch {
+	case err != nil && parse.IsMissing(cell):
+		return fmt.Errorf("%w: the value is missing (%q); fill it in, or drop the row", marginal.ErrNotFinite, cell)
 	case role == valueRole:
 		c.values = append(c.values, v)
 	case v < 0:
@@ -187,9 +218,9 @@ func (c *csvReader) addCell(role role, cell []byte) error {
 	return err
 }
 
-func (c *csvReader) addMark(cell []byte) error {
+func (c *csvCollector) addMark(cell []byte) error {
 	mark := marginal.Unjudged
-	if len(cell) == 1 && parse.IsDigit(cell[0]) || !isMissing(cell) {
+	if !parse.IsMissing(cell) {
 		v, err := c.numbers.parse(cell, 64)
 		if err != nil || v != 0 && v != 1 {
 			return fmt.Errorf("%w: the tag is %.40q; want 1, 0, or nothing if it is unjudged", marginal.ErrValue, cell)
@@ -201,20 +232,32 @@ func (c *csvReader) addMark(cell []byte) error {
 }
 
 // check reports what shows only at the end of the file.
-func (c *csvReader) check() error {
-	switch {
-	case c.features.Len() == 0:
+func (c *csvCollector) check() error {
+	if c.rows == 0 {
 		return errNoRows
-	case c.heading.names == nil && !c.lastUsed && slices.Contains(c.plan[tagRole], c.fields-1):
-		return fmt.Errorf("line %d: %w: every row ends in %q, which may be a tag that nobody judged or no column at all; add a header",
-			c.firstLine, marginal.ErrFormat, c.separator)
-	case c.totalLine > 0:
-		return fmt.Errorf("line %d: %w: the last row looks like a total; remove it, or move it up if it is data", c.totalLine, marginal.ErrFormat)
 	}
-	return cmp.Or(c.comments.check(), c.numbers.check(c.separator), c.checkRounding(), c.classes.checkRemarks(), c.classes.checkStray())
+	return cmp.Or(c.checkHeader(), c.checkText(), c.numbers.check(c.body.separator), c.checkRounding(), c.classes.checkStray())
 }
 
-func (c *csvReader) table() Table {
+// checkHeader reports a first row whose words come again below it, as those of data do.
+func (c *csvCollector) checkHeader() error {
+	if c.Header != CheckedHeader || c.choosesByName() {
+		return nil
+	}
+	for i, j := range c.plan[featureRole] {
+		if text := c.features.text[i]; text != nil && text.distinct[c.heading.cells[j]] != nil {
+			return errHeaderOrData(c.heading.cells[j])
+		}
+	}
+	for _, j := range c.plan[classRole] {
+		if _, ok := c.classes.byCell[c.heading.cells[j]]; ok {
+			return errHeaderOrData(c.heading.cells[j])
+		}
+	}
+	return nil
+}
+
+func (c *csvCollector) table() Table {
 	name := func(r role) string { return strings.Join(c.heading.namesOf(c.plan[r]), "") }
 	t := Table{
 		FeatureNames: c.heading.namesOf(c.plan[featureRole]),
@@ -222,8 +265,7 @@ func (c *csvReader) table() Table {
 		WeightName:   name(weightRole),
 		GroupName:    name(groupRole),
 	}
-	t.X = marginal.Dense{Data: c.features.Join(), Dim: len(c.plan[featureRole])}
-	t.Weights, t.Groups = c.weights, c.groups.numbers()
+	t.X, t.Weights, t.Groups = c.input(t.FeatureNames), c.weights, c.groups.numbers()
 	switch {
 	case c.classes.ids != nil:
 		t.Y = c.classes.set.Classes(c.classes.ids)

@@ -2,97 +2,92 @@ package dataset
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
+	"io"
 	"unicode/utf8"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
 )
 
-// records splits text into rows of cells by RFC 4180. Unlike encoding/csv it allows
-// padding around quotes, lines that end in CR and runs of spaces as the separator.
+// readLines returns all the lines of a file, since its last may decide what a column is.
+func readLines(r io.Reader) ([][]byte, error) {
+	text, err := parse.OpenLines(r)
+	if err != nil {
+		return nil, err
+	}
+	var memory parse.Pile[byte]
+	var lines [][]byte
+	for line, ok := text.Next(); ok; line, ok = text.Next() {
+		lines = append(lines, memory.Keep(line))
+	}
+	return lines, text.Err()
+}
+
+// records splits lines into rows of cells by RFC 4180. Unlike encoding/csv it allows
+// padding around quotes, and runs of spaces as the separator.
 type records struct {
-	text      *parse.Lines
+	lines     [][]byte
 	separator byte
-	line      int                    // on which the last row starts
-	cells     [][]byte               // of the last row, valid until the next
-	unquoted  []byte                 // holds the cells of a row that has quotes
-	hashed    bool                   // the last row starts with #
-	isComment func(line []byte) bool // of a line that starts with #; nil if none is
+	read      int      // how many lines have been passed
+	line      int      // on which the last row starts, from 1
+	cells     [][]byte // of the last row, valid until the next
+	unquoted  []byte   // holds the cells of a row that has quotes
 }
 
-// sampleLines is how many lines decide the separator and whether there is a title.
-const sampleLines = 32
-
-func newRecords(text *parse.Lines, separator byte) *records {
-	if len(text.Peek(1)) > 0 {
-		first, _ := text.Sample().Next()
-		// Excel lets a first line such as sep=; declare the separator.
-		if declared, ok := strings.CutPrefix(string(first), "sep="); ok && isDeclared(declared) {
-			separator = cmp.Or(separator, declared[0])
-			text.Skip(1)
-		}
-	}
-	if sample := plainSample(text); separator == 0 {
-		separator = commonestSeparator(sample)
-	}
-	return &records{text: text, separator: separator}
+// from returns records of the same file that start after so many lines.
+func (r *records) from(read int) *records {
+	return &records{lines: r.lines, separator: r.separator, read: read}
 }
 
-func isDeclared(text string) bool {
-	return text != "" && strings.Contains(separators, text[:1]) && strings.TrimSpace(text[1:]) == ""
-}
-
-// commonestSeparator returns the separator that most lines have outside quotes.
-// Spaces count only if there is no other, since they also pad cells and part words.
-func commonestSeparator(sample [][]byte) byte {
-	var linesWith [256]int
-	var has [256]bool
-	quoted := false
-	for _, line := range sample {
-		clear(has[:])
-		for _, c := range line {
-			if quoted = quoted != (c == '"'); !quoted && !has[c] {
-				has[c] = true
-				linesWith[c]++
-			}
+// peek passes over blank lines and returns the next line, or nil at the end.
+func (r *records) peek() []byte {
+	for ; r.read < len(r.lines); r.read++ {
+		line := r.lines[r.read]
+		if len(trim(line)) > 0 || r.separator == '\t' && bytes.IndexByte(line, '\t') >= 0 {
+			return line
 		}
 	}
-	best := slices.MaxFunc([]byte(strings.TrimSuffix(separators, " ")), func(a, b byte) int { return linesWith[a] - linesWith[b] })
-	switch {
-	case linesWith[best] > 0:
-		return best
-	case has[' ']:
-		return ' '
-	}
-	return ','
+	return nil
 }
 
-// next reads the next row that is not blank, and reports whether there is one.
-func (r *records) next() (bool, error) {
-	for line, ok := r.text.Next(); ok; line, ok = r.text.Next() {
-		if r.hashed = hasHash(line); r.hashed && r.isComment != nil && r.isComment(line) {
-			continue
-		}
-		r.line, r.cells = r.text.Number(), r.cells[:0]
-		if r.separator != ' ' && bytes.IndexByte(line, '"') < 0 {
-			r.splitPlain(line)
-		} else if err := r.splitQuoted(line); err != nil {
-			return false, err
-		}
-		if slices.ContainsFunc(r.cells, isFilled) {
-			return true, nil
+// split reads the row that starts with the line which peek returned.
+func (r *records) split() error {
+	line := r.lines[r.read]
+	r.read++
+	r.line, r.cells = r.read, r.cells[:0]
+	if r.separator == ' ' || bytes.IndexByte(line, '"') >= 0 {
+		return r.splitQuoted(line)
+	}
+	cells, separator, start := r.cells, r.separator, 0
+	for i, c := range line {
+		if c == separator {
+			cells, start = append(cells, trim(line[start:i])), i+1
 		}
 	}
-	return false, r.text.Err()
+	r.cells = append(cells, trim(line[start:]))
+	return nil
 }
 
-func isFilled(cell []byte) bool { return len(cell) > 0 }
+// cellsOf splits a line on its own. It returns nil if the quotes are wrong.
+func (r *records) cellsOf(line []byte) [][]byte {
+	one := records{lines: [][]byte{line}, separator: r.separator}
+	if one.split() != nil {
+		return nil
+	}
+	return one.cells
+}
 
-// trim is bytes.TrimSpace, quicker where there is nothing to do.
+// filledWidth counts the cells up to the last that is not empty.
+func filledWidth(cells [][]byte) int {
+	n := len(cells)
+	for n > 0 && len(cells[n-1]) == 0 {
+		n--
+	}
+	return n
+}
+
+// trim is bytes.TrimSpace, in a form that is inlined where there is nothing to do.
 func trim(cell []byte) []byte {
 	const first, count = '!', utf8.RuneSelf - '!'
 	if n := len(cell); n > 0 && cell[0]-first < count && cell[n-1]-first < count {
@@ -101,21 +96,13 @@ func trim(cell []byte) []byte {
 	return bytes.TrimSpace(cell)
 }
 
-func (r *records) splitPlain(line []byte) {
-	cells, separator, start := r.cells, r.separator, 0
-	for i, c := range line {
-		if c == separator {
-			cells, start = append(cells, trim(line[start:i])), i+1
-		}
-	}
-	cells = append(cells, trim(line[start:]))
-	r.cells = cells
-}
-
 func (r *records) splitQuoted(line []byte) error {
 	r.unquoted = r.unquoted[:0]
 	for more := true; more; {
-		if line = r.skipPadding(line); len(line) == 0 && r.separator == ' ' {
+		for len(line) > 0 && (line[0] == ' ' || line[0] == '\t' && r.separator != '\t') {
+			line = line[1:]
+		}
+		if len(line) == 0 && r.separator == ' ' {
 			break
 		}
 		start := len(r.unquoted)
@@ -129,19 +116,12 @@ func (r *records) splitQuoted(line []byte) error {
 		var cell []byte
 		cell, line, more = bytes.Cut(line, []byte{r.separator})
 		if cell = trim(cell); quoted && len(cell) > 0 {
-			return fmt.Errorf("line %d: %w: %.40q follows a closing quote; double the quotes inside a cell, or set Separator", r.text.Number(), marginal.ErrFormat, cell)
+			return fmt.Errorf("line %d: %w: %.40q follows a closing quote; double the quotes inside a cell, or set Separator", r.read, marginal.ErrFormat, cell)
 		}
 		r.unquoted = append(r.unquoted, cell...)
 		r.cells = append(r.cells, r.unquoted[start:])
 	}
 	return nil
-}
-
-func (r *records) skipPadding(line []byte) []byte {
-	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t' && r.separator != '\t') {
-		line = line[1:]
-	}
-	return line
 }
 
 // unquote copies a cell up to its closing quote, on this line or a later one, and
@@ -155,14 +135,11 @@ func (r *records) unquote(line []byte) ([]byte, error) {
 			return rest, nil
 		case closed:
 			r.unquoted, line = append(r.unquoted, '"'), rest[1:]
+		case r.read == len(r.lines):
+			return nil, fmt.Errorf("line %d: %w: a quote is never closed", r.line, marginal.ErrFormat)
 		default:
-			var ok bool
-			if line, ok = r.text.Next(); !ok && r.text.Err() != nil {
-				return nil, r.text.Err()
-			} else if !ok {
-				return nil, fmt.Errorf("line %d: %w: a quote is never closed", r.line, marginal.ErrFormat)
-			}
-			r.unquoted = append(r.unquoted, '\n')
+			r.unquoted, line = append(r.unquoted, '\n'), r.lines[r.read]
+			r.read++
 		}
 	}
 }

@@ -3,6 +3,7 @@ package dataset_test
 import (
 	"encoding/csv"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -38,12 +39,13 @@ func TestCSVAsSaved(t *testing.T) {
 		"Pets of 2024\n\nweighed,,\na,b,kind\n1.125,1,café\n-0.5,0,dog\n",
 		"Pets, weighed\na;b;kind\n1,125;1;café\n-0,5;0;dog\n",
 		",a,b,kind\n0,1.125,1,café\n1,-0.5,0,dog\n",
-		"# Pets; weighed, in 2024\n#\n#5\" wide\na,b,kind\n# a, b, kind\n1.125,1,café\n#9,9,ant\n-0.5,0,dog\n#end\n",
+		"# Pets; weighed, in 2024\n#\n#5\" wide\na,b,kind\n# a, b\n1.125,1,café\n-0.5,0,dog\n#end\n",
 		"Pets\n# one, two, 3\na;b;kind\n1,125;1;café\n-0,5;0;dog\n",
 		strings.Repeat("# x,y,1\n", 100) + "a\tb\tkind\n1.125\t1\tcafé\n-0.5\t0\tdog\n",
 		"# by NumPy\n# a,b,kind\n1.125,1,café\n-0.5,0,dog\n",
 		"# a b kind\n1.125 1 café\n-0.5 0 dog\n",
 		"#a\tb\tkind\n1.125\t1\tcafé\n-0.5\t0\tdog\n",
+		"\"\",a,b,kind\n\"1\",1.125,1,café\n\"2\",-0.5,0,dog\n",
 		"Unnamed: 0,a,b,kind\n0,1.125,1,café\n1,-0.5,0,dog\n",
 	} {
 		for _, form := range savedForms(t, text) {
@@ -111,34 +113,43 @@ func TestCSVNamesTheAmbiguity(t *testing.T) {
 		{first, "y;a\n1;1.234\n", "line 2: .*set Decimal"},
 		{first, "y;a\n1;1.234\n1;0,5\n", "line 3: .*line 2 a point"},
 		{first, "y\ta\n1\t0.5\n1\t1,234\n", "line 3: .*line 2 a point"},
-		{first, "y,a\n1,2,5\n", "line 2: .*no name in line 1"},
+		{first, "y,a\n1,2,5\n", "line 2: .*has no name"},
 		{first, "y,a\n1,2\n1\n", "line 3: .*1 fields"},
 		{first, "made,today\ny,a,b\n1,2,3\n", "line 2: .*set Skip"},
-		{first, "y,a\n1,\n", `line 2: column "a": .*missing`},
-		{first, "y,a\n1,big\n", `line 2: column "a": .*Ignore`},
 		{first, "y,a\nNA,1\n", "line 2: .*name or a missing value"},
-		{first, "y,a\n#REF!,1\n", "line 2: .*name or a missing value"},
+		{dataset.CSV{Classes: dataset.Last(1)}, "a,y\n1,#REF!\n", "line 2: .*name or a missing value"},
 		{first, "y,a\n1,1\nl,1\n2,1\n", "line 3: .*not an integer"},
-		{first, "y,a\ncat,1\ndog,2\nTotal,3\n", "line 4: .*total"},
 		{first, "y,a\ncaf\xe9,1\n", "line 2: .*UTF-8"},
 		{first, "y,a\n\u00e9,1\ne\u0301,1\n", "line 3: .*look the same"},
 		{first, "y,a\n\"cat,1\ndog,2\n", "line 2: .*never closed"},
 		{first, "y,a\n\"cat\"s,1\n", "line 2: .*closing quote"},
 		{first, "y,a,a\n1,2,3\n", "line 1: .*two columns"},
-		{first, ",y,a\n0,1,2\n", "line 1: .*unnamed first column"},
 		{first, "y,a\n", "no rows"},
 		{first, "y,a\ncat,1\n#dog,2\n", "line 3: .*comment or a row"},
 		{first, "y,a\ncat,1\n# dog,2\n", "line 3: .*comment or a row"},
-		{first, "y,a,b\n#f00,1,2\n#0f0,2\n", "line 3: .*2 fields"},
-		{dataset.CSV{}, "a,b\n1,2\n#DIV/0!,3\n", "line 3: .*not a number"},
-		{dataset.CSV{}, "a,b\n1,2\n#SPILL!,3\n", "line 3: .*not a number"},
-		{dataset.CSV{}, "a;b\n1;2\n########;3\n", "line 3: .*not a number"},
-		{dataset.CSV{Header: dataset.NoHeader}, "#NV;3\n1;2\n", "line 1: .*not a number"},
-		{dataset.CSV{Classes: dataset.Last(1)}, "a,y\n1,cat # check\n2,cat\n", "line 2: .*end in a comment"},
-		{dataset.CSV{Header: dataset.NoHeader}, "#N/A,3\n1,2\n", "line 1: .*missing"},
 		{first, "y,time\n1,1700000001\n2,1700000002\n", `line 3: column "time": .*1700000001 and 1700000002`},
-		{first, "y,a\ndog,1\nDog,2\n", "line 3: .*one class or two"},
-		{dataset.CSV{Classes: dataset.At(0), Labels: marginal.NewLabels(">50K")}, "y,a\n>50K.,1\n", "line 2: .*one class or two"},
+		{first, "y,a\n1,2.5\n1,big\n", `line 3: column "a": .*"big" is not a number.*Text or Ignore`},
+		{first, "y,a\n1,0\n1,1\n1,l\n", `line 4: column "a": .*"l" is not a number`},
+		{first, "y,a\n1,\"1,200.50\"\n1,\"3,400.25\"\n", "line 2: .*plain numbers"},
+		{first, "y,a\n1,5%\n1,7%\n", "line 2: .*plain numbers"},
+		{first, "y,a\n1,1\n1,inf\n1,inf\n", "line 3: .*plain numbers"},
+		{first, "e,x,s\np,b,s\ne,x,y\n", "NoHeader or WithHeader"},
+		{first, "cat,a|b\ndog,c|d\n", "set Separator"},
+		{first, ",y,a\n0,1,2\n", "line 1: .*has no name"},
+		{first, "y,a,b\n#f00,1,2\n#0f0,2,3\n", "line 2: .*comment or a row"},
+		{first, "y,a,b\nred,1,2\n#0f0,2\n", "line 3: .*comment or a row"},
+		{first, "# y,a\ncat,x\ndog,z\n", "line 1: .*comment or a row"},
+		{first, "y,time\n1,1700000001.0\n2,1700000900.0\n2,1700000002.0\n", "line 4: .*1700000001.0 and 1700000002.0"},
+		{first, "y,id\n1,900000000000000001\n2,900000000000000002\n", "line 3: .*Ignore or Text"},
+		{dataset.CSV{}, "a,b\n1,2\n#DIV/0!,3\n", "line 3: .*comment or a row"},
+		{dataset.CSV{}, "a,b\n1,2\n,\n3,4\n", "line 3: .*KeepEmptyRows"},
+		{dataset.CSV{}, "a\n1\n\"\"\n3\n", "line 3: .*KeepEmptyRows"},
+		{dataset.CSV{}, ",b\n0.73,2\n0.15,4\n", `line 2: .*Ignore to At\(0\)`},
+		{dataset.CSV{}, ",b\n0,2\n2,4\n", `line 3: .*Ignore to At\(0\)`},
+		{dataset.CSV{Header: dataset.NoHeader}, "#NV;3\n1;2\n", "line 1: .*comment or a row"},
+		{dataset.CSV{Ignore: dataset.Named("id")}, "id,a,b\n4,1,2\n#5,3,1\n", "line 3: .*comment or a row"},
+		{dataset.CSV{Values: dataset.At(0)}, "y,a\n,1\n", "line 2: .*missing"},
+		{dataset.CSV{Values: dataset.At(0), Text: dataset.At(0)}, "y,a\n1,1\n", "in Text, and is not a feature"},
 		{tags, "a,sky\n1,-1\n", "line 2: .*unjudged"},
 		{dataset.CSV{Tags: dataset.Last(1), Header: dataset.NoHeader}, "1,1,\n2,0,\n", "add a header"},
 		{dataset.CSV{Decimal: '.'}, "a;b\n1,234;1\n", "line 2: .*not the Decimal"},
@@ -175,18 +186,62 @@ func TestCSVRowsThatStartWithAHash(t *testing.T) {
 		text   string
 		labels []string
 	}{
-		{dataset.CSV{Classes: first}, "y,a\n#f00,1\n# red, then green\n#0f0,2\n", []string{"#f00", "#0f0"}},
-		{dataset.CSV{Classes: dataset.Named("#rgb")}, "#rgb,a\n#f00,1\n#0f0,2\n", []string{"#f00", "#0f0"}},
+		{dataset.CSV{Classes: dataset.Named("#rgb")}, "#rgb,a\nred,1\n# then green\ngreen,2\n", []string{"red", "green"}},
 		{dataset.CSV{Classes: dataset.Named("#")}, "#,a\nx,1\nX,2\n", []string{"x", "X"}},
 		{dataset.CSV{Classes: first, Header: dataset.WithHeader}, "#,2024\nx,1\ny,2\n", []string{"x", "y"}},
-		{dataset.CSV{Classes: first, Header: dataset.NoHeader}, "# colours\n#f00,1\n#0f0,2\n", []string{"#f00", "#0f0"}},
-		{dataset.CSV{Classes: dataset.Last(1), Header: dataset.NoHeader}, "# a,y\n#0,w\n1,x\n2,y\n", []string{"x", "y"}},
 		{dataset.CSV{Classes: first, Comments: dataset.NoComments}, "y,a\n#go,1\nc,2\n", []string{"#go", "c"}},
 		{dataset.CSV{Classes: first, Comments: dataset.WithComments}, "#z,z\ny,a\nb,1\n#go,9\nc,2\n", []string{"b", "c"}},
 	} {
 		want := marginal.Dataset{X: marginal.Dense{Data: []float32{1, 2}, Dim: 1}, Y: marginal.NewClasses(c.labels)}
 		assert.Equal(t, want, readCSV(t, c.format, c.text).Dataset, c.text)
 	}
+}
+
+func TestCSVClassesAreComparedAsWritten(t *testing.T) {
+	got := readCSV(t, dataset.CSV{Classes: dataset.At(0)}, "y,a\nhid,1\nhId,2\nTotal,3\n")
+	assert.Equal(t, marginal.NewClasses([]string{"hid", "hId", "Total"}), got.Y)
+}
+
+// shown spells a table out, since NaN does not equal itself.
+func shown(x marginal.Input) string { return fmt.Sprintf("%#v", x) }
+
+func TestCSVTextAndMissingValues(t *testing.T) {
+	nan := float32(math.NaN())
+	want := marginal.Mixed{
+		{Name: "status", Text: []string{"<0", "0<=X<200", "", "NA"}},
+		{Name: "purpose", Text: []string{"radio/tv", "new, car", "radio/tv", "1,5"}},
+		{Name: "amount", Numbers: []float32{1.5, nan, nan, 4}},
+		{Name: "doors", Text: []string{"2", "more", "4", "more"}},
+		{Name: "zip", Text: []string{"01234", "1234", "7", "7"}},
+	}
+	const text = "status,purpose,amount,doors,zip,y\n<0,radio/tv,1.5,2,01234,a\n0<=X<200,\"new, car\",,more,1234,b\n,radio/tv,?,4,7,a\nNA,\"1,5\",4,more,7,b\n"
+	format := dataset.CSV{Classes: dataset.Last(1), Text: dataset.Named("zip")}
+	for _, form := range savedForms(t, text) {
+		assert.Equal(t, shown(want), shown(readCSV(t, format, form).X))
+	}
+
+	train := readCSV(t, format, text)
+	test := readCSV(t, format.Like(train), "y,zip,doors,amount,purpose,status\nb,8,4,3,9,\n")
+	assert.Equal(t, marginal.Mixed{
+		{Name: "status", Text: []string{""}}, {Name: "purpose", Text: []string{"9"}}, {Name: "amount", Numbers: []float32{3}},
+		{Name: "doors", Text: []string{"4"}}, {Name: "zip", Text: []string{"8"}},
+	}, test.X)
+	_, err := format.Like(train).Read(strings.NewReader("y,zip,doors,amount,purpose,status\nb,8,4,much,9,\n"))
+	require.ErrorContains(t, err, `"much" is not a number`)
+
+	var file strings.Builder
+	require.NoError(t, dataset.WriteCSV(&file, dataset.Table{Dataset: train.Dataset}))
+	assert.Equal(t, shown(want), shown(readCSV(t, dataset.CSV{Classes: dataset.Last(1)}, file.String()).X))
+}
+
+func TestCSVKeepsRowsAndColumnsWithEmptyCells(t *testing.T) {
+	nan := float32(math.NaN())
+	got := readCSV(t, dataset.CSV{KeepEmptyRows: true}, "a\tb\n1\t2\n\t\n\n3\t4\n")
+	assert.Equal(t, shown(marginal.Mixed{{Name: "a", Numbers: []float32{1, nan, 3}}, {Name: "b", Numbers: []float32{2, nan, 4}}}), shown(got.X))
+	got = readCSV(t, dataset.CSV{Header: dataset.NoHeader}, "1,\n3,4\n")
+	assert.Equal(t, shown(marginal.Mixed{{Numbers: []float32{1, 3}}, {Numbers: []float32{nan, 4}}}), shown(got.X))
+	got = readCSV(t, dataset.CSV{Ignore: dataset.At(0)}, ",b\n7,2\n3,4\n")
+	assert.Equal(t, marginal.Dense{Data: []float32{2, 4}, Dim: 1}, got.X)
 }
 
 func TestCSVRoundsLargeCounts(t *testing.T) {
@@ -233,5 +288,20 @@ func TestCSVTextStaysText(t *testing.T) {
 	require.NoError(t, err)
 	for _, cell := range slices.Concat(rows...) {
 		assert.NotRegexp(t, `^(\t|\s*[-=+@])`, cell)
+	}
+}
+
+func BenchmarkCSVRead(b *testing.B) {
+	x := counting(5000, 100)
+	for i := range x.Data {
+		x.Data[i] = float32(i*7919%1000003) / 1e6
+	}
+	var file strings.Builder
+	require.NoError(b, dataset.WriteCSV(&file, dataset.Table{Dataset: marginal.Dataset{X: x}}))
+	b.SetBytes(int64(file.Len()))
+	b.ReportAllocs()
+	for b.Loop() {
+		_, err := dataset.CSV{}.Read(strings.NewReader(file.String()))
+		require.NoError(b, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -13,7 +14,8 @@ import (
 
 // WriteCSV writes a header and then each row's features, weight, group and targets,
 // parted by commas. Columns without names are called x0, x1 and so on, "weight",
-// "group" and "target". A name or label that a spreadsheet would take for a formula
+// "group" and "target". A missing number is written NaN.
+// A name, label or category that a spreadsheet would take for a formula
 // or a number gets a leading apostrophe, which [CSV.Read] removes.
 func WriteCSV(w io.Writer, t Table) error {
 	return prefixed("csv", writeCSV(w, t))
@@ -23,14 +25,14 @@ func writeCSV(w io.Writer, t Table) error {
 	if err := t.Validate(); err != nil {
 		return err
 	}
-	x, ok := t.X.(marginal.Dense)
-	switch {
-	case !ok:
-		return fmt.Errorf("%w: the input is a %T, want Dense", marginal.ErrUnsupported, t.X)
-	case t.FeatureNames != nil && len(t.FeatureNames) != x.Dim:
-		return fmt.Errorf("%w: %d names for %d features", marginal.ErrShape, len(t.FeatureNames), x.Dim)
+	dim, appendFeatures, err := t.featureWriter()
+	if err != nil {
+		return err
 	}
-	header, err := t.header(x.Dim)
+	if t.FeatureNames != nil && len(t.FeatureNames) != dim {
+		return fmt.Errorf("%w: %d names for %d features", marginal.ErrShape, len(t.FeatureNames), dim)
+	}
+	header, err := t.header(dim)
 	if err != nil {
 		return err
 	}
@@ -41,10 +43,8 @@ func writeCSV(w io.Writer, t Table) error {
 	if _, err := io.WriteString(w, strings.Join(header, ",")+"\n"); err != nil {
 		return err
 	}
-	return writeLines(w, x.Len(), func(b []byte, i int) []byte {
-		for _, v := range x.Row(i) {
-			b = append(appendFloat(b, float64(v), 32), ',')
-		}
+	return writeLines(w, t.Len(), func(b []byte, i int) []byte {
+		b = appendFeatures(b, i)
 		if t.Weights != nil {
 			b = append(appendFloat(b, t.Weights[i], 64), ',')
 		}
@@ -54,6 +54,45 @@ func writeCSV(w io.Writer, t Table) error {
 		b = appendCSVTarget(b, t.Y, labels, i)
 		return b[:len(b)-1]
 	})
+}
+
+// featureWriter returns the number of features, and a function that appends those of row i,
+// each followed by a comma.
+func (t Table) featureWriter() (int, func(b []byte, i int) []byte, error) {
+	switch x := t.X.(type) {
+	case marginal.Dense:
+		return x.Dim, func(b []byte, i int) []byte {
+			for _, v := range x.Row(i) {
+				b = append(appendFloat(b, float64(v), 32), ',')
+			}
+			return b
+		}, nil
+	case marginal.Mixed:
+		for _, c := range x {
+			if i := slices.IndexFunc(c.Text, func(text string) bool { return !readsBack(text) }); i >= 0 {
+				return 0, nil, errReadBack(c.Text[i])
+			}
+		}
+		return len(x), func(b []byte, i int) []byte {
+			for _, c := range x {
+				if c.Text != nil {
+					b = append(append(b, escape(c.Text[i])...), ',')
+				} else {
+					b = append(appendFloat(b, float64(c.Numbers[i]), 32), ',')
+				}
+			}
+			return b
+		}, nil
+	}
+	return 0, nil, fmt.Errorf("%w: the input is a %T, want Dense or Mixed", marginal.ErrUnsupported, t.X)
+}
+
+func readsBack(text string) bool {
+	return !strings.ContainsAny(text, "\x00\r") && utf8.ValidString(text)
+}
+
+func errReadBack(text string) error {
+	return fmt.Errorf("%w: %.40q would not read back: text must be UTF-8 and free of NUL and CR, and a name not empty", marginal.ErrValue, text)
 }
 
 // appendCSVTarget appends the cells of row i, each followed by a comma.
@@ -77,7 +116,11 @@ func appendCSVTarget(b []byte, y marginal.Target, labels []string, i int) []byte
 func (t Table) header(dim int) ([]string, error) {
 	names := marginal.NewLabels(t.FeatureNames...)
 	for j := len(names); j < dim; j++ {
-		names = append(names, marginal.NewLabel("x"+strconv.Itoa(j)))
+		name := "x" + strconv.Itoa(j)
+		if x, ok := t.X.(marginal.Mixed); ok {
+			name = cmp.Or(x[j].Name, name)
+		}
+		names = append(names, marginal.NewLabel(name))
 	}
 	if t.Weights != nil {
 		names = append(names, marginal.NewLabel(cmp.Or(t.WeightName, "weight")))
@@ -108,8 +151,8 @@ func cellsOf(labels []marginal.Label) ([]string, error) {
 		if err := seen.add(text); err != nil {
 			return nil, err
 		}
-		if text == "" || strings.ContainsAny(text, "\x00\r") || !utf8.ValidString(text) {
-			return nil, fmt.Errorf("%w: the name %.40q would not read back: it must be UTF-8, not empty, and free of NUL and CR", marginal.ErrValue, text)
+		if text == "" || !readsBack(text) {
+			return nil, errReadBack(text)
 		}
 		if _, isInt := label.Int(); !isInt {
 			text = escape(text)

@@ -63,7 +63,10 @@ func FuzzCSV(f *testing.F) {
 			return
 		}
 		require.NoError(t, table.Validate())
-		require.Equal(t, table, readCSV(t, format.Like(table), text))
+		again := readCSV(t, format.Like(table), text)
+		require.Equal(t, shown(table.X), shown(again.X))
+		again.X, table.X = nil, nil
+		require.Equal(t, table, again)
 	})
 }
 

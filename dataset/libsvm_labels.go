@@ -10,21 +10,35 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/libsvm"
+	"github.com/marginal/marginal/internal/parse"
 )
 
 // isName reports whether a target is a word, as opposed to a number or a missing one.
 func isName(field []byte) bool {
 	first, _ := utf8.DecodeRune(field)
-	return (unicode.IsLetter(first) || first == '_') && !isMissing(field)
+	return (unicode.IsLetter(first) || first == '_') && !parse.IsMissing(field)
+}
+
+// cutTarget returns the first field of a line. A list of tags may have spaces around its commas.
+func (p *libsvmReader) cutTarget(line []byte) (target, rest []byte) {
+	target, rest = libsvm.CutField(line)
+	for p.Target == AsTags && len(target) > 0 {
+		next, after := libsvm.CutField(rest)
+		if len(next) == 0 || next[0] == '#' || slices.Contains(next, ':') || target[len(target)-1] != ',' && next[0] != ',' {
+			break
+		}
+		target, rest = bytes.TrimLeft(line[:len(line)-len(after)], " \t"), after
+	}
+	return target, rest
 }
 
 // withoutComment cuts a line at its first #, but for one in a name such as C#, or in a
 // spreadsheet's error that stands for the target of a row.
-func withoutComment(line []byte) []byte {
+func (p *libsvmReader) withoutComment(line []byte) []byte {
 	if bytes.IndexByte(line, '#') < 0 {
 		return line
 	}
-	target, rest := libsvm.CutField(line)
+	target, rest := p.cutTarget(line)
 	from := 0
 	if isName(target) || slices.Contains(rest, ':') && isNoName(string(target)) {
 		from = len(line) - len(rest)
@@ -39,7 +53,7 @@ func (p *libsvmReader) checkTitle(target, rest []byte) error {
 		return nil
 	}
 	name, _, _ := strings.Cut(string(target), ",")
-	if slices.Contains(p.labels.Labels(), marginal.NewLabel(name)) {
+	if slices.Contains(p.labels.Labels(), marginal.NewLabel(strings.TrimSpace(name))) {
 		return nil
 	}
 	return fmt.Errorf("%w: %.40q has no index:value; put # before a title, or list it in Labels if it is one", marginal.ErrFormat, target)

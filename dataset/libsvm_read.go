@@ -41,7 +41,7 @@ type libsvmReader struct {
 	values  parse.Pile[float32]
 
 	labels    *parse.LabelSet
-	names     nameWatch
+	names     spellings
 	labelIDs  []int // a class for each row, or the tags of one row after another
 	tagCounts []int
 	targets   marginal.Values
@@ -60,7 +60,7 @@ func (f LIBSVM) read(r io.Reader) (marginal.Dataset, error) {
 	if err != nil {
 		return marginal.Dataset{}, err
 	}
-	p := libsvmReader{LIBSVM: f, labels: labels, names: watchLabels(f.Labels)}
+	p := libsvmReader{LIBSVM: f, labels: labels, names: newSpellings(f.Labels)}
 	p.offsets.Add(0)
 	for line, ok := text.Next(); ok; line, ok = text.Next() {
 		p.line = text.Number()
@@ -81,8 +81,8 @@ func (f LIBSVM) read(r io.Reader) (marginal.Dataset, error) {
 func (p *libsvmReader) addLine(line []byte) error {
 	// scikit-learn writes a row with neither tags nor features as one space.
 	bare := p.Target == AsTags && string(line) == " "
-	line = withoutComment(line)
-	target, rest := libsvm.CutField(line)
+	line = p.withoutComment(line)
+	target, rest := p.cutTarget(line)
 	if len(target) == 0 && !bare {
 		return nil
 	}
@@ -126,7 +126,7 @@ func (p *libsvmReader) addTags(field []byte) error {
 	for more := len(field) > 0; more; {
 		var tag []byte
 		tag, field, more = bytes.Cut(field, []byte(","))
-		if err := p.addLabel(tag); err != nil {
+		if err := p.addLabel(bytes.TrimSpace(tag)); err != nil {
 			return err
 		}
 	}

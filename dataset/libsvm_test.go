@@ -113,10 +113,12 @@ func TestLIBSVMAsSaved(t *testing.T) {
 func TestLIBSVMWithNamesAndDecimalCommas(t *testing.T) {
 	x := marginal.Dense{Data: []float32{1.125, 0, 0, -0.5, 0, 0}, Dim: 2}.Sparse()
 	for text, y := range map[string]marginal.Target{
-		"chat 1:1,125\nélan 2:-0,5\nchat\n":  marginal.NewClasses([]string{"chat", "élan", "chat"}),
-		"C# 1:1.125 # F#\nC 2:-0.5#x\nC#\n":  marginal.NewClasses([]string{"C#", "C", "C#"}),
-		"sea,sky 1:1.125\n2:-0.5\nsky,sea\n": marginal.NewTags([][]string{{"sea", "sky"}, {}, {"sea", "sky"}}),
-		"2,5 1:1,125\n3 2:-0,5\n0,001\n":     marginal.Values{2.5, 3, 0.001},
+		"chat 1:1,125\nélan 2:-0,5\nchat\n":     marginal.NewClasses([]string{"chat", "élan", "chat"}),
+		"C# 1:1.125 # F#\nC 2:-0.5#x\nC#\n":     marginal.NewClasses([]string{"C#", "C", "C#"}),
+		"sea,sky 1:1.125\n2:-0.5\nsky,sea\n":    marginal.NewTags([][]string{{"sea", "sky"}, {}, {"sea", "sky"}}),
+		"C, C# 1:1.125\n2:-0.5\nC# , C # x\n":   marginal.NewTags([][]string{{"C", "C#"}, {}, {"C", "C#"}}),
+		"12, 40, 7 1:1.125\n40 2:-0.5\n7 ,12\n": marginal.NewTags([][]int{{7, 12, 40}, {40}, {7, 12}}),
+		"2,5 1:1,125\n3 2:-0,5\n0,001\n":        marginal.Values{2.5, 3, 0.001},
 	} {
 		want := marginal.Dataset{X: x, Y: y}
 		format := dataset.LIBSVM{Target: dataset.LIBSVM{}.Like(want).Target}
@@ -128,13 +130,13 @@ func TestLIBSVMWithNamesAndDecimalCommas(t *testing.T) {
 }
 
 func TestLIBSVMAndCSVAgreeOnAlikeNames(t *testing.T) {
-	for _, names := range [][]string{{"dog", "Dog"}, {"dog", "dog."}, {"caf\u00e9", "cafe\u0301"}, {"Co", "CO"}} {
+	for _, names := range [][]string{{"hid", "hId"}, {"dog", "dog."}, {"caf\u00e9", "cafe\u0301"}, {"Co", "CO"}} {
 		for _, listed := range [][]marginal.Label{nil, marginal.NewLabels(names[0]), marginal.NewLabels(names...)} {
 			_, csvErr := dataset.CSV{Classes: dataset.At(0), Labels: listed}.Read(strings.NewReader("y,a\n" + strings.Join(names, ",1\n") + ",1\n"))
 			for _, target := range []dataset.TargetKind{dataset.AsClasses, dataset.AsTags} {
 				_, err := dataset.LIBSVM{Target: target, Labels: listed}.Read(strings.NewReader(strings.Join(names, " 1:1\n") + " 1:1\n"))
 				var want error
-				if names[0] != "Co" && len(listed) < 2 {
+				if names[0] == "caf\u00e9" && len(listed) < 2 {
 					want = marginal.ErrValue
 				}
 				assert.ErrorIs(t, err, want, names)

@@ -8,6 +8,9 @@ import (
 	"github.com/marginal/marginal/internal/parse"
 )
 
+// exactIntegers is where float32 stops holding every integer.
+const exactIntegers = 1 << 24
+
 // parseInt reads an integer, which may be written as a float such as 3.0 or 3e+00.
 func parseInt(text []byte) (int64, bool) {
 	if !bytes.ContainsAny(text, ".eE") {

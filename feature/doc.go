@@ -9,6 +9,7 @@
 //   - [UnitLength] and [Power] normalise descriptors and histograms.
 //   - [PCA] reduces the dimension, and can whiten.
 //   - [KMeans] finds centres, such as a vocabulary of visual words.
+//   - [Impute] and [OneHot] turn a table with text and missing values into rows.
 //   - [Hashing] and [Dictionary] turn [Strings] into sparse rows.
 //   - [OnView] and [SelectView] reach into [marginal.Views], and a [Chain] makes
 //     one step of several.

@@ -23,6 +23,8 @@ func init() {
 	register(decodeCodebook)
 	register(decodeHashing)
 	register(decodeVocabulary)
+	register(decodeImputer)
+	register(decodeOneHotEncoder)
 	register(decodeTransformers)
 	register(decodeViewTransformer)
 	register(decodeSelectView)

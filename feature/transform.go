@@ -36,6 +36,9 @@ func byKind[R any](x marginal.Input, dense func(marginal.Dense) (R, error), spar
 }
 
 func errInput(x marginal.Input, want string) error {
+	if _, ok := x.(marginal.Mixed); ok {
+		want += "; put feature.Impute and feature.OneHot first"
+	}
 	return fmt.Errorf("%w: the rows are a %T, want %s", marginal.ErrUnsupported, x, want)
 }
 

@@ -21,8 +21,7 @@ var (
 
 // candidates lists every learner and setting that the search tries. To compare
 // another learner, add its grid. That of the RBF SVM comes last, for drawGrid.
-func candidates(train source.Items) []cv.Candidate {
-	steps := preparation(train)
+func candidates(steps []marginal.Step) []cv.Candidate {
 	grid := func(name string, learner func(*cv.Point) marginal.Trainer) []cv.Candidate {
 		return cv.GridN(func(p *cv.Point) marginal.Trainer {
 			cv.Choice(p, "", name)
@@ -44,7 +43,10 @@ func candidates(train source.Items) []cv.Candidate {
 }
 
 // preparation returns what is done to the rows before a learner sees them.
-func preparation(train source.Items) []marginal.Step {
+func preparation(train, test source.Items) []marginal.Step {
+	if encode := encoding(train, test); encode != nil {
+		return encode
+	}
 	x, sparse := train.X.(marginal.Sparse)
 	switch {
 	case train.Picture != nil: // pixels have one unit, and neighbours repeat each other
@@ -53,4 +55,18 @@ func preparation(train source.Items) []marginal.Step {
 		return nil
 	}
 	return []marginal.Step{feature.Standard{KeepZeros: sparse}}
+}
+
+// encoding returns the steps that turn a table with text or missing values into scaled
+// numbers, or nil for any other input.
+func encoding(train, test source.Items) feature.Chain {
+	table, mixed := train.X.(marginal.Mixed)
+	if slices.ContainsFunc(table, func(c marginal.Column) bool { return c.Text != nil }) {
+		// Standard would inflate the features of rare categories.
+		return feature.Chain{feature.Impute{}, feature.OneHot{}, feature.MinMax{}}
+	}
+	if _, testMixed := test.X.(marginal.Mixed); mixed || testMixed {
+		return feature.Chain{feature.Impute{}, feature.Standard{}}
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/dataset"
 	"github.com/marginal/marginal/examples/internal/fashion"
 	"github.com/marginal/marginal/examples/internal/picture"
 	"github.com/marginal/marginal/examples/internal/progress"
@@ -176,4 +177,35 @@ func TestSparseRowsWithTags(t *testing.T) {
 	require.InDelta(t, 1, testMAP, 1e-9)
 	requireDrawing(t, filepath.Join(out, "precision-recall.png"))
 	require.NoFileExists(t, filepath.Join(out, "neighbours.png"))
+}
+
+func TestTableWithTextAndEmptyCells(t *testing.T) {
+	out := t.TempDir()
+	train, test := "id,status,amount,risk\n", "amount,status,id,risk\n"
+	for i := range 90 {
+		status, risk, amount := []string{"<0", "radio/tv", ""}[i%3], []string{"bad", "good", "good"}[i%3], fmt.Sprint(i%7)
+		if i%10 == 0 {
+			amount = ""
+		}
+		train += fmt.Sprintf("u%d,%s,%s,%s\n", i, status, amount, risk)
+	}
+	test += "3,radio/tv,v1,good\n,<0,v2,bad\n2,,v3,good\n5,<0,v4,bad\n1,new,v5,good\n"
+	files := source.Files{Data: filepath.Join(out, "train.csv"), Test: filepath.Join(out, "test.csv")}
+	require.NoError(t, os.WriteFile(files.Data, []byte(train), 0o666))
+	require.NoError(t, os.WriteFile(files.Test, []byte(test), 0o666))
+	text, testMAP := runOn(t, files, out)
+	require.Contains(t, text, "text: id, status")
+	require.NotContains(t, text, "failed")
+	require.InDelta(t, 1, testMAP, 1e-9)
+
+	// The saved model needs nothing from the training file.
+	model, err := source.ReadFile(filepath.Join(out, "model.mrgl"), marginal.Load[marginal.Predictor])
+	require.NoError(t, err)
+	table, err := dataset.CSV{Classes: dataset.Last(1)}.Read(strings.NewReader(test))
+	require.NoError(t, err)
+	p, err := model.Predict(t.Context(), table.X)
+	require.NoError(t, err)
+	for row := range 4 {
+		require.Equal(t, table.Y.(marginal.Classes).At(row), p.Decided.(marginal.Classes).At(row))
+	}
 }

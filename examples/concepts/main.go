@@ -10,7 +10,10 @@
 //	go run ./examples/concepts -data scene.svm -tags
 //	go run ./examples/concepts -data x.npy -labels y.npy
 //
-// It writes model.mrgl and request.json, for the serve example; svm-grid.png,
+// A CSV file may have columns of text and empty cells.
+//
+// It writes model.mrgl and, for dense rows, request.json, for the serve example;
+// svm-grid.png,
 // precision-recall.png and reliability.png; and, for images, neighbours.png.
 // It never replaces a file: a second run writes model-2.mrgl.
 package main
@@ -56,7 +59,7 @@ func run(ctx context.Context, w io.Writer, files source.Files, out string) error
 	printData(w, train, test)
 
 	// Try every candidate on the same five folds.
-	search := cv.Search{Candidates: candidates(train), Measure: cv.MAP, SkipRefit: true}
+	search := cv.Search{Candidates: candidates(preparation(train, test)), Measure: cv.MAP, SkipRefit: true}
 	if train.Len() > 20_000 {
 		search.Split = cv.HoldOut{} // with so many rows, one fold tells the candidates apart
 	}

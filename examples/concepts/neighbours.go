@@ -16,6 +16,18 @@ const (
 
 // nearest returns each query's neighbours. The ID of a hit is its row in items.
 func nearest(ctx context.Context, items, queries source.Items) ([][]knn.Hit, error) {
+	if steps := encoding(items, queries); steps != nil {
+		encoder, err := steps.Fit(ctx, items.Dataset)
+		if err != nil {
+			return nil, err
+		}
+		if items.X, err = encoder.Transform(ctx, items.X); err != nil {
+			return nil, err
+		}
+		if queries.X, err = encoder.Transform(ctx, queries.X); err != nil {
+			return nil, err
+		}
+	}
 	index, err := knn.Exact{Metric: knn.Euclidean}.Build(ctx, items.X, nil)
 	if err != nil {
 		return nil, err

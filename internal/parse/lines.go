@@ -16,11 +16,10 @@ import (
 // Lines reads text a line at a time. A line has any length and ends in LF, CRLF or CR.
 type Lines struct {
 	r      *bufio.Reader
-	number int      // of the last line given, from 1
-	err    error    // why there are no more lines; nil at the end of the text
-	ahead  [][]byte // lines that Peek has read
-	rest   []byte   // what has been read, up to an LF, and not yet given
-	long   []byte   // holds a line that outgrows r
+	number int    // of the last line given, from 1
+	err    error  // why there are no more lines; nil at the end of the text
+	rest   []byte // what has been read, up to an LF, and not yet given
+	long   []byte // holds a line that outgrows r
 }
 
 const textBuffer = 16 << 10
@@ -41,52 +40,6 @@ func OpenLines(r io.Reader) (*Lines, error) {
 
 // Next returns the next line without its end. It is valid until the next call.
 func (l *Lines) Next() (line []byte, ok bool) {
-	if len(l.ahead) > 0 {
-		line, l.ahead, ok = l.ahead[0], l.ahead[1:], true
-	} else {
-		line, ok = l.read()
-	}
-	if ok {
-		l.number++
-	}
-	return line, ok
-}
-
-// Number returns the number of the last line given, from 1.
-func (l *Lines) Number() int { return l.number }
-
-// Err returns why there are no more lines. It is nil at the end of the text.
-func (l *Lines) Err() error { return l.err }
-
-// Sample returns a copy that gives the lines which Peek has read, and ends with them.
-func (l *Lines) Sample() *Lines { return &Lines{ahead: l.ahead, err: io.EOF} }
-
-// Skip passes over n lines.
-func (l *Lines) Skip(n int) {
-	for ok := true; ok && n > 0; n-- {
-		_, ok = l.Next()
-	}
-}
-
-// Peek returns up to n of the lines that Next will give, leaving out blank ones.
-func (l *Lines) Peek(n int) [][]byte {
-	var filled [][]byte
-	for i := 0; len(filled) < n; i++ {
-		if i == len(l.ahead) {
-			line, ok := l.read()
-			if !ok {
-				break
-			}
-			l.ahead = append(l.ahead, bytes.Clone(line))
-		}
-		if line := bytes.TrimSpace(l.ahead[i]); len(line) > 0 {
-			filled = append(filled, line)
-		}
-	}
-	return filled
-}
-
-func (l *Lines) read() ([]byte, bool) {
 	if len(l.rest) == 0 && !l.refill() {
 		return nil, false
 	}
@@ -95,12 +48,19 @@ func (l *Lines) read() ([]byte, bool) {
 		l.rest = nil
 	}
 	if bytes.IndexByte(line, 0) >= 0 {
-		l.err = fmt.Errorf("line %d: %w: it has a zero byte; save the text as UTF-8", l.number+len(l.ahead)+1, marginal.ErrFormat)
+		l.err = fmt.Errorf("line %d: %w: it has a zero byte; save the text as UTF-8", l.number+1, marginal.ErrFormat)
 		l.rest = nil
 		return nil, false
 	}
+	l.number++
 	return bytes.TrimSuffix(line, []byte("\n")), true
 }
+
+// Number returns the number of the last line given, from 1.
+func (l *Lines) Number() int { return l.number }
+
+// Err returns why there are no more lines. It is nil at the end of the text.
+func (l *Lines) Err() error { return l.err }
 
 func (l *Lines) refill() bool {
 	if l.err != nil {
@@ -116,7 +76,7 @@ func (l *Lines) refill() bool {
 		part = l.long
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		l.err = Cut(err, fmt.Sprintf("in line %d", l.number+len(l.ahead)+1))
+		l.err = Cut(err, fmt.Sprintf("in line %d", l.number+1))
 		return false
 	}
 	l.rest = part

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -17,17 +18,15 @@ func (f Files) readCSV() (train, test Items, err error) {
 	} else if f.Column != "" {
 		format.Classes = dataset.Named(f.Column)
 	}
-	if f.Ignore != "" {
-		format.Ignore = dataset.Named(strings.Split(f.Ignore, ",")...)
-	}
+	format.Ignore, format.Text = f.columns(f.Ignore), f.columns(f.Text)
 	if f.NoHeader {
 		format.Header = dataset.NoHeader
 	}
 	table, err := readFile(openPath, f.Data, format.Read)
 	if err != nil {
-		return train, test, fmt.Errorf("%w\n(flags for CSV: -column, -ignore, -no-header)", err)
+		return train, test, fmt.Errorf("%w\n(flags for CSV: -column, -ignore, -text, -no-header)", err)
 	}
-	about := fmt.Sprintf("rows of %d features", table.X.(marginal.Dense).Dim)
+	about := describeTable(table.X)
 	if table.TargetName != "" {
 		about += fmt.Sprintf(", labelled by the column %q", table.TargetName)
 	}
@@ -39,6 +38,41 @@ func (f Files) readCSV() (train, test Items, err error) {
 	}
 	test, err = numbered(table.Dataset, about)
 	return train, test, err
+}
+
+// columns chooses columns by a list of their names, or without a header of their numbers from 1.
+func (f Files) columns(list string) dataset.Columns {
+	if list == "" {
+		return dataset.Columns{}
+	}
+	names := strings.Split(list, ",")
+	var positions []int
+	for _, name := range names {
+		number, err := strconv.Atoi(name)
+		if err != nil || number < 1 || !f.NoHeader {
+			return dataset.Named(names...)
+		}
+		positions = append(positions, number-1)
+	}
+	return dataset.At(positions...)
+}
+
+// describeTable says what the rows of a CSV file are, and which columns were read as text.
+func describeTable(x marginal.Input) string {
+	table, ok := x.(marginal.Mixed)
+	if !ok {
+		return fmt.Sprintf("rows of %d features", x.(marginal.Dense).Dim)
+	}
+	var text []string
+	for j, column := range table {
+		if column.Text != nil {
+			text = append(text, cmp.Or(column.Name, fmt.Sprint("feature ", j+1)))
+		}
+	}
+	if text == nil {
+		return fmt.Sprintf("rows of %d features, with missing values", len(table))
+	}
+	return fmt.Sprintf("rows of %d features (text: %s)", len(table), strings.Join(text, ", "))
 }
 
 func (f Files) readLIBSVM() (train, test Items, err error) {

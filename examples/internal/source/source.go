@@ -21,9 +21,9 @@ type Files struct {
 	Data, Test         string
 	Labels, TestLabels string // of .npy features
 
-	Column, Ignore  string // of a CSV file
-	NoHeader        bool
-	Tags, ZeroBased bool // of a LIBSVM file
+	Column, Ignore, Text string // of a CSV file
+	NoHeader             bool
+	Tags, ZeroBased      bool // of a LIBSVM file
 }
 
 // AddFlags lets flags set the fields of f.
@@ -37,7 +37,8 @@ func (f *Files) AddFlags(flags *flag.FlagSet) {
 	flags.StringVar(&f.TestLabels, "test-labels", "", ".npy: `file` with an integer class for each row of -test")
 	flags.StringVar(&f.Column, "column", "", "CSV: `name`, or number from 1, of the column of concepts (default: the last)")
 	flags.StringVar(&f.Ignore, "ignore", "", "CSV: `names` of columns that are not features, joined by commas")
-	flags.BoolVar(&f.NoHeader, "no-header", false, "CSV: the first row is data")
+	flags.StringVar(&f.Text, "text", "", "CSV: `names` of columns of categories that look like numbers, joined by commas")
+	flags.BoolVar(&f.NoHeader, "no-header", false, "CSV: the first row is data; -ignore and -text then take numbers from 1")
 	flags.BoolVar(&f.Tags, "tags", false, "LIBSVM: a row has any number of concepts, as in 1,4")
 	flags.BoolVar(&f.ZeroBased, "zero-based", false, "LIBSVM: features count from 0")
 }
@@ -143,7 +144,7 @@ func (f Files) checkFlags(k kind) error {
 	}{
 		{"-test", f.Test != "", k != sample && k != idxFolder},
 		{"-labels or -test-labels", f.Labels+f.TestLabels != "", k == npyFile},
-		{"-column, -ignore or -no-header", f.Column+f.Ignore != "" || f.NoHeader, k == csvFile},
+		{"-column, -ignore, -text or -no-header", f.Column+f.Ignore+f.Text != "" || f.NoHeader, k == csvFile},
 		{"-tags or -zero-based", f.Tags || f.ZeroBased, k == libsvmFile},
 	} {
 		if c.set && !c.fits {

@@ -1,0 +1,227 @@
+package dataset
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/parse"
+)
+
+// A kind says how the cells of a feature are read.
+type kind uint8
+
+const (
+	undecided kind = iota // as numbers, until one is not
+	numeric               // as numbers, since the training table has numbers
+	foundText             // as text, since some cell is not a number
+	givenText             // as text, by the Text setting or the training table
+)
+
+func (f *csvFile) declaredKinds() []kind {
+	kinds := make([]kind, len(f.plan[featureRole]))
+	copy(kinds, f.kinds)
+	for _, j := range f.plan[textRole] {
+		kinds[slices.Index(f.plan[featureRole], j)] = givenText
+	}
+	return kinds
+}
+
+// featureColumns collects the features.
+type featureColumns struct {
+	kinds     []kind
+	numbers   marginal.Dense // NaN where a number is missing, and 0 for text
+	text      []*textColumn  // nil for a column that is read as numbers
+	missing   bool           // some number is
+	foundText bool           // in a column that was being read as numbers
+}
+
+func (f *csvFile) newFeatureColumns(kinds []kind) featureColumns {
+	c := featureColumns{kinds: kinds, text: make([]*textColumn, len(kinds))}
+	room := 0
+	for _, line := range f.body.lines[f.body.read:] {
+		room += min(len(kinds), len(line)+1)
+	}
+	c.numbers = marginal.Dense{Data: make([]float32, 0, room), Dim: len(kinds)}
+	for i, k := range kinds {
+		if k >= foundText {
+			c.text[i] = &textColumn{distinct: map[string]*category{}}
+		}
+	}
+	return c
+}
+
+func (c *csvCollector) addFeatures(cells [][]byte, line int) error {
+	x := &c.features
+	for i, j := range c.plan[featureRole] {
+		var v float64
+		var err error
+		switch cell := cells[j]; {
+		case x.text[i] != nil:
+			err = x.text[i].add(cell, line)
+		case x.kinds[i] == foundText: // to be read again
+		case !parse.StartsNumber(cell) && parse.IsMissing(trim(cell)):
+			v, x.missing = math.NaN(), true
+		default:
+			if v, err = c.numbers.parse(cell, 32); err != nil && x.kinds[i] == undecided && !isNumber(cell) {
+				x.kinds[i], x.foundText, err = foundText, true, nil
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.heading.describe(j), err)
+		}
+		x.numbers.Data = append(x.numbers.Data, float32(v))
+	}
+	return nil
+}
+
+// input returns a Dense if that can hold the features.
+func (c *csvCollector) input(names []string) marginal.Input {
+	x := c.features
+	if !c.mixed && !x.missing && slices.Max(x.kinds) < foundText {
+		return x.numbers
+	}
+	columns := make(marginal.Mixed, len(x.kinds))
+	for i := range columns {
+		if names != nil {
+			columns[i].Name = names[i]
+		}
+		if x.text[i] != nil {
+			columns[i].Text = x.text[i].rows
+			continue
+		}
+		columns[i].Numbers = make([]float32, c.rows)
+		for row := range c.rows {
+			columns[i].Numbers[row] = x.numbers.Row(row)[i]
+		}
+	}
+	return columns
+}
+
+// A textColumn collects cells of text, and keeps one copy of each.
+type textColumn struct {
+	rows     []string
+	distinct map[string]*category // by the cell as written
+	order    []*category          // as they appear
+}
+
+type category struct {
+	sighting // the first
+	text     string
+	rows     int
+}
+
+func (t *textColumn) add(cell []byte, line int) error {
+	c := t.distinct[string(cell)]
+	if c == nil {
+		written := string(cell)
+		if err := checkUTF8(written); err != nil {
+			return err
+		}
+		c = &category{sighting: sighting{line, written}, text: unescape(written)}
+		t.distinct[written], t.order = c, append(t.order, c)
+	}
+	c.rows++
+	t.rows = append(t.rows, c.text)
+	return nil
+}
+
+// checkText reports a column that was read as text and may be meant as numbers.
+func (c *csvCollector) checkText() error {
+	for i, j := range c.plan[featureRole] {
+		if c.features.kinds[i] != foundText {
+			continue
+		}
+		if odd := c.features.text[i].doubtful(); odd != nil {
+			return fmt.Errorf("line %d: %s: %w: %.40q is not a number; save plain numbers and leave missing ones empty, "+
+				"or list the column in Text or Ignore", odd.line, c.heading.describe(j), marginal.ErrFormat, odd.cell)
+		}
+	}
+	return nil
+}
+
+// doubtful returns the first cell that is not a number, unless the column is plainly one of categories:
+// it has more different words than numbers, or is a short scale such as 2, 4 and "more".
+func (t *textColumn) doubtful() *category {
+	const scaleSteps = 10
+	var first *category
+	numbers, words, wordRows, onlyDigits := 0, 0, 0, true
+	for _, c := range t.order {
+		cell := []byte(c.cell)
+		if parse.IsMissing(cell) {
+			continue
+		}
+		plain := isNumber(cell)
+		if !plain && first == nil {
+			first = c
+		}
+		if plain || formattedNumber.Match(cell) {
+			numbers++
+			onlyDigits = onlyDigits && len(bytes.Trim(cell, "0123456789")) == 0
+		} else {
+			words, wordRows = words+1, wordRows+c.rows
+		}
+	}
+	if words > numbers || numbers <= scaleSteps && onlyDigits && wordRows > 1 {
+		return nil
+	}
+	return first
+}
+
+// checkRounding reports a column whose numbers lie so close, for their size, that float32 has
+// only a few thousand values between them, if it rounds two of them to one. IDs and times are such.
+func (c *csvCollector) checkRounding() error {
+	type reading struct {
+		value float64
+		cell  string
+	}
+	x := c.features.numbers
+	narrow := narrowColumns(x)
+	if len(narrow) == 0 {
+		return nil
+	}
+	seen, row, numbers := map[[2]uint32]reading{}, -1, newNumbers(c.Decimal)
+	return c.eachRow(func(cells [][]byte, _ int) error {
+		row++
+		for _, i := range narrow {
+			j, key := c.plan[featureRole][i], [2]uint32{uint32(i), math.Float32bits(x.Row(row)[i])}
+			other, ok := seen[key]
+			if ok && other.cell == string(cells[j]) {
+				continue
+			}
+			v, _ := numbers.parse(cells[j], 64) // which fails only if the number is missing
+			if !ok {
+				seen[key] = reading{v, string(cells[j])}
+				continue
+			}
+			// A difference in the last digits of a float64 is noise, but not in a longer integer.
+			if math.Abs(v-other.value) > 1e-14*math.Abs(v) || math.Abs(v) > 1e14 && !bytes.ContainsAny(cells[j], ".,eE") {
+				return fmt.Errorf("%s: %w: float32 cannot tell %.40s and %.40s apart; list a column of IDs in Ignore or Text, and subtract a start from times",
+					c.heading.describe(j), marginal.ErrValue, other.cell, cells[j])
+			}
+		}
+		return nil
+	})
+}
+
+// narrowColumns returns the columns whose range is under 1/4096 of their size.
+func narrowColumns(x marginal.Dense) (narrow []int) {
+	for i := range x.Dim {
+		lo, hi := math.Inf(1), math.Inf(-1)
+		isNarrow := false
+		for at := i; at < len(x.Data); at += x.Dim {
+			if v := float64(x.Data[at]); !math.IsNaN(v) {
+				lo, hi = min(lo, v), max(hi, v)
+				if isNarrow = 4096*(hi-lo) < max(hi, -lo); !isNarrow {
+					break
+				}
+			}
+		}
+		if isNarrow {
+			narrow = append(narrow, i)
+		}
+	}
+	return narrow
+}
