@@ -119,7 +119,16 @@ func (f CSV) nextPlainRow(r *records) (at int, hashed []int, err error) {
 	return -1, hashed, nil
 }
 
-func hasHash(line []byte) bool { return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("#")) }
+// hasHash reports whether a line starts with a #, other than that of a spreadsheet's #N/A or #DIV/0!.
+func hasHash(line []byte) bool {
+	if line = bytes.TrimLeft(line, " "); len(line) == 0 || line[0] != '#' {
+		return false
+	}
+	if end := bytes.IndexAny(line, separators); end >= 0 {
+		line = line[:end]
+	}
+	return !isNoName(string(line))
+}
 
 // uncommented returns a line without the # signs that start it.
 func uncommented(line []byte) []byte { return bytes.TrimLeft(line, "# ") }

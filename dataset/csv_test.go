@@ -141,7 +141,7 @@ func TestCSVNamesTheAmbiguity(t *testing.T) {
 		{first, "# y,a\ncat,x\ndog,z\n", "line 1: .*comment or a row"},
 		{first, "y,time\n1,1700000001.0\n2,1700000900.0\n2,1700000002.0\n", "line 4: .*1700000001.0 and 1700000002.0"},
 		{first, "y,id\n1,900000000000000001\n2,900000000000000002\n", "line 3: .*Ignore or Text"},
-		{dataset.CSV{}, "a,b\n1,2\n#DIV/0!,3\n", "line 3: .*comment or a row"},
+		{dataset.CSV{}, "a,b\n1,2\n#DIV/0!,3\n", "line 3: .*not a number"},
 		{dataset.CSV{}, "a,b\n1,2\n,\n3,4\n", "line 3: .*KeepEmptyRows"},
 		{dataset.CSV{}, "a\n1\n\"\"\n3\n", "line 3: .*KeepEmptyRows"},
 		{dataset.CSV{}, ",b\n0.73,2\n0.15,4\n", `line 2: .*Ignore to At\(0\)`},
@@ -238,8 +238,8 @@ func TestCSVKeepsRowsAndColumnsWithEmptyCells(t *testing.T) {
 	nan := float32(math.NaN())
 	got := readCSV(t, dataset.CSV{KeepEmptyRows: true}, "a\tb\n1\t2\n\t\n\n3\t4\n")
 	assert.Equal(t, shown(marginal.Mixed{{Name: "a", Numbers: []float32{1, nan, 3}}, {Name: "b", Numbers: []float32{2, nan, 4}}}), shown(got.X))
-	got = readCSV(t, dataset.CSV{Header: dataset.NoHeader}, "1,\n3,4\n")
-	assert.Equal(t, shown(marginal.Mixed{{Numbers: []float32{1, 3}}, {Numbers: []float32{nan, 4}}}), shown(got.X))
+	got = readCSV(t, dataset.CSV{Header: dataset.NoHeader}, "1,\n#N/A,4\n")
+	assert.Equal(t, shown(marginal.Mixed{{Numbers: []float32{1, nan}}, {Numbers: []float32{nan, 4}}}), shown(got.X))
 	got = readCSV(t, dataset.CSV{Ignore: dataset.At(0)}, ",b\n7,2\n3,4\n")
 	assert.Equal(t, marginal.Dense{Data: []float32{2, 4}, Dim: 1}, got.X)
 }
