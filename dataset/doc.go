@@ -1,7 +1,7 @@
 // Package dataset reads and writes the files in which learning data travel.
 //
 //	LIBSVM               sparse rows with their targets     [LIBSVM]
-//	CSV                  dense rows with their targets      [CSV]
+//	CSV                  numbers and text, with targets     [CSV]
 //	.npy                 NumPy arrays                       [ReadNPY], [ReadNPYArray], [NPYBatches]
 //	fvecs, bvecs, ivecs  vectors and their true neighbours  [ReadFvecs], [ReadBvecs], [ReadIvecs]
 //	IDX                  images and labels, as in MNIST     [ReadIDX], [ReadIDXArray]
@@ -18,6 +18,7 @@
 // Time and memory are linear in the bytes that arrive, whatever a header or an
 // index claims; only tags cost more, a byte for each row and tag. Hand a binary
 // reader the *os.File itself: it then learns the size, and allocates just the result.
-// From a stream, .npy and IDX need a seventh more. Text files, and from a stream fvecs
+// From a stream, .npy and IDX need a seventh more. LIBSVM files, and from a stream fvecs
 // and Fortran-order arrays, need twice the result for a moment.
+// A CSV file is held in memory while it is read.
 package dataset
