@@ -1,10 +1,33 @@
-// Package marginal defines what its learners, indexes and tools have in common:
-// the data they take, the two interfaces they implement, and how they are saved.
+// Package marginal holds what the module's learners and indexes share: the data that
+// they take, the interfaces that they implement, and the file that they are saved in.
 //
-// A [Trainer] is a struct of settings whose zero value works. It turns a [Dataset]
-// into a [Predictor], which turns an [Input] into a [Prediction]. Beside Train, each
-// trainer has a Fit method that returns its concrete model. Models are immutable,
-// safe for concurrent use, and copy what they keep of the caller's slices.
+//	data := marginal.Dataset{
+//		X: marginal.Dense{Dim: 2, Data: []float32{0, 1, 1, 0}},
+//		Y: marginal.NewClasses([]string{"cat", "dog"}),
+//	}
+//	model, err := svm.Classifier{}.Fit(ctx, data)
+//	p, err := model.Predict(ctx, rows)
+//	err = marginal.SaveFile("model.mrgl", model)
+//
+// # What a program needs
+//
+//   - A [Dataset] pairs rows with their targets.
+//   - Rows are [Dense] or [Sparse], or several [Views] of the same items.
+//   - Targets are [Classes] (one a row), [Tags] (any number a row) or real [Values].
+//   - A [Trainer] is a struct of settings whose zero value works. Its Fit method returns
+//     the concrete model, and Train returns the same as a [Predictor].
+//   - A [Prediction] holds the scores, probabilities and decisions for some rows.
+//   - [SaveFile] and [Load] keep any model or index, with all that it nests, in one
+//     checksummed file. [Open] maps a large index instead of reading it.
+//
+// Models are immutable, safe for concurrent use, and copy what they keep of the caller's
+// slices. Bad data and bad settings give an error that names the cause and wraps a
+// sentinel such as [ErrShape], before anything is changed.
+//
+// Long calls stop within about 100 ms of their context's cancellation and leave no
+// goroutine behind. The context also carries the caps set by [WithWorkers] and
+// [WithMemory], which nested calls share, and the callback set by [WithProgress].
+// The same seed gives the same bits on one kind of CPU at any number of workers.
 //
 // # Packages
 //
@@ -21,34 +44,21 @@
 //   - [github.com/marginal/marginal/dataset] reads files, and
 //     [github.com/marginal/marginal/feature] prepares rows.
 //
-// # Data
+// # What the author of a learner needs
 //
-// Rows are [Dense], [Sparse], several [Views] of the same items, or any other
-// [Input] that a learner knows. Their targets are [Classes] (one a row), [Tags]
-// (many a row, each positive, negative or not judged) or real [Values].
+// The other names are for writing a [Trainer], or a [Step] and its [Transformer], that
+// works with cross-validation, pipelines and storage.
 //
-// # Resources
-//
-// Long calls stop within about 100 ms of their context's cancellation and leave no
-// goroutine behind. The context also carries the caps set by [WithWorkers] and
-// [WithMemory], which nested calls share, and the callback set by [WithProgress].
-// The same seed gives the same bits on one kind of CPU at any number of workers.
-//
-// # Errors
-//
-// Bad data and bad settings give an error that names the culprit and wraps a
-// sentinel such as [ErrShape], before anything is changed.
-//
-// # Storage
-//
-// [Save] and [Load] keep any model or index, with all that it nests, in one
-// checksummed file. [Open] maps a large index instead of reading it.
-//
-// # Writing a learner
-//
-// Most programs need nothing below. A learner checks its data with [Dataset.Validate]
-// and [Validate], builds its answer with [DecideClasses], [DecideTags] or [DecideValues],
-// and reports progress through [StartTask]. Its model can be saved through [Storable],
-// [Register] and the Put and Get functions. As a [Sharer], it runs the [Job] values of a
-// search faster together than apart. [github.com/marginal/marginal/learntest] tests all of this.
+//   - Check data with [Dataset.Validate] and [Validate]. [Nodes] gives the rows of a
+//     [Structured] input, and [LabelsOf] the labels of a [Target].
+//   - Build a prediction with [DecideClasses], [DecideTags] or [DecideValues].
+//   - Report progress with [StartTask], and split the cap on memory with [ShareMemory].
+//   - To be saved, implement [Storable] with [Put] and its variants, and [Register] a
+//     decoder that uses [Get] and its variants.
+//   - Optionally, be a [RowScorer] to score one row without allocating, or a
+//     [WarmTrainer] to start from an earlier model.
+//   - To share work between the fits of a cross-validation, be a [Sharer]. Each fit is a
+//     [Job]: [RunJobs] runs them, and [Batches] and [ByFold] group them. A [Divider] and
+//     [Divide] spread a batch over machines.
+//   - Test all of this with [github.com/marginal/marginal/learntest].
 package marginal

@@ -78,10 +78,10 @@ func linkTarget(path string) string {
 }
 
 // Open is [Load] for a file, whose indexes it maps into memory rather than reads.
-// It takes milliseconds whatever their size. The first search reads an index's codes,
-// and rows are read only when a search measures them, so an index may be far larger
-// than memory. Each block is checked on first use, and the call that meets a damaged
-// one fails with [ErrFormat].
+// It takes milliseconds whatever their size. The first search reads an index's quantised
+// codes, and a row is read only when a search computes its exact distance, so an index may
+// be far larger than memory. Each block is checked on first use, and the call that meets
+// a damaged one fails with [ErrFormat].
 //
 // The indexes can be written to; the file never is. After Close they fail with
 // [os.ErrClosed], as may a batch or a write that is under way. While it is open, replace

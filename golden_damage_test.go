@@ -104,7 +104,7 @@ func TestOnlyIndexesNeedTheirMappedFile(t *testing.T) {
 		want, err := question(t.Context(), sound)
 		require.NoError(t, err)
 
-		record.Fields = append(record.Fields, container.NewField("ballast", make([]byte, container.MostCopied)))
+		record.Fields = append(record.Fields, container.NewField("ballast", make([]byte, container.MaxCopiedSize)))
 		var file bytes.Buffer
 		require.NoError(t, container.Write(&file, record))
 		require.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))

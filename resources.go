@@ -10,7 +10,7 @@ import (
 // WithWorkers returns a context under which a call, with all that it nests, keeps
 // at most n goroutines busy, counting the caller's own. Values below 1 mean 1.
 // Without it, the calls of a process share GOMAXPROCS-1 goroutines beside their own.
-// So do [Save], [Load] and the readers of binary data, which take no context and use at most four.
+// [Save], [Load] and the readers of binary data take no context, and start no goroutine.
 func WithWorkers(ctx context.Context, n int) context.Context {
 	return work.WithWorkers(ctx, n)
 }

@@ -132,7 +132,7 @@ func decode[M any](record *container.Record) (M, error) {
 	return model, nil
 }
 
-// run forgives a panic that follows a failed Get, such as the use of a nil part
+// run recovers from a panic that follows a failed Get, such as the use of a nil part
 // whose package is not imported. The Decoder has the error that explains it.
 func (r registration) run(d *Decoder) (Storable, error) {
 	defer func() {

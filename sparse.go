@@ -110,7 +110,7 @@ func (x Sparse) Validate() error {
 			return fmt.Errorf("%w: row %d runs from offset %d to %d of %d", ErrShape, i, lo, hi, len(x.Values))
 		}
 		columns, values := x.Row(i)
-		if rise(columns, x.Dim) && simd.FirstNonFinite(values) < 0 {
+		if ascends(columns, x.Dim) && simd.FirstNonFinite(values) < 0 {
 			continue
 		}
 		for j, column := range columns {
@@ -128,8 +128,8 @@ func (x Sparse) Validate() error {
 	return nil
 }
 
-// rise reports whether the columns ascend from 0 to below dim.
-func rise(columns []int32, dim int) bool {
+// ascends reports whether the columns ascend from 0 to below dim.
+func ascends(columns []int32, dim int) bool {
 	last := int32(-1)
 	for _, column := range columns {
 		if column <= last {

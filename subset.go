@@ -44,11 +44,11 @@ func subsetAlone(x Input, rows []int) Input {
 	return x
 }
 
-// valuesATask is about how many values are copied between looks at the context.
+// valuesATask is about how many values are copied between checks of the context.
 const valuesATask = 1 << 18
 
-// Rows that are too many for the cache would each keep the copy waiting, so their starts are
-// asked for a few rows ahead. The CPU sees for itself that the rest follows.
+// Rows outside the cache would each stall the copy, so their starts are
+// prefetched a few rows ahead. The hardware prefetcher fetches the rest of each.
 const (
 	cachedValues = 1 << 21
 	rowsAhead    = 8

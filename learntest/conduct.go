@@ -11,7 +11,7 @@ import (
 	"github.com/marginal/marginal"
 )
 
-// ownership tries unweighted rows too: dropping rows of weight 0 makes a copy by the way.
+// ownership tries unweighted rows too: dropping rows of weight 0 makes a copy as a side effect.
 func (p problem) ownership(ctx context.Context) {
 	p.ownershipOf(ctx, p.noisy)
 	if p.Weights {
@@ -118,27 +118,27 @@ func (p problem) concurrent(ctx context.Context) {
 	must("in a goroutine", errors.Join(failures[:]...))
 }
 
-// A fuse is a context that cancels itself once it has been consulted so many times.
-type fuse struct {
+// A countdown is a context that cancels itself once it has been consulted so many times.
+type countdown struct {
 	context.Context //nolint:containedctx // it is a context itself
 	cancel          context.CancelFunc
 	left            atomic.Int64
 }
 
-func (f *fuse) burn() {
+func (f *countdown) tick() {
 	if f.left.Add(-1) < 0 {
 		f.cancel()
 	}
 }
 
-func (f *fuse) Err() error            { f.burn(); return f.Context.Err() }
-func (f *fuse) Done() <-chan struct{} { f.burn(); return f.Context.Done() }
+func (f *countdown) Err() error            { f.tick(); return f.Context.Err() }
+func (f *countdown) Done() <-chan struct{} { f.tick(); return f.Context.Done() }
 
 // wantCancellable cancels call before it starts, and then at later and later
 // points. It must give the context's error, or else the whole result.
 func wantCancellable(ctx context.Context, what string, want *marginal.Prediction, call func(context.Context) (*marginal.Prediction, error)) {
 	for _, after := range []int64{0, 1, 2, 5, 20} {
-		f := &fuse{}
+		f := &countdown{}
 		f.Context, f.cancel = context.WithCancel(ctx)
 		f.left.Store(after)
 		if after == 0 {

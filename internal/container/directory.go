@@ -41,7 +41,7 @@ func (a *array) damaged() error {
 func readDirectory(r io.Reader) (*Record, []array, int64, error) {
 	var header [headerSize]byte
 	if n, err := io.ReadAtLeast(r, header[:], len(magic)); err != nil {
-		return nil, nil, 0, cut(err)
+		return nil, nil, 0, truncated(err)
 	} else if string(header[:len(magic)]) != magic {
 		return nil, nil, 0, FormatError("not a saved model or index")
 	} else if err := readFull(r, header[n:]); err != nil {

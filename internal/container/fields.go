@@ -43,7 +43,7 @@ func (r *Reader) Type() string { return r.record.Type }
 // Err returns the first failure.
 func (r *Reader) Err() error { return *r.err }
 
-// Require fails, blaming a field, unless ok. It reports whether all is well so far.
+// Require records an error that names the field, unless ok. It reports whether all is well so far.
 func (r *Reader) Require(ok bool, name string) bool {
 	if !ok && *r.err == nil {
 		*r.err = FormatError(fmt.Sprintf("field %q of %s is absent or inconsistent", name, r.record.Type))

@@ -11,6 +11,6 @@ const canMap = false
 
 func mapFile(*os.File, int) ([]byte, error) { return nil, errors.ErrUnsupported }
 
-func fetch([]byte, int, int) {}
+func prefetch([]byte, int, int) {}
 
 func unmapFile([]byte) error { return nil }

@@ -15,8 +15,8 @@ func mapFile(file *os.File, size int) ([]byte, error) {
 	return data, os.NewSyscallError("mmap", err)
 }
 
-// fetch starts to read the bytes of a mapping from lo up to hi.
-func fetch(data []byte, lo, hi int) {
+// prefetch starts to read the bytes of a mapping from lo up to hi.
+func prefetch(data []byte, lo, hi int) {
 	_ = unix.Madvise(data[lo-lo%os.Getpagesize():hi], unix.MADV_WILLNEED) // only a hint
 }
 

@@ -14,12 +14,12 @@ import (
 type Mapping struct {
 	data   []byte
 	copied bool         // data were read instead
-	users  atomic.Int64 // counts the mapping itself until it is closed
+	users  atomic.Int64 // a reference count; the mapping holds one until it is closed
 	closed atomic.Bool
 }
 
-// MostCopied is the size up to which reading a file costs less than mapping and unmapping it.
-const MostCopied = 64 << 10
+// MaxCopiedSize is the size up to which reading a file costs less than mapping and unmapping it.
+const MaxCopiedSize = 64 << 10
 
 // Map maps a file and reads its directory. Each array's Blocks check it on first use.
 func Map(file *os.File) (*Record, *Mapping, error) {
@@ -32,12 +32,12 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 		return nil, nil, err
 	}
 	if offset > info.Size() {
-		return nil, nil, errCut
+		return nil, nil, errTruncated
 	}
 	if offset > math.MaxInt {
 		return nil, nil, fmt.Errorf("%d bytes do not fit in this system's address space", offset)
 	}
-	m := &Mapping{copied: !canMap || offset <= MostCopied}
+	m := &Mapping{copied: !canMap || offset <= MaxCopiedSize}
 	if m.copied {
 		m.data = alignedBytes(int(offset))
 		_, err = file.ReadAt(m.data, 0)
@@ -45,7 +45,7 @@ func Map(file *os.File) (*Record, *Mapping, error) {
 		m.data, err = mapFile(file, int(offset))
 	}
 	if err != nil {
-		return nil, nil, cut(err)
+		return nil, nil, truncated(err)
 	}
 	m.users.Store(1)
 	blocks := make([]Blocks, len(arrays))
@@ -81,7 +81,7 @@ func (f Field) Check() error {
 	return nil
 }
 
-// Close lets go of the file, as soon as the calls of Use that are under way return.
+// Close unmaps the file, as soon as the calls of Use that are under way return.
 func (m *Mapping) Close() error {
 	if m.closed.Swap(true) {
 		return fs.ErrClosed
@@ -144,9 +144,9 @@ type Blocks struct {
 	checked []atomic.Uint32 // a bit a block
 }
 
-// scattered is the most bytes of an array that are taken for a read at random. The system
-// is asked for just their blocks: left to itself, it reads up to megabytes around each.
-const scattered = 4 * blockSize
+// maxRandomRead is the longest range that counts as a random access. Only its blocks are
+// prefetched, since the kernel's readahead would read up to megabytes around each.
+const maxRandomRead = 4 * blockSize
 
 // Check verifies the bytes from lo up to hi. A nil b is of an array that needs no check.
 func (b *Blocks) Check(lo, hi int) error {
@@ -156,8 +156,8 @@ func (b *Blocks) Check(lo, hi int) error {
 	for block := lo / blockSize; block*blockSize < hi; block++ {
 		word, bit := &b.checked[block/32], uint32(1)<<(block%32)
 		if word.Load()&bit == 0 {
-			if hi-lo < b.size && hi-lo <= scattered && !b.file.copied {
-				fetch(b.file.data, int(b.start)+block*blockSize, int(b.start)+min((block+1)*blockSize, b.size))
+			if hi-lo < b.size && hi-lo <= maxRandomRead && !b.file.copied {
+				prefetch(b.file.data, int(b.start)+block*blockSize, int(b.start)+min((block+1)*blockSize, b.size))
 			}
 			if block == 0 && b.checkPadding(b.file.data[:b.start]) != nil {
 				return b.damaged()

@@ -24,7 +24,7 @@ func WrapDamage(err, sentinel error) error {
 }
 
 const (
-	errCut       FormatError = "the file is cut short"
+	errTruncated FormatError = "the file is cut short"
 	errDirectory FormatError = "the directory is damaged"
 )
 
@@ -100,13 +100,13 @@ func readGrowing(size, present int, fill func(buf []byte, from int) error) ([]by
 
 func readFull(r io.Reader, buf []byte) error {
 	_, err := io.ReadFull(r, buf)
-	return cut(err)
+	return truncated(err)
 }
 
-// cut turns an early end into errCut.
-func cut(err error) error {
+// truncated turns an early EOF into errTruncated.
+func truncated(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errCut
+		return errTruncated
 	}
 	return err
 }

@@ -1,5 +1,10 @@
 // Package container reads and writes the file that holds a model or an index.
 // docs/format.md specifies it.
+//
+// A file is a header, a directory and the arrays. The directory is a tree of [Record]
+// values with named fields, and has a CRC-32C for each block of each array. Arrays are
+// aligned, so that a mapped file is used in place. [Read] verifies every block at once;
+// [Map] reads only the directory, and [Blocks] verifies each block on first use.
 package container
 
 import (

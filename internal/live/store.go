@@ -79,7 +79,7 @@ func (s *Store[B]) Write(ctx context.Context, change Change[B]) (removed int, er
 	if err := w.fits(w.base); err != nil {
 		return 0, err
 	}
-	if err := w.merge(work.Politely(ctx, &s.served), s.Limits); err != nil {
+	if err := w.merge(work.LeaveCoreFree(ctx, &s.served), s.Limits); err != nil {
 		return 0, err
 	}
 	// Most of what others have written meanwhile can be searched before taking the turn.

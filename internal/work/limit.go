@@ -1,4 +1,11 @@
 // Package work runs loops in parallel under the caps that a context carries.
+//
+// A loop runs on its caller's goroutine, and starts a helper goroutine whenever a slot is
+// free. Slots are counted in a tree of pools: the root has GOMAXPROCS, and each
+// [WithWorkers] adds a child with a cap of its own. A helper takes a slot in its pool and
+// in every ancestor, and a loop never waits for one, so nested loops neither exceed a cap
+// nor deadlock. The cap on memory is divided among the tasks that run at once, and a task
+// that needs more than its share waits on a semaphore ([Reserve]).
 package work
 
 import (
@@ -12,10 +19,10 @@ type poolKey struct{}
 
 // A pool counts the goroutines that help the callers of parallel loops.
 type pool struct {
-	parent  *pool
-	workers int // the caller and its helpers; unused in the root
-	helpers atomic.Int64
-	polite  *atomic.Bool // if not nil, tells when to leave a core to others
+	parent    *pool
+	workers   int // the caller and its helpers; unused in the root
+	helpers   atomic.Int64
+	spareCore *atomic.Bool // if not nil, tells when to leave a core to others
 }
 
 // size returns how many goroutines may work now, of a process that runs procs at once.
@@ -23,16 +30,16 @@ func (p *pool) size(procs int) int64 {
 	switch {
 	case p == &root:
 		return int64(procs)
-	case p.polite != nil && p.polite.Load():
+	case p.spareCore != nil && p.spareCore.Load():
 		return int64(procs - 1)
 	}
 	return int64(p.workers)
 }
 
-// crowded reports whether p or an ancestor has shrunk below the helpers that it has.
-func (p *pool) crowded(procs int) bool {
+// overLimit reports whether p or an ancestor has shrunk below the helpers that it has.
+func (p *pool) overLimit(procs int) bool {
 	for ; p != &root; p = p.parent {
-		if p.polite != nil && p.helpers.Load() >= p.size(procs) {
+		if p.spareCore != nil && p.helpers.Load() >= p.size(procs) {
 			return true
 		}
 	}
@@ -49,7 +56,7 @@ func poolOf(ctx context.Context) *pool {
 	return &root
 }
 
-// acquire takes a place for one helper in p and its ancestors, or in none.
+// acquire takes a slot for one helper in p and its ancestors, or in none.
 // The root has room for procs goroutines.
 func (p *pool) acquire(procs int) bool {
 	if p == nil {
@@ -82,10 +89,10 @@ func WithWorkers(ctx context.Context, n int) context.Context {
 	return context.WithValue(ctx, poolKey{}, &pool{parent: poolOf(ctx), workers: max(n, 1)})
 }
 
-// Politely makes loops under ctx leave one core free from the moment that others is set.
+// LeaveCoreFree makes loops under ctx leave one core free from the moment that others is set.
 // With every core busy, a goroutine that wakes waits 10 to 20 ms to be scheduled.
-func Politely(ctx context.Context, others *atomic.Bool) context.Context {
-	return context.WithValue(ctx, poolKey{}, &pool{parent: poolOf(ctx), workers: math.MaxInt, polite: others})
+func LeaveCoreFree(ctx context.Context, others *atomic.Bool) context.Context {
+	return context.WithValue(ctx, poolKey{}, &pool{parent: poolOf(ctx), workers: math.MaxInt, spareCore: others})
 }
 
 // Workers returns the most goroutines that a loop under ctx may use.

@@ -76,15 +76,15 @@ func (l *loop[S]) run(helper bool) {
 		if !finished {
 			l.abort(recover())
 		}
-		// Whoever finishes last keeps its place for the caller. So a caller
-		// that only waits lends its own place to loops nested in the helpers.
+		// Whoever finishes last keeps its slot for the caller. So a caller
+		// that only waits lends its own slot to loops nested in the helpers.
 		if l.running.Add(-1) > 0 {
 			l.pool.release()
 		}
 	}()
 	var s S
 	for first := true; ; first = false {
-		if helper && l.pool.crowded(l.procs) {
+		if helper && l.pool.overLimit(l.procs) {
 			finished = true
 			return
 		}
@@ -97,7 +97,7 @@ func (l *loop[S]) run(helper bool) {
 			l.running.Add(1)
 			l.helpers.Go(l.help)
 			// The runtime keeps the newest goroutine for this core, and an idle one sleeps
-			// before stealing it. An empty goroutine takes that place, so the helper starts at once.
+			// before stealing it. An empty goroutine becomes the newest, so the helper starts at once.
 			l.helpers.Go(func() {})
 		}
 		if first {

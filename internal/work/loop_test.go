@@ -221,12 +221,12 @@ func BenchmarkFor(b *testing.B) {
 	}
 }
 
-func TestPoliteLoopsGiveUpACoreMidway(t *testing.T) {
+func TestLoopsLeaveACoreFreeMidway(t *testing.T) {
 	withProcs(t, 3)
 	var others atomic.Bool
 	var inside, most atomic.Int64
 	all := meeting(3)
-	require.NoError(t, For(Politely(t.Context(), &others), 40, func(i int) error {
+	require.NoError(t, For(LeaveCoreFree(t.Context(), &others), 40, func(i int) error {
 		if i < 3 {
 			others.Store(all() == nil)
 			return nil

@@ -14,13 +14,13 @@ type memoryKey struct{}
 // A memory is a cap, and one task's share of it.
 type memory struct {
 	share, whole int64
-	ledger       *ledger // nil until the cap is shared
+	semaphore    *semaphore // nil until the cap is shared
 }
 
-// A ledger counts the parts of a cap that tasks have reserved.
-type ledger struct {
+// A semaphore counts the parts of a cap that tasks have reserved.
+type semaphore struct {
 	taken chan struct{} // holds a value for each part
-	turn  chan struct{} // lets one task take parts at a time, so that no two wait for each other's
+	queue chan struct{} // lets one task take parts at a time, so that no two wait for each other's
 }
 
 const parts = 256
@@ -58,8 +58,8 @@ func DivideMemory(ctx context.Context, n int) context.Context {
 	}
 	m := memoryOf(ctx)
 	m.share /= int64(n)
-	if m.ledger == nil {
-		m.ledger = &ledger{make(chan struct{}, parts), make(chan struct{}, 1)}
+	if m.semaphore == nil {
+		m.semaphore = &semaphore{make(chan struct{}, parts), make(chan struct{}, 1)}
 	}
 	return context.WithValue(ctx, memoryKey{}, m)
 }
@@ -70,20 +70,20 @@ func Reserve(ctx context.Context, bytes float64) (release func(), err error) {
 	m, held := memoryOf(ctx), 0
 	release = func() {
 		for ; held > 0; held-- {
-			<-m.ledger.taken
+			<-m.semaphore.taken
 		}
 	}
-	if m.ledger == nil || bytes <= 0 {
+	if m.semaphore == nil || bytes <= 0 {
 		return release, nil
 	}
 	w := waiter{pool: poolOf(ctx)}
 	defer w.resume(ctx)
-	if err := w.send(ctx, m.ledger.turn); err != nil {
+	if err := w.send(ctx, m.semaphore.queue); err != nil {
 		return nil, err
 	}
-	defer func() { <-m.ledger.turn }()
+	defer func() { <-m.semaphore.queue }()
 	for want := int(min(math.Ceil(parts*bytes/float64(max(m.whole, 1))), parts)); held < want; held++ {
-		if err := w.send(ctx, m.ledger.taken); err != nil {
+		if err := w.send(ctx, m.semaphore.taken); err != nil {
 			release()
 			return nil, err
 		}
@@ -91,7 +91,7 @@ func Reserve(ctx context.Context, bytes float64) (release func(), err error) {
 	return release, nil
 }
 
-// A waiter gives up its place in a pool once it has to wait.
+// A waiter gives up its slot in a pool once it has to wait.
 type waiter struct {
 	pool *pool
 	idle bool
@@ -115,7 +115,7 @@ func (w *waiter) send(ctx context.Context, to chan<- struct{}) error {
 	}
 }
 
-// resume takes the place back. It waits for room under [WithWorkers], but not in the
+// resume takes the slot back. It waits for room under [WithWorkers], but not in the
 // root, which unrelated calls can fill for long and which the scheduler enforces anyway.
 func (w *waiter) resume(ctx context.Context) {
 	for w.idle && !w.pool.acquire(math.MaxInt) {

@@ -39,11 +39,11 @@ func TestACancelledReservationHoldsNothing(t *testing.T) {
 	_, err = Reserve(waiting, 600)
 	require.ErrorIs(t, err, context.Canceled)
 	release()
-	assert.Empty(t, memoryOf(ctx).ledger.taken)
+	assert.Empty(t, memoryOf(ctx).semaphore.taken)
 
 	release, err = Reserve(ctx, 5000)
 	require.NoError(t, err)
-	assert.Len(t, memoryOf(ctx).ledger.taken, parts)
+	assert.Len(t, memoryOf(ctx).semaphore.taken, parts)
 	release()
 }
 

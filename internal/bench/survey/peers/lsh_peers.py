@@ -123,18 +123,10 @@ def upkeep(c: Case) -> Iterator[Peer]:
         yield Peer(name, lambda: (index.add(queries), index.remove_ids(added)))
 
 
-@peers_of("lsh/build/.*")
-def building(c: Case) -> Iterator[Peer]:
-    BUILT.clear()
-    if c.size == "tenfold" and not c.name.endswith("cells"):
-        return
-    kind, x = kinds(c)[0], c.x
-    yield Peer(f"FAISS {kind}, untuned", lambda: build(kind, x))
-
-
 @peers_of("lsh/build-and-tune/cells")
 def building_and_tuning(c: Case) -> Iterator[Peer]:
     """Doubles nprobe until a thousand of the rows reach the target. We tune for other k too."""
+    BUILT.clear()
     kind, x = kinds(c)[0], c.x
 
     def build_and_tune() -> Any:
