@@ -8,7 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
-	"github.com/marginal/marginal/crf/internal/paced"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/estimator"
 )
 
@@ -72,7 +72,7 @@ func (h Hinge) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
 		return nil, fmt.Errorf("crf: %w: Solver is %d", marginal.ErrSetting, h.Solver)
 	}
 	h.C, h.Tolerance, h.MaxIterations = cmp.Or(h.C, 0.1), cmp.Or(h.Tolerance, 0.01), cmp.Or(h.MaxIterations, 2000)
-	t, err := setup{potential: h.Potential, inference: h.Inference, seed: h.Seed, detach: true, standardise: true, merge: true}.prepare(ctx, data)
+	t, err := setup{potential: h.Potential, inference: h.Inference, seed: h.Seed, detach: true, standardise: true}.prepare(ctx, data)
 	if err != nil {
 		return nil, err
 	}
@@ -176,8 +176,8 @@ func (c costTable) of(t *truth, y []int32) (sum float64) {
 
 // worst returns the labelling of w's problem that has the highest score plus cost.
 func (c costTable) worst(ctx context.Context, w *workspace, t *truth) (infer.Labelling, error) {
-	w.costs = paced.Floats(w.costs, len(t.y)*c.labels)
-	if err := paced.Each(ctx, len(t.y), c.labels, func(lo, hi int) error {
+	w.costs = array.Resize(w.costs, len(t.y)*c.labels)
+	if err := inChunks(ctx, len(t.y), c.labels, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			copy(w.costs[i*c.labels:], c.values[int(t.y[i])*c.labels:][:c.labels])
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -92,7 +91,6 @@ type kernelFunction struct {
 
 	scratch kernelScratch      // of SquaredNorm
 	packed  packedCoefficients // of Gram
-	tried   int                // the node at which isGram goes on
 }
 
 // definite tells whether the kernel is positive semi-definite on any rows.
@@ -156,22 +154,6 @@ func (f *kernelFunction) Gram(ctx context.Context, dst, params []float32) error 
 	}
 	f.packed.set(alpha, f.labels)
 	return f.matrix.addProduct(ctx, dst[:len(alpha)], f.labels, 0, f.packed)
-}
-
-// isGram tells whether scores is still close to what Gram gives for params. Rounding touches most
-// nodes alike, so each call tries just the next few. It overwrites room, which is as long as params.
-func (f *kernelFunction) isGram(ctx context.Context, scores, params, room []float32) bool {
-	const sample, tolerance = 32, 2e-5
-	first, last := f.tried, min(f.tried+sample, f.nodes)
-	f.tried = last % f.nodes
-	alpha, _ := f.split(params)
-	exact := room[:(last-first)*f.labels]
-	clear(exact)
-	f.packed.set(alpha, f.labels)
-	err := f.matrix.addProduct(ctx, exact, f.labels, first, f.packed)
-	size := max(simd.MaxAbs(exact), 1)
-	simd.Axpy(-1, scores[first*f.labels:last*f.labels], exact)
-	return err == nil && simd.MaxAbs(exact) <= tolerance*size
 }
 
 // SquaredNorm adds Σ k(xᵢ, xⱼ)·dᵢ·dⱼ, over the nodes of the graph, to the linear part's.

@@ -1,11 +1,8 @@
 package crf
 
 import (
-	"context"
-	"iter"
-	"math"
+	"slices"
 
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -62,21 +59,11 @@ func (l *layer) isMatrix() bool {
 	return l.kinds == 1 && !l.named && l.kept == nil
 }
 
-// eachStretch calls do on runs of n rows, and looks at the context in between.
-func (l *layer) eachStretch(ctx context.Context, n int, do func(lo, hi int)) error {
-	const features = 32 // stands for the work of a row beside its scores
-	return paced.Each(ctx, n, l.width+features, func(lo, hi int) error {
-		do(lo, hi)
-		return nil
-	})
-}
-
 // layerScratch serves one goroutine.
 type layerScratch struct {
-	padded  []float32
-	outputs []int
-	packed  simd.Packed
-	fresh   bool // packed holds the weights
+	padded []float32
+	packed simd.Packed
+	fresh  bool // packed holds the weights
 }
 
 // forward sets dst to the scores of the rows of e from lo on.
@@ -90,7 +77,9 @@ func (l *layer) forward(dst, w []float32, e *encoding, lo int, s *layerScratch) 
 		copy(dst[i*l.width:][:l.width], s.padded)
 	}
 	terms, values := e.listed(lo, n)
-	gatherTerms(dst, listed, terms, values, uint32(lo*l.width))
+	for j, t := range terms {
+		dst[t.score-uint32(lo*l.width)] += valueAt(values, j) * listed[t.weight]
+	}
 	if dim := e.dense.Dim; dim > 0 && n > 0 {
 		if !s.fresh {
 			s.packed.PackColumns(table, l.width, dim, stride)
@@ -107,41 +96,26 @@ func (l *layer) backward(grad, d, mask []float32, e *encoding, lo int, s *layerS
 	table, listed := grad[:l.rows*stride], grad[l.rows*stride:]
 	s.padded = array.Resize(s.padded, stride)
 	clear(s.padded)
-	for from, to := range nonZeroRuns(d, l.width) {
-		terms, values := e.listed(lo+from, to-from)
-		scatterTerms(d, listed, terms, values, uint32(lo*l.width))
-		for i := from; i < to; i++ {
-			in := d[i*l.width:][:l.width]
-			if rows, values := e.row(lo + i); mask != nil {
-				scatterMasked(in, table, mask, stride, rows, values)
-			} else {
-				copy(s.padded, in)
-				simd.ScatterRows(s.padded, table, rows, values)
-			}
+	for i := range n {
+		in := d[i*l.width:][:l.width]
+		if isZero(in) {
+			continue
+		}
+		terms, termValues := e.listed(lo+i, 1)
+		for j, t := range terms {
+			listed[t.weight] += valueAt(termValues, j) * d[t.score-uint32(lo*l.width)]
+		}
+		if rows, values := e.row(lo + i); mask != nil {
+			scatterMasked(in, table, mask, stride, rows, values)
+		} else {
+			copy(s.padded, in)
+			simd.ScatterRows(s.padded, table, rows, values)
 		}
 	}
 	if dim := e.dense.Dim; dim > 0 && n > 0 {
 		s.packed.PackColumns(d, l.width, n, l.width)
 		s.fresh = false
 		simd.AddMulTransposedPacked(table, stride, e.dense.Data[lo*dim:], dim, dim, &s.packed)
-	}
-}
-
-// gatherTerms adds the terms to scores, the first of which has the given number.
-//
-//go:noinline
-func gatherTerms(scores, listed []float32, terms []term, values []float32, first uint32) {
-	for j, t := range terms {
-		scores[t.score-first] += valueAt(values, j) * listed[t.weight]
-	}
-}
-
-// scatterTerms is the transpose of gatherTerms. Inlined, either loop would lack registers.
-//
-//go:noinline
-func scatterTerms(scores, listed []float32, terms []term, values []float32, first uint32) {
-	for j, t := range terms {
-		listed[t.weight] += valueAt(values, j) * scores[t.score-first]
 	}
 }
 
@@ -162,19 +136,16 @@ func (l *layer) drain(grad, d []float32, e *encoding, lo int, s *layerScratch) f
 	dense, listed := grad[:e.dense.Dim*stride], grad[l.rows*stride:]
 	sum := float64(simd.Dot(dense, dense))
 	clear(dense)
-	s.outputs = array.Resize(s.outputs, l.width)
 	for i := range len(d) / l.width {
-		outputs := nonZeros(s.outputs, d[i*l.width:][:l.width])
-		if len(outputs) == 0 {
+		in := d[i*l.width:][:l.width]
+		if isZero(in) {
 			continue
 		}
 		rows, _ := e.row(lo + i)
-		for _, output := range outputs {
-			part, column := 0.0, grad[output:]
-			for _, row := range rows {
-				part += takeSquare(&column[int(row)*stride])
+		for output, v := range in {
+			for j := 0; v != 0 && j < len(rows); j++ {
+				sum += takeSquare(&grad[int(rows[j])*stride+output])
 			}
-			sum += part
 		}
 		terms, _ := e.listed(lo+i, 1)
 		for _, t := range terms {
@@ -184,45 +155,10 @@ func (l *layer) drain(grad, d []float32, e *encoding, lo int, s *layerScratch) f
 	return sum
 }
 
-// nonZeros lists in room the places where v is not zero. They follow no pattern, so it has no branch.
-func nonZeros(room []int, v []float32) []int {
-	n := 0
-	for at, x := range v {
-		if room[n] = at; math.Float32bits(x)<<1 != 0 {
-			n++
-		}
-	}
-	return room[:n]
-}
-
 func takeSquare(v *float32) float64 {
 	x := float64(*v)
 	*v = 0
 	return x * x
 }
 
-// nonZeroRuns yields the runs of rows of d, from one up to another, that are not all zeros.
-func nonZeroRuns(d []float32, width int) iter.Seq2[int, int] {
-	return func(yield func(from, to int) bool) {
-		for from, to, n := 0, 0, len(d)/width; from < n; from, to = to+1, to+1 {
-			for to < n && !isZero(d[to*width:][:width]) {
-				to++
-			}
-			if from < to && !yield(from, to) {
-				return
-			}
-		}
-	}
-}
-
-// isZero takes no branch but on the first value, since the others tend to be zero if that is.
-func isZero(v []float32) bool {
-	if len(v) > 0 && v[0] != 0 {
-		return false
-	}
-	var set uint32
-	for _, x := range v {
-		set |= math.Float32bits(x)
-	}
-	return set<<1 == 0
-}
+func isZero(v []float32) bool { return !slices.ContainsFunc(v, func(x float32) bool { return x != 0 }) }

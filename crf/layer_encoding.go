@@ -52,24 +52,17 @@ func valueAt(values []float32, i int) float32 {
 	return 1
 }
 
-const placesAtOnce = 32
-
-// encode appends to e a row of the given kind.
+// encode appends to e a row of the given kind, with the constant feature.
 func (l *layer) encode(e *encoding, r sparseRow, kind int) {
-	before := len(e.rows)
-	var places [placesAtOnce]place
-	var values [len(places)]float32
-	for lo := 0; lo <= len(r.numbers); lo += len(places) {
-		n := 0
-		for j, f := range r.numbers[lo:min(lo+len(places), len(r.numbers))] {
-			places[n], values[n] = l.places[int(f&^(f>>31))*l.kinds+kind], valueAt(r.values, lo+j)
-			n += 1 + int(f>>31)
+	before, first := len(e.rows), uint32((len(e.ends)-1)*l.width)
+	for j := range len(r.numbers) + 1 {
+		f, value := l.count(), float32(1)
+		if j < len(r.numbers) {
+			f, value = int(r.numbers[j]), valueAt(r.values, j)
 		}
-		if lo+len(places) > len(r.numbers) {
-			places[n], values[n] = l.places[len(l.places)-l.kinds+kind], 1
-			n++
+		if f >= 0 {
+			l.encodeFeature(e, l.places[f*l.kinds+kind], value, first)
 		}
-		l.encodePlaces(e, places[:n], values[:n])
 	}
 	for e.unit && len(e.values) < len(e.rows)-before {
 		e.values = append(e.values, 1)
@@ -77,30 +70,17 @@ func (l *layer) encode(e *encoding, r sparseRow, kind int) {
 	e.ends = append(e.ends, rowEnd{len(e.rows), len(e.terms)})
 }
 
-// encodePlaces adds to the row under way. It overwrites its arguments.
-func (l *layer) encodePlaces(e *encoding, places []place, values []float32) {
-	// Rows and lists follow no pattern, so they are parted without a branch.
-	var rows [placesAtOnce]int32
-	var rowValues [len(rows)]float32
-	inRows, inLists := 0, 0
-	for j, p := range places {
-		whole := int(uint32(p.count) >> 31)
-		rows[inRows], rowValues[inRows], places[inLists], values[inLists] = p.start, values[j], p, values[j]
-		inRows, inLists = inRows+whole, inLists+1-whole
-	}
-	first, terms := uint32((len(e.ends)-1)*l.width), e.terms
-	for _, p := range places[:inLists] {
-		for i, output := range l.outputs[p.start:][:p.count] {
-			terms = append(terms, term{uint32(p.start) + uint32(i), first + uint32(output)})
+// encodeFeature adds a feature to the row under way, whose first score has the given number.
+func (l *layer) encodeFeature(e *encoding, p place, value float32, first uint32) {
+	if p.count == wholeRow {
+		if e.rows = append(e.rows, p.start); !e.unit {
+			e.values = append(e.values, value)
 		}
-	}
-	if e.rows, e.terms = append(e.rows, rows[:inRows]...), terms; e.unit {
 		return
 	}
-	e.values = append(e.values, rowValues[:inRows]...)
-	for j, p := range places[:inLists] {
-		for range p.count {
-			e.termValues = append(e.termValues, values[j])
+	for i, output := range l.outputs[p.start:][:p.count] {
+		if e.terms = append(e.terms, term{uint32(p.start) + uint32(i), first + uint32(output)}); !e.unit {
+			e.termValues = append(e.termValues, value)
 		}
 	}
 }

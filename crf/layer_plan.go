@@ -22,7 +22,6 @@ type trainingLayer struct {
 	layer
 	encoding encoding
 	mask     []float32 // 1 or 0 for each weight of the rows; nil if all are in use
-	singles  []single  // of each place; nil unless they are merged
 	standard *standard // of the encoding; nil if it has the features as given
 }
 
@@ -34,7 +33,6 @@ type examples struct {
 	constant     bool
 	pairs        Pairs
 	standardise  bool
-	mergeable    bool // as singles are
 }
 
 func (x *examples) kindOf(i int) int {
@@ -71,7 +69,7 @@ func newTrainingLayer(ctx context.Context, x examples) (*trainingLayer, error) {
 		}
 		rows = dense.Sparse()
 	}
-	if rows, err = l.plan(ctx, x, rows); err != nil {
+	if err := l.plan(ctx, x, rows); err != nil {
 		return nil, err
 	}
 	for i := range rows.Len() {
@@ -152,8 +150,8 @@ type tally struct {
 	outputs int32
 }
 
-// plan gives each place its weights, and returns the rows to encode.
-func (l *trainingLayer) plan(ctx context.Context, x examples, rows marginal.Sparse) (marginal.Sparse, error) {
+// plan gives each place its weights.
+func (l *trainingLayer) plan(ctx context.Context, x examples, rows marginal.Sparse) error {
 	tallies, used := make([]tally, len(l.places)), 0
 	err := l.eachOccurrence(ctx, x, rows, func(p int, _ int32, first bool) {
 		if tallies[p].rows++; tallies[p].rows == 1 {
@@ -164,17 +162,14 @@ func (l *trainingLayer) plan(ctx context.Context, x examples, rows marginal.Spar
 		}
 	})
 	all := x.pairs.all(used, l.width)
-	if err == nil && all && x.mergeable && used <= maxWeights/l.stride() {
-		rows, err = l.mergeSingles(ctx, x, rows, tallies, used)
-	}
 	if err == nil {
 		err = l.arrange(tallies, all, rows)
 	}
 	if err != nil || all {
-		return rows, err
+		return err
 	}
 	l.mask = make([]float32, l.rows*l.stride())
-	return rows, l.eachOccurrence(ctx, x, rows, func(p int, output int32, first bool) {
+	return l.eachOccurrence(ctx, x, rows, func(p int, output int32, first bool) {
 		switch at := l.places[p]; {
 		case !first:
 		case at.count == wholeRow:

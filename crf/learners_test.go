@@ -247,20 +247,20 @@ func chainsOfRareFeatures(t *testing.T, seed uint64, edgeFeatures bool) marginal
 	return marginal.Dataset{X: x, Y: marginal.Classes{Labels: marginal.NewLabels("a", "b", "c"), Index: y}}
 }
 
-// Training merges the features that only one row has, but not after a warm start.
+// Most of the features occur in one row only. A warm start must find the same weights for them.
 func TestRareFeaturesGetTheirOwnWeights(t *testing.T) {
 	for _, edges := range []bool{false, true} {
 		data, learner := chainsOfRareFeatures(t, 1, edges), crf.LogLoss{L2: 0.2, Tolerance: 1e-8}
-		merged, err := learner.Fit(t.Context(), data)
+		cold, err := learner.Fit(t.Context(), data)
 		require.NoError(t, err)
 		start, err := crf.Perceptron{Epochs: 1}.Fit(t.Context(), data)
 		require.NoError(t, err)
-		apart, err := learner.TrainFrom(t.Context(), data, start)
+		warm, err := learner.TrainFrom(t.Context(), data, start)
 		require.NoError(t, err)
 		other := chainsOfRareFeatures(t, 2, edges).X
-		got, err := merged.Scores(t.Context(), other)
+		got, err := cold.Scores(t.Context(), other)
 		require.NoError(t, err)
-		want, err := apart.(*crf.Model).Scores(t.Context(), other)
+		want, err := warm.(*crf.Model).Scores(t.Context(), other)
 		require.NoError(t, err)
 		assert.InDeltaSlice(t, slices.Concat(want.Nodes, want.Edges), slices.Concat(got.Nodes, got.Edges), 5e-3)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
-	"github.com/marginal/marginal/crf/internal/paced"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -66,9 +66,9 @@ func logZRounding(m *infer.Marginals, nodes int, scores *Tables) float64 {
 // since enumeration sums the top score in float64, and only the weight of the other labellings in float32.
 func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals, d *Tables, given lossValue) (lossValue, error) {
 	n, weight := d.Labels, float32(t.weight)
-	w.costs = paced.Floats(w.costs, len(t.y)+n*n)
+	w.costs = array.Resize(w.costs, len(t.y)+n*n)
 	logs, pairs, sum := w.costs[:len(t.y)], w.costs[len(t.y):], 0.0
-	if err := paced.Each(ctx, len(t.y), n, func(lo, hi int) error {
+	if err := inChunks(ctx, len(t.y), n, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			logs[i] = float32(subtractOne(m.Node(i), int(t.y[i])))
 			sum += float64(logs[i])
@@ -78,7 +78,7 @@ func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals,
 	}); err != nil {
 		return given, err
 	}
-	err := paced.Each(ctx, t.shape.Edges(), n*n, func(lo, hi int) error {
+	err := inChunks(ctx, t.shape.Edges(), n*n, func(lo, hi int) error {
 		for e := lo; e < hi; e++ {
 			edge := t.shape.Edge(e)
 			sum += subtractOne(m.Edge(pairs, e), int(t.y[edge.From])*n+int(t.y[edge.To]))
@@ -109,13 +109,10 @@ func subtractOne(p []float32, k int) float64 {
 
 // addMarginals adds to d the gradient of weight·log Z of w's problem.
 func addMarginals(ctx context.Context, w *workspace, m *infer.Marginals, d *Tables, weight float64) error {
-	if err := paced.Each(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
-		// The rows close ranks in place, so that one call can add them all.
-		rows, n := m.Nodes[lo*m.Stride:], d.Labels
-		for i := 1; m.Stride != n && i < hi-lo; i++ {
-			copy(rows[i*n:], m.Node(lo+i))
+	if err := inChunks(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			simd.Axpy(float32(weight), m.Node(i), d.Nodes[i*d.Labels:][:d.Labels])
 		}
-		simd.Axpy(float32(weight), rows[:(hi-lo)*n], d.Nodes[lo*n:hi*n])
 		return nil
 	}); err != nil {
 		return err
@@ -128,15 +125,19 @@ func addMarginals(ctx context.Context, w *workspace, m *infer.Marginals, d *Tabl
 // label, and would leave the features of the nodes too weak to matter in decoding.
 func pseudoLikelihood(ctx context.Context, w *workspace, t *truth, scores, d *Tables) (loss lossValue, err error) {
 	n := scores.Labels
-	if isLargeAndLoopy(t.shape) {
-		if w.costs, err = paced.Copy(ctx, w.costs, scores.Nodes); err != nil {
-			return loss, err
-		}
-		if loss.value, err = t.softmaxLoss(ctx, w.costs, d); err != nil {
-			return loss, err
+	w.costs = array.Resize(w.costs, len(scores.Nodes))
+	reset := func() error {
+		return inChunks(ctx, len(w.costs), 1, func(lo, hi int) error {
+			copy(w.costs[lo:hi], scores.Nodes[lo:])
+			return nil
+		})
+	}
+	if err = reset(); err == nil && isLargeAndLoopy(t.shape) {
+		if loss.value, err = t.softmaxLoss(ctx, w.costs, d); err == nil {
+			err = reset()
 		}
 	}
-	if w.costs, err = paced.Copy(ctx, w.costs, scores.Nodes); err != nil {
+	if err != nil {
 		return loss, err
 	}
 	local := w.costs
@@ -191,9 +192,10 @@ func (t *truth) softmaxLoss(ctx context.Context, scores []float32, d *Tables) (l
 		for j := range row {
 			row[j] *= weight / float32(own+others)
 		}
+		simd.Axpy(1, row, d.Nodes[i*n:][:n])
 		loss += t.weight * (margin + math.Log1p(own-1+others))
 	}
-	return loss, paced.Axpy(ctx, 1, scores, d.Nodes)
+	return loss, nil
 }
 
 // eachConditional calls do for each end of each edge, with the row or column of the

@@ -54,7 +54,7 @@ func (l Linear) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	f := &linearFunction{problem: p, perEdge: p.X.edgeFeatures != nil && p.Kinds > 0}
 	nodes := examples{
 		x: p.X.Nodes(), width: p.Labels, kinds: 1, output: convertLabels[int32](p.Y),
-		constant: !l.NoBias, pairs: l.Pairs, standardise: p.standardise, mergeable: p.mergeable(),
+		constant: !l.NoBias, pairs: l.Pairs, standardise: p.standardise,
 	}
 	var err error
 	if f.nodes, err = newTrainingLayer(ctx, nodes); err != nil {
@@ -78,7 +78,6 @@ func edgeExamples(p *Problem, pairs Pairs) examples {
 	x := examples{
 		x: p.X.edgeFeatures, width: p.Labels * p.Labels, kinds: p.Kinds,
 		kind: make([]int32, 0, n), output: make([]int32, 0, n), constant: true, pairs: pairs, standardise: p.standardise,
-		mergeable: p.mergeable(),
 	}
 	for g, edges := range p.X.edges {
 		y := p.Y[p.X.bounds[g]:]
@@ -232,7 +231,7 @@ func consecutive(list []int) iter.Seq2[int, int] {
 func (p *linearPass) Forward(ctx context.Context, params []float32, graphs []int, scores *Tables) error {
 	p.scratch[0].fresh = false
 	for s := range p.spans(params, graphs, scores) {
-		if err := s.eachStretch(ctx, len(s.scores)/s.width, func(lo, hi int) {
+		if err := inRowChunks(ctx, len(s.scores)/s.width, s.width, func(lo, hi int) {
 			s.forward(s.scores[lo*s.width:hi*s.width], s.weights, &s.encoding, s.first+lo, s.scratch)
 		}); err != nil {
 			return err
@@ -247,11 +246,20 @@ func (p *linearPass) Backward(ctx context.Context, grad, params []float32, graph
 		if params == nil {
 			mask = s.mask
 		}
-		if err := s.eachStretch(ctx, len(s.scores)/s.width, func(lo, hi int) {
+		if err := inRowChunks(ctx, len(s.scores)/s.width, s.width, func(lo, hi int) {
 			s.backward(s.weights, s.scores[lo*s.width:hi*s.width], mask, &s.encoding, s.first+lo, s.scratch)
 		}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// inRowChunks is inChunks for the rows of a layer.
+func inRowChunks(ctx context.Context, n, width int, do func(lo, hi int)) error {
+	const features = 32 // stands for the work of a row beside its scores
+	return inChunks(ctx, n, width+features, func(lo, hi int) error {
+		do(lo, hi)
+		return nil
+	})
 }

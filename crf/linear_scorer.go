@@ -3,7 +3,6 @@ package crf
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 
 	"github.com/marginal/marginal"
@@ -72,7 +71,7 @@ func (s *linearScorer) Score(ctx context.Context, x Graphs, graphs []int, scores
 	left := *scores
 	for lo, hi := range consecutive(graphs) {
 		first := x.bounds[lo]
-		if err := s.nodes.eachStretch(ctx, x.bounds[hi]-first, func(from, to int) {
+		if err := inRowChunks(ctx, x.bounds[hi]-first, s.nodes.width, func(from, to int) {
 			s.encodeNodes(w, x.nodes, first+from, first+to)
 			left.Nodes = s.nodes.emit(left.Nodes, w)
 		}); err != nil {
@@ -85,7 +84,7 @@ func (s *linearScorer) Score(ctx context.Context, x Graphs, graphs []int, scores
 		return nil
 	}
 	for _, g := range graphs {
-		if err := s.edges.eachStretch(ctx, len(x.edges[g]), func(from, to int) {
+		if err := inRowChunks(ctx, len(x.edges[g]), s.edges.width, func(from, to int) {
 			for i := from; i < to; i++ {
 				s.edges.read(&w.row, x.edgeFeatures, x.edgeBounds[g]+i)
 				s.edges.encode(&w.encoding, w.row, x.edges[g][i].Kind)
@@ -114,19 +113,8 @@ func (s *linearScorer) encodeNodes(w *scorerScratch, x marginal.Input, lo, hi in
 			s.nodes.encodeDense(&w.encoding, x.Slice(lo, hi))
 			return
 		}
-	case marginal.Sparse:
-		if s.nodes.kept == nil && lo < hi {
-			w.unit = allOnes(x.Values[x.Offsets[lo]:x.Offsets[hi]])
-			s.nodes.warm(x.Columns[x.Offsets[lo]:x.Offsets[hi]])
-			for i := lo; i < hi; i++ {
-				numbers, values := x.Row(i)
-				s.nodes.encode(&w.encoding, sparseRow{numbers, values}, 0)
-			}
-			return
-		}
 	case feature.Strings:
 		w.row.numbers, w.unit = s.nodes.appendNames(w.row.numbers[:0], x.Names[lo:hi]), x.Values == nil
-		s.nodes.warm(w.row.numbers)
 		for i, left := lo, w.row.numbers; i < hi; i++ {
 			row := sparseRow{numbers: left[:len(x.Names[i])]}
 			if left = left[len(row.numbers):]; x.Values != nil {
@@ -140,23 +128,4 @@ func (s *linearScorer) encodeNodes(w *scorerScratch, x marginal.Input, lo, hi in
 		s.nodes.read(&w.row, x, i)
 		s.nodes.encode(&w.encoding, w.row, 0)
 	}
-}
-
-// warm brings into the cache what encode will read for some features of a layer of one
-// kind. Encode branches on each load, so its own cache misses would not overlap.
-func (l *layer) warm(numbers []int32) {
-	const cachedPlaces = 1 << 14
-	if len(l.places) < cachedPlaces || len(l.outputs) == 0 {
-		return
-	}
-	var touched int32
-	for _, f := range numbers {
-		touched += l.places[f&^(f>>31)].count
-	}
-	for _, f := range numbers {
-		if at := int(l.places[f&^(f>>31)].start); at < len(l.outputs) {
-			touched += l.outputs[at]
-		}
-	}
-	runtime.KeepAlive(touched)
 }

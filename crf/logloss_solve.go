@@ -327,41 +327,26 @@ func (p *penalised) primal(ctx context.Context, w, grad []float32) (value float6
 
 // searchDual runs L-BFGS over the coefficients α of a function in dual form. The gradient is
 // K·c, where c is what Backward gives plus 2·l2·α, and K⁻¹ preconditions it, so that the steps
-// are those of the primal form. They combine the vectors c, whose products with K are known.
-// So K·α rides along as more variables, and an evaluation takes one product instead of two.
-// That ends once rounding, which grows with α, begins to part the two. The check sums K·α in float64,
-// and takes the bound of strong convexity, cᵀK·c/4·l2.
+// are those of the primal form. The check sums K·α in float64, and takes the bound of strong
+// convexity, cᵀK·c/4·l2.
 func (p *penalised) searchDual(ctx context.Context, f *kernelFunction, m lbfgs.Minimizer) (lbfgs.Result, error) {
-	params, n := p.params, len(p.params)
-	x, c, riding := slices.Concat(params, params), make([]float32, n), true
-	if _, err := p.gram(ctx, x[n:], params); err != nil {
-		return lbfgs.Result{}, err
-	}
-	m.Precondition = func(_ context.Context, dst, grad []float32) error {
+	c := make([]float32, len(p.params))
+	var scores []float32
+	m.Precondition = func(_ context.Context, dst, _ []float32) error {
 		copy(dst, c)
-		copy(dst[n:], grad)
 		return nil
 	}
-	result, err := m.Minimize(ctx, func(ctx context.Context, x, grad []float32) (value float64, err error) {
-		alpha, scores := x[:n], x[n:]
-		if riding = riding && !p.checking && f.isGram(ctx, scores, alpha, grad); riding {
-			p.last, err = p.evaluateKnowing(ctx, alpha, scores, c)
-		} else {
-			f.precise = p.checking
-			p.last, scores, err = p.evaluateAll(ctx, alpha, c, grad[n:])
-			f.precise = false
-		}
-		if err != nil {
+	return m.Minimize(ctx, func(ctx context.Context, alpha, grad []float32) (value float64, err error) {
+		f.precise = p.checking
+		p.last, scores, err = p.evaluateAll(ctx, alpha, c, scores)
+		if f.precise = false; err != nil {
 			return 0, err
 		}
 		simd.Axpy(float32(2*p.l2), alpha, c)
 		value = p.last.value + p.l2*simd.Dot64(alpha, scores)
-		clear(grad[n:])
-		if _, err = p.gram(ctx, grad[:n], c); p.checking {
-			p.raise(value - p.last.rounding - math.Abs(simd.Dot64(c, grad[:n]))/(4*p.l2))
+		if _, err = p.gram(ctx, grad, c); p.checking {
+			p.raise(value - p.last.rounding - math.Abs(simd.Dot64(c, grad))/(4*p.l2))
 		}
 		return value, err
-	}, x)
-	copy(params, x)
-	return result, err
+	}, p.params)
 }

@@ -59,7 +59,7 @@ func (p *neuralPass) Backward(ctx context.Context, grad, _ []float32, _ []int, d
 		return err
 	}
 	simd.Axpy(1, d.Edges[:len(p.nets.tables)], grad[len(grad)-len(p.nets.tables):])
-	return newNeuralGradient(p.nets).sum(ctx, work.For, []*neuralPass{p}, func(offset int, _, gradient []float32) {
+	return newNeuralGradient(p.nets).sum(ctx, []*neuralPass{p}, func(offset int, _, gradient []float32) {
 		simd.Axpy(1, gradient, grad[offset:][:len(gradient)])
 	})
 }
@@ -81,7 +81,7 @@ func newNeuralGradient(n *networks) *neuralGradient {
 }
 
 // sum calls move, from several goroutines, with stretches of the parameters and their gradient.
-func (g *neuralGradient) sum(ctx context.Context, loop loopFunc, passes []*neuralPass, move func(offset int, weights, gradient []float32)) error {
+func (g *neuralGradient) sum(ctx context.Context, passes []*neuralPass, move func(offset int, weights, gradient []float32)) error {
 	for _, p := range passes {
 		for i, piece := range p.pieces {
 			g.batches[piece.net] = append(g.batches[piece.net], &p.batches[i])
@@ -94,7 +94,7 @@ func (g *neuralGradient) sum(ctx context.Context, loop loopFunc, passes []*neura
 		}
 		g.batches[i] = g.batches[i][:0]
 	}
-	return loop(ctx, len(g.parts), func(i int) error {
+	return work.For(ctx, len(g.parts), func(i int) error {
 		net := g.parts[i][0]
 		g.nets[net].Part(g.parts[i][1], func(offset int, weights, gradient []float32) { move(g.offsets[net]+offset, weights, gradient) })
 		return nil

@@ -6,9 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/estimator"
-
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/simd"
 )
 

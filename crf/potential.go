@@ -27,11 +27,7 @@ type Problem struct {
 	Earlier Scorer
 
 	standardise bool // the learner cannot adapt its steps to features with large values
-	merge       bool // the learner seeks the minimum under an L2 penalty alone
 }
-
-// mergeable tells whether features that always occur together may be trained as one.
-func (p *Problem) mergeable() bool { return p.merge && p.Earlier == nil }
 
 // A Function maps a vector of parameters to the scores of the training graphs.
 // [LogLoss] trains any Function by L-BFGS. A [LinearFunction] serves every learner.

@@ -2,10 +2,10 @@ package crf
 
 import (
 	"context"
-	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/marginal/marginal/internal/linalg"
 )
 
 // Correlations count for up to maxBlock features, and are taken from about blockSample nodes.
@@ -77,7 +77,10 @@ func (b *blockJacobi) inverse(ctx context.Context, curvature float64, ridge func
 				rows, ridges, scale[at] = append(rows, row), append(ridges, ridge(at)), 1
 			}
 		}
-		blocks[label] = b.factor(rows, curvature, ridges)
+		blocks[label] = block{rows, b.matrix(rows, curvature, ridges)}
+		if err := blocks[label].factor.Factorise(ctx); err != nil {
+			return nil, err
+		}
 	}
 	x := make([]float64, l.rows)
 	return func(v []float32) {
@@ -86,7 +89,7 @@ func (b *blockJacobi) inverse(ctx context.Context, curvature float64, ridge func
 			for i, row := range block.rows {
 				x[i] = float64(v[row*l.stride()+label])
 			}
-			block.solve(x)
+			block.factor.Solve(x[:len(block.rows)])
 			for i, row := range block.rows {
 				v[row*l.stride()+label] = float32(x[i])
 			}
@@ -94,33 +97,22 @@ func (b *blockJacobi) inverse(ctx context.Context, curvature float64, ridge func
 	}, nil
 }
 
-// A block is the lower Cholesky factor of the model for some rows of weights.
+// A block is the Cholesky factor of the model for some rows of weights.
 type block struct {
-	rows  []int
-	lower [][]float64
+	rows   []int
+	factor *linalg.Symmetric
 }
 
-// factor raises the diagonal by what float32 cannot resolve, so that collinear features leave positive pivots.
-func (b *blockJacobi) factor(rows []int, curvature float64, ridges []float64) block {
-	lower := make([][]float64, len(rows))
+// matrix returns the model for some rows. It raises the diagonal by what float32 cannot resolve,
+// so that collinear features leave positive pivots.
+func (b *blockJacobi) matrix(rows []int, curvature float64, ridges []float64) *linalg.Symmetric {
+	m := new(linalg.Symmetric)
+	m.Reset(len(rows))
 	for i, row := range rows {
-		own, products := make([]float64, i+1), b.products[row*b.nodes.rows:]
-		for j := range i {
-			own[j] = (curvature*products[rows[j]] - floats.Dot(own[:j], lower[j][:j])) / lower[j][j]
+		for j := i; j < len(rows); j++ {
+			m.Row(i)[j] = curvature * b.products[rows[j]*b.nodes.rows+row]
 		}
-		own[i] = math.Sqrt(curvature*products[row]*(1+0x1p-23) + ridges[i] - floats.Dot(own[:i], own[:i]))
-		lower[i] = own
+		m.Row(i)[i] = m.Row(i)[i]*(1+0x1p-23) + ridges[i]
 	}
-	return block{rows, lower}
-}
-
-// solve multiplies the start of x by the inverse of the block.
-func (b block) solve(x []float64) {
-	for i, row := range b.lower {
-		x[i] = (x[i] - floats.Dot(row[:i], x[:i])) / row[i]
-	}
-	for i, row := range slices.Backward(b.lower) {
-		x[i] /= row[i]
-		floats.AddScaled(x[:i], -x[i], row[:i])
-	}
+	return m
 }

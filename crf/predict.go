@@ -10,7 +10,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -101,7 +100,7 @@ func (m *Model) marginals(ctx context.Context, w *workspace, dst []float64) (Mar
 		n = 1 // the last of the two
 	}
 	dst = dst[:w.problem.Graph.Nodes()*n]
-	err = paced.Each(ctx, len(dst)/n, n, func(lo, hi int) error {
+	err = inChunks(ctx, len(dst)/n, n, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			row, sum := result.Node(i), 0.0
 			for _, p := range row {

@@ -94,17 +94,12 @@ func (r *risk) evaluateAll(ctx context.Context, params, grad, room []float32) (t
 	if product, err = r.gram(ctx, room, params); err != nil {
 		return total, nil, err
 	}
-	total, err = r.evaluateKnowing(ctx, params, product, grad)
-	return total, product, err
-}
-
-// evaluateKnowing is evaluateAll, given that product.
-func (r *risk) evaluateKnowing(ctx context.Context, params, product, grad []float32) (lossValue, error) {
 	if f, ok := baseOf(r.f).(*kernelFunction); ok {
 		f.known = product
 		defer func() { f.known = nil }()
 	}
-	return r.evaluate(ctx, params, grad, r.all)
+	total, err = r.evaluate(ctx, params, grad, r.all)
+	return total, product, err
 }
 
 func (r *risk) run(ctx context.Context, s *shard, params []float32, graphs []int) error {

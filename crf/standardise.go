@@ -73,7 +73,7 @@ func standardise(x marginal.Input, features int, bias bool) (marginal.Input, *st
 
 // trained returns the layer that scores features as given, from weights for their standard form.
 func (l *trainingLayer) trained(params []float32) trainedLayer {
-	out := l.partSingles(params)
+	out := trainedLayer{l.layer, params}
 	if l.standard == nil {
 		return out
 	}

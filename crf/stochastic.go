@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/internal/adam"
 	"github.com/marginal/marginal/internal/mlp"
 	"github.com/marginal/marginal/internal/simd"
@@ -34,7 +32,6 @@ const (
 type descent struct {
 	*neuralFunction
 	risk     *risk
-	loop     loopFunc
 	nets     *networks
 	tables   []float32 // the parameters after the networks: of edges, or of pairs of tags
 	dropouts []*mlp.Dropout
@@ -83,31 +80,21 @@ func (f *neuralFunction) Minimize(ctx context.Context, objective Objective, para
 	// The rate averages half its peak, so idle weights end at exp(−shrink) of their start.
 	shrink := objective.L2 * min(1, 64/math.Sqrt(float64(x.Len())))
 	decay := 2 * shrink / (f.Rate * float64(steps))
-	run := func(loop loopFunc) error {
-		d.loop = loop
-		for t := range steps {
-			i := t % perEpoch
-			if i == 0 {
-				random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
-			}
-			d.key = random.Uint64()
-			if err := d.propagate(ctx, order[i*len(order)/perEpoch:(i+1)*len(order)/perEpoch]); err != nil {
-				return err
-			}
-			if err := d.move(ctx, t, f.Rate*adam.Ramp(t, steps), decay); err != nil {
-				return err
-			}
-			advance(1)
+	for t := range steps {
+		i := t % perEpoch
+		if i == 0 {
+			random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
 		}
-		return nil
+		d.key = random.Uint64()
+		if err := d.propagate(ctx, order[i*len(order)/perEpoch:(i+1)*len(order)/perEpoch]); err != nil {
+			return err
+		}
+		if err := d.move(ctx, t, f.Rate*adam.Ramp(t, steps), decay); err != nil {
+			return err
+		}
+		advance(1)
 	}
-	if nodes > longStep { // Steps are long enough to hide the waking of workers.
-		return run(work.For)
-	}
-	if product(nodes, len(params)) < 1<<22 && !slices.ContainsFunc(d.risk.x.shapes, infer.Graph.Loopy) {
-		ctx = work.WithWorkers(ctx, 1) // Moving the weights between cores would cost more than it saves.
-	}
-	return withCrew(ctx, min(len(d.shards), work.Workers(ctx)), run)
+	return nil
 }
 
 // defaultEpochs returns the epochs to take, if each has so many steps of so many nodes.
@@ -167,7 +154,7 @@ func (d *descent) divide(graphs []int) []*stepShard {
 // propagate takes the graphs forward, through inference and back.
 func (d *descent) propagate(ctx context.Context, graphs []int) error {
 	shards := d.divide(graphs)
-	err := d.loop(ctx, len(shards), func(i int) error {
+	err := work.For(ctx, len(shards), func(i int) error {
 		s := shards[i]
 		clear(s.grad)
 		if err := d.risk.forward(ctx, s.workspace, s.pass, d.tables, s.graphs); err != nil {
@@ -193,5 +180,5 @@ func (d *descent) move(ctx context.Context, t int, rate, decay float64) error {
 	simd.AffinePower(sum, sum, d.scale, 0, 1)
 	d.moments.Move(adam.At(t, tableRate*rate, decay/tableRate), d.gradient.offsets[len(d.nets.nets)], d.tables, sum)
 	step := adam.At(t, rate, decay)
-	return d.gradient.sum(ctx, d.loop, d.passes, func(offset int, weights, gradient []float32) { d.moments.Move(step, offset, weights, gradient) })
+	return d.gradient.sum(ctx, d.passes, func(offset int, weights, gradient []float32) { d.moments.Move(step, offset, weights, gradient) })
 }

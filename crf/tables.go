@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/marginal/marginal/crf/internal/paced"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // Tables holds the scores of a batch of graphs, or a gradient with respect to them.
@@ -30,16 +30,21 @@ func (t *Tables) resize(x Graphs, graphs []int, labels, kinds int, perEdge bool)
 	if !perEdge {
 		tables = kinds
 	}
-	*t = Tables{labels, paced.Floats(t.Nodes, nodes*labels), paced.Floats(t.Edges, tables*labels*labels), perEdge}
+	*t = Tables{labels, array.Resize(t.Nodes, nodes*labels), array.Resize(t.Edges, tables*labels*labels), perEdge}
 }
 
 // zeroLike gives t the size of other, and zeros.
-func (t *Tables) zeroLike(ctx context.Context, other *Tables) (err error) {
-	t.Labels, t.PerEdge = other.Labels, other.PerEdge
-	if t.Nodes, err = paced.Zeros(ctx, t.Nodes, len(other.Nodes)); err == nil {
-		t.Edges, err = paced.Zeros(ctx, t.Edges, len(other.Edges))
+func (t *Tables) zeroLike(ctx context.Context, other *Tables) error {
+	*t = Tables{other.Labels, array.Resize(t.Nodes, len(other.Nodes)), array.Resize(t.Edges, len(other.Edges)), other.PerEdge}
+	for _, part := range [...][]float32{t.Nodes, t.Edges} {
+		if err := inChunks(ctx, len(part), 1, func(lo, hi int) error {
+			clear(part[lo:hi])
+			return nil
+		}); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // cut removes the entries of graph g of x from the start of t, and returns them.
@@ -71,11 +76,23 @@ func blocks(x *Graphs, graphs []int, nodes int) iter.Seq[[]int] {
 	}
 }
 
-// allGraphs returns the numbers of the graphs of x.
-func allGraphs(x *Graphs) []int {
-	graphs := make([]int, x.Count())
-	for g := range graphs {
-		graphs[g] = g
+// inChunks calls do on consecutive ranges of n rows of the given width, and checks ctx between them.
+// One graph's tables can take a second to fill. Unlike work.Ranges it is serial and does not allocate.
+func inChunks(ctx context.Context, n, width int, do func(lo, hi int) error) error {
+	const values = 1 << 17
+	for lo := 0; ; {
+		hi := n
+		if (n-lo)*width > values {
+			hi = lo + max(values/width, 1)
+		}
+		if err := do(lo, hi); err != nil || hi == n {
+			return err
+		}
+		if lo = hi; ctx.Err() != nil {
+			return ctx.Err()
+		}
 	}
-	return graphs
 }
+
+// allGraphs returns the numbers of the graphs of x.
+func allGraphs(x *Graphs) []int { return array.Range[int](0, x.Count()) }

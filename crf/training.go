@@ -24,7 +24,6 @@ type setup struct {
 	detach      bool // the loss cannot sum over unlabelled nodes
 	earlier     *Model
 	standardise bool // as in Problem
-	merge       bool // as in Problem
 }
 
 // A training is data and a function, ready for any learner.
@@ -66,7 +65,7 @@ func (s setup) prepare(ctx context.Context, data marginal.Dataset) (*training, e
 	if err != nil {
 		return nil, err
 	}
-	t.model.kinds, t.all, p.Seed, p.standardise, p.merge = t.kinds, allGraphs(&t.x), s.seed, s.standardise, s.merge
+	t.model.kinds, t.all, p.Seed, p.standardise = t.kinds, allGraphs(&t.x), s.seed, s.standardise
 	if t.f, err = s.function(ctx, t.model, p); err != nil {
 		return nil, err
 	}

@@ -91,14 +91,6 @@ func (t *truth) pose(ctx context.Context, w *workspace, scores *Tables) error {
 func (t *truth) score(scores *Tables, y []int32) float64 {
 	n, nodes, edges := scores.Labels, scores.Nodes, scores.Edges
 	var ofNodes, ofEdges float64
-	if t.shape == infer.Chain(len(y)) && t.sharing == infer.ByKind { // the common case, in one loop
-		for i, label := range y {
-			if ofNodes += float64(nodes[i*n+int(label)]); i > 0 {
-				ofEdges += float64(edges[int(y[i-1])*n+int(label)])
-			}
-		}
-		return ofNodes + ofEdges
-	}
 	for i, label := range y {
 		ofNodes += float64(nodes[i*n+int(label)])
 	}

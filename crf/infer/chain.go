@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -39,14 +38,14 @@ func (c *chain) walk(ctx context.Context, from, to int, form []float32, run func
 
 // decode keeps no pointers back: it repeats one column of each step on the way.
 func (c *chain) decode(ctx context.Context, m *model, labels []int32) error {
-	c.model, c.forward = m, paced.Floats(c.forward, len(m.nodes))
+	c.model, c.forward = m, resize(c.forward, len(m.nodes))
 	last := len(labels) - 1
 	copy(c.forward, m.row(m.nodes, 0))
 	if err := c.walk(ctx, 0, last, m.tables.scores[0], func(w simd.Walk) { m.MaxChain(c.forward, m.nodes, w) }); err != nil {
 		return err
 	}
 	labels[last] = m.Best(m.row(c.forward, last), m.zeros)
-	return paced.Each(ctx, last, m.width, func(lo, hi int) error {
+	return inChunks(ctx, last, m.width, func(lo, hi int) error {
 		for t, label := last-1-lo, labels[last-lo]; t >= last-hi; t-- {
 			label = m.Best(m.row(c.forward, t), m.row(m.tables.scores[1], m.tables.index(m.graph, t)*m.labels+int(label)))
 			labels[t] = label
@@ -68,8 +67,8 @@ func (c *chain) sum(ctx context.Context, m *model, out *Marginals) (ok bool, err
 	if err := t.exponentiate(ctx); err != nil {
 		return false, err
 	}
-	c.model, c.factors, c.forward, c.backward = m, paced.Floats(c.factors, len(m.nodes)), paced.Floats(c.forward, len(m.nodes)), paced.Floats(c.backward, len(m.nodes))
-	c.peaks, c.forwardSums, c.backwardSums, c.scales = paced.Floats(c.peaks, n), paced.Floats(c.forwardSums, n), paced.Floats(c.backwardSums, n), paced.Floats(c.scales, n)
+	c.model, c.factors, c.forward, c.backward = m, resize(c.factors, len(m.nodes)), resize(c.forward, len(m.nodes)), resize(c.backward, len(m.nodes))
+	c.peaks, c.forwardSums, c.backwardSums, c.scales = resize(c.peaks, n), resize(c.forwardSums, n), resize(c.backwardSums, n), resize(c.scales, n)
 	if err := m.eachStretch(ctx, func(lo, hi int) error {
 		simd.SoftRows(m.rows(c.factors, lo, hi), m.rows(m.nodes, lo, hi), c.peaks[lo:hi], m.width)
 		return nil

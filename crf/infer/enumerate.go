@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -15,9 +14,6 @@ const (
 	autoLabellings = 1 << 16
 	maxLabellings  = 1 << 22
 )
-
-// shortBlock is the length under which a loop beats a call to a kernel.
-const shortBlock = 16
 
 // An enumeration lists the labellings of a loopy graph as numbers whose digit i
 // is the label of node i. It adds or sums out one digit at a time, so each
@@ -44,7 +40,7 @@ func labellings(m *model) int {
 // list fills in the energies, sets best, and returns its number.
 func (e *enumeration) list(ctx context.Context, m *model) (best int, err error) {
 	total := labellings(m)
-	e.model, e.all, e.part = m, paced.Floats(e.all, total), paced.Floats(e.part, total/m.labels)
+	e.model, e.all, e.part = m, resize(e.all, total), resize(e.part, total/m.labels)
 	e.all[0] = 0
 	for k, size := 0, 1; k < m.graph.nodes; k, size = k+1, size*m.labels {
 		if err := ctx.Err(); err != nil {
@@ -89,18 +85,8 @@ func (e *enumeration) spread(part []float32, k, y int, own float32) {
 	part[0] = own
 	for j, size := 0, 1; j < k; j, size = j+1, size*labels {
 		for x := labels - 1; x >= 0; x-- {
-			addConstant(part[x*size:][:size], part[:size], e.terms[j*labels+x])
+			simd.AffinePower(part[x*size:][:size], part[:size], 1, e.terms[j*labels+x], 1)
 		}
-	}
-}
-
-func addConstant(dst, src []float32, c float32) {
-	if len(src) >= shortBlock {
-		simd.AffinePower(dst, src, 1, c, 1)
-		return
-	}
-	for i, v := range src {
-		dst[i] = v + c
 	}
 }
 
@@ -120,12 +106,12 @@ func (e *enumeration) sum(ctx context.Context, m *model, out *Marginals) error {
 		return err
 	}
 	n, labels := m.graph.nodes, m.labels
-	addConstant(e.all, e.all, -e.all[best])
+	simd.AffinePower(e.all, e.all, 1, -e.all[best], 1)
 	simd.Exp(e.all, e.all, -1)
 	// The others are summed apart, so that log Z less the top score keeps its digits.
 	others := simd.AbsoluteSum(e.all[:best]) + simd.AbsoluteSum(e.all[best+1:])
 	if len(e.units) < len(e.part) {
-		e.units = paced.Floats(e.units, len(e.part))
+		e.units = resize(e.units, len(e.part))
 		fill(e.units, 1)
 	}
 	e.joints = array.Resize(e.joints, n*(n-1)/2*labels*labels)
@@ -160,19 +146,9 @@ func (e *enumeration) gather(part []float32, k, y int) float32 {
 		row, first := e.joint(k, j)[y*e.labels:][:e.labels], part[:size]
 		for x := range row {
 			block := part[x*size:][:size]
-			if size >= shortBlock {
-				if row[x] = float32(simd.Dot64(block, e.units[:size])); x > 0 {
-					simd.Axpy(1, block, first)
-				}
-				continue
+			if row[x] = float32(simd.Dot64(block, e.units[:size])); x > 0 {
+				simd.Axpy(1, block, first)
 			}
-			var sum float32
-			for i, v := range block {
-				if sum += v; x > 0 {
-					first[i] += v
-				}
-			}
-			row[x] = sum
 		}
 	}
 	return part[0]

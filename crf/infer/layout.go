@@ -1,10 +1,6 @@
 package infer
 
-import (
-	"slices"
-
-	"github.com/marginal/marginal/internal/array"
-)
+import "github.com/marginal/marginal/internal/array"
 
 // A layout orders the nodes for sweeps of messages and lists their neighbours.
 // In a forest, each node comes before its parent and so has at most one later
@@ -68,20 +64,17 @@ func (g Graph) linkOf(e int) int32 {
 }
 
 func newLayout(nodes int, edges []Edge) *layout {
-	order, parents := peel(nodes, edges)
-	l := &layout{edges: edges, loopy: len(order) < nodes}
-	if l.loopy {
+	l := &layout{edges: edges, order: peel(nodes, edges)}
+	if l.loopy = len(l.order) < nodes; l.loopy {
 		l.order = array.Range[int32](0, nodes)
-	} else {
-		l.order = byDepth(order, parents)
 	}
 	l.connect()
 	return l
 }
 
 // peel removes leaves for as long as there are any, and lists them. Only a
-// forest loses all of its nodes. A leaf's parent is the neighbour that it had left, or -1.
-func peel(nodes int, edges []Edge) (order, parents []int32) {
+// forest loses all of its nodes.
+func peel(nodes int, edges []Edge) []int32 {
 	// Once a node has one neighbour left, the XOR of its neighbours names it.
 	degree, others := make([]int32, nodes), make([]int32, nodes)
 	for _, e := range edges {
@@ -90,12 +83,11 @@ func peel(nodes int, edges []Edge) (order, parents []int32) {
 		others[e.From] ^= e.To
 		others[e.To] ^= e.From
 	}
-	order = make([]int32, 0, nodes)
+	order := make([]int32, 0, nodes)
 	for start := range int32(nodes) {
 		for i := start; i <= start && 0 <= degree[i] && degree[i] <= 1; i = others[i] {
 			order = append(order, i)
 			if degree[i]--; degree[i] < 0 {
-				others[i] = -1
 				break
 			}
 			degree[i] = -1
@@ -103,26 +95,7 @@ func peel(nodes int, edges []Edge) (order, parents []int32) {
 			others[others[i]] ^= i
 		}
 	}
-	return order, others
-}
-
-// byDepth reverses a breadth-first walk of a forest, whose nodes are listed before their
-// parents. Parents then follow in the order of their children, so a sweep reads and writes
-// its messages in two streams.
-func byDepth(order, parents []int32) []int32 {
-	// The children of a node are linked in a list; the roots are those of -1.
-	eldest, next := slices.Repeat([]int32{-1}, len(order)+1), make([]int32, len(order))
-	for _, i := range order {
-		next[i], eldest[parents[i]+1] = eldest[parents[i]+1], i
-	}
-	walk := order[:0]
-	for at, parent := 0, int32(-1); len(walk) < len(order); at, parent = at+1, walk[at] {
-		for i := eldest[parent+1]; i >= 0; i = next[i] {
-			walk = append(walk, i)
-		}
-	}
-	slices.Reverse(walk)
-	return walk
+	return order
 }
 
 // connect fills in the rest from edges and order.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -24,7 +23,7 @@ type Messages struct {
 func (m *Messages) take(ctx context.Context, r rule, labels, n int) (warmed bool, err error) {
 	if m.rule != r || m.labels != labels || len(m.values) != n {
 		m.labels = 0
-		if m.values, err = paced.Zeros(ctx, m.values, n); err == nil {
+		if m.values, err = zeros(ctx, m.values, n); err == nil {
 			m.rule, m.labels = r, labels
 		}
 		return false, err
@@ -32,7 +31,7 @@ func (m *Messages) take(ctx context.Context, r rule, labels, n int) (warmed bool
 	// What was forbidden, or nearly, may now be allowed.
 	const extreme = 1e3
 	width := Stride(labels)
-	return true, paced.Each(ctx, n/width, width, func(lo, hi int) error {
+	return true, inChunks(ctx, n/width, width, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			row := m.values[i*width:][:labels]
 			for j, v := range row {
@@ -69,8 +68,8 @@ func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) 
 		l.damping = float32(max(cmp.Or(s.Damping, 0.5), 0))
 	}
 	if sum || !l.reweighted {
-		l.moves = paced.Floats(l.moves, len(l.nodes))
-		l.latest, err = paced.Zeros(ctx, l.latest, len(l.nodes))
+		l.moves = resize(l.moves, len(l.nodes))
+		l.latest, err = zeros(ctx, l.latest, len(l.nodes))
 	}
 	return err
 }
@@ -148,9 +147,7 @@ func (l *loopy) marginals(ctx context.Context, out *Marginals) (err error) {
 			return err
 		}
 	}
-	if _, err := paced.Copy(ctx, out.Nodes, l.latest); err != nil {
-		return err
-	}
+	out.Nodes, l.latest = l.latest, out.Nodes
 	if l.reweighted {
 		out.LogZ, err = l.sumBound(ctx, total)
 	} else {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -68,7 +67,7 @@ func (m *Marginals) AddEdges(ctx context.Context, dst []float32, weight float32)
 	if g.Edges() <= block {
 		return m.addRange(ctx, dst, 0, g.Edges(), weight)
 	}
-	m.partial = paced.Floats(m.partial, len(dst))
+	m.partial = resize(m.partial, len(dst))
 	for from := 0; from < g.Edges(); from += block {
 		clear(m.partial)
 		if err := m.addRange(ctx, m.partial, from, min(from+block, g.Edges()), 1); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/bits"
 
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -32,7 +31,7 @@ func (m *model) setLabels(labels int) {
 	m.Reset(labels)
 	m.labels, m.width, m.padded = labels, Stride(labels), 0
 	m.patience = 1 << bits.Len(uint(1<<21/(labels*m.width+256)))
-	m.zeros, m.ones, m.exact = paced.Floats(m.zeros, m.width), paced.Floats(m.ones, m.width), array.Resize(m.exact, labels)
+	m.zeros, m.ones, m.exact = resize(m.zeros, m.width), resize(m.ones, m.width), array.Resize(m.exact, labels)
 	fill(m.ones, 1)
 }
 
@@ -53,7 +52,7 @@ func (m *model) load(ctx context.Context, p *Problem) error {
 	if p.Graph.nodes*m.width > cap(m.nodes) {
 		m.padded = 0
 	}
-	m.nodes = paced.Floats(m.nodes, p.Graph.nodes*m.width)
+	m.nodes = resize(m.nodes, p.Graph.nodes*m.width)
 	return m.eachStretch(ctx, func(lo, hi int) error { return m.loadNodes(p, lo, hi) })
 }
 
@@ -65,7 +64,7 @@ func (m *model) due() bool {
 
 // eachStretch calls do on runs of the nodes, and looks at the context in between.
 func (m *model) eachStretch(ctx context.Context, do func(lo, hi int) error) error {
-	return paced.Each(ctx, m.graph.nodes, m.width, do)
+	return inChunks(ctx, m.graph.nodes, m.width, do)
 }
 
 func (m *model) loadNodes(p *Problem, lo, hi int) error {
@@ -74,15 +73,10 @@ func (m *model) loadNodes(p *Problem, lo, hi int) error {
 		fill(own, forbidden)
 		m.padded = hi * m.width
 	}
-	step, length, stride := 1, m.labels, p.stride()
-	if max(stride, m.width) == m.labels { // no gaps, so one long row
-		step, length = hi-lo, len(own)
-	}
-	for i := lo; i < hi; i += step {
-		row := m.nodes[i*m.width:][:length]
-		copy(row, p.Nodes[i*stride:])
+	for i, stride := lo, p.stride(); i < hi; i++ {
+		copy(m.node(i), p.Nodes[i*stride:])
 		if p.Cost.Nodes != nil {
-			simd.Axpy(1, p.Cost.Nodes[i*stride:][:length], row)
+			simd.Axpy(1, p.Cost.Nodes[i*stride:][:m.labels], m.node(i))
 		}
 	}
 	if i := simd.FirstAbove(own, maxScore); i >= 0 {
@@ -120,7 +114,7 @@ func (m *model) node(i int) []float32 { return m.nodes[i*m.width:][:m.labels] }
 
 func (m *model) score(ctx context.Context, labels []int32) (sum float64, err error) {
 	edges := m.graph.Edges()
-	err = paced.Each(ctx, max(edges, len(labels)), 1, func(lo, hi int) error {
+	err = inChunks(ctx, max(edges, len(labels)), 1, func(lo, hi int) error {
 		part := edgeScore(m.graph, m.tables, labels, lo, min(hi, edges))
 		for i := lo; i < min(hi, len(labels)); i++ {
 			part += float64(m.nodes[i*m.width+int(labels[i])])

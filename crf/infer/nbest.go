@@ -23,8 +23,8 @@ type detour struct {
 type ranking struct {
 	found   []Labelling
 	labels  []int32
-	detours []detour // a heap, least loss first
-	cutoff  float64  // enough detours lose no more than this
+	detours array.Heap[float64, detour] // by loss
+	cutoff  float64                     // enough detours lose no more than this
 }
 
 // NBest returns the n best labellings of a chain or forest, best first, or all
@@ -72,7 +72,7 @@ func (r *ranking) rank(ctx context.Context, p *passing, n int) ([]Labelling, err
 		if len(r.detours) == 0 {
 			break
 		}
-		d = r.pop()
+		_, d = r.detours.Pop()
 		r.labels = append(r.labels, labelling(d.from)...)
 		labelling(k + 1)[p.graph.nodeAt(int(d.at))] = d.label
 		if err := p.choose(ctx, labelling(k+1), int(d.at)-1); err != nil {
@@ -102,39 +102,13 @@ func (r *ranking) branch(ctx context.Context, p *passing, d detour, k int, label
 		taken := a[labels[i]] + b[labels[i]]
 		for y, v := range a[:p.labels] {
 			if loss := d.loss + float64(taken-(v+b[y])); loss < r.cutoff && int32(y) != labels[i] {
-				r.push(detour{loss, k, int32(at), int32(y)})
+				r.detours.Push(loss, detour{loss, k, int32(at), int32(y)})
 			}
 		}
 		if len(r.detours)/2 > wanted {
-			slices.SortFunc(r.detours, func(a, b detour) int { return cmp.Compare(a.loss, b.loss) }) // still a heap
-			r.detours, r.cutoff = r.detours[:wanted], r.detours[wanted-1].loss
+			slices.SortFunc(r.detours, func(a, b array.Keyed[float64, detour]) int { return cmp.Compare(a.Key, b.Key) }) // still a heap
+			r.detours, r.cutoff = r.detours[:wanted], r.detours[wanted-1].Key
 		}
 	}
 	return ctx.Err()
-}
-
-// The heap is written out because container/heap would allocate for each value.
-
-func (r *ranking) push(d detour) {
-	r.detours = append(r.detours, d)
-	h := r.detours
-	for i := len(h) - 1; i > 0 && h[i].loss < h[(i-1)/2].loss; i = (i - 1) / 2 {
-		h[i], h[(i-1)/2] = h[(i-1)/2], h[i]
-	}
-}
-
-func (r *ranking) pop() detour {
-	h, last := r.detours, len(r.detours)-1
-	h[0], h[last] = h[last], h[0]
-	for i, child := 0, 1; child < last; i, child = child, 2*child+1 {
-		if child+1 < last && h[child+1].loss < h[child].loss {
-			child++
-		}
-		if h[i].loss <= h[child].loss {
-			break
-		}
-		h[i], h[child] = h[child], h[i]
-	}
-	r.detours = h[:last]
-	return h[last]
 }

@@ -4,16 +4,11 @@ import (
 	"context"
 	"math"
 
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/simd"
 )
 
 // tinySum is the least sum of factors that underflow cannot have spoilt.
 const tinySum = 1e-26
-
-// A sweep over more messages than the cache holds fetches what it will need so many links,
-// or places, ahead.
-const cachedValues, ahead = 1 << 20, 16
 
 // A rule is one form of the update that all message passing here shares:
 //
@@ -60,14 +55,14 @@ func (p *passing) start(ctx context.Context, m *model, r rule, warm *Messages) (
 	if r.sum && err == nil {
 		err = p.heated.exponentiate(ctx)
 	}
-	p.beliefs, p.scratch = paced.Floats(p.beliefs, len(m.nodes)), paced.Floats(p.scratch, 4*m.width)
+	p.beliefs, p.scratch = resize(p.beliefs, len(m.nodes)), resize(p.scratch, 4*m.width)
 	switch values := 2 * m.graph.Edges() * m.width; {
 	case err != nil:
 	case warm != nil:
 		warmed, err = warm.take(ctx, r, m.labels, values)
 		p.messages = warm.values
 	default:
-		p.own, err = paced.Zeros(ctx, p.own, values)
+		p.own, err = zeros(ctx, p.own, values)
 		p.messages = p.own
 	}
 	return warmed, err
@@ -86,15 +81,11 @@ func (p *passing) sweep(ctx context.Context, only []int32, forward bool) (total 
 	if forward {
 		next, step = 0, 1
 	}
-	size, far := 0.0, p.far()
+	size := 0.0
 	for ; uint(next) < uint(places); next += step {
 		at := next
 		if only != nil {
 			at = int(only[next])
-		}
-		if soon := at + step*ahead; far && !g.loopy && uint(soon) < uint(g.nodes) {
-			simd.Prefetch(p.row(p.nodes, int(g.order[soon])))
-			simd.Prefetch(p.row(p.beliefs, int(g.order[soon])))
 		}
 		i, s := g.nodeAt(at), g.spanAt(at)
 		belief := p.row(p.beliefs, i)
@@ -107,10 +98,6 @@ func (p *passing) sweep(ctx context.Context, only []int32, forward bool) (total 
 			gamma /= float32(s.chains())
 		}
 		for k := from; k < to; k++ {
-			if soon := int(k) + 2*step*ahead; far && width > 2 && uint(soon) < uint(len(g.links)) {
-				simd.Prefetch(p.row(p.messages, soon))
-				simd.Prefetch(p.row(p.messages, int(g.links[soon].back)))
-			}
 			shift := p.send(belief, k, gamma)
 			if shift <= -math.MaxFloat32 {
 				return 0, ErrInfeasible
@@ -129,9 +116,6 @@ func (p *passing) sweep(ctx context.Context, only []int32, forward bool) (total 
 	p.size = size
 	return total, nil
 }
-
-// far tells whether a sweep should fetch ahead. On a chain the processor sees to that.
-func (p *passing) far() bool { return p.graph.layout != nil && len(p.messages) > cachedValues }
 
 // send updates the message that leaves by link k.
 func (p *passing) send(belief []float32, k int32, gamma float32) (shift float64) {
@@ -216,7 +200,7 @@ func (p *passing) cavity(r int, belief, back []float32) []float32 {
 
 // normalise turns the beliefs into probabilities.
 func (p *passing) normalise(ctx context.Context, dst []float32) error {
-	p.peaks, p.sums = paced.Floats(p.peaks, p.graph.nodes), paced.Floats(p.sums, p.graph.nodes)
+	p.peaks, p.sums = resize(p.peaks, p.graph.nodes), resize(p.sums, p.graph.nodes)
 	return p.eachStretch(ctx, func(lo, hi int) error {
 		rows := p.rows(dst, lo, hi)
 		simd.SoftRows(rows, p.rows(p.beliefs, lo, hi), p.peaks[lo:hi], p.width)
@@ -282,13 +266,8 @@ func (p *passing) given(at int, labels []int32) (a, b []float32) {
 // choose labels the nodes from place at of the order back to the first, after
 // a forward sweep. Each choice sees those made before, so ties cannot clash.
 func (p *passing) choose(ctx context.Context, labels []int32, at int) error {
-	for g, scattered := p.graph, p.far() && !p.graph.loopy; at >= 0; at-- {
-		if scattered && at >= ahead {
-			simd.Prefetch(p.row(p.nodes, int(g.order[at-ahead])))
-			s := g.spans[at-ahead]
-			simd.Prefetch(p.rows(p.messages, int(s.first), int(min(s.middle, s.first+ahead))))
-		}
-		if labels[g.nodeAt(at)] = p.Best(p.given(at, labels)); p.due() && ctx.Err() != nil {
+	for ; at >= 0; at-- {
+		if labels[p.graph.nodeAt(at)] = p.Best(p.given(at, labels)); p.due() && ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/array"
 )
 
@@ -122,8 +121,8 @@ func (s *Solver) Marginals(ctx context.Context, p *Problem) (*Marginals, error) 
 		return nil, err
 	}
 	m, out := &s.model, &s.marginals
-	m.pairs, out.Excess = paced.Floats(m.pairs, m.PairRoom()), 0
-	out.model, out.Stride, out.Nodes = m, m.width, paced.Floats(out.Nodes, len(m.nodes))
+	m.pairs, out.Excess = resize(m.pairs, m.PairRoom()), 0
+	out.model, out.Stride, out.Nodes = m, m.width, resize(out.Nodes, len(m.nodes))
 	enumerate, err := s.enumerates()
 	switch {
 	case err != nil:

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/crf/internal/paced"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -73,7 +72,7 @@ func (t *Tables) Reset(ctx context.Context, labels int, sharing Sharing, scores 
 	case len(scores)%size != 0 || sharing == Shared && len(scores) != size:
 		return fmt.Errorf("infer: %w: %d edge scores for tables of %d by %[3]d", marginal.ErrShape, len(scores), labels)
 	}
-	err := paced.Each(ctx, len(scores), 1, func(lo, hi int) error {
+	err := inChunks(ctx, len(scores), 1, func(lo, hi int) error {
 		if i := lo + simd.FirstAbove(scores[lo:hi], maxScore); i >= lo {
 			return fmt.Errorf("infer: %w: table %d scores labels %d and %d as %v", invalid(scores[i]), i/size, i%size/labels, i%labels, scores[i])
 		}
@@ -92,13 +91,6 @@ func (t *Tables) Reset(ctx context.Context, labels int, sharing Sharing, scores 
 // set fills in both forms of table k.
 func (t *Tables) set(k int, scores []float32) {
 	n, width, given, turned := t.labels, t.width, t.table(t.scores[0], k), t.table(t.scores[1], k)
-	if n >= 2*simd.PanelWidth { // Shorter rows are not worth the calls.
-		for a := range n {
-			copy(given[a*width:], scores[a*n:][:n])
-		}
-		simd.Transpose(turned, width, given, width, n, n)
-		return
-	}
 	for a := range n {
 		row := given[a*width:][:n]
 		for b, v := range scores[a*n:][:n] {
@@ -126,11 +118,11 @@ func (t *Tables) build(ctx context.Context, labels int, sharing Sharing, count i
 	t.width = Stride(labels)
 	padded := labels == t.width || labels == t.labels && count <= t.count
 	for side, old := range t.scores {
-		t.scores[side] = paced.Floats(old, count*labels*t.width)
+		t.scores[side] = resize(old, count*labels*t.width)
 	}
 	t.labels, t.sharing, t.count = labels, sharing, count
 	t.ready.Store(false)
-	err := paced.Each(ctx, count, labels*t.width, func(lo, hi int) error {
+	err := inChunks(ctx, count, labels*t.width, func(lo, hi int) error {
 		if !padded {
 			fill(t.run(t.scores[0], lo, hi), forbidden)
 			fill(t.run(t.scores[1], lo, hi), forbidden)
@@ -194,9 +186,9 @@ func (t *Tables) exponentiate(ctx context.Context) error {
 	}
 	t.peaks = array.Resize(t.peaks, t.count)
 	for side, scores := range t.scores {
-		t.factors[side] = paced.Floats(t.factors[side], len(scores))
+		t.factors[side] = resize(t.factors[side], len(scores))
 	}
-	err := paced.Each(ctx, t.count, t.labels*t.width, func(lo, hi int) error {
+	err := inChunks(ctx, t.count, t.labels*t.width, func(lo, hi int) error {
 		for side, scores := range t.scores {
 			simd.SoftRows(t.run(t.factors[side], lo, hi), t.run(scores, lo, hi), t.peaks[lo:hi], t.labels*t.width)
 		}
