@@ -56,3 +56,14 @@
 //     and interdependent output variables, 2005.
 //   - Wainwright, Estimating the "wrong" graphical model, 2006.
 package crf
+
+// The files of this package go by job, and share a prefix within each:
+//
+//	graphs*, tables       the input, and the scores of a batch of graphs
+//	potential*            features to scores; the weights are in internal/linear, internal/expansion and internal/neural
+//	training*             what all learners share: the data, the losses of a batch, online steps
+//	logloss*, hinge*,
+//	perceptron            the learners and their solvers
+//	multilabel            tags as a graph, around any potential
+//	model*, predict*      the trained model, and inference under it
+//	read*                 files; the parsers are in internal/conll and internal/crfsuite

@@ -6,6 +6,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/crf/internal/template"
 )
 
 // MaxKinds is the limit on kinds of edge.
@@ -26,7 +27,7 @@ type Graphs struct {
 	edges               [][]Edge // graphs of one shape may share theirs
 	shapes              []infer.Graph
 	kinds               int
-	origin              *origin // of the features of the nodes, if templates made them
+	templates           *template.Applied // of the features of the nodes, if templates made them
 }
 
 // repeatGraph returns so many graphs of one shape.
@@ -124,7 +125,7 @@ func (x Graphs) Subset(rows []int) marginal.Input {
 		}
 	}
 	out := assemble(x.Nodes().Subset(rows), shapes, edges, x.kinds)
-	if out.origin = x.origin; x.edgeFeatures != nil {
+	if out.templates = x.templates; x.edgeFeatures != nil {
 		out.edgeFeatures = x.edgeFeatures.Subset(edgeRows)
 	}
 	return out

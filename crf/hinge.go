@@ -45,8 +45,8 @@ type Hinge struct {
 type Solver int
 
 const (
-	// AutoSolver is CuttingPlane if the graphs have over 256 nodes on average, and
-	// FrankWolfe otherwise.
+	// AutoSolver is CuttingPlane for large graphs, such as images, and FrankWolfe for
+	// small ones, such as sentences.
 	AutoSolver Solver = iota
 	// FrankWolfe is the block-coordinate method (Lacoste-Julien et al., 2013) with
 	// pairwise steps (Osokin et al., 2016). It steps after each graph, and keeps the
@@ -103,13 +103,13 @@ func (h Hinge) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
 type dualSolver interface {
 	// iterate makes a pass over the data. It may skip measuring its weights, unless
 	// this is the last pass or the relative gap could be within tolerance.
-	iterate(ctx context.Context, tolerance float64, last bool) (bracket, error)
+	iterate(ctx context.Context, tolerance float64, last bool) (bounds, error)
 }
 
-// A bracket holds the least objective between dual and primal + slack.
-type bracket struct{ primal, slack, dual float64 }
+// The least objective lies within bounds, between dual and primal + slack.
+type bounds struct{ primal, slack, dual float64 }
 
-var unmeasured = bracket{primal: math.Inf(1)}
+var unmeasured = bounds{primal: math.Inf(1)}
 
 func (h Hinge) solve(ctx context.Context, solver dualSolver) (Summary, error) {
 	ctx, advance := marginal.StartTask(ctx, "crf: hinge loss", 0)
@@ -174,8 +174,8 @@ func (c costTable) of(t *truth, y []int32) (sum float64) {
 	return sum
 }
 
-// worst returns the labelling of w's problem that has the highest score plus cost.
-func (c costTable) worst(ctx context.Context, w *workspace, t *truth) (infer.Labelling, error) {
+// decodeAugmented returns the labelling of w's problem that has the highest score plus cost.
+func (c costTable) decodeAugmented(ctx context.Context, w *workspace, t *truth) (infer.Labelling, error) {
 	w.costs = array.Resize(w.costs, len(t.y)*c.labels)
 	if err := inChunks(ctx, len(t.y), c.labels, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
@@ -190,17 +190,17 @@ func (c costTable) worst(ctx context.Context, w *workspace, t *truth) (infer.Lab
 }
 
 func (c costTable) hinge(ctx context.Context, w *workspace, t *truth, scores, d *Tables) (loss lossValue, err error) {
-	worst, err := c.worst(ctx, w, t)
+	augmented, err := c.decodeAugmented(ctx, w, t)
 	if err != nil {
 		return loss, err
 	}
 	own := t.score(scores, t.y)
-	if margin := c.of(t, worst.Labels) + t.score(scores, worst.Labels) - own; margin > 0 {
+	if margin := c.of(t, augmented.Labels) + t.score(scores, augmented.Labels) - own; margin > 0 {
 		loss.value = t.weight * margin
-		t.addDifference(d, float32(t.weight), worst.Labels, t.y)
+		t.addDifference(d, float32(t.weight), augmented.Labels, t.y)
 	}
-	if !worst.Exact {
-		loss.slack = max(t.weight*(worst.Bound-own)-loss.value, 0)
+	if !augmented.Exact {
+		loss.slack = max(t.weight*(augmented.Bound-own)-loss.value, 0)
 	}
 	return loss, nil
 }

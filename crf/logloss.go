@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/internal/penalty"
 	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/lbfgs"
 )
@@ -35,8 +36,8 @@ type LogLoss struct {
 	// Pseudo replaces the likelihood by the product, over the nodes, of the
 	// probability of each label given its neighbours' (Besag, 1975), which needs no
 	// inference. Unlabelled nodes and their edges are left out. It is less accurate,
-	// since it hardly tells which label should fill a region. So on graphs with loops
-	// and over 256 nodes, the log loss of each node without its edges is added, and
+	// since it hardly tells which label should fill a region. So on large graphs
+	// with loops, the log loss of each node without its edges is added, and
 	// afterwards each class's score is shifted until decoding some of those graphs
 	// gives the classes their true shares.
 	Pseudo bool
@@ -104,7 +105,7 @@ func (l LogLoss) fit(ctx context.Context, data marginal.Dataset, earlier *Model)
 	r := &risk{training: t, loss: l.loss(), inference: l.Inference}
 	m, err := l.minimize(ctx, r)
 	if m != nil && l.Pseudo {
-		if err := t.balance(ctx); err != nil {
+		if err := t.fitOffsets(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -115,25 +116,25 @@ func (l LogLoss) minimize(ctx context.Context, r *risk) (*Model, error) {
 	if optimizer, ok := baseOf(r.f).(Optimizer); ok {
 		return r.delegate(ctx, optimizer, l.L1, l.L2)
 	}
-	unit := max(r.heaviest()/(1<<20), 1) // of the objective, so that gradients fit in float32
+	unit := max(r.maxWeight()/(1<<20), 1) // of the objective, so that gradients fit in float32
 	for g := range r.truths {
 		r.truths[g].weight /= unit
 	}
 	ctx, advance := marginal.StartTask(ctx, "crf: L-BFGS", 0)
-	p := &penalised{
-		risk: r, certificate: certificate{l1: l.L1 / unit, l2: l.L2 / unit}, params: r.f.Start(),
+	p := &logLossSolver{
+		risk: r, DualBound: penalty.DualBound{L1: l.L1 / unit, L2: l.L2 / unit}, params: r.f.Start(),
 		tolerance: cmp.Or(l.Tolerance, 1e-4), limit: cmp.Or(l.MaxIterations, 10_000), advance: advance,
 	}
 	err := p.minimize(ctx)
 	switch {
 	case errors.Is(err, lbfgs.ErrStart):
 		err = errScoreOverflow
-	case err == nil && p.last.unsettled > 0:
-		err = fmt.Errorf("crf: %w: inference ran out of iterations on %d graphs", marginal.ErrNotConverged, p.last.unsettled)
+	case err == nil && p.last.unconverged > 0:
+		err = fmt.Errorf("crf: %w: inference ran out of iterations on %d graphs", marginal.ErrNotConverged, p.last.unconverged)
 	}
 	summary := Summary{Iterations: p.iterations, Objective: unit * p.value, Gap: math.Inf(1)}
 	if p.convex() {
-		summary.Gap = unit * p.gap(p.value)
+		summary.Gap = unit * p.Gap(p.value)
 	}
 	return r.finish(ctx, p.params, summary, err)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/internal/template"
 )
 
 // A Model labels graphs. It is immutable, safe for concurrent use, and can be saved
@@ -20,7 +21,7 @@ type Model struct {
 	forbidden     []int // entries of the tables of the kinds, ascending
 	scorer        Scorer
 	offsets       []float32 // nil, or added to the scores of each class
-	recipe        recipe
+	templates     template.Fingerprint
 	inference     Inference
 	probabilistic bool
 	summary       Summary
@@ -80,8 +81,8 @@ func (m *Model) Forbid(forbidden func(kind int, from, to marginal.Label) bool) *
 	return &out
 }
 
-// resembles tells whether two models have the same labels and kinds of edge.
-func (m *Model) resembles(other *Model) bool {
+// sameShape tells whether two models have the same labels and kinds of edge.
+func (m *Model) sameShape(other *Model) bool {
 	return slices.Equal(m.labels, other.labels) && m.kinds == other.kinds && (m.tags == nil) == (other.tags == nil)
 }
 

@@ -78,5 +78,5 @@ func (p Perceptron) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 // perceptronRate returns the size of a step. It changes no decision, but keeps the scores
 // within the range that inference is made for, whatever the weights and sizes of the graphs.
 func (t *training) perceptronRate() float64 {
-	return min(1, 16*float64(len(t.all))/float64(t.x.Len())) / t.heaviest()
+	return min(1, 16*float64(len(t.all))/float64(t.x.Len())) / t.maxWeight()
 }

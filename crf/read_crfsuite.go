@@ -1,13 +1,15 @@
 package crf
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"slices"
+	"math"
+	"strings"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/parse"
+	"github.com/marginal/marginal/crf/internal/crfsuite"
+	"github.com/marginal/marginal/crf/internal/linear"
+	"github.com/marginal/marginal/crf/internal/numbering"
 )
 
 // ReadCRFsuite reads the text format of CRFsuite as chains, whose nodes have
@@ -22,148 +24,61 @@ import (
 // Where CRFsuite would take a value that is not a number for 0, or an attribute for a
 // missing label, the result is an error that gives the line.
 func ReadCRFsuite(r io.Reader) (marginal.Dataset, error) {
-	data, err := (&suiteReader{weight: 1}).read(r)
+	s, err := crfsuite.ReadData(r)
 	if err != nil {
 		return marginal.Dataset{}, fmt.Errorf("crf: crfsuite: %w", err)
 	}
-	return data, nil
+	return datasetOf(s, nil)
 }
 
-type suiteReader struct {
-	chainBuilder
-	values  [][]float32 // up to the last row that has any
-	scales  parse.Pile[float32]
-	weights []float64 // nil while all are 1
-	weight  float64   // of the chain under way
-	weighed bool      // it has a line that says so
-
-	rowNames  []string
-	rowValues []float32
-	unescaped []byte
+// ReadCRFsuiteModel reads a binary model of CRFsuite, python-crfsuite or sklearn-crfsuite,
+// from any of their training algorithms. It reads no further than the model's end.
+//
+// The model takes [Chains] of [feature.Strings], whose names are CRFsuite's attributes
+// and whose values are their scales; it ignores names that it does not know. Its labels
+// are strings, even if they look like numbers, in CRFsuite's order. Weights are rounded
+// to float32. Like CRFsuite it always gives probabilities, since the file does not say
+// whether training was for likelihood.
+//
+// A file that is cut short or inconsistent is [marginal.ErrFormat], and one with more
+// than [MaxLabels] labels is [marginal.ErrTooLarge]. Time and memory are linear in the
+// bytes read. The format has no checksum, so a changed weight or letter can go unnoticed.
+func ReadCRFsuiteModel(r io.Reader) (*Model, error) {
+	file, err := crfsuite.ReadModel(r, MaxLabels)
+	var m *Model
+	if err == nil {
+		m, err = importModel(file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("crf: crfsuite model: %w", err)
+	}
+	return m, nil
 }
 
-func (s *suiteReader) read(r io.Reader) (marginal.Dataset, error) {
-	if err := readSequences(r, s); err != nil {
-		return marginal.Dataset{}, err
+func importModel(f *crfsuite.Model) (*Model, error) {
+	n := len(f.Labels)
+	for i, label := range f.Labels {
+		f.Labels[i] = strings.Clone(label) // lets go of the file
 	}
-	if len(s.rows) > 0 && s.names.Len() == 0 {
-		return marginal.Dataset{}, fmt.Errorf("%w: no line has an attribute; tabs must part them from the label", marginal.ErrFormat)
+	m := &Model{
+		labels: marginal.NewLabels(f.Labels...), kinds: 1, probabilistic: true,
+		summary: Summary{Objective: math.NaN(), Gap: math.Inf(1)},
 	}
-	if err := s.doubts.check(s.labels, `put "# " before a title or a comment, or end a token with a tab`); err != nil {
-		return marginal.Dataset{}, err
+	if err := (marginal.Classes{Labels: m.labels}).Validate(); err != nil {
+		return nil, fmt.Errorf("%w: %w", marginal.ErrFormat, err)
 	}
-	if s.values != nil {
-		s.padValues(len(s.rows))
+	names, err := numbering.OfNames(f.Attributes)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", marginal.ErrFormat, err)
 	}
-	data, err := s.dataset(s.values)
-	data.Weights = s.weights
-	return data, err
-}
-
-func (s *suiteReader) padValues(rows int) {
-	s.values = append(s.values, make([][]float32, rows-len(s.values))...)
-}
-
-func (s *suiteReader) readLine(line []byte, number int) error {
-	// Spaces at the end are padding, unless they are all that follows the = of a name.
-	if bare := bytes.TrimRight(line, " "); !bytes.HasSuffix(bare, []byte("=")) {
-		line = bare
-	}
-	field, rest, tabbed := bytes.Cut(line, []byte("\t"))
-	field = trimBlanks(field)
-	label, value, scaled := s.splitAttribute(field)
-	switch {
-	case len(field) == 0:
-		return fmt.Errorf("%w: it has no label before its first tab", marginal.ErrFormat)
-	case !tabbed && field[0] == '#' && bytes.IndexByte(field, ' ') >= 0: // a comment
-		return nil
-	case field[0] == '@':
-		return s.declare(label, value, rest)
-	case !tabbed && bytes.IndexByte(field, ' ') >= 0:
-		return fmt.Errorf("%w: %.40q has spaces, and tabs must part the fields", marginal.ErrFormat, field)
-	case scaled:
-		return fmt.Errorf(`%w: the label %.40q has a colon; write it as \:, and part the fields by tabs`, marginal.ErrFormat, field)
-	}
-	if !tabbed && (len(s.rows) == 0 || field[0] == '#') {
-		s.doubt(line, number)
-	}
-	s.labels = append(s.labels, s.pool.String(label))
-	return s.readAttributes(rest)
-}
-
-func (s *suiteReader) readAttributes(text []byte) error {
-	s.rowNames, s.rowValues = s.rowNames[:0], s.rowValues[:0]
-	plain, anyScaled := bytes.IndexByte(text, ':') < 0 && bytes.IndexByte(text, '\\') < 0, false
-	for len(text) > 0 {
-		field := text
-		if end := bytes.IndexByte(text, '\t'); end >= 0 {
-			field = text[:end]
+	var transitions []linear.Weight
+	for from := range n {
+		for _, w := range f.Transitions.List(from) {
+			transitions = append(transitions, linear.Weight{Output: int32(from*n) + w.Output, Value: w.Value})
 		}
-		if text = text[min(len(field)+1, len(text)):]; len(trimBlanks(field)) == 0 {
-			continue
-		}
-		name, value, scale := field, []byte(nil), 1.0
-		if !plain {
-			name, value, _ = s.splitAttribute(field)
-		}
-		if len(value) > 0 {
-			var err error
-			if scale, err = parse.Float(value, 32); err != nil {
-				return fmt.Errorf(`attribute %.40q: %w; write \: for a colon in a name, and a point for a decimal comma`, field, err)
-			}
-			anyScaled = anyScaled || scale != 1
-		}
-		s.rowNames, s.rowValues = append(s.rowNames, s.pool.String(name)), append(s.rowValues, float32(scale))
 	}
-	if anyScaled {
-		s.padValues(len(s.rows))
-		s.values = append(s.values, s.scales.Keep(s.rowValues))
-	}
-	s.addRow(s.rowNames)
-	return nil
-}
-
-// splitAttribute cuts a field at its first colon that is not escaped. The name is
-// valid until the next call. A backslash before any other character is itself.
-func (s *suiteReader) splitAttribute(field []byte) (name, value []byte, found bool) {
-	s.unescaped = s.unescaped[:0]
-	for i := 0; i < len(field); i++ {
-		if field[i] == ':' {
-			return s.unescaped, trimBlanks(field[i+1:]), true
-		}
-		if field[i] == '\\' && i+1 < len(field) && (field[i+1] == ':' || field[i+1] == '\\') {
-			i++
-		}
-		s.unescaped = append(s.unescaped, field[i])
-	}
-	return s.unescaped, nil, false
-}
-
-func (s *suiteReader) declare(name, value, rest []byte) (err error) {
-	switch {
-	case string(name) != "@weight" || len(trimBlanks(rest)) > 0:
-		return fmt.Errorf("%w: a line that starts with @ must be @weight:value alone", marginal.ErrFormat)
-	case s.weighed:
-		return fmt.Errorf("%w: the sequence has a weight already", marginal.ErrFormat)
-	}
-	if s.weight, err = parse.Float(value, 64); err != nil {
-		return fmt.Errorf("@weight: %w", err)
-	}
-	if s.weighed = true; s.weight < 0 {
-		return fmt.Errorf("%w: the weight %g is negative", marginal.ErrValue, s.weight)
-	}
-	return nil
-}
-
-func (s *suiteReader) endChain() error {
-	if s.weighed && s.first == len(s.rows) {
-		return fmt.Errorf("%w: a blank line parts @weight from its sequence", marginal.ErrFormat)
-	}
-	if s.weights != nil || s.weight != 1 {
-		s.weights = append(s.weights, slices.Repeat([]float64{1}, s.first-len(s.weights))...)
-		s.weights = append(s.weights, slices.Repeat([]float64{s.weight}, len(s.rows)-s.first)...)
-	}
-	s.weight, s.weighed = 1, false
-	s.closeChain()
-	return nil
+	nodes := linear.FromLists(names, n, f.States, nil)
+	edges := linear.FromLists(numbering.Columns{}, n*n, linear.WeightLists{}, transitions)
+	m.scorer = newLinearScorer(nodes, edges, false)
+	return m, nil
 }

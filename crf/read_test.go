@@ -55,12 +55,14 @@ func TestCoNLLReadsFilesAsTheyAreSaved(t *testing.T) {
 		"tabs":      strings.NewReplacer(" ", "\t", "\n\n", "\n\t\t\n").Replace(conllText),
 		"padded":    strings.NewReplacer(" ", "   ", "\n", " \t\n ").Replace(conllText),
 		"gaps":      "\n\n" + strings.TrimSpace(strings.ReplaceAll(conllText, "\n\n", "\n\n\n")),
-		"header":    "Word POS Tag\n" + conllText,
 		"old Mac":   strings.ReplaceAll(conllText, "\n", "\r"),
 		"documents": "-DOCSTART- -X- -X- O\n\n" + strings.ReplaceAll(conllText, "\n\n", "\n-DOCSTART-\n"),
 	} {
 		require.Equal(t, want, readCoNLL(t, crf.CoNLL{}, text), name)
 	}
+
+	require.Equal(t, want, readCoNLL(t, crf.CoNLL{Skip: 2}, "My corpus\n\nWord POS Tag\n"+conllText))
+	require.Equal(t, [][]string{{"word", "tag"}, {"a", "O"}}, readCoNLL(t, crf.CoNLL{Skip: -1}, "word tag\na O\n").Tokens)
 
 	universal := "# text = del 10 000\n1-2|del|_|_|_|_|_|_|_|_\n1|de|de|ADP|_|_|3|case|_|_\n2|el|el|DET|_|_|3|det|_|_\n" +
 		"2.1|es|ser|AUX|_|_|_|_|3:cop|_\n3|10 000|10 000|NUM|_|_|0|root|_|_\n"
@@ -150,6 +152,9 @@ func TestReadersGiveTheLineAndTheCause(t *testing.T) {
 		{plain, "a DT O\n\n# part two\nb DT O\n", "line 3: .*set Comments", marginal.ErrFormat},
 		{plain, "\nMy training set\na DT O\nb NN B\n", "line 2: .*title", marginal.ErrFormat},
 		{plain, "Corpus of 2024\n\n" + strings.Repeat("a DT O\n", 100), "line 1: .*title", marginal.ErrFormat},
+		{plain, "Word POS Tag\n" + conllText, "line 1: .*set Skip", marginal.ErrFormat},
+		{plain, "My corpus\n" + conllText, "line 2: .*set Skip", marginal.ErrFormat},
+		{plain, "a\t\tX\tO\nb\tY\t\tO\n", "line 2: .*empty cells", marginal.ErrFormat},
 		{plain, `"a" "O"`, "line 1: .*quotes", marginal.ErrFormat},
 		{plain, "a O\ncaf\xe9 O\n", "line 2: .*UTF-8", marginal.ErrFormat},
 		{plain, "\x1f\x8b\x08", "gzip", marginal.ErrFormat},

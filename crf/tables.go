@@ -96,3 +96,21 @@ func inChunks(ctx context.Context, n, width int, do func(lo, hi int) error) erro
 
 // allGraphs returns the numbers of the graphs of x.
 func allGraphs(x *Graphs) []int { return array.Range[int](0, x.Count()) }
+
+// consecutive yields the runs lo, lo+1, …, hi−1 that make up a list.
+func consecutive(list []int) iter.Seq2[int, int] {
+	return func(yield func(lo, hi int) bool) {
+		start := 0
+		for i, v := range list {
+			if i+1 == len(list) || list[i+1] != v+1 {
+				if !yield(list[start], v+1) {
+					return
+				}
+				start = i + 1
+			}
+		}
+	}
+}
+
+// product returns a·b, which may not fit in an int of 32 bits.
+func product(a, b int) int64 { return int64(a) * int64(b) }

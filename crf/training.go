@@ -9,6 +9,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/crf/internal/linear"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -51,14 +52,14 @@ func (s setup) prepare(ctx context.Context, data marginal.Dataset) (*training, e
 	if s.potential == nil {
 		s.potential = Linear{}
 	}
-	t := &training{model: &Model{labels: slices.Clone(marginal.LabelsOf(data.Y)), inference: s.inference, recipe: x.origin.recipe()}}
+	t := &training{model: &Model{labels: slices.Clone(marginal.LabelsOf(data.Y)), inference: s.inference, templates: x.templates.Fingerprint()}}
 	var y []int32
 	var p *Problem
 	switch target := data.Y.(type) {
 	case marginal.Classes:
-		p, y, err = t.poseClasses(x, target, data)
+		p, y, err = t.classProblem(x, target, data)
 	case marginal.Tags:
-		p, y, err = t.poseTags(x, target, data)
+		p, y, err = t.tagProblem(x, target, data)
 	default:
 		err = fmt.Errorf("crf: %w: a target of type %T; want Classes or Tags", marginal.ErrUnsupported, data.Y)
 	}
@@ -81,7 +82,7 @@ func (s setup) function(ctx context.Context, m *Model, p *Problem) (Function, er
 			return nil, err
 		}
 	}
-	if s.earlier != nil && s.earlier.resembles(m) {
+	if s.earlier != nil && s.earlier.sameShape(m) {
 		p.Earlier = s.earlier.scorer
 	}
 	if m.tags == nil {
@@ -96,12 +97,12 @@ func (s setup) function(ctx context.Context, m *Model, p *Problem) (Function, er
 	return f, err
 }
 
-func (t *training) poseClasses(x Graphs, y marginal.Classes, data marginal.Dataset) (*Problem, []int32, error) {
+func (t *training) classProblem(x Graphs, y marginal.Classes, data marginal.Dataset) (*Problem, []int32, error) {
 	if len(y.Labels) > MaxLabels {
 		return nil, nil, fmt.Errorf("crf: %w: %d classes, and the limit is %d", marginal.ErrTooLarge, len(y.Labels), MaxLabels)
 	}
-	if n := len(y.Labels); product(x.Kinds(), n*n) > maxWeights {
-		return nil, nil, fmt.Errorf("crf: %w: %d kinds of edge between %d classes need over %d scores", marginal.ErrTooLarge, x.Kinds(), n, maxWeights)
+	if n := len(y.Labels); product(x.Kinds(), n*n) > linear.MaxWeights {
+		return nil, nil, fmt.Errorf("crf: %w: %d kinds of edge between %d classes need over %d scores", marginal.ErrTooLarge, x.Kinds(), n, linear.MaxWeights)
 	}
 	rows, weights, err := weighGraphs(&x, data)
 	if err != nil {
@@ -123,7 +124,7 @@ func (t *training) poseClasses(x Graphs, y marginal.Classes, data marginal.Datas
 	return p, convertLabels[int32](p.Y), nil
 }
 
-func (t *training) poseTags(x Graphs, y marginal.Tags, data marginal.Dataset) (*Problem, []int32, error) {
+func (t *training) tagProblem(x Graphs, y marginal.Tags, data marginal.Dataset) (*Problem, []int32, error) {
 	if err := data.ValidateTags(nil); err != nil {
 		return nil, nil, fmt.Errorf("crf: %w", err)
 	}
@@ -183,22 +184,22 @@ func keep(x Graphs, rows []int, graphs int) Graphs {
 	return x
 }
 
-// heaviest returns the greatest weight of a graph.
-func (t *training) heaviest() (weight float64) {
+// maxWeight returns the greatest weight of a graph.
+func (t *training) maxWeight() (weight float64) {
 	for g := range t.truths {
 		weight = max(weight, t.truths[g].weight)
 	}
 	return weight
 }
 
-// largeGraph is the number of nodes beyond which a graph with loops is dear to solve.
+// largeGraph is the number of nodes beyond which a graph with loops is costly to solve.
 const largeGraph = 256
 
 func isLargeAndLoopy(g infer.Graph) bool { return g.Nodes() > largeGraph && g.Loopy() }
 
-// brief returns the settings under which a learner first decodes. Each large graph keeps
+// earlyInference returns the settings under which a learner first decodes. Each large graph keeps
 // its messages, so a few iterations a visit let inference settle along with the weights.
-func (t *training) brief() Inference {
+func (t *training) earlyInference() Inference {
 	in := t.model.inference
 	if in.MaxIterations == 0 && in.Method != infer.LoopyBP && slices.ContainsFunc(t.x.shapes, isLargeAndLoopy) {
 		in.MaxIterations = 3
@@ -252,7 +253,7 @@ func (t *training) finish(ctx context.Context, params []float32, summary Summary
 	if err != nil {
 		return nil, err
 	}
-	if f, ok := baseOf(t.f).(*kernelFunction); ok && !f.definite() {
+	if f, ok := baseOf(t.f).(*kernelFunction); ok && !f.nodes.Definite() {
 		summary.Gap = math.Inf(1)
 	}
 	t.model.scorer, t.model.summary = scorer, summary

@@ -12,7 +12,7 @@ import (
 type tape struct {
 	*descent
 	states [][]float32 // before the first step, and after each
-	// Sheets of the loss's derivatives by three states in a row, with clear margins.
+	// Padded planes of the loss's derivatives by three states in a row, with clear margins.
 	earlier, current, later []float32
 	mirrored                []float32 // current, with its margin filled
 
@@ -27,10 +27,10 @@ type tape struct {
 func newTape(p *Prior, side int) *tape {
 	t := &tape{descent: newDescent(p, side, side), states: make([][]float32, p.stages()+1)}
 	for i := range t.states {
-		t.states[i] = t.newSheet()
+		t.states[i] = t.newPadded()
 	}
 	t.data = t.states[0]
-	t.earlier, t.current, t.later, t.mirrored = t.newSheet(), t.newSheet(), t.newSheet(), t.newSheet()
+	t.earlier, t.current, t.later, t.mirrored = t.newPadded(), t.newPadded(), t.newPadded(), t.newPadded()
 	t.z, t.y = make([]float32, p.experts()*run), make([]float32, p.experts()*run)
 	t.wide = (p.experts() + simd.FilterBlock - 1) / simd.FilterBlock * simd.FilterBlock
 	t.turned = make([]float32, run*t.wide)
@@ -99,7 +99,7 @@ func (t *tape) stepBack(s int, gradient *Prior, laterMomentum float32) float32 {
 	for _, start := range slices.Concat(t.all...) {
 		f.respond(t.grid, f.a, t.z, u[start:])
 		f.respond(t.grid, f.b, t.y, v[start:])
-		simd.InfluenceSlope(t.z, t.y, t.kept(start))
+		simd.InfluenceSlope(t.z, t.y, t.validWindows(start))
 		f.spread(t.grid, f.a, t.earlier[start:], t.y)
 		t.correlate(t.byA, t.y, u[start:])
 		t.correlate(t.byB, t.z, v[start:])
@@ -110,11 +110,11 @@ func (t *tape) stepBack(s int, gradient *Prior, laterMomentum float32) float32 {
 }
 
 // correlate adds to sums, for each tap and expert, the products of the expert's
-// row of z with the pixels under that tap, over the run at the start of sheet.
-func (t *tape) correlate(sums, z, sheet []float32) {
+// row of z with the pixels under that tap, over the run at the start of padded.
+func (t *tape) correlate(sums, z, padded []float32) {
 	simd.Transpose(t.turned, t.wide, z, run, len(z)/run, run)
 	for y := range t.size {
-		simd.AddFilter(sums[y*t.wide:], t.columns, t.turned, t.windows, sheet[y*t.stride:], 1, t.wide)
+		simd.AddFilter(sums[y*t.wide:], t.columns, t.turned, t.windows, padded[y*t.stride:], 1, t.wide)
 	}
 }
 

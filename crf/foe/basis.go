@@ -11,7 +11,7 @@ import (
 
 // A basis holds the two-dimensional cosines of a filter's size, without the
 // constant one, from the lowest frequency up. Learning moves coordinates in it,
-// which keeps the filters' means at zero and lets Adam pace each frequency. The
+// which keeps the filters' means at zero and lets each frequency have its own rate. The
 // coordinates of a prior are a Prior whose filters hold them, with one to spare.
 type basis []wave
 
@@ -69,20 +69,20 @@ func (b basis) start(size, experts, stages int, random *rand.Rand) *Prior {
 	return c
 }
 
-// paces returns a factor on the rate of each coordinate of a prior shaped like p.
+// rateFactors returns a factor on the rate of each coordinate of a prior shaped like p.
 // An image's amplitude falls about as 1/frequency, so low frequencies go slowly.
-// The laws have further to go than the filters.
-func (b basis) paces(p *Prior) []float32 {
-	paces := p.blank()
-	for i := len(paces.filters); i < len(paces.values); i++ {
-		paces.values[i] = 1.5
+// The power laws have further to go than the filters.
+func (b basis) rateFactors(p *Prior) []float32 {
+	rateFactors := p.blank()
+	for i := len(rateFactors.filters); i < len(rateFactors.values); i++ {
+		rateFactors.values[i] = 1.5
 	}
 	for i := range p.experts() {
 		for k, atom := range b {
-			paces.filter(i)[k] = float32(atom.frequency)
+			rateFactors.filter(i)[k] = float32(atom.frequency)
 		}
 	}
-	return paces.values
+	return rateFactors.values
 }
 
 // project sets c to the coordinates of p.

@@ -18,7 +18,7 @@ const (
 )
 
 // noiseGain returns the factor by which toOpponent multiplies the noise in channel c.
-func (e excerpt) noiseGain(c int) float64 {
+func (e region) noiseGain(c int) float64 {
 	switch {
 	case len(e.colour) == 1:
 		return 1
@@ -28,7 +28,7 @@ func (e excerpt) noiseGain(c int) float64 {
 	return chromaGain
 }
 
-func (e excerpt) toOpponent() {
+func (e region) toOpponent() {
 	if len(e.colour) == 1 {
 		return
 	}
@@ -39,7 +39,7 @@ func (e excerpt) toOpponent() {
 	}
 }
 
-func (e excerpt) fromOpponent() {
+func (e region) fromOpponent() {
 	if len(e.colour) == 1 {
 		return
 	}
@@ -50,7 +50,7 @@ func (e excerpt) fromOpponent() {
 	}
 }
 
-func (e excerpt) premultiply() {
+func (e region) premultiply() {
 	for _, plane := range e.colour {
 		for i, a := range e.alpha.Pix {
 			plane.Pix[i] *= a / whiteLevel
@@ -58,7 +58,7 @@ func (e excerpt) premultiply() {
 	}
 }
 
-func (e excerpt) unpremultiply() {
+func (e region) unpremultiply() {
 	for _, plane := range e.colour {
 		for i, a := range e.alpha.Pix {
 			if a > 0 {
@@ -71,7 +71,7 @@ func (e excerpt) unpremultiply() {
 // A greySource reads one channel of a source whose channels are equal.
 type greySource struct{ source }
 
-func (s greySource) read(r image.Rectangle) excerpt {
+func (s greySource) read(r image.Rectangle) region {
 	e := s.source.read(r)
 	e.colour = e.colour[:1]
 	return e
@@ -100,7 +100,7 @@ func greyIfEqual(ctx context.Context, src source) (source, error) {
 
 // extendColours gives the transparent pixels, up to a distance, the colour of a nearest
 // visible one. What they hold means nothing, and must not bleed into what shows.
-func (e excerpt) extendColours(distance int) {
+func (e region) extendColours(distance int) {
 	known := e.visible()
 	if known == nil {
 		return

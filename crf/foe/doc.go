@@ -11,8 +11,8 @@
 // # Method
 //
 // Denoising starts from the noisy image and takes a fixed number of descent steps on
-// the field's energy, ten for the built-in prior. Their lengths, momenta and pulls
-// towards the data are learnt with the filters. Inpainting starts from a smooth filling
+// the field's energy, ten for the built-in prior. Their lengths, momenta and
+// data-term weights are learnt with the filters. Inpainting starts from a smooth filling
 // and takes sixty steps on the holes, by a fixed schedule. Neither finds an exact minimum.
 //
 // # Images

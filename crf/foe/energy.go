@@ -37,14 +37,14 @@ func (p *Prior) Energy(ctx context.Context, u Plane, white, sigma float64) (ener
 	unit := white / whiteLevel
 	g, f := newGrid(u.Width, u.Height, p.size), newField(p)
 	f.tune(levelOf(sigma/unit), 1, 1)
-	sheet, slope, all := g.sheetOf(src.read(image.Rectangle{Max: src.size()}).colour[0]), g.newSheet(), g.bands(nil)
-	if err = f.addGradient(ctx, g, all, slope, sheet); err == nil {
-		energy, err = f.energy(ctx, g, all, sheet)
+	padded, slope, all := g.pad(src.read(image.Rectangle{Max: src.size()}).colour[0]), g.newPadded(), g.bands(nil)
+	if err = f.addGradient(ctx, g, all, slope, padded); err == nil {
+		energy, err = f.energy(ctx, g, all, padded)
 	}
 	if err != nil {
 		return 0, Plane{}, prefixed(err)
 	}
-	gradient = g.planeOf(slope)
+	gradient = g.unpad(slope)
 	for i := range gradient.Pix {
 		gradient.Pix[i] *= float32(unit)
 	}
@@ -115,7 +115,7 @@ func (f *field) withResponses(do func(z []float32)) {
 	do(z[:f.prior.experts()*run])
 }
 
-// addGradient adds to the sheet dst the gradient at u of the energy of some runs.
+// addGradient adds to the padded plane dst the gradient at u of the energy of some runs.
 // The margin of dst is ignored and left clear.
 func (f *field) addGradient(ctx context.Context, g *grid, some bands, dst, u []float32) error {
 	g.clearMargin(dst)
@@ -126,7 +126,7 @@ func (f *field) addGradient(ctx context.Context, g *grid, some bands, dst, u []f
 			f.withResponses(func(z []float32) {
 				for _, start := range some[2*i+parity] {
 					f.respond(g, f.a, z, u[start:])
-					simd.Influence(z, g.kept(start))
+					simd.Influence(z, g.validWindows(start))
 					f.spread(g, f.b, dst[start:], z)
 				}
 			})
@@ -140,7 +140,7 @@ func (f *field) addGradient(ctx context.Context, g *grid, some bands, dst, u []f
 	return nil
 }
 
-// energy returns the energy of some runs of the sheet u.
+// energy returns the energy of some runs of the padded plane u.
 func (f *field) energy(ctx context.Context, g *grid, some bands, u []float32) (float64, error) {
 	sums := make([]float64, len(some))
 	err := work.For(ctx, len(some), func(band int) error {
@@ -148,7 +148,7 @@ func (f *field) energy(ctx context.Context, g *grid, some bands, u []float32) (f
 			for _, start := range some[band] {
 				f.respond(g, f.a, z, u[start:])
 				for i, gain := range f.a.gains {
-					sums[band] += f.b.gains[i] / gain / 2 * sumOfPenalties(z[i*run:][:run], g.kept(start))
+					sums[band] += f.b.gains[i] / gain / 2 * sumOfPenalties(z[i*run:][:run], g.validWindows(start))
 				}
 			}
 		})

@@ -31,27 +31,27 @@ func (p *Prior) inpaint(ctx context.Context, damaged Plane, missing []bool) (Pla
 	}
 	g := newGrid(u.Width, u.Height, p.size)
 	holes, near := g.locate(missing)
-	sheet, push, speeds := g.sheetOf(u), g.newSheet(), make([]float32, len(holes))
+	padded, push, speeds := g.pad(u), g.newPadded(), make([]float32, len(holes))
 	for _, f := range p.annealing() {
 		for range fillSteps {
-			if err := f.addGradient(ctx, g, near, push, sheet); err != nil {
+			if err := f.addGradient(ctx, g, near, push, padded); err != nil {
 				return Plane{}, err
 			}
 			for i, at := range holes { // the rest of push is never read
 				speeds[i] = fillMomentum*speeds[i] + push[at]
-				sheet[at] += speeds[i]
+				padded[at] += speeds[i]
 				push[at] = 0
 			}
-			g.fillMargin(sheet)
+			g.fillMargin(padded)
 		}
 	}
 	for y := range u.Height {
-		copy(u.row(y), g.row(sheet, y))
+		copy(u.row(y), g.row(padded, y))
 	}
 	return u, nil
 }
 
-// locate returns the places of the missing pixels in a sheet, and the runs that
+// locate returns the places of the missing pixels in a padded plane, and the runs that
 // have a window on one of them.
 func (g *grid) locate(missing []bool) (holes []int, near bands) {
 	wanted, margin := make([]bool, g.runs()), g.size/2

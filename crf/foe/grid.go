@@ -1,8 +1,6 @@
 package foe
 
-import (
-	"github.com/marginal/marginal/internal/simd"
-)
+import "github.com/marginal/marginal/internal/simd"
 
 // run is the number of windows filtered at once. All the responses to a run stay
 // in the first-level cache.
@@ -11,7 +9,7 @@ const run = 2 * simd.FilterBlock
 // maxWidth keeps the offsets within a window to 32 bits.
 const maxWidth = 1 << 26
 
-// A grid lays a plane out in a sheet: one array, with a mirrored margin of half a
+// A grid lays a plane out as a padded plane: one array, with a mirrored margin of half a
 // filter all round. A window is known by the index of its top left corner, and
 // runs of windows carry on from row to row, so that no width is a special case.
 // The windows that straddle two rows are computed and dropped.
@@ -64,58 +62,58 @@ func (g *grid) index(x, y int) int { return (y+g.size/2)*g.stride + x + g.size/2
 
 func (g *grid) runs() int { return (g.height*g.stride + run - 1) / run }
 
-// extent is the distance in a sheet from a window's first pixel to its last.
+// extent is the distance in a padded plane from a window's first pixel to its last.
 func (g *grid) extent() int { return (g.size - 1) * (g.stride + 1) }
 
-// kept marks the true windows of the run that begins at start.
-func (g *grid) kept(start int) []float32 {
+// validWindows marks the true windows of the run that begins at start.
+func (g *grid) validWindows(start int) []float32 {
 	if start+run >= g.height*g.stride {
 		return g.keepLast
 	}
 	return g.keep[start%g.stride:][:run]
 }
 
-func (g *grid) newSheet() []float32 { return make([]float32, g.runs()*run+g.extent()) }
+func (g *grid) newPadded() []float32 { return make([]float32, g.runs()*run+g.extent()) }
 
-func (g *grid) row(sheet []float32, y int) []float32 { return sheet[g.index(0, y):][:g.width] }
+func (g *grid) row(padded []float32, y int) []float32 { return padded[g.index(0, y):][:g.width] }
 
-// sheetOf returns a new sheet that holds p.
-func (g *grid) sheetOf(p Plane) []float32 {
-	sheet := g.newSheet()
+// pad returns a new padded plane that holds p.
+func (g *grid) pad(p Plane) []float32 {
+	padded := g.newPadded()
 	for y := range g.height {
-		copy(g.row(sheet, y), p.row(y))
+		copy(g.row(padded, y), p.row(y))
 	}
-	g.fillMargin(sheet)
-	return sheet
+	g.fillMargin(padded)
+	return padded
 }
 
-// planeOf is the reverse of sheetOf.
-func (g *grid) planeOf(sheet []float32) Plane {
+// unpad is the reverse of pad.
+func (g *grid) unpad(padded []float32) Plane {
 	p := newPlane(g.width, g.height)
 	for y := range g.height {
-		copy(p.row(y), g.row(sheet, y))
+		copy(p.row(y), g.row(padded, y))
 	}
 	return p
 }
 
-func (g *grid) fillMargin(sheet []float32) {
+func (g *grid) fillMargin(padded []float32) {
 	for _, m := range g.mirrors {
-		sheet[m.outer] = sheet[m.inner]
+		padded[m.outer] = padded[m.inner]
 	}
 }
 
-func (g *grid) clearMargin(sheet []float32) {
+func (g *grid) clearMargin(padded []float32) {
 	for _, m := range g.mirrors {
-		sheet[m.outer] = 0
+		padded[m.outer] = 0
 	}
 }
 
 // foldMargin is the transpose of fillMargin: it moves what is in the margin to
 // the pixels mirrored there.
-func (g *grid) foldMargin(sheet []float32) {
+func (g *grid) foldMargin(padded []float32) {
 	for _, m := range g.mirrors {
-		sheet[m.inner] += sheet[m.outer]
-		sheet[m.outer] = 0
+		padded[m.inner] += padded[m.outer]
+		padded[m.outer] = 0
 	}
 }
 

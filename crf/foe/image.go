@@ -21,7 +21,7 @@ func (s imageSource) size() image.Point { return s.image.Bounds().Size() }
 
 func (imageSource) clips() bool { return true }
 
-func (s imageSource) read(r image.Rectangle) excerpt {
+func (s imageSource) read(r image.Rectangle) region {
 	own := r.Add(s.image.Bounds().Min)
 	pixels, ok := asRaster(s.image)
 	if !ok {
@@ -135,9 +135,9 @@ func (m raster) copyFrom(img image.Image, r image.Rectangle) {
 	}
 }
 
-// decode returns the part own of the image as an excerpt that lies at r.
-func (m raster) decode(own, r image.Rectangle) excerpt {
-	e := newExcerpt(r, min(m.samples, 3))
+// decode returns the part own of the image as a region that lies at r.
+func (m raster) decode(own, r image.Rectangle) region {
+	e := newRegion(r, min(m.samples, 3))
 	for y := range r.Dy() {
 		row := m.row(own, own.Min.Y+y)
 		for c, plane := range e.colour {
@@ -186,7 +186,7 @@ func (m raster) decodeSamples(dst []float32, row []byte) {
 	}
 }
 
-func (m raster) write(e excerpt, r image.Rectangle, only []bool) {
+func (m raster) write(e region, r image.Rectangle, only []bool) {
 	own, step := r.Add(m.image.Bounds().Min), m.samples*m.depth
 	for y := range r.Dy() {
 		row, start := m.row(own, own.Min.Y+y), e.index(r.Min.X, r.Min.Y+y)

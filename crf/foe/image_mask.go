@@ -47,7 +47,7 @@ func (h holeMap) missing() (n int) {
 }
 
 // unpack sets the flags of e's pixels that lie in r.
-func (h holeMap) unpack(flags []bool, e excerpt, r image.Rectangle) {
+func (h holeMap) unpack(flags []bool, e region, r image.Rectangle) {
 	for y := r.Min.Y; y < r.Max.Y; y++ {
 		for x := r.Min.X; x < r.Max.X; x++ {
 			cell, bit := h.locate(x, y)
@@ -136,7 +136,7 @@ func rangeOf(p Plane) levelRange {
 }
 
 // chooseInk returns what tells a mask's holes from its background, and the range of that.
-func chooseInk(ctx context.Context, mask source) (ink func(excerpt) Plane, scale levelRange, err error) {
+func chooseInk(ctx context.Context, mask source) (ink func(region) Plane, scale levelRange, err error) {
 	var mu sync.Mutex
 	alpha, light := levelRange{lo: whiteLevel}, levelRange{lo: whiteLevel}
 	err = forBlocks(ctx, mask.size(), func(r image.Rectangle) error {
@@ -156,7 +156,7 @@ func chooseInk(ctx context.Context, mask source) (ink func(excerpt) Plane, scale
 	return brightness, levelRange{0, whiteLevel}, err // a blank mask: all hole, or none
 }
 
-func opacity(e excerpt) Plane {
+func opacity(e region) Plane {
 	if e.alpha.Pix != nil {
 		return e.alpha
 	}
@@ -164,7 +164,7 @@ func opacity(e excerpt) Plane {
 }
 
 // brightness overwrites e, and returns the greatest channel of each pixel as it shows on black.
-func brightness(e excerpt) Plane {
+func brightness(e region) Plane {
 	e.premultiply()
 	light := e.colour[0]
 	for _, plane := range e.colour[1:] {

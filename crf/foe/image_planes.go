@@ -81,8 +81,8 @@ func (s planeSource) size() image.Point { return image.Pt(s.planes[0].Width, s.p
 
 func (s planeSource) clips() bool { return s.clipped }
 
-func (s planeSource) read(r image.Rectangle) excerpt {
-	e := newExcerpt(r, len(s.planes))
+func (s planeSource) read(r image.Rectangle) region {
+	e := newRegion(r, len(s.planes))
 	scale := whiteLevel / float64(s.white) // in float64, so that white becomes exactly whiteLevel
 	for c, plane := range s.planes {
 		for y := range r.Dy() {
@@ -97,7 +97,7 @@ func (s planeSource) read(r image.Rectangle) excerpt {
 
 func (s planeSource) clone(ctx context.Context) (canvas, error) {
 	dst := s
-	dst.planes = newExcerpt(image.Rectangle{Max: s.size()}, len(s.planes)).colour
+	dst.planes = newRegion(image.Rectangle{Max: s.size()}, len(s.planes)).colour
 	return dst, work.Ranges(ctx, len(s.planes[0].Pix), 1<<16, func(lo, hi int) error {
 		for c, plane := range s.planes {
 			copy(dst.planes[c].Pix[lo:hi], plane.Pix[lo:])
@@ -106,7 +106,7 @@ func (s planeSource) clone(ctx context.Context) (canvas, error) {
 	})
 }
 
-func (s planeSource) write(e excerpt, r image.Rectangle, only []bool) {
+func (s planeSource) write(e region, r image.Rectangle, only []bool) {
 	scale := float64(s.white) / whiteLevel
 	for c, plane := range s.planes {
 		for y := r.Min.Y; y < r.Max.Y; y++ {

@@ -17,7 +17,7 @@ type source interface {
 	size() image.Point
 	// clips says whether no value can be below black or above white.
 	clips() bool
-	read(r image.Rectangle) excerpt
+	read(r image.Rectangle) region
 	// clone returns an exact copy.
 	clone(ctx context.Context) (canvas, error)
 }
@@ -25,18 +25,18 @@ type source interface {
 // A canvas takes the results.
 type canvas interface {
 	// write stores the pixels of e that lie in r and, unless it is nil, that only marks.
-	write(e excerpt, r image.Rectangle, only []bool)
+	write(e region, r image.Rectangle, only []bool)
 }
 
-// An excerpt is a copy of a part of a source, in grey levels.
-type excerpt struct {
+// A region is a copy of a part of a source, in grey levels.
+type region struct {
 	rect   image.Rectangle
 	colour []Plane // grey, or red, green and blue; not premultiplied
 	alpha  Plane   // without pixels if all are opaque
 }
 
-func newExcerpt(r image.Rectangle, channels int) excerpt {
-	e := excerpt{rect: r, colour: make([]Plane, channels)}
+func newRegion(r image.Rectangle, channels int) region {
+	e := region{rect: r, colour: make([]Plane, channels)}
 	for c := range e.colour {
 		e.colour[c] = newPlane(r.Dx(), r.Dy())
 	}
@@ -44,10 +44,10 @@ func newExcerpt(r image.Rectangle, channels int) excerpt {
 }
 
 // index returns the place of the source's pixel (x, y) in the planes.
-func (e excerpt) index(x, y int) int { return (y-e.rect.Min.Y)*e.rect.Dx() + x - e.rect.Min.X }
+func (e region) index(x, y int) int { return (y-e.rect.Min.Y)*e.rect.Dx() + x - e.rect.Min.X }
 
 // visible returns which pixels are not wholly transparent, or nil if all are opaque.
-func (e excerpt) visible() []bool {
+func (e region) visible() []bool {
 	if e.alpha.Pix == nil {
 		return nil
 	}

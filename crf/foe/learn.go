@@ -110,15 +110,15 @@ type training struct {
 	patches  *patches
 	basis    basis
 	moments  adam.Moments
-	lessons  [batch]lesson
+	tasks    [batch]patchTask
 
 	prior, coordinates, gradient *Prior
-	paces, change                []float32 // for each coordinate
+	rateFactors, change          []float32 // for each coordinate
 	usualLength                  float64   // a running mean of the gradient's length
 }
 
-// A lesson is the room to learn from one patch.
-type lesson struct {
+// A patchTask is the memory for learning from one patch.
+type patchTask struct {
 	tape         *tape
 	random       *rand.Rand
 	clean, noisy Plane
@@ -131,15 +131,15 @@ func newTraining(l Learner, patches *patches) *training {
 		settings: l, patches: patches, basis: newBasis(l.Size), moments: adam.New(len(p.values)),
 		prior: p, gradient: p.blank(), change: make([]float32, len(p.values)),
 	}
-	t.paces = t.basis.paces(p)
+	t.rateFactors = t.basis.rateFactors(p)
 	random := rand.New(rand.NewPCG(l.Seed, 0))
 	t.coordinates = t.basis.start(l.Size, l.Experts, l.Stages, random)
 	if l.Start != nil {
 		t.basis.project(t.coordinates, l.Start)
 	}
 	t.basis.build(p, t.coordinates)
-	for i := range t.lessons {
-		t.lessons[i] = lesson{
+	for i := range t.tasks {
+		t.tasks[i] = patchTask{
 			tape: newTape(p, patches.side), random: rand.New(rand.NewPCG(random.Uint64(), random.Uint64())),
 			clean: newPlane(patches.side, patches.side), noisy: newPlane(patches.side, patches.side), gradient: p.blank(),
 		}
@@ -149,7 +149,7 @@ func newTraining(l Learner, patches *patches) *training {
 
 func (t *training) step(ctx context.Context, step int) error {
 	err := work.For(ctx, batch, func(i int) error {
-		l := &t.lessons[i]
+		l := &t.tasks[i]
 		sigma := sigmaAt((float64(i) + l.random.Float64()) / batch) // a batch spans the range
 		t.patches.draw(l.clean, l.noisy, sigma, l.random)
 		_, err := l.tape.learn(ctx, l.gradient, l.noisy, l.clean, sigma, 1/(usualError(sigma)*float64(len(l.clean.Pix))))
@@ -158,8 +158,8 @@ func (t *training) step(ctx context.Context, step int) error {
 	if err != nil {
 		return err
 	}
-	sum := t.lessons[0].gradient
-	for _, l := range t.lessons[1:] {
+	sum := t.tasks[0].gradient
+	for _, l := range t.tasks[1:] {
 		simd.Axpy(1, l.gradient.values, sum.values)
 	}
 	t.basis.chain(t.gradient, sum, t.coordinates)
@@ -169,8 +169,8 @@ func (t *training) step(ctx context.Context, step int) error {
 	rate := t.settings.Rate * adam.Ramp(step, t.settings.Steps)
 	clear(t.change)
 	t.moments.Move(adam.At(step, rate, 0), 0, t.change, t.gradient.values)
-	for i, pace := range t.paces {
-		t.coordinates.values[i] += pace * t.change[i]
+	for i, factor := range t.rateFactors {
+		t.coordinates.values[i] += factor * t.change[i]
 	}
 	t.basis.build(t.prior, t.coordinates)
 	return nil

@@ -52,14 +52,14 @@ func TestLearningGradientEqualsFiniteDifferences(t *testing.T) {
 	}
 }
 
-func smallLessons() []Plane {
+func smallPlanes() []Plane {
 	return []Plane{shapesPlane(90, 20, 1), shapesPlane(30, 100, 2), shapesPlane(70, 70, 3)}
 }
 
 func TestFitLearnsAndGoesOn(t *testing.T) {
 	clean := shapesPlane(80, 80, 9)
 	score := func(l Learner) (*Prior, float64) {
-		p, err := l.FitPlanes(t.Context(), smallLessons(), 255)
+		p, err := l.FitPlanes(t.Context(), smallPlanes(), 255)
 		require.NoError(t, err)
 		got, err := p.denoise(t.Context(), plusNoise(clean, 25, 9), 25)
 		require.NoError(t, err)
@@ -84,7 +84,7 @@ func TestFitLearnsAndGoesOn(t *testing.T) {
 }
 
 func TestFitDependsOnlyOnPixelsAndSeed(t *testing.T) {
-	planes := smallLessons()
+	planes := smallPlanes()
 	var images []image.Image
 	for _, p := range planes {
 		img := image.NewGray(image.Rect(0, 0, p.Width, p.Height).Add(image.Pt(-3, 7)))
@@ -116,7 +116,7 @@ func TestFitReportsAndStops(t *testing.T) {
 			cancel()
 		}
 	})
-	_, err := Learner{Size: 3, Steps: 1000}.FitPlanes(ctx, smallLessons(), 255)
+	_, err := Learner{Size: 3, Steps: 1000}.FitPlanes(ctx, smallPlanes(), 255)
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, []int{1, 2, 3}, done)
 }
@@ -126,7 +126,7 @@ func TestFitRejectsBadInput(t *testing.T) {
 		{Size: 4}, {Size: 1}, {Size: 13}, {Experts: -1}, {Experts: 129}, {Stages: -1}, {Stages: 101}, {Steps: -1},
 		{Rate: -1}, {Rate: 1}, {Rate: math.NaN()}, {Start: &Prior{}}, {Start: Default(), Size: 5},
 	} {
-		_, err := l.FitPlanes(t.Context(), smallLessons(), 255)
+		_, err := l.FitPlanes(t.Context(), smallPlanes(), 255)
 		require.ErrorIs(t, err, marginal.ErrSetting, "%+v", l)
 	}
 	good, broken := shapesPlane(20, 20, 1), shapesPlane(20, 20, 1)

@@ -107,7 +107,7 @@ func measureNoise(ctx context.Context, src source) (float64, error) {
 type patchScratch struct{ patches, spectra []float32 }
 
 // patchEnergies measures patches step pixels apart in each opponent channel of e.
-func (s *patchScratch) patchEnergies(e excerpt, step int, clips bool) [][]patchEnergy {
+func (s *patchScratch) patchEnergies(e region, step int, clips bool) [][]patchEnergy {
 	corners, shares := usablePatches(e, step, clips)
 	e.toOpponent()
 	basis, high := patchBasis()

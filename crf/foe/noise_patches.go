@@ -8,7 +8,7 @@ import (
 // usablePatches returns the first pixel of each patch that is wholly visible, and the
 // share of its noise's variance that clipping leaves. A patch that is mostly clipped is
 // left out. A drawn one has an infinite share, so that it counts as flat.
-func usablePatches(e excerpt, step int, clips bool) (corners []int, shares []float32) {
+func usablePatches(e region, step int, clips bool) (corners []int, shares []float32) {
 	hidden := countInPatches(e.alpha, func(a float32) bool { return a == 0 })
 	var clipped []func(corner int) int
 	for _, plane := range e.colour {

@@ -17,10 +17,10 @@ type Prior struct {
 	filters []float32 // size² values for each expert, by rows, of unit length
 
 	// For each expert, the logarithms of its weight and its scale.
-	weights, scales laws
+	weights, scales powerLaws
 	// For each step of the denoiser, the logarithms of its length and of a factor on
 	// all scales, its momentum, and its pull towards the data.
-	lengths, widenings, momenta, pulls laws
+	lengths, widenings, momenta, pulls powerLaws
 
 	annealing func() []*field // for inpainting; made on first use
 }
@@ -72,7 +72,7 @@ const (
 	mostSigma  = 1e9  // more does no more
 )
 
-// A noiseLevel is a standard deviation σ in the terms of a prior's laws. Outside
+// A noiseLevel is a standard deviation σ in the terms of a prior's power laws. Outside
 // the range that they were learnt on, only the experts' scales follow σ.
 type noiseLevel struct {
 	log    float64 // log(σ/middleSigma), for the nearest σ in that range
@@ -84,18 +84,20 @@ func levelOf(sigma float64) noiseLevel {
 	return noiseLevel{math.Log(nearest / middleSigma), min(max(sigma, leastSigma), mostSigma) / nearest}
 }
 
-// laws holds quantities that are linear in log σ, so that their exponentials are
+// powerLaws holds quantities that are linear in log σ, so that their exponentials are
 // power laws. Each is two values: itself at middleSigma, and its slope.
-type laws []float32
+type powerLaws []float32
 
-func (l laws) at(i int, level noiseLevel) float64 {
+func (l powerLaws) at(i int, level noiseLevel) float64 {
 	return float64(l[2*i]) + float64(l[2*i+1])*level.log
 }
 
-func (l laws) set(i int, value, slope float64) { l[2*i], l[2*i+1] = float32(value), float32(slope) }
+func (l powerLaws) set(i int, value, slope float64) {
+	l[2*i], l[2*i+1] = float32(value), float32(slope)
+}
 
 // addDerivative takes l as a gradient, and adds a derivative by at(i, level).
-func (l laws) addDerivative(i int, level noiseLevel, d float64) {
+func (l powerLaws) addDerivative(i int, level noiseLevel, d float64) {
 	l[2*i] += float32(d)
 	l[2*i+1] += float32(d * level.log)
 }

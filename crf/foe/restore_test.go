@@ -259,7 +259,7 @@ func TestMasksAsPeopleSaveThem(t *testing.T) {
 		masked(color.Transparent, color.Black), masked(color.NRGBA{255, 255, 255, 0}, color.NRGBA{255, 0, 0, 99}),
 		soft, labels, throughJPEG(t, masked(color.Black, color.White)),
 	} {
-		e, missing := excerpt{rect: r}, make([]bool, area(r))
+		e, missing := region{rect: r}, make([]bool, area(r))
 		succeeds(readMask(t.Context(), mask, r.Max)).unpack(missing, e, r)
 		_, lossy := mask.(*image.YCbCr)
 		for j, got := range missing {

@@ -35,8 +35,8 @@ func (p *Prior) denoise(ctx context.Context, noisy Plane, sigma float64) (Plane,
 		return Plane{Pix: slices.Clone(noisy.Pix), Width: noisy.Width, Height: noisy.Height}, ctx.Err()
 	}
 	d := newDescent(p, noisy.Width, noisy.Height)
-	d.level, d.data = levelOf(sigma), d.sheetOf(noisy)
-	turns := [2][]float32{d.newSheet(), d.newSheet()}
+	d.level, d.data = levelOf(sigma), d.pad(noisy)
+	turns := [2][]float32{d.newPadded(), d.newPadded()}
 	before, u := d.data, d.data
 	for t := range p.stages() {
 		next := turns[t%2]
@@ -45,7 +45,7 @@ func (p *Prior) denoise(ctx context.Context, noisy Plane, sigma float64) (Plane,
 		}
 		before, u = u, next
 	}
-	return d.planeOf(u), nil
+	return d.unpad(u), nil
 }
 
 // A descent lowers E(u) + λ/2·|u - data|² by a fixed number of heavy-ball steps
@@ -76,7 +76,7 @@ func (d *descent) tune(t int) (momentum, pull float32) {
 	return float32(p.momenta.at(t, d.level)), float32(p.pulls.at(t, d.level))
 }
 
-// step sets the sheet next, which may be before itself.
+// step sets the padded plane next, which may be before itself.
 func (d *descent) step(ctx context.Context, t int, next, u, before []float32) error {
 	momentum, pull := d.tune(t)
 	err := work.Ranges(ctx, len(u), 1<<15, func(lo, hi int) error {

@@ -7,7 +7,12 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// A chain runs Viterbi and forward-backward on a graph without a layout.
+// A chain runs Viterbi and forward-backward on a graph without a layout. Both are the recursion
+//
+//	forward[t][b] = node[t][b] ⊗ ⊕ over a of (forward[t−1][a] ⊗ table[a][b]).
+//
+// Viterbi takes max and + on scores, and then follows the maxima back from the last node. Forward-backward
+// takes + and × on their exponentials, and runs from both ends; the two directions give the marginals.
 type chain struct {
 	*model
 	factors, peaks []float32 // exp(node score − peak)
@@ -18,13 +23,13 @@ type chain struct {
 	scales []float32
 }
 
-// walk calls run on stretches that lead from one node to another, with the
+// walk calls run on ranges of steps that lead from one node to another, with the
 // tables of one form.
 func (c *chain) walk(ctx context.Context, from, to int, form []float32, run func(simd.Walk)) error {
 	if c.tables.sharing != ByEdge && from != to {
 		form = c.tables.table(form, 0)
 	}
-	for most := c.patience; ; {
+	for most := c.checkEvery; ; {
 		next := min(max(to, from-most), from+most)
 		run(simd.Walk{From: from, To: next, Tables: form})
 		if from = next; from == to {
@@ -36,8 +41,8 @@ func (c *chain) walk(ctx context.Context, from, to int, form []float32, run func
 	}
 }
 
-// decode keeps no pointers back: it repeats one column of each step on the way.
-func (c *chain) decode(ctx context.Context, m *model, labels []int32) error {
+// viterbi keeps no back-pointers. Backtracking recomputes the one that it needs at each node.
+func (c *chain) viterbi(ctx context.Context, m *model, labels []int32) error {
 	c.model, c.forward = m, resize(c.forward, len(m.nodes))
 	last := len(labels) - 1
 	copy(c.forward, m.row(m.nodes, 0))
@@ -54,7 +59,7 @@ func (c *chain) decode(ctx context.Context, m *model, labels []int32) error {
 	})
 }
 
-// sum is scaled forward-backward (Rabiner 1989). It reports false where that
+// forwardBackward is scaled forward-backward (Rabiner 1989). It reports false where that
 // may have lost mass to underflow.
 //
 // Every message is raised by a floor that exceeds what underflow can take from
@@ -62,14 +67,14 @@ func (c *chain) decode(ctx context.Context, m *model, labels []int32) error {
 // floors at node t is at most floor·(Σ forward[t] + Σ backward[t]) / z[t], where
 // z[t] is the sum that normalises that node's marginals. So a path is noticed
 // even if both directions have lost it.
-func (c *chain) sum(ctx context.Context, m *model, out *Marginals) (ok bool, err error) {
+func (c *chain) forwardBackward(ctx context.Context, m *model, out *Marginals) (ok bool, err error) {
 	n, t := m.graph.nodes, m.tables
 	if err := t.exponentiate(ctx); err != nil {
 		return false, err
 	}
 	c.model, c.factors, c.forward, c.backward = m, resize(c.factors, len(m.nodes)), resize(c.forward, len(m.nodes)), resize(c.backward, len(m.nodes))
 	c.peaks, c.forwardSums, c.backwardSums, c.scales = resize(c.peaks, n), resize(c.forwardSums, n), resize(c.backwardSums, n), resize(c.scales, n)
-	if err := m.eachStretch(ctx, func(lo, hi int) error {
+	if err := m.eachChunk(ctx, func(lo, hi int) error {
 		simd.SoftRows(m.rows(c.factors, lo, hi), m.rows(m.nodes, lo, hi), c.peaks[lo:hi], m.width)
 		return nil
 	}); err != nil {
@@ -86,34 +91,34 @@ func (c *chain) sum(ctx context.Context, m *model, out *Marginals) (ok bool, err
 	}
 	copy(m.row(messages, n-1), m.ones)
 	z := partition{product: 1}
-	err = m.eachStretch(ctx, func(lo, hi int) error {
+	err = m.eachChunk(ctx, func(lo, hi int) error {
 		m.UnitRows(m.rows(out.Nodes, lo, hi), m.rows(c.forward, lo, hi), m.rows(messages, lo, hi), c.scales[lo:hi])
-		z = c.tally(z, lo, hi)
+		z = c.accumulate(z, lo, hi)
 		return nil
 	})
 	out.LogZ, out.Status, out.pairs = z.log+math.Log(z.product), solved, c
-	if ok = z.doubt*simd.ChainFloor < 1e-7; ok {
-		out.Excess = float64(z.doubt) * simd.ChainFloor
+	if ok = z.floorShare*simd.ChainFloor < 1e-7; ok {
+		out.Excess = float64(z.floorShare) * simd.ChainFloor
 	}
 	return ok, err
 }
 
-// A partition is Z = exp(log)·product, of which at most doubt·floor comes from the floors.
+// A partition is Z = exp(log)·product, of which at most floorShare·floor comes from the floors.
 type partition struct {
 	log, product float64
-	doubt        float32
+	floorShare   float32
 }
 
-// tally adds the nodes from lo up to hi to a partition, and turns their sums into scales.
-func (c *chain) tally(all partition, lo, hi int) partition {
+// accumulate adds the nodes from lo up to hi to a partition, and turns their sums into scales.
+func (c *chain) accumulate(all partition, lo, hi int) partition {
 	// Underflow takes at most labels·2⁻¹²⁴/z from a message.
 	least := float32(c.labels) * (0x1p-124 / simd.ChainFloor)
 	for i := lo; i < hi; i++ {
 		z := c.scales[i]
 		if !(z >= least) {
-			return partition{doubt: math.MaxFloat32}
+			return partition{floorShare: math.MaxFloat32}
 		}
-		all.doubt += (c.forwardSums[i] + c.backwardSums[i]) / z
+		all.floorShare += (c.forwardSums[i] + c.backwardSums[i]) / z
 		all.log += float64(c.peaks[i])
 		if all.product *= float64(c.forwardSums[i]); all.product < 1e-200 || all.product > 1e200 {
 			all.log, all.product = all.log+math.Log(all.product), 1
@@ -141,5 +146,5 @@ func (c *chain) run() int {
 	if c.tables.sharing == ByEdge {
 		return 1
 	}
-	return min(max(c.patience/8, 8), summedEdges)
+	return min(max(c.checkEvery/8, 8), summedEdges)
 }

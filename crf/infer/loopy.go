@@ -44,7 +44,9 @@ func (m *Messages) take(ctx context.Context, r rule, labels, n int) (warmed bool
 	})
 }
 
-// loopy iterates message passing.
+// loopy iterates message passing. TRW-S (Kolmogorov, 2006) covers the graph with chains that follow the order
+// of the nodes, and shares each node's scores among the chains through it. The sum of their best scores is an
+// upper bound, which no sweep raises. A labelling is read off after each sweep, and is optimal if it meets the bound.
 type loopy struct {
 	passing
 	warmed  bool
@@ -52,11 +54,11 @@ type loopy struct {
 	tol     float64
 
 	latest, moves []float32 // probabilities, and how the last sweep changed them
-	mark          float64   // the bound when it last made headway
+	lastProgress  float64   // the bound when it last made headway
 	stalls        int       // iterations since then
 	trial         []int32
-	search        search
-	focus         focus
+	search        feasibleSearch
+	active        activeRegion
 }
 
 func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) (err error) {
@@ -74,11 +76,11 @@ func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) 
 	return err
 }
 
-// settle sweeps back and forth. It returns the total of the forward sweep, and
+// sweepTwice sweeps back and forth. It returns the total of the forward sweep, and
 // whether the probabilities stood still.
-func (l *loopy) settle(ctx context.Context, iteration int) (total float64, still bool, err error) {
+func (l *loopy) sweepTwice(ctx context.Context, iteration int) (total float64, still bool, err error) {
 	if err = ctx.Err(); err == nil && !l.reweighted {
-		err = l.concentrate(ctx, iteration)
+		err = l.sweepActive(ctx, iteration)
 	}
 	if err != nil {
 		return 0, false, err
@@ -94,17 +96,17 @@ func (l *loopy) settle(ctx context.Context, iteration int) (total float64, still
 		}
 		// A descent cannot cycle, so one sweep tells.
 		if forward || !l.reweighted {
-			still = l.stood(ctx) && still
+			still = l.isStationary(ctx) && still
 		}
 	}
-	return total, still && l.agreed(ctx), ctx.Err()
+	return total, still && l.isConsistent(ctx), ctx.Err()
 }
 
-// stood turns moves from the earlier probabilities into their changes, and reports whether
+// isStationary turns moves from the earlier probabilities into their changes, and reports whether
 // all are small.
-func (l *loopy) stood(ctx context.Context) bool {
+func (l *loopy) isStationary(ctx context.Context) bool {
 	still := true
-	err := l.eachStretch(ctx, func(lo, hi int) error {
+	err := l.eachChunk(ctx, func(lo, hi int) error {
 		moves := l.rows(l.moves, lo, hi)
 		simd.Axpy(-1, l.rows(l.latest, lo, hi), moves)
 		still = still && float64(simd.MaxAbs(moves)) <= l.tol
@@ -113,9 +115,9 @@ func (l *loopy) stood(ctx context.Context) bool {
 	return still && err == nil
 }
 
-// agreed reports whether the belief of each edge sums to those of its nodes.
+// isConsistent reports whether the belief of each edge sums to those of its nodes.
 // Nodes that are all but certain can stand still for long before it does.
-func (l *loopy) agreed(ctx context.Context) bool {
+func (l *loopy) isConsistent(ctx context.Context) bool {
 	message, implied := l.row(l.scratch, 0), l.row(l.scratch, 2)
 	var peak [1]float32
 	for j, s := range l.graph.spans {
@@ -131,7 +133,7 @@ func (l *loopy) agreed(ctx context.Context) bool {
 			simd.SoftRows(implied, implied, peak[:], l.width)
 			l.UnitRows(implied, implied, nil, peak[:])
 			l.AddRows(implied, implied, l.row(l.latest, i), 1, -1)
-			if !(peak[0] > 0) || float64(simd.MaxAbs(implied)) > 10*l.tol || l.due() && ctx.Err() != nil {
+			if !(peak[0] > 0) || float64(simd.MaxAbs(implied)) > 10*l.tol || l.checkDue() && ctx.Err() != nil {
 				return false
 			}
 		}
@@ -143,7 +145,7 @@ func (l *loopy) marginals(ctx context.Context, out *Marginals) (err error) {
 	var total float64
 	out.Status, out.pairs = Status{}, &l.passing
 	for ; !out.Converged && out.Iterations < l.maxIter; out.Iterations++ {
-		if total, out.Converged, err = l.settle(ctx, out.Iterations); err != nil {
+		if total, out.Converged, err = l.sweepTwice(ctx, out.Iterations); err != nil {
 			return err
 		}
 	}
@@ -161,12 +163,12 @@ func (l *loopy) marginals(ctx context.Context, out *Marginals) (err error) {
 func (l *loopy) bethe(ctx context.Context) (logZ float64, err error) {
 	for e := range l.graph.edges {
 		sum, shift := l.joint(e)
-		if logZ += shift + math.Log(float64(sum)); l.due() && ctx.Err() != nil {
+		if logZ += shift + math.Log(float64(sum)); l.checkDue() && ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
 	}
 	for i, s := range l.graph.spans {
-		if logZ -= float64(s.end-s.first-1) * l.logSum(i); l.due() && ctx.Err() != nil {
+		if logZ -= float64(s.end-s.first-1) * l.logSum(i); l.checkDue() && ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
 	}
@@ -177,17 +179,17 @@ func (l *loopy) bethe(ctx context.Context) (logZ float64, err error) {
 func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err error) {
 	best = Labelling{Labels: labels, Score: math.Inf(-1), Bound: math.Inf(1)}
 	l.trial = array.Resize(l.trial, len(labels))
-	l.focus.used, l.focus.failed = false, false
-	for l.mark, l.stalls = best.Bound, 0; !best.Converged && best.Iterations < l.maxIter; best.Iterations++ {
+	l.active.used, l.active.failed = false, false
+	for l.lastProgress, l.stalls = best.Bound, 0; !best.Converged && best.Iterations < l.maxIter; best.Iterations++ {
 		if l.reweighted {
-			err = l.tighten(ctx, &best)
+			err = l.iterateTRWS(ctx, &best)
 		} else {
-			_, best.Converged, err = l.settle(ctx, best.Iterations)
+			_, best.Converged, err = l.sweepTwice(ctx, best.Iterations)
 		}
 		if err != nil {
 			return Labelling{}, err
 		}
-		if err := l.choose(ctx, l.trial, len(labels)-1); err != nil {
+		if err := l.backtrack(ctx, l.trial, len(labels)-1); err != nil {
 			return Labelling{}, err
 		}
 		score, err := l.score(ctx, l.trial)
@@ -199,7 +201,7 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 			copy(labels, l.trial)
 		}
 		if l.reweighted {
-			l.judge(&best)
+			l.setStatus(&best)
 		}
 	}
 	if math.IsInf(best.Score, -1) {
@@ -209,17 +211,17 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 		if best.Score, err = l.score(ctx, labels); err != nil {
 			return Labelling{}, err
 		}
-		l.judge(&best)
+		l.setStatus(&best)
 	}
 	best.Bound = max(best.Bound, best.Score)
 	return best, nil
 }
 
-// tighten runs an iteration of TRW-S, and lowers the bound of best. Only whole sweeps are
+// iterateTRWS runs an iteration of TRW-S, and lowers the bound of best. Only whole sweeps are
 // sure to descend, so if the bound ever rises there are no others from then on.
-func (l *loopy) tighten(ctx context.Context, best *Labelling) (err error) {
-	if err = ctx.Err(); err == nil && !l.focus.failed {
-		err = l.concentrate(ctx, best.Iterations)
+func (l *loopy) iterateTRWS(ctx context.Context, best *Labelling) (err error) {
+	if err = ctx.Err(); err == nil && !l.active.failed {
+		err = l.sweepActive(ctx, best.Iterations)
 	}
 	if err == nil && (l.warmed || best.Iterations > 0) {
 		_, err = l.sweep(ctx, nil, false)
@@ -237,8 +239,8 @@ func (l *loopy) tighten(ctx context.Context, best *Labelling) (err error) {
 	if math.IsInf(bound, -1) {
 		return ErrInfeasible
 	}
-	if l.focus.used && bound > best.Bound {
-		l.focus.failed, bound = l.focus.failed || bound > best.Bound+l.rounding(), best.Bound
+	if l.active.used && bound > best.Bound {
+		l.active.failed, bound = l.active.failed || bound > best.Bound+l.rounding(), best.Bound
 	}
 	best.Bound = bound
 	return nil
@@ -247,9 +249,9 @@ func (l *loopy) tighten(ctx context.Context, best *Labelling) (err error) {
 // rounding returns how far the last bound may be off.
 func (l *loopy) rounding() float64 { return 0x1p-22 * l.size }
 
-// judge sets the status of best. The bound has stopped once it has come down by
+// setStatus sets the status of best. The bound has stopped once it has come down by
 // too little over a window of iterations; one alone can be lost in rounding.
-func (l *loopy) judge(best *Labelling) {
+func (l *loopy) setStatus(best *Labelling) {
 	const window = 10
 	gap, rounding := best.Bound-best.Score, l.rounding()
 	if math.IsInf(gap, 1) {
@@ -257,8 +259,8 @@ func (l *loopy) judge(best *Labelling) {
 	} else {
 		best.Exact = gap <= rounding
 	}
-	if l.stalls++; l.mark-best.Bound > max(window*l.tol*gap, rounding/4) {
-		l.mark, l.stalls = best.Bound, 0
+	if l.stalls++; l.lastProgress-best.Bound > max(window*l.tol*gap, rounding/4) {
+		l.lastProgress, l.stalls = best.Bound, 0
 	}
 	best.Converged = best.Converged || best.Exact || l.stalls >= window
 }

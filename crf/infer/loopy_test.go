@@ -150,8 +150,8 @@ func bestOfLadder(s *sample) float64 {
 	return slices.Max(best)
 }
 
-// All of these ladders but a short piece settles at once, so later iterations focus on that.
-func TestFocusedIterationsKeepTheClaims(t *testing.T) {
+// All of these ladders but a short piece converges at once, so later iterations sweep that more often.
+func TestActiveRegionSweepsKeepTheClaims(t *testing.T) {
 	r, exact, long := rand.New(rand.NewPCG(27, 28)), 0, 0
 	for range 20 {
 		s := newSample(r, must(infer.Grid(200, 2)), 4, infer.Shared, draw{50, 1, 0})

@@ -19,7 +19,7 @@ type model struct {
 	givenTables   *Tables // the problem's own, without costs
 	withCost      Tables
 
-	patience    int // steps between looks at the context, a power of two
+	checkEvery  int // steps between looks at the context, a power of two
 	steps       int
 	zeros, ones []float32
 	pairs       []float32 // scratch for a table
@@ -30,7 +30,7 @@ type model struct {
 func (m *model) setLabels(labels int) {
 	m.Reset(labels)
 	m.labels, m.width, m.padded = labels, Stride(labels), 0
-	m.patience = 1 << bits.Len(uint(1<<21/(labels*m.width+256)))
+	m.checkEvery = 1 << bits.Len(uint(1<<21/(labels*m.width+256)))
 	m.zeros, m.ones, m.exact = resize(m.zeros, m.width), resize(m.ones, m.width), array.Resize(m.exact, labels)
 	fill(m.ones, 1)
 }
@@ -53,17 +53,17 @@ func (m *model) load(ctx context.Context, p *Problem) error {
 		m.padded = 0
 	}
 	m.nodes = resize(m.nodes, p.Graph.nodes*m.width)
-	return m.eachStretch(ctx, func(lo, hi int) error { return m.loadNodes(p, lo, hi) })
+	return m.eachChunk(ctx, func(lo, hi int) error { return m.loadNodes(p, lo, hi) })
 }
 
-// due counts a step, such as a message, and tells whether it is time to look at the context.
-func (m *model) due() bool {
+// checkDue counts a step, such as a message, and tells whether it is time to look at the context.
+func (m *model) checkDue() bool {
 	m.steps++
-	return m.steps&(m.patience-1) == 0
+	return m.steps&(m.checkEvery-1) == 0
 }
 
-// eachStretch calls do on runs of the nodes, and looks at the context in between.
-func (m *model) eachStretch(ctx context.Context, do func(lo, hi int) error) error {
+// eachChunk calls do on runs of the nodes, and looks at the context in between.
+func (m *model) eachChunk(ctx context.Context, do func(lo, hi int) error) error {
 	return inChunks(ctx, m.graph.nodes, m.width, do)
 }
 

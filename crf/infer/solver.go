@@ -33,7 +33,7 @@ const (
 type Solver struct {
 	Method Method
 	// MaxIterations limits the iterations on a loopy graph, each of which is a sweep
-	// forwards and one back. Where only small parts have yet to settle, it may pass as many
+	// forwards and one back. Where only small parts have yet to converge, it may pass as many
 	// messages again within those. Zero means 200.
 	MaxIterations int
 	// Tolerance ends the iterations. Marginals have converged when no node's has moved
@@ -88,7 +88,7 @@ func (s *Solver) Decode(ctx context.Context, p *Problem) (Labelling, error) {
 	switch {
 	case err != nil, p.Graph.nodes == 0:
 	case p.Graph.layout == nil:
-		err = s.chain.decode(ctx, &s.model, s.labels)
+		err = s.chain.viterbi(ctx, &s.model, s.labels)
 	case !p.Graph.loopy:
 		err = s.loopy.decodeForest(ctx, &s.model, s.labels)
 	case enumerate:
@@ -130,7 +130,7 @@ func (s *Solver) Marginals(ctx context.Context, p *Problem) (*Marginals, error) 
 		out.LogZ, out.Status = 0, solved
 	case p.Graph.layout == nil:
 		var ok bool
-		if ok, err = s.chain.sum(ctx, m, out); !ok && err == nil {
+		if ok, err = s.chain.forwardBackward(ctx, m, out); !ok && err == nil {
 			err = s.loopy.sumForest(ctx, m, out)
 		}
 	case !p.Graph.loopy:

@@ -16,6 +16,7 @@ import (
 type files struct {
 	train, test string
 	word, label int
+	skip        int
 	tags        []int
 	comments    bool
 }
@@ -30,12 +31,13 @@ func (f *files) addFlags(flags *flag.FlagSet) {
 		f.tags = append(f.tags, column)
 		return err
 	})
+	flags.IntVar(&f.skip, "skip", 0, "`lines` to pass over at the top of each file, such as column names; -1 says that the first is a token")
 	flags.BoolVar(&f.comments, "comments", false, "lines that start with # are comments")
 }
 
 // load returns the sentences to train on and to test on.
 func (f files) load(ctx context.Context) (train, test crf.Corpus, err error) {
-	format := crf.CoNLL{Templates: templates(f.word, f.tags), Label: f.label, Comments: f.comments}
+	format := crf.CoNLL{Templates: templates(f.word, f.tags), Label: f.label, Comments: f.comments, Skip: f.skip}
 	switch {
 	case f.train != "":
 		train, err = source.ReadFile(f.train, format.Read)

@@ -1,0 +1,169 @@
+package linear
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/marginal/marginal/internal/linalg"
+)
+
+// eachMoment calls do with the index of each weight and the moment of its feature.
+func (l *Training) eachMoment(do func(at int, m moment)) {
+	e, stride := &l.encoding, l.stride()
+	rows, listed := make([]moment, l.rows), make([]moment, len(l.outputs))
+	for i, row := range e.rows {
+		rows[row].add(valueAt(e.values, i))
+	}
+	for i := range e.dense.Len() {
+		for j, v := range e.dense.Row(i) {
+			rows[j].add(v)
+		}
+	}
+	for i, t := range e.terms {
+		listed[t.weight].add(valueAt(e.termValues, i))
+	}
+	for at := range l.rows * stride {
+		do(at, rows[at/stride])
+	}
+	for at, m := range listed {
+		do(l.rows*stride+at, m)
+	}
+}
+
+// IsBinary tells whether every value of the training rows is 1.
+func (l *Training) IsBinary() bool { return l.encoding.unit }
+
+// Damping sets the entry of each weight whose feature has large values to 1 over their mean square.
+func (l *Training) Damping(scale []float32) {
+	l.eachMoment(func(at int, m moment) {
+		if m.large() {
+			scale[at] = float32(m.count / m.sum)
+		}
+	})
+}
+
+// MeanSquares sets the entry of each weight to the sum of the squares of its feature, over n.
+func (l *Training) MeanSquares(squares []float64, n float64) {
+	l.eachMoment(func(at int, m moment) { squares[at] = m.sum / n })
+}
+
+// Diagonal returns the map that multiplies a vector by scale, or nil if that is nil.
+func Diagonal(scale []float32) func(v []float32) {
+	if scale == nil {
+		return nil
+	}
+	return func(v []float32) { applyMask(v, scale) }
+}
+
+// Correlations count for up to maxBlock features, and are taken from about blockSample nodes.
+const maxBlock, blockSample = 300, 4096
+
+// A BlockJacobi models the Hessian of a linear potential as curvature·E[x·xᵀ] + ridge for each label.
+// It keeps just the diagonal for the edges, and for the nodes if they have many features.
+type BlockJacobi struct {
+	squares  []float64
+	nodes    *Training
+	products []float64 // nil, or E[x·xᵀ] for the rows of nodes
+}
+
+// NewBlockJacobi takes the layer of the nodes, and the mean square of the feature of every parameter.
+func NewBlockJacobi(ctx context.Context, nodes *Training, squares []float64) (*BlockJacobi, error) {
+	b, e, dim := &BlockJacobi{squares: squares, nodes: nodes}, &nodes.encoding, nodes.rows
+	if dim > maxBlock || product(dim*dim, nodes.Width) > 1<<22 {
+		return b, nil
+	}
+	b.products = make([]float64, dim*dim)
+	n, x := len(e.ends)-1, make([]float64, dim)
+	count := min(n, blockSample)
+	for k := range count {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		clear(x)
+		i := int(product(k, n) / int64(count))
+		rows, values := e.row(i)
+		for j, row := range rows {
+			x[row] += float64(values[j])
+		}
+		for j, v := range e.dense.Data[i*e.dense.Dim:][:e.dense.Dim] {
+			x[j] = float64(v)
+		}
+		for j, v := range x {
+			if v != 0 {
+				floats.AddScaled(b.products[j*dim:][:j+1], v/float64(count), x[:j+1])
+			}
+		}
+	}
+	for j := range dim { // The sample can miss a rare feature, or its largest values.
+		if square := squares[j*nodes.stride()]; square > 2*b.products[j*dim+j] {
+			b.products[j*dim+j] = square
+		}
+	}
+	return b, nil
+}
+
+// Inverse returns the map that applies the inverse of the model. Each weight has its own ridge.
+// Unless blocked is set, it takes just the diagonal.
+func (b *BlockJacobi) Inverse(ctx context.Context, curvature float64, ridge func(at int) float64, blocked bool) (func(v []float32), error) {
+	scale := make([]float32, len(b.squares))
+	for at, square := range b.squares {
+		scale[at] = float32(min(1/(curvature*square+ridge(at)), 1e30))
+	}
+	if b.products == nil || !blocked {
+		return Diagonal(scale), nil
+	}
+	l, blocks := b.nodes, make([]block, b.nodes.Width)
+	for label := range blocks {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		var rows []int
+		var ridges []float64
+		for row := range l.rows {
+			if at := row*l.stride() + label; valueAt(l.mask, at) != 0 {
+				rows, ridges, scale[at] = append(rows, row), append(ridges, ridge(at)), 1
+			}
+		}
+		blocks[label] = block{rows, b.matrix(rows, curvature, ridges)}
+		if err := blocks[label].factor.Factorise(ctx); err != nil {
+			return nil, err
+		}
+	}
+	x := make([]float64, l.rows)
+	return func(v []float32) {
+		applyMask(v, scale)
+		for label, block := range blocks {
+			for i, row := range block.rows {
+				x[i] = float64(v[row*l.stride()+label])
+			}
+			block.factor.Solve(x[:len(block.rows)])
+			for i, row := range block.rows {
+				v[row*l.stride()+label] = float32(x[i])
+			}
+		}
+	}, nil
+}
+
+// A block is the Cholesky factor of the model for some rows of weights.
+type block struct {
+	rows   []int
+	factor *linalg.Symmetric
+}
+
+// matrix returns the model for some rows. It raises the diagonal by what float32 cannot resolve,
+// so that collinear features leave positive pivots.
+func (b *BlockJacobi) matrix(rows []int, curvature float64, ridges []float64) *linalg.Symmetric {
+	m := new(linalg.Symmetric)
+	m.Reset(len(rows))
+	for i, row := range rows {
+		for j := i; j < len(rows); j++ {
+			m.Row(i)[j] = curvature * b.products[rows[j]*b.nodes.rows+row]
+		}
+		m.Row(i)[i] = m.Row(i)[i]*(1+0x1p-23) + ridges[i]
+	}
+	return m
+}
+
+// Correlated tells whether the model has more than the diagonal.
+func (b *BlockJacobi) Correlated() bool { return b.products != nil }
