@@ -7,6 +7,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/crf/internal/linear"
+	"github.com/marginal/marginal/crf/internal/neural"
 	"github.com/marginal/marginal/crf/internal/template"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -20,6 +21,7 @@ func init() {
 	marginal.Register((*linearScorer)(nil).StoredType(), decodeLinearScorer)
 	marginal.Register((*kernelScorer)(nil).StoredType(), decodeKernelScorer)
 	marginal.Register(neuralScorer{}.StoredType(), decodeNeuralScorer)
+	marginal.Register(neural.Group{}.StoredType(), neural.DecodeGroup)
 	marginal.Register(linear.Trained{}.StoredType(), func(d *marginal.Decoder) (linear.Trained, error) {
 		return linear.Decode(d, MaxLabels, MaxKinds)
 	})

@@ -11,18 +11,16 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-func init() { marginal.Register(networkGroup{}.StoredType(), decodeNetworkGroup) }
-
 // Encode adds the networks to the fields of their owner.
 func (n *Networks) Encode(e *marginal.Encoder) {
-	marginal.PutPart(e, "nodes", networkGroup{n.Features[0], n.Nets[:1]})
-	marginal.PutPart(e, "edges", networkGroup{n.Features[1], n.Nets[1:]})
+	marginal.PutPart(e, "nodes", Group{n.Features[0], n.Nets[:1]})
+	marginal.PutPart(e, "edges", Group{n.Features[1], n.Nets[1:]})
 	marginal.Put(e, "tables", n.Tables...)
 }
 
 // Decode reads the fields that Encode wrote, and checks them.
 func Decode(d *marginal.Decoder) (*Networks, error) {
-	nodes, edges := marginal.GetPart[networkGroup](d, "nodes"), marginal.GetPart[networkGroup](d, "edges")
+	nodes, edges := marginal.GetPart[Group](d, "nodes"), marginal.GetPart[Group](d, "edges")
 	n := &Networks{slices.Concat(nodes.nets, edges.nets), marginal.GetSlice[float32](d, "tables"), [2]numbering.Columns{nodes.Columns, edges.Columns}}
 	if err := d.Err(); err != nil {
 		return nil, err
@@ -34,16 +32,17 @@ func Decode(d *marginal.Decoder) (*Networks, error) {
 	return n, nil
 }
 
-// A networkGroup is stored networks that read the same features.
-type networkGroup struct {
+// A Group is stored networks that read the same features.
+type Group struct {
 	numbering.Columns
 	nets []*mlp.Network
 }
 
-func (networkGroup) StoredType() string { return "github.com/marginal/marginal/crf.Networks" }
+// StoredType implements [marginal.Storable].
+func (Group) StoredType() string { return "github.com/marginal/marginal/crf.Networks" }
 
 // Encode starts the fields of each network with its number and a dot.
-func (g networkGroup) Encode(e *marginal.Encoder) {
+func (g Group) Encode(e *marginal.Encoder) {
 	g.Put(e)
 	marginal.Put(e, "count", len(g.nets))
 	for i, net := range g.nets {
@@ -51,7 +50,8 @@ func (g networkGroup) Encode(e *marginal.Encoder) {
 	}
 }
 
-func decodeNetworkGroup(d *marginal.Decoder) (g networkGroup, err error) {
+// DecodeGroup reads what [Group.Encode] wrote, and checks it.
+func DecodeGroup(d *marginal.Decoder) (g Group, err error) {
 	if g.Columns, err = numbering.Get(d); err != nil {
 		return g, err
 	}
