@@ -171,8 +171,6 @@ def binary(c: Case) -> Iterator[Peer]:
     index = filled()
     if "build-and" in c.name:
         yield Peer(name, lambda: filled().search(queries, 10))
-    elif "build" in c.name:
-        yield Peer(name, filled)
     elif "upsert" in c.name:
         added = faiss.IDSelectorRange(len(codes), len(codes) + len(queries))
         yield Peer(name, lambda: (index.add(queries), index.remove_ids(added)))
