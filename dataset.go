@@ -1,6 +1,9 @@
 package marginal
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A Dataset is rows and what is known about them.
 type Dataset struct {
@@ -91,6 +94,9 @@ func (d Dataset) ValidateTags(rows []int) error {
 				return nil
 			}
 		}
+	}
+	if !slices.ContainsFunc(seen, func(marks [2]bool) bool { return marks[Positive] }) {
+		return fmt.Errorf("%w: no tag has a positive row", ErrEmpty)
 	}
 	return fmt.Errorf("%w: no tag has both a positive and a negative row; to learn from positives alone, use svm.OneClass", ErrEmpty)
 }

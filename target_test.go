@@ -124,6 +124,7 @@ func TestValidateTags(t *testing.T) {
 	require.NoError(t, data.ValidateTags(nil))
 	require.NoError(t, data.ValidateTags([]int{2, 0}))
 	require.ErrorContains(t, data.ValidateTags([]int{0, 1}), "OneClass")
+	require.ErrorContains(t, data.ValidateTags([]int{1, 2}), "no tag has a positive row")
 	data.Weights = []float64{1, 1, 0}
 	require.ErrorIs(t, data.ValidateTags(nil), marginal.ErrEmpty)
 }

@@ -2,11 +2,12 @@ package kernel
 
 import (
 	"context"
-	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -15,36 +16,20 @@ import (
 // is left of each is near the rounding of float32.
 func cholesky(ctx context.Context, k marginal.Dense) (kept []int, lower [][]float64, err error) {
 	const noise = 1e-5
-	n := k.Dim
-	rows, left := make([][]float64, n), make([]float64, n)
-	for i := range n {
-		rows[i], left[i] = make([]float64, 0, n), float64(k.Row(i)[i])
+	column := make([]float64, k.Dim)
+	for i := range column {
+		column[i] = float64(k.Row(i)[i])
 	}
-	for {
-		pivot, most := -1, noise
-		for i, rest := range left {
-			if share := rest / float64(k.Row(i)[i]); rest > 0 && share > most {
-				pivot, most = i, share
-			}
+	l := linalg.NewPivoted[float64](slices.Clone(column), k.Dim)
+	for pivot := l.LargestShare(noise); pivot >= 0; pivot = l.LargestShare(noise) {
+		for i, v := range k.Row(pivot) {
+			column[i] = float64(v)
 		}
-		if pivot < 0 {
-			return kept, lower, nil
-		}
-		root := math.Sqrt(left[pivot])
-		left[pivot] = 0
-		if err := work.Ranges(ctx, n, max(1<<17/(len(kept)+1), 1), func(lo, hi int) error {
-			for i := lo; i < hi; i++ {
-				if left[i] > 0 {
-					v := (float64(k.Row(pivot)[i]) - floats.Dot(rows[i], rows[pivot])) / root
-					rows[i], left[i] = append(rows[i], v), left[i]-v*v
-				}
-			}
-			return nil
-		}); err != nil {
+		if err := l.Add(ctx, pivot, column); err != nil {
 			return nil, nil, err
 		}
-		kept, lower = append(kept, pivot), append(lower, append(rows[pivot], root))
 	}
+	return l.Pivots, l.Triangle(), nil
 }
 
 // invertLower returns the inverse of a lower triangle, by forward substitution

@@ -74,14 +74,8 @@ func (f Fourier) fit(ctx context.Context, data marginal.Dataset) (*FourierMap, e
 
 // meanRow returns the weighted mean of dense or sparse rows.
 func meanRow(ctx context.Context, data marginal.Dataset, dim int) []float32 {
-	x := marginal.Nodes(data.X)
-	s, centre := newSample(ctx, x, data.Weight, dim), make([]float32, dim)
-	var mean []float64
-	if dense, ok := x.(marginal.Dense); ok {
-		mean = s.denseMean(dense)
-	} else {
-		mean, _ = s.mean()
-	}
+	mean, _ := newSample(ctx, marginal.Nodes(data.X), data.Weight, dim).mean()
+	centre := make([]float32, dim)
 	for j, v := range mean {
 		centre[j] = float32(v)
 	}

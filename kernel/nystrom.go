@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -73,34 +72,23 @@ func (n Nystrom) fit(ctx context.Context, data marginal.Dataset) (*NystromMap, e
 	return newNystromMap(k, x.Support(kept), inverse)
 }
 
-// draw returns up to count different rows, each in proportion to its weight: the
-// first to arrive when that weight is the rate of an exponential clock.
+// draw samples up to count rows by weight, without replacement. Each row gets an exponential
+// random key whose rate is its weight, and the least keys win (Efraimidis and Spirakis, 2006).
 func draw(data marginal.Dataset, count int, seed uint64) []int {
-	type arrival struct {
-		time float64
-		row  int
-	}
-	var first []arrival
-	source, deadline := rand.New(rand.NewPCG(seed, 0)), math.Inf(1)
-	trim := func() {
-		slices.SortStableFunc(first, func(a, b arrival) int { return cmp.Compare(a.time, b.time) })
-		first = first[:min(count, len(first))]
-	}
+	var least array.Heap[float64, int] // by negated key
+	source := rand.New(rand.NewPCG(seed, 0))
 	for row := range data.Len() {
 		if w := data.Weight(row); w > 0 {
-			if time := source.ExpFloat64() / w; time <= deadline {
-				first = append(first, arrival{time, row})
+			if key := -source.ExpFloat64() / w; len(least) < count || key > least[0].Key {
+				if least.Push(key, row); len(least) > count {
+					least.Pop()
+				}
 			}
 		}
-		if len(first) == 2*count {
-			trim()
-			deadline = first[count-1].time
-		}
 	}
-	trim()
-	rows := make([]int, len(first))
-	for i, a := range first {
-		rows[i] = a.row
+	rows := make([]int, len(least))
+	for i := range rows {
+		_, rows[len(rows)-1-i] = least.Pop()
 	}
 	return rows
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
-	"github.com/marginal/marginal/internal/simd"
 )
 
 // A sample is weighted rows whose features are numbered from 0 up to width.
@@ -28,22 +28,18 @@ func newSample(ctx context.Context, x marginal.Input, weight func(int) float64, 
 	}
 	switch x := x.(type) {
 	case marginal.Dense:
-		all := make([]int32, x.Dim)
-		for j := range all {
-			all[j] = int32(j)
-		}
+		all := array.Range[int32](0, x.Dim)
 		s.width, s.row = x.Dim, func(i int) ([]int32, []float32) { return all, x.Row(i) }
 	case marginal.Sparse:
 		s.width, s.row = x.Dim, x.Row
 		if stored := x.Columns[x.Offsets[0]:x.Offsets[s.n]]; x.Dim > max(limit, len(stored)) {
-			numbers, renumbered := map[int32]int32{}, make([]int32, len(stored))
+			var numbers gram.Numbering
+			numbers.Reset(len(stored), x.Dim)
+			renumbered := make([]int32, len(stored))
 			for k, j := range stored {
-				if _, ok := numbers[j]; !ok {
-					numbers[j] = int32(len(numbers))
-				}
-				renumbered[k] = numbers[j]
+				renumbered[k] = numbers.Add(j)
 			}
-			s.width, s.row = len(numbers), func(i int) ([]int32, []float32) {
+			s.width, s.row = numbers.Len(), func(i int) ([]int32, []float32) {
 				_, values := x.Row(i)
 				return renumbered[x.Offsets[i]-x.Offsets[0]:][:len(values)], values
 			}
@@ -91,51 +87,14 @@ func (s sample) mean() (mean, absent []float64) {
 	return mean, absent
 }
 
-// denseMean is mean for the sample of x, in vector instructions.
-func (s sample) denseMean(x marginal.Dense) []float64 {
-	mean, weights, rows := make([]float64, x.Dim), make([]float64, 0, 4), make([][]float32, 0, 4)
-	total := s.each(func(w float64, _ []int32, values []float32) {
-		if weights, rows = append(weights, w), append(rows, values); len(rows) == cap(rows) {
-			simd.AxpyRows64(mean, weights, rows)
-			weights, rows = weights[:0], rows[:0]
-		}
-	})
-	simd.AxpyRows64(mean, weights, rows)
-	for j := range mean {
-		mean[j] /= total
-	}
-	return mean
-}
-
 // spread returns the typical size of a pairing: the mean distance between the
 // rows and their mean, or their mean squared length under a dot product. It is 1
 // in place of 0.
-func spread(ctx context.Context, x marginal.Input, weight func(int) float64, p gram.Pairing) (size float64) {
-	s := newSample(ctx, x, weight, 0)
-	if dense, ok := x.(marginal.Dense); ok && p != gram.ChiSquared {
-		size = s.denseSpread(dense, p)
-	} else {
-		size = s.spread(p)
-	}
-	if size > 0 {
+func spread(ctx context.Context, x marginal.Input, weight func(int) float64, p gram.Pairing) float64 {
+	if size := newSample(ctx, x, weight, 0).spread(p); size > 0 {
 		return size
 	}
 	return 1
-}
-
-// denseSpread measures from the mean in float32, which for equal rows is exactly
-// their own, and then takes off what that rounding adds.
-func (s sample) denseSpread(x marginal.Dense, p gram.Pairing) float64 {
-	var rounding, sum float64
-	centre := make([]float32, x.Dim)
-	if p != gram.Dot {
-		for j, mean := range s.denseMean(x) {
-			centre[j] = float32(mean)
-			rounding += p.Term(mean, float64(centre[j]))
-		}
-	}
-	total := s.each(func(w float64, _ []int32, values []float32) { sum += w * simd.SquaredDistance64(values, centre) })
-	return sum/total - rounding
 }
 
 func (s sample) spread(p gram.Pairing) float64 {

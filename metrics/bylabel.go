@@ -34,23 +34,23 @@ func byLabel(matches []match, ifNone error, measure func(match) (value float64, 
 // the rest. A label with no positive row is left out; if all are, the error is
 // [ErrUndefined].
 func MAP(truth marginal.Target, p *marginal.Prediction, weights []float64) (ByLabel, error) {
-	return rankByLabel(truth, p, weights, errNoPositive, (*tally).ap)
+	return rankByLabel(truth, p, weights, errNoPositive, (*rankCounts).ap)
 }
 
 // MeanAUC returns the [AUC] of each label and their mean. Each class is ranked
 // against the rest. A label that lacks a positive row or a negative one is left out.
 func MeanAUC(truth marginal.Target, p *marginal.Prediction, weights []float64) (ByLabel, error) {
-	return rankByLabel(truth, p, weights, errOneSided, (*tally).auc)
+	return rankByLabel(truth, p, weights, errOneSided, (*rankCounts).auc)
 }
 
 func rankByLabel(truth marginal.Target, p *marginal.Prediction, weights []float64,
-	ifNone error, measure func(*tally) (float64, bool),
+	ifNone error, measure func(*rankCounts) (float64, bool),
 ) (ByLabel, error) {
 	matches, err := align(truth, p, weights)
 	if err != nil {
 		return ByLabel{}, err
 	}
-	var t tally
+	var t rankCounts
 	scores, marks := make([]float64, p.Len()), make([]marginal.Mark, p.Len())
 	return byLabel(matches, ifNone, func(m match) (float64, bool) {
 		fillScores(scores, p, m.model)

@@ -23,7 +23,7 @@ func PRCurve(scores []float64, truth []marginal.Mark, weights []float64) ([]PRPo
 	for i := range curve {
 		curve[i].Recall /= positive
 	}
-	return fitted(curve), nil
+	return trimmed(curve), nil
 }
 
 // A ROCPoint is the outcome of accepting the rows that score at least Threshold.
@@ -47,7 +47,7 @@ func ROCCurve(scores []float64, truth []marginal.Mark, weights []float64) ([]ROC
 		curve[i].FalsePositiveRate /= negative
 		curve[i].TruePositiveRate /= positive
 	}
-	return fitted(curve), nil
+	return trimmed(curve), nil
 }
 
 // eachThreshold visits the distinct scores of the rows that count, highest first, with the
@@ -59,7 +59,7 @@ func eachThreshold(scores []float64, truth []marginal.Mark, weights []float64,
 		return 0, 0, err
 	}
 	var threshold float64
-	for _, i := range fallingOrder(scores, byRow) {
+	for _, i := range descendingOrder(scores, byRow) {
 		w := weightAt(weights, int(i))
 		if w == 0 || truth[i] == marginal.Unjudged {
 			continue
@@ -76,8 +76,8 @@ func eachThreshold(scores []float64, truth []marginal.Mark, weights []float64,
 	return hits, misses, nil
 }
 
-// fitted lets go of the room that tied scores left unused.
-func fitted[P any](curve []P) []P {
+// trimmed lets go of the room that tied scores left unused.
+func trimmed[P any](curve []P) []P {
 	if len(curve) < cap(curve)/2 {
 		return slices.Clone(curve)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// fallingOrder returns the rows by falling score. Equal scores are in the order of tie.
-func fallingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
+// descendingOrder returns the rows by falling score. Equal scores are in the order of tie.
+func descendingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
 	compare := func(a, b uint64) int {
 		if scores[a] != scores[b] {
 			return cmp.Compare(scores[b], scores[a])
@@ -45,14 +45,14 @@ func fallingOrder(scores []float64, tie func(a, b uint64) int) []uint64 {
 
 func byRow(a, b uint64) int { return cmp.Compare(a, b) }
 
-// sortRising is slices.Sort for numbers that are not NaN.
-func sortRising(values []float64) {
+// sortAscending is slices.Sort for numbers that are not NaN.
+func sortAscending(values []float64) {
 	if len(values) <= simd.RadixSortLength {
 		slices.Sort(values)
 		return
 	}
 	given := slices.Clone(values)
-	for rank, i := range fallingOrder(given, byRow) {
+	for rank, i := range descendingOrder(given, byRow) {
 		values[len(values)-1-rank] = given[i]
 	}
 }
@@ -67,15 +67,21 @@ func greatest(k int, scores []float64, counts func(row int) bool) []float64 {
 			continue
 		}
 		if kept = append(kept, s); len(kept)/2 > k {
-			kept = descending(kept)[:k]
-			floor, full = kept[k-1], true
+			kept = keepGreatest(kept, k)
+			floor, full = kept[0], true
 		}
 	}
 	return first(descending(kept), k)
 }
 
-// leaders returns the rows that score at least the k-th greatest of those that count.
-func leaders(k int, scores []float64, counts func(row int) bool) (rows []int) {
+// keepGreatest cuts values down to the k greatest, of which the least comes first.
+func keepGreatest(values []float64, k int) []float64 {
+	array.Nth(values, len(values)-k)
+	return append(values[:0], values[len(values)-k:]...)
+}
+
+// topRows returns the rows that score at least the k-th greatest of those that count.
+func topRows(k int, scores []float64, counts func(row int) bool) (rows []int) {
 	var kept []float64 // as in greatest
 	floor := math.Inf(-1)
 	below := func(row int) bool { return scores[row] < floor }
@@ -88,12 +94,12 @@ func leaders(k int, scores []float64, counts func(row int) bool) (rows []int) {
 			continue
 		}
 		if kept = append(kept, scores[i]); len(kept)/2 > k {
-			kept = descending(kept)[:k]
-			floor = kept[k-1]
+			kept = keepGreatest(kept, k)
+			floor = kept[0]
 		}
 	}
 	if len(kept) >= k {
-		floor = descending(kept)[k-1]
+		floor = keepGreatest(kept, k)[0]
 	}
 	return slices.DeleteFunc(rows, below)
 }
@@ -118,7 +124,7 @@ func pick[T any](values []T, rows []int) []T {
 }
 
 func descending(values []float64) []float64 {
-	sortRising(values)
+	sortAscending(values)
 	slices.Reverse(values)
 	return values
 }

@@ -23,7 +23,7 @@ func TestOrderMatchesAStableSort(t *testing.T) {
 			}
 		}
 		slices.SortStableFunc(want, func(a, b uint64) int { return cmp.Compare(scores[b], scores[a]) })
-		require.Equal(t, want, fallingOrder(scores, byRow))
+		require.Equal(t, want, descendingOrder(scores, byRow))
 		for _, k := range []int{1, 300, math.MaxInt} {
 			require.True(t, slices.EqualFunc(first(want, k), greatest(k, scores, everyRow), func(i uint64, s float64) bool { return scores[i] == s }))
 			var reach []int
@@ -32,7 +32,7 @@ func TestOrderMatchesAStableSort(t *testing.T) {
 					reach = append(reach, i)
 				}
 			}
-			require.Equal(t, reach, leaders(k, scores, everyRow))
+			require.Equal(t, reach, topRows(k, scores, everyRow))
 		}
 	}
 }

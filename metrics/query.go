@@ -15,7 +15,7 @@ func Rank[ID cmp.Ordered](ids []ID, scores []float64) ([]ID, error) {
 	if err := checkScores(scores, len(ids)); err != nil {
 		return nil, err
 	}
-	order := fallingOrder(scores, func(a, b uint64) int { return cmp.Compare(ids[b], ids[a]) })
+	order := descendingOrder(scores, func(a, b uint64) int { return cmp.Compare(ids[b], ids[a]) })
 	ranked := make([]ID, len(ids))
 	for rank, i := range order {
 		ranked[rank] = ids[i]

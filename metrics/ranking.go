@@ -14,7 +14,7 @@ import (
 // where Pₜ and Rₜ are precision and recall down to the t-th distinct score. There
 // is no interpolation. Without a positive row the error is [ErrUndefined].
 func AP(scores []float64, truth []marginal.Mark, weights []float64) (float64, error) {
-	t, err := tallyOf(scores, truth, weights)
+	t, err := countRanking(scores, truth, weights)
 	if err != nil {
 		return 0, err
 	}
@@ -25,7 +25,7 @@ func AP(scores []float64, truth []marginal.Mark, weights []float64) (float64, er
 // AUC returns the area under the ROC curve: the chance that a positive row
 // outscores a negative one, a tie counting half. Without both it is [ErrUndefined].
 func AUC(scores []float64, truth []marginal.Mark, weights []float64) (float64, error) {
-	t, err := tallyOf(scores, truth, weights)
+	t, err := countRanking(scores, truth, weights)
 	if err != nil {
 		return 0, err
 	}
@@ -42,13 +42,13 @@ func PrecisionAt(k int, scores []float64, truth []marginal.Mark, weights []float
 	if err := cmp.Or(checkCutoff(k), checkRanking(scores, truth, weights)); err != nil {
 		return 0, err
 	}
-	t, _ := tallyLeaders(k, scores, truth, weights)
+	t, _ := countTopRows(k, scores, truth, weights)
 	return t.hitsAt(float64(k)) / float64(k), nil
 }
 
-// tallyLeaders counts only rows that may be among the first k, and returns them too.
-func tallyLeaders(k int, scores []float64, truth []marginal.Mark, weights []float64) (t tally, rows []int) {
-	rows = leaders(k, scores, func(i int) bool { return truth[i] != marginal.Unjudged && weightAt(weights, i) >= 1 })
+// countTopRows counts only rows that may be among the first k, and returns them too.
+func countTopRows(k int, scores []float64, truth []marginal.Mark, weights []float64) (t rankCounts, rows []int) {
+	rows = topRows(k, scores, func(i int) bool { return truth[i] != marginal.Unjudged && weightAt(weights, i) >= 1 })
 	t.count(pick(scores, rows), pick(truth, rows), pick(weights, rows))
 	return t, rows
 }
@@ -59,7 +59,7 @@ func RecallAt(k int, scores []float64, truth []marginal.Mark, weights []float64)
 	if err := cmp.Or(checkCutoff(k), checkRanking(scores, truth, weights)); err != nil {
 		return 0, err
 	}
-	t, rows := tallyLeaders(k, scores, truth, weights)
+	t, rows := countTopRows(k, scores, truth, weights)
 	positive := t.positive
 	for i, mark := range truth {
 		if len(rows) > 0 && rows[0] == i {
@@ -88,9 +88,9 @@ func NDCG(k int, scores, gains []float64) (float64, error) {
 	if ideal == 0 {
 		return 0, undefined("no row has a gain")
 	}
-	leading := leaders(k, scores, everyRow)
+	leading := topRows(k, scores, everyRow)
 	scores, gains = pick(scores, leading), pick(gains, leading)
-	rows := fallingOrder(scores, byRow)
+	rows := descendingOrder(scores, byRow)
 	var ranked []float64
 	for lo := 0; lo < min(k, len(rows)); lo = len(ranked) {
 		hi, sum := lo, 0.0

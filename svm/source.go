@@ -42,7 +42,7 @@ func (s *source) square(ctx context.Context, dst []float32, stride int, rows []i
 	if s.shared != nil {
 		return s.gather(dst, stride, rows, rows)
 	}
-	return s.f.Square(ctx, dst, stride, s.x, rows)
+	return s.f.Columns(s.x, rows).Symmetric(ctx, dst, stride)
 }
 
 func (s *source) gather(dst []float32, stride int, rows, columns []int) error {

@@ -61,10 +61,7 @@ type Scratch struct {
 
 // Columns prepares the given rows of x, or all of them if rows is nil. It costs
 // about one copy of them. The result refers to x, which must not change.
-func (f Func) Columns(x Rows, rows []int) *Columns { return f.columns(x, rows, nil) }
-
-// columns keeps the columns in r, if it is not nil.
-func (f Func) columns(x Rows, rows []int, r *room) *Columns {
+func (f Func) Columns(x Rows, rows []int) *Columns {
 	c := &Columns{f: f, vectors: batch{x: x, rows: slices.Clone(rows), n: x.count(rows)}}
 	switch {
 	case c.Len() == 0:
@@ -73,9 +70,9 @@ func (f Func) columns(x Rows, rows []int, r *room) *Columns {
 	case f.Pairing == Custom:
 		c.layout, c.tiling = newCalls(*f.custom, &c.vectors)
 	case x.isSparse && !worthFilling(&c.vectors):
-		c.layout, c.tiling = newInverted(f.Pairing, &c.vectors, r)
+		c.layout, c.tiling = newInverted(f.Pairing, &c.vectors)
 	default:
-		c.layout, c.tiling = newPanels(f.Pairing, &c.vectors, r)
+		c.layout, c.tiling = newPanels(f.Pairing, &c.vectors)
 	}
 	return c
 }

@@ -130,9 +130,6 @@ func TestSymmetricOnASubset(t *testing.T) {
 			got, diagonal := make([]float32, n*n), make([]float32, n)
 			require.NoError(t, f.Columns(rowsOf(t, f, input), rows).Symmetric(t.Context(), got, n))
 			requireValues(t, f, got, subset, subset)
-			again := make([]float32, n*n)
-			require.NoError(t, f.Square(t.Context(), again, n, rowsOf(t, f, input), rows))
-			require.True(t, slices.Equal(got, again), "%+v in reused memory", f)
 			require.NoError(t, f.Diagonal(diagonal, rowsOf(t, f, input), rows))
 			for at, v := range got {
 				if v != got[at%n*n+at/n] {

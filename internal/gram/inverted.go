@@ -1,9 +1,14 @@
 package gram
 
-import "github.com/marginal/marginal/internal/simd"
+import (
+	"sort"
 
-// inverted is the layout of sparse columns: for each feature, the columns that
-// have it. Its size follows the stored values, however many features there are.
+	"github.com/marginal/marginal/internal/simd"
+)
+
+// inverted is the layout of sparse columns, an inverted index: each feature has a postings
+// list of the columns that have it, or a dense row if it is common. A row of the block is the
+// sum of the lists of its features. Its size follows the stored values, however many features there are.
 //
 // Both distances are |a| + |b| − 2·Σ shared(a, b) over the features that a and b
 // share. For squared distances |a| is Σ a² and shared is ab; for χ² they are
@@ -43,22 +48,18 @@ type sparseStrip struct {
 
 type sparseStart struct{ features, common, cursors int }
 
-// A cursor is a value of a row, and the postings that it has yet to meet.
+// A cursor is a value of a row, and the postings that it has yet to multiply.
 type cursor struct {
 	next, end int
 	value     float32
 }
 
-func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
-	if r == nil {
-		r = new(room)
-	}
-	p, stored := r.inverted, v.stored()
+func newInverted(pairing Pairing, v *batch) (layout, tiling) {
 	// An odd number of cache lines spreads the rows over the cache's sets.
-	p.pairing, p.vectors, p.stride = pairing, nil, ((v.n+Align-1)/Align|1)*Align
-	p.norms = sized(&p.norms, v.n)
+	p := &inverted{pairing: pairing, vectors: v, norms: make([]float32, v.n), stride: ((v.n+Align-1)/Align | 1) * Align}
+	stored := v.stored()
 	p.numbers.Reset(stored, v.x.Dim())
-	slots := sized(&r.slots, stored)[:0]
+	slots := make([]int32, 0, stored)
 	for j := range v.n {
 		features, values := v.x.sparse.Row(v.row(j))
 		p.norms[j] = p.norm(values)
@@ -66,29 +67,22 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 			slots = append(slots, p.numbers.Add(feature))
 		}
 	}
-	p.lists = sized(&p.lists, len(p.numbers.features))
-	clear(p.lists)
+	p.lists = make([]list, p.numbers.Len())
 	for _, slot := range slots {
 		p.lists[slot].end++
 	}
 
 	var common, rare int
-	var meetings float64
+	var cost float64
 	for slot, l := range p.lists {
 		count := l.end
 		if share := float64(count) / float64(v.n); pairing <= Distance && share*simd.DenseFeatureShare >= 1 && count > 1 {
-			p.lists[slot].row, common, meetings = int32(common), common+1, meetings+simd.FrequentFeatureAdds*share
+			p.lists[slot].row, common, cost = int32(common), common+1, cost+simd.FrequentFeatureAdds*share
 		} else {
-			p.lists[slot], rare, meetings = list{rare, rare, -1}, rare+count, meetings+float64(simd.MultiplyAdds(simd.PostingCost))*share*share
+			p.lists[slot], rare, cost = list{rare, rare, -1}, rare+count, cost+float64(simd.MultiplyAdds(simd.PostingCost))*share*share
 		}
 	}
-	if size := common * p.stride; size > cap(p.common) {
-		p.common = make([]float32, size)
-	} else {
-		p.common = p.common[:size]
-		clear(p.common)
-	}
-	p.postings = sized(&p.postings, rare)
+	p.common, p.postings = make([]float32, common*p.stride), make([]posting, rare)
 	for j := range v.n {
 		_, values := v.x.sparse.Row(v.row(j))
 		for k, value := range values {
@@ -101,10 +95,9 @@ func newInverted(pairing Pairing, v *batch, r *room) (layout, tiling) {
 		}
 		slots = slots[len(values):]
 	}
-	r.inverted, p.vectors = p, v // The room keeps the memory, but no input alive.
-	const cached = 1 << 17       // values of common that the second-level cache holds
-	meetings += float64(simd.MultiplyAdds(simd.PostingListCost)) * float64(rare) / float64(v.n) / float64(max(v.n, 1024))
-	return &p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(meetings) + simd.SparseFinishAdds}
+	const cached = 1 << 17 // values of common that the second-level cache holds
+	cost += float64(simd.MultiplyAdds(simd.PostingListCost)) * float64(rare) / float64(v.n) / float64(max(v.n, 1024))
+	return p, tiling{height: 1, width: min(max(cached/128/max(common, 1), 2), 32) * 128, cost: int(cost) + simd.SparseFinishAdds}
 }
 
 func (p *inverted) norm(values []float32) float32 {
@@ -157,21 +150,11 @@ func (p *inverted) add(t *sparseStrip, feature int32, value float32, from int) {
 		return
 	}
 	if from > 0 {
-		l.start += before(p.postings[l.start:l.end], from)
+		l.start += sort.Search(l.end-l.start, func(k int) bool { return int(p.postings[l.start+k].column) >= from })
 	}
 	if l.start < l.end {
 		t.cursors = append(t.cursors, cursor{l.start, l.end, value})
 	}
-}
-
-// before counts the postings, of which there are some, that precede a column. It
-// bisects without branches, since they could not be predicted.
-func before(postings []posting, column int) (count int) {
-	precedes := func(at int) int { return int(int64(int(postings[at].column)-column) >> 63) }
-	for n := len(postings); n > 1; n -= n / 2 {
-		count += n / 2 & precedes(count+n/2-1)
-	}
-	return count - precedes(count)
 }
 
 func (p *inverted) pair(dst []float32, stride, lo, hi, from, to int, s *Scratch) {
@@ -182,7 +165,8 @@ func (p *inverted) pair(dst []float32, stride, lo, hi, from, to int, s *Scratch)
 		p.scatter(out, t.cursors[start.cursors:end.cursors], from)
 		if p.pairing == Distance || p.pairing == ChiSquared {
 			distances(out, p.norms[from:to], s.norms[i], func(j int) float32 {
-				return p.merge(t.features[start.features:end.features], t.values[start.features:end.features], from+j)
+				features, values := p.vectors.x.sparse.Row(p.vectors.row(from + j))
+				return float32(p.pairing.merge(t.features[start.features:end.features], features, t.values[start.features:end.features], values))
 			})
 		}
 	}
@@ -213,23 +197,4 @@ func scatter(out []float32, postings []posting, cursors []cursor, from int, shar
 		}
 		cursors[k].next = c.next
 	}
-}
-
-// merge returns the distance between a row and column j, feature by feature.
-func (p *inverted) merge(features []int32, values []float32, j int) float32 {
-	others, otherValues := p.vectors.x.sparse.Row(p.vectors.row(j))
-	var sum float64
-	for k, l := 0, 0; k < len(features) || l < len(others); {
-		var a, b float32
-		inRow := l == len(others) || k < len(features) && features[k] <= others[l]
-		inColumn := k == len(features) || l < len(others) && others[l] <= features[k]
-		if inRow {
-			a, k = values[k], k+1
-		}
-		if inColumn {
-			b, l = otherValues[l], l+1
-		}
-		sum += p.pairing.Term(float64(a), float64(b))
-	}
-	return float32(sum)
 }

@@ -17,9 +17,11 @@ func (n *Numbering) Reset(count, dim int) {
 		width := bits.Len(uint(count)) + 1
 		size, n.shift = 1<<width, 64-width
 	}
-	clear(sized(&n.table, size))
-	n.table, n.features = n.table[:size], n.features[:0]
+	n.table, n.features = make([]int32, size), nil
 }
+
+// Len returns how many features have a number.
+func (n *Numbering) Len() int { return len(n.features) }
 
 // place returns the entry of the table that has a feature, or else would take it.
 func (n *Numbering) place(feature int32) *int32 {

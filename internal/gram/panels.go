@@ -1,13 +1,14 @@
 package gram
 
 import (
-	"math"
-
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// panels is the layout of dense columns.
+// panels is the layout of dense columns: they are packed for a matrix product, which gives
+// a block of dot products at once. Distances follow from those, about a centre near the
+// rows so that the terms cancel less. Other pairings are summed term by term.
 type panels struct {
 	pairing Pairing
 	packed  *simd.Packed
@@ -32,11 +33,11 @@ func (b *batch) stored() int {
 	return count
 }
 
-func newPanels(pairing Pairing, v *batch, r *room) (layout, tiling) {
+func newPanels(pairing Pairing, v *batch) (layout, tiling) {
 	p, dim := &panels{pairing: pairing}, v.x.Dim()
 	if pairing == Distance && dim > simd.DirectDistanceDims {
 		if p.original = *v; v.x.isSparse {
-			filled := marginal.Dense{Data: r.filled(v.n * dim), Dim: dim}
+			filled := marginal.Dense{Data: make([]float32, v.n*dim), Dim: dim}
 			for j := range v.n {
 				v.x.copyRow(filled.Row(j), v.row(j))
 			}
@@ -45,7 +46,7 @@ func newPanels(pairing Pairing, v *batch, r *room) (layout, tiling) {
 		p.centre, p.norms = median(&p.original), make([]float32, v.n)
 	}
 	var buffer []float32
-	p.packed = r.pack(v.n, dim, func(dst []float32, j int) {
+	p.packed = simd.NewPacked(v.n, dim, func(dst []float32, j int) {
 		if p.centre == nil {
 			v.x.copyRow(dst, v.row(j))
 		} else {
@@ -65,29 +66,19 @@ func newPanels(pairing Pairing, v *batch, r *room) (layout, tiling) {
 // median returns each feature's median over a few of the vectors. Unlike the
 // mean, it stays among the rows when some lie far out.
 func median(v *batch) []float32 {
-	centre, sample := make([]float32, v.x.Dim()), make([]int32, min(v.n, v.n/16*2+3, 15))
+	centre, sample := make([]float32, v.x.Dim()), make([]float32, min(v.n, v.n/16*2+3, 15))
 	rows := make([][]float32, len(sample))
 	for i := range rows {
 		rows[i] = v.x.dense.Row(v.row(i * v.n / len(rows)))
 	}
 	for k := range centre {
 		for i, row := range rows {
-			sample[i] = ordered(int32(math.Float32bits(row[k])))
+			sample[i] = row[k]
 		}
-		var greatest int32
-		for n := len(sample) - 1; n >= len(sample)/2; n-- { // Each pass takes out the greatest, without a branch.
-			greatest = sample[n]
-			for i, other := range sample[:n] {
-				sample[i], greatest = min(other, greatest), max(other, greatest)
-			}
-		}
-		centre[k] = math.Float32frombits(uint32(ordered(greatest)))
+		centre[k] = array.Nth(sample, len(sample)/2)
 	}
 	return centre
 }
-
-// ordered maps the bits of floats to integers of the same order, and back.
-func ordered(bits int32) int32 { return bits ^ (bits >> 31 & math.MaxInt32) }
 
 // centred sets dst to row less the centre, and returns its squared length.
 func (p *panels) centred(dst, row []float32) float32 {

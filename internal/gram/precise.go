@@ -101,17 +101,22 @@ func (f Func) pairRows(x *Rows, i, j int, s *Scratch) float64 {
 	}
 	p, a := x.sparse.Row(i)
 	q, b := x.sparse.Row(j)
+	return f.Pairing.merge(p, q, a, b)
+}
+
+// merge returns the pairing of two sparse rows, with features i and j and values a and b.
+func (p Pairing) merge(i, j []int32, a, b []float32) float64 {
 	var sum float64
-	for len(p) > 0 || len(q) > 0 {
+	for len(i) > 0 || len(j) > 0 {
 		var u, v float32
-		inP, inQ := len(q) == 0 || len(p) > 0 && p[0] <= q[0], len(p) == 0 || len(q) > 0 && q[0] <= p[0]
-		if inP {
-			u, p, a = a[0], p[1:], a[1:]
+		inA, inB := len(j) == 0 || len(i) > 0 && i[0] <= j[0], len(i) == 0 || len(j) > 0 && j[0] <= i[0]
+		if inA {
+			u, i, a = a[0], i[1:], a[1:]
 		}
-		if inQ {
-			v, q, b = b[0], q[1:], b[1:]
+		if inB {
+			v, j, b = b[0], j[1:], b[1:]
 		}
-		sum += f.Pairing.Term(float64(u), float64(v))
+		sum += p.Term(float64(u), float64(v))
 	}
 	return sum
 }

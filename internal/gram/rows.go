@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 )
 
 // Rows is an input as a kernel reads it. It shares the input's memory.
@@ -174,10 +175,8 @@ func pick(rows []int, i int) int {
 	return rows[i]
 }
 
-// sized returns n elements of a buffer, which grows if need be and loses its contents.
-func sized[T any](buffer *[]T, n int) []T {
-	if cap(*buffer) < n {
-		*buffer = make([]T, n)
-	}
-	return (*buffer)[:n]
+// sized resizes a buffer to n values, and returns it.
+func sized(buffer *[]float32, n int) []float32 {
+	*buffer = array.Resize(*buffer, n)
+	return *buffer
 }

@@ -6,15 +6,16 @@ import (
 	"github.com/marginal/marginal"
 )
 
-// A tally holds the weight of the rows at and between some thresholds. Measures
+// A rankCounts holds the weight of the rows at and between some thresholds. Measures
 // that change only at a positive need only the positives' scores as thresholds,
 // which saves sorting the negatives. Its buffers serve one ranking after another.
-type tally struct {
+type rankCounts struct {
 	thresholds         []float64 // distinct and ascending
 	levels             []level   // one for each threshold
 	positive, negative float64   // total weights
 
-	// Equal cells cover the thresholds' range. Those in cell c begin at starts[c].
+	// A bucket index for the binary search: equal cells cover the thresholds' range, and
+	// those in cell c begin at starts[c].
 	starts []int
 	scale  float64
 }
@@ -24,12 +25,12 @@ type level struct {
 	above              float64 // of the negatives between it and the next
 }
 
-// tallyOf checks and counts one ranking.
-func tallyOf(scores []float64, truth []marginal.Mark, weights []float64) (*tally, error) {
+// countRanking checks and counts one ranking.
+func countRanking(scores []float64, truth []marginal.Mark, weights []float64) (*rankCounts, error) {
 	if err := checkRanking(scores, truth, weights); err != nil {
 		return nil, err
 	}
-	t := new(tally)
+	t := new(rankCounts)
 	t.count(scores, truth, weights)
 	if t.positive == 0 {
 		return nil, errNoPositive
@@ -37,7 +38,7 @@ func tallyOf(scores []float64, truth []marginal.Mark, weights []float64) (*tally
 	return t, nil
 }
 
-func (t *tally) count(scores []float64, truth []marginal.Mark, weights []float64) {
+func (t *rankCounts) count(scores []float64, truth []marginal.Mark, weights []float64) {
 	t.thresholds, t.levels, t.positive, t.negative = t.thresholds[:0], t.levels[:0], 0, 0
 	for i, mark := range truth {
 		if mark == marginal.Positive && weightAt(weights, i) > 0 {
@@ -47,7 +48,7 @@ func (t *tally) count(scores []float64, truth []marginal.Mark, weights []float64
 	if len(t.thresholds) == 0 {
 		return
 	}
-	sortRising(t.thresholds)
+	sortAscending(t.thresholds)
 	t.thresholds = slices.Compact(t.thresholds)
 	t.levels = append(t.levels, make([]level, len(t.thresholds))...)
 	t.indexCells()
@@ -76,7 +77,7 @@ func (t *tally) count(scores []float64, truth []marginal.Mark, weights []float64
 	}
 }
 
-func (t *tally) indexCells() {
+func (t *rankCounts) indexCells() {
 	const cellsPerThreshold, maxCells = 16, 1 << 18
 	n := len(t.thresholds)
 	cells := min(cellsPerThreshold*n, maxCells)
@@ -92,7 +93,7 @@ func (t *tally) indexCells() {
 
 // cell never falls as s rises, which is all that floor relies on. An empty or
 // infinite range gives NaN or +Inf, and so the last cell.
-func (t *tally) cell(s float64) int {
+func (t *rankCounts) cell(s float64) int {
 	last := len(t.starts) - 2
 	if x := (s - t.thresholds[0]) * t.scale; x < float64(last) {
 		return int(x)
@@ -101,7 +102,7 @@ func (t *tally) cell(s float64) int {
 }
 
 // floor returns the last threshold that is at most s. There must be one.
-func (t *tally) floor(s float64) int {
+func (t *rankCounts) floor(s float64) int {
 	c := t.cell(s)
 	lo, hi := t.starts[c], t.starts[c+1]
 	for lo < hi {
@@ -114,7 +115,7 @@ func (t *tally) floor(s float64) int {
 	return lo - 1
 }
 
-func (t *tally) ap() (float64, bool) {
+func (t *rankCounts) ap() (float64, bool) {
 	var sum, hits, seen float64
 	for _, l := range slices.Backward(t.levels) {
 		hits += l.positive
@@ -124,7 +125,7 @@ func (t *tally) ap() (float64, bool) {
 	return sum / t.positive, t.positive > 0
 }
 
-func (t *tally) auc() (float64, bool) {
+func (t *rankCounts) auc() (float64, bool) {
 	var lost, ahead float64
 	for _, l := range slices.Backward(t.levels) {
 		ahead += l.above
@@ -136,7 +137,7 @@ func (t *tally) auc() (float64, bool) {
 
 // hitsAt returns the weight of the positives among the first k, expected over
 // all orders of equal scores.
-func (t *tally) hitsAt(k float64) float64 {
+func (t *rankCounts) hitsAt(k float64) float64 {
 	var hits float64
 	for _, l := range slices.Backward(t.levels) {
 		k -= l.above
