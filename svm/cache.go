@@ -1,21 +1,18 @@
 package svm
 
-import (
-	"sync"
-)
+import "sync"
 
 // A cache keeps the pieces of kernel rows that belong to tiles, up to a cap, and
-// evicts them by the clock rule. It is safe for concurrent use.
+// evicts them by the clock (second-chance) rule. It is safe for concurrent use.
 type cache struct {
 	width    int // of a slot
 	capacity int // in slots
-	yielded  int64
+	setAside int64
 
-	mu    sync.Mutex // also guards the slots and the toll of every tile
+	mu    sync.Mutex // also guards the slots and the admission counts of every tile
 	slots []*slot
 	spare []float32
 	hand  int
-	empty []*slot
 }
 
 type slot struct {
@@ -33,33 +30,34 @@ func newCache(bytes int64, width int) *cache {
 }
 
 func (c *cache) slotBytes() int64 {
-	const bookkeeping = 112 // for a slot and its entry in a map
+	const bookkeeping = 112 // for a slot and its policy in a map
 	return int64(4*c.width + bookkeeping)
 }
 
-// yield gives up so much of the cap, counting what it has given up before.
-func (c *cache) yield(bytes int64) {
-	if more := bytes - c.yielded; more > 0 {
-		c.capacity, c.yielded = int(max(int64(c.capacity)-more/c.slotBytes(), 0)), bytes
+// reserve leaves so much of the cap to other uses, counting what it has left before.
+func (c *cache) reserve(bytes int64) {
+	if more := bytes - c.setAside; more > 0 {
+		c.capacity, c.setAside = int(max(int64(c.capacity)-more/c.slotBytes(), 0)), bytes
 	}
 }
 
-// A toll keeps a row out of the cache until so many of its values have been computed.
-type toll struct {
-	due      int
-	computed []int // for each row
+// An admission is the cache's admission policy: a row is kept only once more than threshold of its
+// values have been computed. Cheap rows that are seldom needed thus take no memory.
+type admission struct {
+	threshold int
+	computed  []int // for each row
 }
 
-// A loan is the slots that one goroutine holds for some leading rows of a request.
-type loan struct {
-	hits    []*slot // for each row, or nil
-	missing []int   // the rows without one
-	blanks  []*slot // for each missing row, where to keep it, or nil
+// A lease is the slots that one goroutine holds for some leading rows of a request.
+type lease struct {
+	hits     []*slot // for each row, or nil
+	missing  []int   // the rows without one
+	reserved []*slot // for each missing row, where to keep it, or nil
 }
 
-// borrow takes rows until limit of them are missing.
-func (c *cache) borrow(l *loan, t *tile, rows []int, limit int) {
-	l.hits, l.missing, l.blanks = l.hits[:0], l.missing[:0], l.blanks[:0]
+// acquire pins the cached rows, and slots for the others, until limit of them are missing.
+func (c *cache) acquire(l *lease, t *tile, rows []int, limit int) {
+	l.hits, l.missing, l.reserved = l.hits[:0], l.missing[:0], l.reserved[:0]
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, row := range rows {
@@ -75,16 +73,16 @@ func (c *cache) borrow(l *loan, t *tile, rows []int, limit int) {
 		l.hits = append(l.hits, s)
 	}
 	for _, row := range l.missing {
-		var blank *slot
-		if t.toll.computed[row] += len(t.columns); t.toll.computed[row] > t.toll.due {
-			blank = c.vacate()
+		var reserved *slot
+		if t.admission.computed[row] += len(t.columns); t.admission.computed[row] > t.admission.threshold {
+			reserved = c.allocate()
 		}
-		l.blanks = append(l.blanks, blank)
+		l.reserved = append(l.reserved, reserved)
 	}
 }
 
-// repay ends a loan. If its blanks were written, others may now find them.
-func (c *cache) repay(l *loan, t *tile, written bool) {
+// release ends a lease. If its new slots were written, others may now find them.
+func (c *cache) release(l *lease, t *tile, written bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range l.hits {
@@ -92,7 +90,7 @@ func (c *cache) repay(l *loan, t *tile, written bool) {
 			s.pins--
 		}
 	}
-	for i, s := range l.blanks {
+	for i, s := range l.reserved {
 		if s == nil {
 			continue
 		}
@@ -103,24 +101,8 @@ func (c *cache) repay(l *loan, t *tile, written bool) {
 	}
 }
 
-// forget frees the slots of tiles that nobody will read again.
-func (c *cache) forget(tiles []*tile) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, t := range tiles {
-		for _, s := range t.slots {
-			s.tile, s.pins, c.empty = nil, 1, append(c.empty, s)
-		}
-	}
-}
-
-// vacate returns an empty slot, pinned, or nil if it finds none soon.
-func (c *cache) vacate() *slot {
-	if last := len(c.empty) - 1; last >= 0 {
-		s := c.empty[last]
-		c.empty = c.empty[:last]
-		return s
-	}
+// allocate returns an empty slot, pinned, or nil if it finds none soon.
+func (c *cache) allocate() *slot {
 	if len(c.slots) < c.capacity {
 		if len(c.spare) == 0 {
 			const largestSlab = 8 << 20

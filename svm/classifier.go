@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/marginal/marginal/internal/estimator"
-
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -34,7 +33,7 @@ const maxClasses = 1024
 // and is raised to just above the others if need be. A class without weight
 // in training scores −Inf.
 type Classifier struct {
-	// C is the price of a margin error; 0 means 1. With +Inf the margin is hard, and
+	// C is the weight of the hinge loss; 0 means 1. With +Inf the margin is hard, and
 	// rows that cannot be separated give [marginal.ErrNotConverged].
 	C      float64
 	Kernel kernel.Kernel // nil means kernel.RBF{}
@@ -46,9 +45,9 @@ type Classifier struct {
 	// rows of a tag, after any balancing. A label that is left out has 1.
 	ClassWeights map[marginal.Label]float64
 
-	// Tolerance is the largest violation of the optimality conditions; 0 means 0.001.
-	// Under a large C, training goes below it, and aims for a duality gap of ten
-	// times that share of the objective.
+	// Tolerance is the largest violation of the KKT conditions; 0 means 0.001.
+	// Training goes below it, as a large C may need, until the duality gap is within
+	// ten times that share of the objective. It settles for 1% if it can get no further.
 	Tolerance float64
 	// MaxIterations caps the pairs of coefficients that one machine updates;
 	// 0 means ten million, or 100 a row if that is more.

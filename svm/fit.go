@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/estimator"
-
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/gram"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 	"github.com/marginal/marginal/kernel"
 )
@@ -22,7 +22,7 @@ type learner struct {
 	c             float64
 	tolerance     float64
 	maxIterations int
-	chooser       chooser // nil for a support vector machine
+	primalLearner primalLearner // nil for a support vector machine
 }
 
 func (l learner) check() error {
@@ -33,8 +33,8 @@ func (l learner) check() error {
 		return fmt.Errorf("%w: Tolerance is %g, want a finite number above 0", marginal.ErrSetting, l.tolerance)
 	case l.maxIterations < 0:
 		return fmt.Errorf("%w: MaxIterations is %d, want more than 0", marginal.ErrSetting, l.maxIterations)
-	case l.chooser != nil:
-		return l.chooser.check()
+	case l.primalLearner != nil:
+		return l.primalLearner.check()
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (l learner) fit(ctx context.Context, data marginal.Dataset) (*Model, error)
 	if err != nil {
 		return nil, named(err)
 	}
-	p, err := l.formulation.plan(data, weighty(data, array.Range[int](0, data.Len())))
+	p, err := l.formulation.plan(data, withWeight(data, array.Range[int](0, data.Len())))
 	if err != nil {
 		return nil, named(err)
 	}
@@ -80,22 +80,22 @@ func resolve(settings kernel.Kernel, data marginal.Dataset) (kernel.Kernel, *sou
 	return k, newSource(f, x), err
 }
 
-// weighty returns those of rows whose weight is not 0.
-func weighty(data marginal.Dataset, rows []int) []int {
+// withWeight returns those of rows whose weight is not 0.
+func withWeight(data marginal.Dataset, rows []int) []int {
 	return slices.DeleteFunc(slices.Clone(rows), func(i int) bool { return data.Weight(i) == 0 })
 }
 
 // learn returns the machines of a plan, and segments in whose order they list their rows.
 func (l learner) learn(ctx context.Context, src *source, p *plan) (head, [][]int, error) {
-	if l.chooser == nil {
+	if l.primalLearner == nil {
 		machines, err := l.solveAll(ctx, src, p)
 		return head{p.rule, p.labels, machines}, p.segments, err
 	}
-	s, err := p.choiceStore(ctx, src)
+	s, err := p.primalStore(ctx, src)
 	if err != nil {
 		return head{}, nil, err
 	}
-	h, err := p.choose(ctx, l.chooser, s)
+	h, err := p.fitPrimal(ctx, l.primalLearner, s)
 	return h, [][]int{s.view(0).rows}, err
 }
 
@@ -105,7 +105,6 @@ func (l learner) solveAll(ctx context.Context, src *source, p *plan) ([]Machine,
 	if err != nil {
 		return nil, err
 	}
-	s.lone = len(p.tasks) == 1
 	machines := make([]Machine, len(p.tasks))
 	return machines, work.ForWith(ctx, len(p.tasks), func() *dual { return new(dual) }, func(d *dual, i int) (err error) {
 		t := p.tasks[i]
@@ -126,7 +125,7 @@ func (p *plan) newStore(ctx context.Context, src *source, others ...[]int) (*sto
 	if err != nil {
 		return nil, err
 	}
-	s.reuseRows = src.shared == nil && len(p.segments) == 1 && (s.dear && len(p.tasks) >= 4 || len(p.tasks) >= 16)
+	s.reuseRows = src.shared == nil && len(p.segments) == 1 && (s.expensive && len(p.tasks) >= simd.ReuseExpensiveRowsTags || len(p.tasks) >= simd.ReuseRowsTags)
 	return s, nil
 }
 

@@ -7,10 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/estimator"
-
-	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/work"
 	"github.com/marginal/marginal/kernel"
 )
@@ -33,7 +32,7 @@ import (
 // A tag whose judged rows, of total weight W, are all on one side gives the other
 // side the probability 1/(W + 2).
 type Logistic struct {
-	C      float64       // the price of the loss; 0 means 1
+	C      float64       // the weight of the loss; 0 means 1
 	Kernel kernel.Kernel // nil means kernel.RBF{}
 
 	// Balanced and ClassWeights are as in [Classifier]. The probabilities are then
@@ -80,13 +79,13 @@ func (l Logistic) check() error {
 
 func (Logistic) rules() (classes, tags *rule) { return softmaxRule, sigmoidRule }
 
-// learn advances the choices side by side, so that one pass over the kernel matrix serves all.
-func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
+// learn advances the problems side by side, so that one pass over the kernel matrix serves all.
+func (l Logistic) learn(ctx context.Context, v *view, problems []problem) error {
 	ctx, advance := marginal.StartTask(ctx, "kernel logistic regression", 0)
-	all := make([]*descent, len(choices))
+	all := make([]*descent, len(problems))
 	tolerance, limit := cmp.Or(l.Tolerance, 1e-3), cmp.Or(l.MaxIterations, 5000)
 	curvatures := make([]float64, len(v.rows))
-	for i, c := range choices {
+	for i, c := range problems {
 		all[i] = newDescent(c, cmp.Or(l.C, 1), tolerance)
 		for _, column := range all[i].curvatures {
 			for row, curvature := range column {
@@ -94,14 +93,14 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 			}
 		}
 	}
-	b, err := newBasis(ctx, v, len(choices)*len(choices[0].machines), curvatures)
+	b, err := newBasis(ctx, v, len(problems)*len(problems[0].machines), curvatures)
 	if err != nil {
 		return err
 	}
 	stopped := func(d *descent) bool { return d.stopped }
 	moving := slices.DeleteFunc(slices.Clone(all), stopped)
 	var waiting []*descent // for a check, which one pass makes for all
-	for pass := 0; len(moving) > 0; pass++ {
+	for len(moving) > 0 {
 		if err := work.For(ctx, len(moving), func(i int) error { return moving[i].precondition(ctx, b) }); err != nil {
 			return err
 		}
@@ -110,10 +109,10 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 			for _, d := range moving {
 				values, gradients = append(values, d.gradientAt...), append(gradients, d.gradient...)
 			}
-			if b.exact != nil {
+			if b.needsFloat64 {
 				err = v.f.AddPrecisely(ctx, values, v.x, v.rows, v.rows, gradients)
 			} else {
-				err = v.combineEach(ctx, values, v.rows, gradients, pass%2 == 1)
+				err = v.combineEach(ctx, values, v.rows, gradients)
 			}
 			if err != nil {
 				return err
@@ -140,7 +139,7 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 		advance(1)
 	}
 	for _, d := range all {
-		objective := d.objective()
+		objective := d.objective(d.f)
 		for j := range d.machines {
 			m := &d.machines[j]
 			m.Bias, m.Objective, m.Iterations, m.Converged = d.bias[j], objective, d.iterations, d.converged
@@ -153,7 +152,7 @@ func (l Logistic) learn(ctx context.Context, v *view, choices []choice) error {
 }
 
 var (
-	softmaxRule = newRule(rule{"softmax", fitsChoice, scoreSoftmax, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
+	softmaxRule = newRule(rule{"softmax", fitsMulticlass, scoreSoftmax, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
 		return withProbabilities(marginal.DecideClasses(labels, scores), math.Exp)
 	}})
 	sigmoidRule = newRule(rule{"sigmoids", fitsEachLabel, scoreDirectly, func(labels []marginal.Label, scores []float64) *marginal.Prediction {
@@ -172,7 +171,7 @@ func withProbabilities(p *marginal.Prediction, of func(score float64) float64) *
 func sigmoid(f float64) float64 { return 1 / (1 + math.Exp(-f)) }
 
 func scoreSoftmax(h *head, scores, values, spare []float64) {
-	scoreChoice(h, scores, values, spare)
+	scoreMulticlass(h, scores, values, spare)
 	if lone := h.machines[0].Negative; lone != none {
 		scores[lone] = 0
 	}

@@ -4,22 +4,22 @@ import (
 	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/array"
-
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/estimator"
+	"github.com/marginal/marginal/internal/linalg"
 )
 
-// A descent minimises the objective of [Logistic] for one choice, by preconditioned
+// A descent minimises the objective of [Logistic] for one problem, by preconditioned
 // conjugate gradients in the kernel's own inner product (Polak and Ribière's rule).
 //
 // The gradient there has the coefficients β + r, where r = C·w·(P − y). Every
 // function is kept both as coefficients and as values at the rows, so an iteration
 // takes one product with the kernel matrix and its line search takes none.
 type descent struct {
-	choice
-	prices []float64 // C·w
+	problem
+	costs []float64 // C·w
 
 	// Each table has a column for each machine. Values at the rows include the bias.
 	beta, f                [][]float64
@@ -30,7 +30,7 @@ type descent struct {
 
 	bias, biasSlope, lastBiasSlope, biasGradient, biasDirection []float64
 
-	hessians    []hessian
+	hessians    []linalg.Symmetric
 	outside     float64 // the curvature outside the basis, by which they are divided
 	nextRefresh int     // the iteration at which they are made again
 	lastNorm    float64 // 0 starts the directions afresh
@@ -43,17 +43,17 @@ type descent struct {
 	stopped, converged bool
 }
 
-func newDescent(c choice, price, tolerance float64) *descent {
+func newDescent(c problem, cost, tolerance float64) *descent {
 	k := len(c.machines)
 	d := &descent{
-		choice: c, prices: slices.Clone(c.weights), odds: make([]float64, max(k, 2)),
+		problem: c, costs: slices.Clone(c.weights), odds: make([]float64, max(k, 2)),
 		tolerance: tolerance, lastGap: math.Inf(1),
 		bias: make([]float64, k), biasDirection: make([]float64, k), biasGradient: make([]float64, k),
-		biasSlope: make([]float64, k), lastBiasSlope: make([]float64, k), hessians: make([]hessian, k), curvatures: c.table(),
+		biasSlope: make([]float64, k), lastBiasSlope: make([]float64, k), hessians: make([]linalg.Symmetric, k), curvatures: c.table(),
 		beta: c.table(), f: c.table(), gradient: c.table(), gradientAt: c.table(),
 		direction: c.table(), directionAt: c.table(), slope: c.table(), lastSlope: c.table(),
 	}
-	floats.Scale(price, d.prices)
+	floats.Scale(cost, d.costs)
 	shares := make([]float64, len(d.odds))
 	for i, truth := range c.truth {
 		shares[truth] += c.weights[i]
@@ -105,7 +105,7 @@ func (d *descent) residual(i, j int, p float64) float64 {
 	if d.truth[i] == d.outcome(j) {
 		p--
 	}
-	return d.prices[i] * p
+	return d.costs[i] * p
 }
 
 // differentiate sets the slopes and the curvatures at the present point.
@@ -113,10 +113,10 @@ func (d *descent) differentiate() {
 	d.slope, d.lastSlope = d.lastSlope, d.slope
 	d.biasSlope, d.lastBiasSlope = d.lastBiasSlope, d.biasSlope
 	clear(d.biasSlope)
-	for i, price := range d.prices {
+	for i, cost := range d.costs {
 		for j, p := range d.probabilities(i, 0) {
 			r := d.residual(i, j, p)
-			d.slope[j][i], d.biasSlope[j], d.curvatures[j][i] = d.beta[j][i]+r, d.biasSlope[j]+r, price*max(p*(1-p), 1e-12)
+			d.slope[j][i], d.biasSlope[j], d.curvatures[j][i] = d.beta[j][i]+r, d.biasSlope[j]+r, cost*max(p*(1-p), 1e-12)
 		}
 	}
 }
@@ -141,7 +141,7 @@ func (d *descent) step(limit int) {
 		keep = max((norm-overlap)/d.lastNorm, 0)
 	}
 	for j := range d.f {
-		for i := range d.prices {
+		for i := range d.costs {
 			d.direction[j][i] = keep*d.direction[j][i] - d.gradient[j][i]
 			d.directionAt[j][i] = keep*d.directionAt[j][i] - d.gradientAt[j][i]
 		}
@@ -173,8 +173,8 @@ func (d *descent) search() (t float64, ok bool) {
 	t = 1 / d.outside
 	for range 100 {
 		slope, curvature := linear+t*square, square
-		for i, price := range d.prices {
-			if price == 0 {
+		for i, cost := range d.costs {
+			if cost == 0 {
 				continue
 			}
 			var mean, meanSquare float64
@@ -182,7 +182,7 @@ func (d *descent) search() (t float64, ok bool) {
 				u := d.directionAt[j][i]
 				slope, mean, meanSquare = slope+d.residual(i, j, p)*u, mean+p*u, meanSquare+p*u*u
 			}
-			curvature += price * (meanSquare - mean*mean)
+			curvature += cost * (meanSquare - mean*mean)
 		}
 		if slope < 0 {
 			lo = t
@@ -209,15 +209,24 @@ func product(coefficients, values []float64, bias float64) float64 {
 	return floats.Dot(coefficients, values) - bias*floats.Sum(coefficients)
 }
 
-func (d *descent) objective() float64 {
+// objective returns the primal objective, given each machine's values at the rows.
+func (d *descent) objective(f [][]float64) float64 {
 	var sum float64
 	for j, beta := range d.beta {
-		sum += product(beta, d.f[j], d.bias[j]) / 2
+		sum += product(beta, f[j], d.bias[j]) / 2
 	}
-	for i, price := range d.prices {
-		values := d.valuesAt(i, 0)
-		estimator.LogSoftmax(values)
-		sum -= price * values[d.truth[i]]
+	for i, cost := range d.costs {
+		sum -= cost * d.logProbabilities(f, i)[d.truth[i]]
 	}
 	return sum
+}
+
+// logProbabilities returns log P of each outcome at row i, until the next use of odds.
+func (d *descent) logProbabilities(f [][]float64, i int) []float64 {
+	d.odds[0] = 0
+	for j, column := range f {
+		d.odds[d.outcome(j)] = column[i]
+	}
+	estimator.LogSoftmax(d.odds)
+	return d.odds
 }

@@ -5,8 +5,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/marginal/marginal/internal/estimator"
 )
 
 // certify judges descents that have stopped by their duality gaps. A gap must be within
@@ -29,7 +27,7 @@ func certify(ctx context.Context, v *view, b *basis, descents []*descent, share 
 		differences := d.dualDifferences()
 		for j, beta := range d.beta {
 			precise = precise || rounding*floats.Norm(beta, 2) > roundingShare ||
-				rounding*floats.Dot(differences[j], differences[j]) > shareOf(d)/10*d.objective()
+				rounding*floats.Dot(differences[j], differences[j]) > shareOf(d)/10*d.objective(d.f)
 		}
 		factors = append(append(factors, d.beta...), differences...)
 		products = append(append(products, d.table()...), d.table()...)
@@ -38,16 +36,21 @@ func certify(ctx context.Context, v *view, b *basis, descents []*descent, share 
 	if precise {
 		err = v.f.AddPrecisely(ctx, products, v.x, v.rows, v.rows, factors)
 	} else {
-		err = v.combineEach(ctx, products, v.rows, factors, false)
+		err = v.combineEach(ctx, products, v.rows, factors)
 	}
 	if err != nil {
 		return err
 	}
 	for _, d := range descents {
 		k := len(d.beta)
-		gap := d.gap(products[:k], factors[k:2*k], products[k:2*k])
+		// The values that the descent has kept can have drifted from Kβ, so they prove nothing.
+		f := products[:k]
+		for j, column := range f {
+			floats.AddConst(d.bias[j], column)
+		}
+		gap := d.gap(f, factors[k:2*k], products[k:2*k])
 		factors, products = factors[2*k:], products[2*k:]
-		d.converged = gap <= shareOf(d)*(d.objective()-gap)
+		d.converged = gap <= shareOf(d)*(d.objective(f)-gap)
 		d.stopped = d.converged || !(gap < d.lastGap/2)
 		d.lastGap, d.tolerance, d.lastNorm = gap, min(d.tolerance, d.lastStep)/10, 0
 	}
@@ -59,10 +62,10 @@ func certify(ctx context.Context, v *view, b *basis, descents []*descent, share 
 // so Q is P mixed with as little of one common distribution as achieves that.
 func (d *descent) dualPoint() func(i int) []float64 {
 	wanted, given := make([]float64, len(d.odds)), make([]float64, len(d.odds))
-	for i, price := range d.prices {
+	for i, cost := range d.costs {
 		d.probabilities(i, 0)
-		floats.AddScaled(given, price, d.odds)
-		wanted[d.truth[i]] += price
+		floats.AddScaled(given, cost, d.odds)
+		wanted[d.truth[i]] += cost
 	}
 	kept, total := 1.0, floats.Sum(wanted)
 	for j := range wanted {
@@ -80,7 +83,7 @@ func (d *descent) dualPoint() func(i int) []float64 {
 // dualDifferences returns β − α for each machine.
 func (d *descent) dualDifferences() [][]float64 {
 	differences, q := d.table(), d.dualPoint()
-	for i := range d.prices {
+	for i := range d.costs {
 		for j, p := range q(i)[d.outcome(0):] {
 			differences[j][i] = d.beta[j][i] + d.residual(i, j, p)
 		}
@@ -88,23 +91,19 @@ func (d *descent) dualDifferences() [][]float64 {
 	return differences
 }
 
-// gap returns the duality gap ½ Σ (β − α)ᵀK(β − α) + C Σ w·KL(Q ‖ P), given Kβ, β − α and
-// K(β − α). P comes from Kβ, and not from the values that the descent has kept.
-func (d *descent) gap(values, differences, differencesAt [][]float64) float64 {
+// gap returns the duality gap ½ Σ (β − α)ᵀK(β − α) + C Σ w·KL(Q ‖ P), given f = Kβ + b,
+// from which P comes, β − α and K(β − α).
+func (d *descent) gap(f, differences, differencesAt [][]float64) float64 {
 	var gap float64
 	for j, difference := range differences {
 		gap += floats.Dot(difference, differencesAt[j]) / 2
 	}
 	logP, q := make([]float64, len(d.odds)), d.dualPoint()
-	for i, price := range d.prices {
-		logP[0] = 0
-		for j, column := range values {
-			logP[d.outcome(j)] = column[i] + d.bias[j]
-		}
-		estimator.LogSoftmax(logP)
+	for i, cost := range d.costs {
+		copy(logP, d.logProbabilities(f, i))
 		for j, p := range q(i) {
 			if p > 0 {
-				gap += price * p * (math.Log(p) - logP[j])
+				gap += cost * p * (math.Log(p) - logP[j])
 			}
 		}
 	}

@@ -185,7 +185,7 @@ func (m *Model) mapRange(ctx context.Context, dst []float64, x gram.Rows, lo, hi
 		return err
 	}
 	n, width := len(m.machines), len(dst)/(hi-lo)
-	w.spare = grown(w.spare, width+2*len(m.odds.b)+len(m.labels))
+	w.spare = array.Resize(w.spare, width+2*len(m.odds.b)+len(m.labels))
 	for i := range hi - lo {
 		values := w.values[i*n:][:n]
 		if !array.Finite(values...) {

@@ -9,14 +9,17 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
+// A regularisation path solves one fold at ascending values of C. The solution at one C is
+// feasible for the next, and is its warm start.
+
 // A trial is what one job of a path has found.
 type trial struct {
 	head             // whose machines lack their support vectors
 	values []float64 // of machine 0 on each held-out row, then of machine 1, and so on
 }
 
-// A walk solves the tasks of a path at each of its values of C.
-type walk struct {
+// A pathSolver solves the tasks of a path at each of its values of C.
+type pathSolver struct {
 	path
 	src      *source
 	store    *store // nil if the solver works on the shared matrix itself
@@ -26,13 +29,13 @@ type walk struct {
 
 // runPath reports the jobs of p, unless ctx is cancelled.
 func (b *batch) runPath(ctx context.Context, src *source, p path) {
-	w := &walk{path: p, src: src}
+	w := &pathSolver{path: p, src: src}
 	for _, j := range p.jobs {
 		w.learners = append(w.learners, b.learners[j])
 	}
 	run := w.solve
-	if w.learners[0].chooser != nil {
-		run = w.choose
+	if w.learners[0].primalLearner != nil {
+		run = w.fitPrimal
 	}
 	if run(ctx) != nil {
 		if ctx.Err() == nil { // One C may have failed the others, so each tries alone.
@@ -51,7 +54,7 @@ func (b *batch) runPath(ctx context.Context, src *source, p path) {
 }
 
 // solve runs the trials of support vector machines.
-func (w *walk) solve(ctx context.Context) (err error) {
+func (w *pathSolver) solve(ctx context.Context) (err error) {
 	for range w.learners {
 		h := head{w.rule, w.labels, make([]Machine, len(w.tasks))}
 		w.trials = append(w.trials, trial{h, make([]float64, len(w.tasks)*len(w.heldOut))})
@@ -66,21 +69,21 @@ func (w *walk) solve(ctx context.Context) (err error) {
 	})
 }
 
-// choose runs the trials of choosers, which share a store.
-func (w *walk) choose(ctx context.Context) error {
-	s, err := w.choiceStore(ctx, w.src, w.heldOut)
+// fitPrimal runs the trials of primal learners, which share a store.
+func (w *pathSolver) fitPrimal(ctx context.Context) error {
+	s, err := w.primalStore(ctx, w.src, w.heldOut)
 	if err != nil {
 		return err
 	}
 	for _, l := range w.learners {
-		h, err := w.plan.choose(ctx, l.chooser, s)
+		h, err := w.plan.fitPrimal(ctx, l.primalLearner, s)
 		if err != nil {
 			return err
 		}
 		n := len(w.heldOut)
 		values := make([]float64, len(h.machines)*n)
 		for j := range h.machines {
-			if err := h.machines[j].trade(ctx, values[j*n:][:n], s.view(1), false); err != nil {
+			if err := h.machines[j].scoreHeldOut(ctx, values[j*n:][:n], s.view(1), false); err != nil {
 				return err
 			}
 		}
@@ -89,8 +92,8 @@ func (w *walk) choose(ctx context.Context) error {
 	return nil
 }
 
-// trade sets values to those of m on the columns of v, and lets go of its support vectors.
-func (m *Machine) trade(ctx context.Context, values []float64, v *view, precise bool) (err error) {
+// scoreHeldOut sets values to those of m on the columns of v, and then frees its support vectors.
+func (m *Machine) scoreHeldOut(ctx context.Context, values []float64, v *view, precise bool) (err error) {
 	for a := range values {
 		values[a] = m.Bias
 	}
@@ -106,7 +109,7 @@ func (m *Machine) trade(ctx context.Context, values []float64, v *view, precise 
 // suitsSharedMatrix reports whether a task has enough of the shared matrix's rows,
 // each once, to be solved in place. The other rows are then variables fixed at 0,
 // whose gradients give their decision values for nothing.
-func (w *walk) suitsSharedMatrix() bool {
+func (w *pathSolver) suitsSharedMatrix() bool {
 	if w.src.shared == nil || !w.src.finished {
 		return false
 	}
@@ -125,7 +128,7 @@ func (w *walk) suitsSharedMatrix() bool {
 	return visits >= len(w.tasks)*len(seen)/4
 }
 
-func (w *walk) layout(t task) layout {
+func (w *pathSolver) layout(t task) layout {
 	if w.store != nil {
 		return w.store.view(t.segments...).layout()
 	}
@@ -136,7 +139,7 @@ func (w *walk) layout(t task) layout {
 	return layout{w.src, *w.src.shared, array.Range[int](0, w.src.x.Len()), rows, rows}
 }
 
-func (w *walk) solveTask(ctx context.Context, d *dual, index int) error {
+func (w *pathSolver) solveTask(ctx context.Context, d *dual, index int) error {
 	t := w.tasks[index]
 	at := w.layout(t)
 	for step, l := range w.learners {
@@ -156,7 +159,7 @@ func (w *walk) solveTask(ctx context.Context, d *dual, index int) error {
 				values[a] = m.Bias + d.Output(row)
 			}
 			m.Support, m.Coefficients = nil, nil
-		} else if err := m.trade(ctx, values, w.store.view(len(w.segments)), d.refined); err != nil {
+		} else if err := m.scoreHeldOut(ctx, values, w.store.view(len(w.segments)), d.refined); err != nil {
 			return err
 		}
 		w.trials[step].machines[index] = m

@@ -147,7 +147,7 @@ func (d *dual) solve(ctx context.Context, l learner, t task, at layout) (Machine
 }
 
 func zeroed[T any](s []T, n int) []T {
-	s = grown(s, n)
+	s = array.Resize(s, n)
 	clear(s)
 	return s
 }

@@ -129,7 +129,6 @@ type workspace struct {
 	strip         []float64 // a few vectors, of a preciseScorer
 	gram          gram.Scratch
 	block, sums   []float32
-	packed        simd.Packed
 	values, spare []float64
 
 	resized marginal.Sparse // rows, at the width of the support vectors
@@ -140,7 +139,7 @@ type workspace struct {
 // evaluate sets w.values to the value of each machine on each row from lo up to hi.
 func (s *scorer) evaluate(ctx context.Context, w *workspace, x gram.Rows, lo, hi int) error {
 	height, n := hi-lo, len(s.biases)
-	w.values = grown(w.values, height*n)
+	w.values = array.Resize(w.values, height*n)
 	if s.precise != nil {
 		for i := 0; i < height && ctx.Err() == nil; i += preciseRows {
 			s.precise.evaluate(w.values[i*n:], w, x, lo+i, min(preciseRows, height-i))
@@ -159,7 +158,7 @@ func (s *scorer) evaluate(ctx context.Context, w *workspace, x gram.Rows, lo, hi
 		}
 		p := &s.panels[i]
 		width := p.vectors.Len()
-		w.block = grown(w.block, height*width)
+		w.block = array.Resize(w.block, height*width)
 		if err := p.vectors.Range(w.block, width, x, lo, hi, 0, width, &w.gram); err != nil {
 			return err
 		}
@@ -179,7 +178,7 @@ func (p *panel) addTerms(w *workspace, height, n int) {
 		}
 		return
 	}
-	w.sums = grown(w.sums, height*count)
+	w.sums = array.Resize(w.sums, height*count)
 	simd.MulPacked(w.sums, count, w.block, width, height, p.packed)
 	for r := range height {
 		sums, values := w.sums[r*count:][:count], w.values[r*n:][:n]

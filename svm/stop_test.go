@@ -84,13 +84,41 @@ func TestTheDualityGapIsSmall(t *testing.T) {
 	}
 }
 
+// Wide rows can be fitted without error, so the objective is tiny beside C times any violation.
+func TestALargeCDoesNotHideAGap(t *testing.T) {
+	const n, c = 40, 1e6
+	x := table(n, 60, func(random *rand.Rand, _, _ int) float64 { return 1 + random.NormFloat64() })
+	classes, values := make([]int, n), make(marginal.Values, n)
+	for i := range n {
+		classes[i], values[i] = i%2, float64(x.Row(i)[0])
+	}
+	for _, k := range []kernel.Kernel{kernel.Linear{}, kernel.Polynomial{Offset: 1}, kernel.RBF{}} {
+		penalty, beta, f := inFloat64(fit(t, svm.Classifier{C: c, Kernel: k}, marginal.Dataset{X: x, Y: marginal.NewClasses(classes)}), x)
+		primal, dual := penalty, -penalty
+		for i, class := range classes {
+			y := float64(2*class - 1)
+			primal, dual = primal+c*max(0, 1-y*f[i]), dual+y*beta[i]
+		}
+		assert.InEpsilon(t, dual, primal, 0.01, "%T", k)
+
+		for _, epsilon := range []float64{0, 0.1} {
+			penalty, beta, f = inFloat64(fit(t, svm.Regressor{C: c, Epsilon: epsilon, Kernel: k}, marginal.Dataset{X: x, Y: values}), x)
+			primal, dual = penalty, -penalty
+			for i, y := range values {
+				primal, dual = primal+c*max(0, math.Abs(y-f[i])-epsilon), dual+y*beta[i]-epsilon*math.Abs(beta[i])
+			}
+			assert.InEpsilon(t, dual, primal, 0.01, "%T, epsilon %g", k, epsilon)
+		}
+	}
+}
+
 func TestASearchOnUnscaledRowsEqualsItsFits(t *testing.T) {
 	data, _ := unscaled(60, 0, 1e4, 0.5)
 	linear := svm.Classifier{Kernel: kernel.Linear{}, Tolerance: 1e-5}
 	requireShared(t, data, jobsOf(t, data, linear))
 }
 
-func TestSwampedKernelValuesEndTrainingAtOnce(t *testing.T) {
+func TestTrainingEndsAtOnceWhereRoundingDominates(t *testing.T) {
 	classes, values := unscaled(200, -9e7, 1e7, 0.3)
 	model, err := svm.Classifier{Kernel: kernel.Linear{}}.Fit(t.Context(), classes)
 	require.ErrorIs(t, err, marginal.ErrNotConverged)

@@ -53,13 +53,13 @@ const (
 	DenseRowShare, DenseFeatureShare = 4, 24
 )
 
-// The SVM solver (internal/smo), tuned likewise.
-const (
-	// Shrinking repays its second matrix from so many variables, and so many free ones.
-	ShrinkVariables, ShrinkFree = 16384, 512
-	// ActiveSetRank is the largest rank at which a step of the active-set method takes a few milliseconds.
-	ActiveSetRank = 256
-)
+// From so many tags, an SVM reads the matrix of a working set from cached rows, if they are cheap
+// or if they are expensive. On 3,000 dense rows that gains 1.5 times at 10 tags and 1.8 at 40.
+const ReuseRowsTags, ReuseExpensiveRowsTags = 16, 4
+
+// ActiveSetRank is the largest rank of a kernel matrix for which internal/smo uses its active-set
+// method. A step then takes a few milliseconds, by a count of its operations.
+const ActiveSetRank = 256
 
 // RadixSortLength is the length above which metrics sorts scores by radix, not by comparison. It is an estimate.
 const RadixSortLength = 256

@@ -52,7 +52,10 @@ func (b *block) place(a int, beta float64) {
 
 func (b *block) row(a int) []float32 { return b.k[a*b.stride:][:len(b.slope)] }
 
-// optimise is the SMO of Fan, Chen and Lin (2005). It returns the pairs updated.
+// optimise is sequential minimal optimisation, with the second-order selection of Fan, Chen
+// and Lin (2005). Σβ is fixed, so the least move raises one variable and lowers another. Each
+// step takes the i with the steepest slope and the j that gains most with it, and goes to the
+// minimum along that line, as far as the bounds allow. It returns the pairs updated.
 func (b *block) optimise(tolerance float32, limit int) int {
 	const leastCurvature = 1e-12
 	i := simd.PairStep(b.slope, b.half, b.half, b.up, 0)

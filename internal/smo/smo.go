@@ -7,18 +7,19 @@
 // hundreds of variables that violate the optimality conditions, improves them by
 // sequential minimal optimisation on their own small matrix, and then updates the
 // whole gradient from the rows of those that moved. Only the small problem is in
-// float32, so the gradient by which the solver stops does not drift. A large
-// problem also sets aside the variables that have settled at a bound.
+// float32, so the gradient by which the solver stops does not drift.
 //
-// K itself is rounded to float32. Where that could show in Kβ, the solution is checked
-// and refined against K in float64. If K has a low rank, an active-set method does
-// that, and also finishes what is too ill-conditioned for SMO.
+// It stops on the largest violation of the KKT conditions and on the duality gap. K itself
+// is rounded to float32. Where that could show in either, the solution is checked and
+// refined against K in float64. If K has a low rank, an active-set method does that, and
+// also finishes what is too ill-conditioned for SMO.
 package smo
 
 import (
 	"context"
 	"math"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -28,12 +29,6 @@ type Matrix interface {
 	Block(ctx context.Context, dst []float32, stride int, set []int) error
 	// AddRows adds Σ factors[a]·K[rows[a]] to sum. The rows ascend.
 	AddRows(ctx context.Context, sum []float64, rows []int, factors []float64) error
-}
-
-// A Keeper is a Matrix that keeps the rows which it computes.
-type Keeper interface {
-	// Settle says that a variable has reached a bound, so that its row may be needed only once more.
-	Settle(i int)
 }
 
 // A Precise is a K in float64.
@@ -80,30 +75,27 @@ type Solver struct {
 	rise, fall []float64
 	diagonal   []float32 // of K, for the variables that have been in a working set
 
-	chooser
+	slack, tubeSlack float64 // by which Target and Epsilon are moved; see [Solver.setSlack]
+	unitError        float64 // the typical error in g, as a share of its magnitude
+
+	workingSet
 	block
-	active []int
-	band   float64 // of gradients about the bias, outside which a variable is settled
-	moved  []int
-	steps  []float64
+	moved []int
+	steps []float64
 }
 
 // Reset starts on p, which it keeps and may change.
 func (s *Solver) Reset(ctx context.Context, k Matrix, p Problem) error {
-	s.hold(k, p)
+	n := len(p.Target)
+	s.Problem, s.matrix = p, k
+	s.Beta, s.g, s.rise, s.fall = zeros(s.Beta, n), zeros(s.g, n), zeros(s.rise, n), zeros(s.fall, n)
+	s.diagonal = zeros(s.diagonal, n)
 	copy(s.g, p.Target)
 	s.moved, s.steps = s.moved[:0], s.steps[:0]
 	for i, beta := range p.Start {
 		s.move(i, beta)
 	}
 	return k.AddRows(ctx, s.g, s.moved, s.steps)
-}
-
-func (s *Solver) hold(k Matrix, p Problem) {
-	n := len(p.Target)
-	s.Problem, s.matrix = p, k
-	s.Beta, s.g, s.rise, s.fall = zeros(s.Beta, n), zeros(s.g, n), zeros(s.rise, n), zeros(s.fall, n)
-	s.diagonal = zeros(s.diagonal, n)
 }
 
 // Widen multiplies the bounds by a finite ratio of at least 1, for a warm start.
@@ -127,9 +119,6 @@ func (s *Solver) Output(i int) float64 { return s.Target[i] - s.g[i] }
 
 // round improves one working set and brings the gradient up to date.
 func (s *Solver) round(ctx context.Context, top, bottom, tolerance float64, budget int) (int, error) {
-	if set := s.unsettled(top, bottom); set != nil {
-		return s.shrunkRound(ctx, set, tolerance, budget)
-	}
 	complete, err := s.prepare(ctx, top, bottom)
 	if err != nil {
 		return 0, err
@@ -147,13 +136,6 @@ func (s *Solver) round(ctx context.Context, top, bottom, tolerance float64, budg
 	}
 	if complete {
 		return iterations, Whole{s.k, s.stride}.AddRows(ctx, s.g, s.moved, s.steps)
-	}
-	if keeper, ok := s.matrix.(Keeper); ok {
-		for _, i := range s.moved {
-			if !s.free(i) {
-				keeper.Settle(i)
-			}
-		}
 	}
 	return iterations, s.matrix.AddRows(ctx, s.g, s.moved, s.steps)
 }
@@ -190,7 +172,7 @@ func (s *Solver) prepare(ctx context.Context, top, bottom float64) (complete boo
 	return complete, s.matrix.Block(ctx, s.k, s.stride, s.set)
 }
 
-// move sets a variable, and notes what the gradient is owed.
+// move sets a variable, and records the step for the next update of the gradient.
 func (s *Solver) move(i int, beta float64) {
 	if beta != s.Beta[i] {
 		s.moved, s.steps = append(s.moved, i), append(s.steps, s.Beta[i]-beta)
@@ -271,9 +253,7 @@ func (s *Solver) objectiveTerms() (quadratic, linear float64) {
 
 // zeros returns n zeros, in the memory of s if they fit.
 func zeros[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
-	}
-	clear(s[:n])
-	return s[:n]
+	s = array.Resize(s, n)
+	clear(s)
+	return s
 }

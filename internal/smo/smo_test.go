@@ -3,7 +3,6 @@ package smo
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -65,24 +64,5 @@ func TestEveryRouteClosesTheDualityGap(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-func TestKeepSelectsTheGreatest(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for n := 2; n < 60; n++ {
-		all, values := make(leaders, n), make([]float64, n)
-		for i := range all {
-			values[i] = float64(random.IntN(9))
-			all[i] = leader{values[i], i}
-		}
-		slices.Sort(values)
-		kept, floor := all.keep(n / 2)
-		var got []float64
-		for _, l := range kept {
-			got = append(got, l.value)
-		}
-		require.ElementsMatch(t, values[n-n/2:], got)
-		require.InDelta(t, slices.Min(got), floor, 0)
 	}
 }

@@ -31,28 +31,8 @@ func (w Whole) Gather(dst []float32, stride int, rows, columns []int) {
 
 // Block implements [Matrix].
 func (w Whole) Block(_ context.Context, dst []float32, stride int, set []int) error {
-	for a := range set {
-		w.Gather(dst[a*stride+a:], stride, set[a:a+1], set[a:])
-	}
-	Mirror(dst, stride, len(set))
+	w.Gather(dst, stride, set, set)
 	return nil
-}
-
-// Mirror copies the upper triangle of a matrix of n rows to the lower. Most values of a
-// block cost a cache miss, so it pays to fetch only half.
-func Mirror(k []float32, stride, n int) {
-	const band = 16
-	for lo := 0; lo < n; lo += band {
-		hi := min(lo+band, n)
-		for a := lo; a < hi; a++ {
-			for b := lo; b < a; b++ {
-				k[a*stride+b] = k[b*stride+a]
-			}
-		}
-		if hi < n {
-			simd.Transpose(k[hi*stride+lo:], stride, k[lo*stride+hi:], stride, hi-lo, n-hi)
-		}
-	}
 }
 
 // AddRows implements [Matrix].

@@ -1,6 +1,10 @@
 package smo
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/marginal/marginal/internal/array"
+)
 
 // largestSet keeps the matrix of a working set to 16 MiB.
 const largestSet = 2048
@@ -29,12 +33,14 @@ func (s *Solver) workingSetSize() int {
 	return max(size, min(Stride(2*free), largestSet, n/4))
 }
 
-// A chooser holds the working set.
-type chooser struct {
-	set     []int // ascending
-	byAge   []int // the same, newest first
-	member  []bool
-	leaders leaders
+// A workingSet is the variables that a round improves.
+type workingSet struct {
+	set    []int // ascending
+	byAge  []int // the same, newest first
+	member []bool
+
+	keys       []float64 // the negated violations of
+	candidates []int
 }
 
 // choose keeps the newest free variables of the last set, up to half of size, which
@@ -50,62 +56,33 @@ func (s *Solver) choose(size int, top, bottom float64) {
 		}
 	}
 	s.byAge = s.byAge[:0]
-	s.enlist((size-len(kept))/2, 1, s.rise, bottom)
-	s.enlist(size-len(kept)-len(s.byAge), -1, s.fall, -top)
+	s.addViolators((size-len(kept))/2, 1, s.rise, bottom)
+	s.addViolators(size-len(kept)-len(s.byAge), -1, s.fall, -top)
 	s.byAge = append(s.byAge, kept...)
 	s.set = append(s.set[:0], s.byAge...)
 	slices.Sort(s.set)
 }
 
-// enlist adds up to count new members with the greatest sign·g + slopes above floor.
-func (s *Solver) enlist(count int, sign float64, slopes []float64, floor float64) {
-	best, slopes := s.leaders[:0], slopes[:len(s.g)]
+// addViolators adds up to count new members with the greatest sign·g + slopes above floor.
+func (s *Solver) addViolators(count int, sign float64, slopes []float64, floor float64) {
+	keys, candidates, slopes := s.keys[:0], s.candidates[:0], slopes[:len(s.g)]
+	keepBest := func() float64 {
+		array.Select(keys, candidates, count-1)
+		keys, candidates = keys[:count], candidates[:count]
+		return -keys[count-1]
+	}
 	for i, g := range s.g {
 		if v := sign*g + slopes[i]; v > floor && !s.member[i] {
-			if best = append(best, leader{v, i}); len(best) == 3*count {
-				best, floor = best.keep(count)
+			if keys, candidates = append(keys, -v), append(candidates, i); len(keys) == 3*count {
+				floor = keepBest()
 			}
 		}
 	}
-	if len(best) > count {
-		best, _ = best.keep(count)
+	if len(keys) > count {
+		keepBest()
 	}
-	for _, l := range best {
-		s.member[l.index], s.byAge = true, append(s.byAge, l.index)
+	for _, i := range candidates {
+		s.member[i], s.byAge = true, append(s.byAge, i)
 	}
-	s.leaders = best
-}
-
-type leader struct {
-	value float64
-	index int
-}
-
-type leaders []leader
-
-// keep returns the count greatest and the least value among them, by Hoare's selection.
-func (l leaders) keep(count int) (leaders, float64) {
-	last := count - 1
-	for lo, hi := 0, len(l)-1; lo < hi; {
-		pivot, i, j := l[last].value, lo, hi
-		for i <= j {
-			for l[i].value > pivot {
-				i++
-			}
-			for l[j].value < pivot {
-				j--
-			}
-			if i <= j {
-				l[i], l[j] = l[j], l[i]
-				i, j = i+1, j-1
-			}
-		}
-		if j < last {
-			lo = i
-		}
-		if last < i {
-			hi = j
-		}
-	}
-	return l[:count], l[last].value
+	s.keys, s.candidates = keys, candidates
 }

@@ -59,7 +59,7 @@ func sameKernel(a, b learner) bool { return reflect.DeepEqual(a.kernel, b.kernel
 
 // samePlan allows for class weights, which cannot be compared with ==.
 func samePlan(a, b learner) bool {
-	return (a.chooser == nil) == (b.chooser == nil) && reflect.DeepEqual(a.formulation, b.formulation)
+	return (a.primalLearner == nil) == (b.primalLearner == nil) && reflect.DeepEqual(a.formulation, b.formulation)
 }
 
 // A batch is jobs on one Dataset.
@@ -121,7 +121,7 @@ func (b *batch) paths(ctx context.Context, fold []int) []path {
 	if err != nil {
 		return nil // cancelled
 	}
-	rows := weighty(b.data, split.Train)
+	rows := withWeight(b.data, split.Train)
 	fold = slices.DeleteFunc(slices.Clone(fold), func(j int) bool {
 		err := b.learners[j].check()
 		if err != nil {
@@ -230,7 +230,7 @@ func (b *batch) worthSharing(paths []path, n int) bool {
 		if len(p.segments) == 1 {
 			fits *= len(p.tasks)
 		}
-		if _, ok := b.learners[p.jobs[0]].chooser.(Logistic); ok {
+		if _, ok := b.learners[p.jobs[0]].primalLearner.(Logistic); ok {
 			fits = 3
 		}
 		values += float64(rows) * float64(rows+len(p.heldOut)) * float64(min(fits, 3)) / 3

@@ -4,11 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/lapack64"
-	"gonum.org/v1/gonum/mat"
 
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -23,15 +21,16 @@ type member struct {
 	k                  []float64 // against the earlier members and itself
 }
 
-// A face is the variables that move together.
+// A face is the free variables, which span a face of the feasible box.
 type face []member
 
-// pivot is [Solver.descend] by a primal active-set method in float64.
+// activeSet is [Solver.descend] by a primal active-set method in float64.
 // Each step adds the pair that violates optimality most to the free variables, and takes
 // Newton steps on them all. Unlike those of SMO, the steps do not grow in number with the
 // condition of K, and at most Rank + 1 variables stay free.
-func (s *Solver) pivot(ctx context.Context, r *Result, tolerance float64, maxIterations int) error {
+func (s *Solver) activeSet(ctx context.Context, r *Result, tolerance float64, maxIterations int) error {
 	var f face
+	var hessian linalg.Symmetric
 	for range 100 + 10*len(s.Beta) {
 		up, down := s.worstPair()
 		at := s.status(s.g[up]+s.rise[up], s.g[down]-s.fall[down])
@@ -49,7 +48,7 @@ func (s *Solver) pivot(ctx context.Context, r *Result, tolerance float64, maxIte
 			}
 		}
 		var ended face
-		f, ended = f.minimise()
+		f, ended = f.minimise(ctx, &hessian)
 		ended = append(ended, f...)
 		slices.SortFunc(ended, func(a, b member) int { return a.index - b.index })
 		s.moved, s.steps = s.moved[:0], s.steps[:0]
@@ -57,7 +56,7 @@ func (s *Solver) pivot(ctx context.Context, r *Result, tolerance float64, maxIte
 			s.move(m.index, m.beta)
 		}
 		if len(s.moved) == 0 {
-			break
+			return ctx.Err()
 		}
 		r.Iterations = min(r.Iterations+len(ended)/2, maxIterations)
 		if err := s.Precise.AddRows(ctx, s.g, s.moved, s.steps); err != nil {
@@ -111,9 +110,9 @@ func (f face) without(a int) face {
 }
 
 // minimise takes Newton steps, and drops each member that cuts one short at its bound.
-func (f face) minimise() (free, dropped face) {
+func (f face) minimise(ctx context.Context, hessian *linalg.Symmetric) (free, dropped face) {
 	for len(f) > 1 {
-		direction := f.newton()
+		direction := f.newton(ctx, hessian)
 		if direction == nil {
 			break
 		}
@@ -152,26 +151,27 @@ func (f face) minimise() (free, dropped face) {
 }
 
 // newton returns the step to the minimum without bounds, in which member 0 makes up for
-// the others, or nil if K is not positive semi-definite. A ridge of the size of rounding
+// the others, or nil if ctx is cancelled. A ridge of the size of rounding
 // turns a direction without curvature into a long step.
-func (f face) newton() []float64 {
+func (f face) newton(ctx context.Context, hessian *linalg.Symmetric) []float64 {
 	n, ridge := len(f)-1, 0x1p-200
 	for a := range f {
 		ridge += 0x1p-50 * f.at(a, a)
 	}
-	hessian, direction := mat.NewSymDense(n, nil), make([]float64, n+1)
+	hessian.Reset(n)
+	direction := make([]float64, n+1)
 	for a := 1; a <= n; a++ {
 		direction[a] = f[a].slope - f[0].slope
-		for b := 1; b <= a; b++ {
-			hessian.SetSym(a-1, b-1, f.at(a, b)-f.at(a, 0)-f.at(b, 0)+f.at(0, 0))
+		row := hessian.Row(a - 1)
+		for b := a; b <= n; b++ {
+			row[b-1] = f.at(a, b) - f.at(a, 0) - f.at(b, 0) + f.at(0, 0)
 		}
-		hessian.SetSym(a-1, a-1, hessian.At(a-1, a-1)+ridge)
+		row[a-1] += ridge
 	}
-	factor, ok := lapack64.Potrf(hessian.RawSymmetric())
-	if !ok {
+	if hessian.Factorise(ctx) != nil {
 		return nil
 	}
-	lapack64.Potrs(factor, blas64.General{Rows: n, Cols: 1, Stride: 1, Data: direction[1:]})
+	hessian.Solve(direction[1:])
 	direction[0] = -floats.Sum(direction)
 	return direction
 }

@@ -19,21 +19,20 @@ const tileWidth, batchHeight = 1024, 96
 // pair with that class. It is safe for concurrent use.
 type store struct {
 	*source
-	segments [][]*tile
-	cache    *cache
-	dear     bool
+	segments  [][]*tile
+	cache     *cache
+	expensive bool // computing a value takes longer than storing it
 	// reuseRows says that most rows will be needed sooner or later, so that the
 	// matrix of a working set is best read from them.
 	reuseRows bool
-	lone      bool // it serves one machine, once
 }
 
 // A tile is consecutive columns of a segment.
 type tile struct {
-	columns  []int // rows of the input
-	prepared *gram.Columns
-	slots    map[int]*slot // by row
-	toll     *toll
+	columns   []int // rows of the input
+	prepared  *gram.Columns
+	slots     map[int]*slot // by row
+	admission *admission
 }
 
 // newStore prepares the segments, which list rows of the source's input.
@@ -45,16 +44,12 @@ func newStore(ctx context.Context, src *source, segments [][]int) (*store, error
 		}
 	}
 	s := &store{source: src, cache: newCache(work.Memory(ctx), width)}
-	return s, s.addSegments(ctx, segments)
-}
-
-func (s *store) addSegments(ctx context.Context, segments [][]int) error {
 	var tiles []*tile
-	entry := &toll{computed: make([]int, s.x.Len())}
+	policy := &admission{computed: make([]int, s.x.Len())}
 	for _, rows := range segments {
 		first := len(tiles)
-		for _, columns := range evenChunks(rows, s.cache.width) {
-			tiles = append(tiles, &tile{columns: columns, slots: map[int]*slot{}, toll: entry})
+		for _, columns := range evenChunks(rows, width) {
+			tiles = append(tiles, &tile{columns: columns, slots: map[int]*slot{}, admission: policy})
 		}
 		s.segments = append(s.segments, tiles[first:])
 	}
@@ -62,16 +57,16 @@ func (s *store) addSegments(ctx context.Context, segments [][]int) error {
 		tiles[i].prepared = s.prepare(tiles[i].columns)
 		return nil
 	}); err != nil {
-		return err
+		return nil, err
 	}
 	cost, columns := 1, 0
 	for _, t := range tiles {
 		cost, columns = max(cost, s.cost(t)), columns+len(t.columns)
 	}
 	// A row is cached only once computing it has cost as much as writing it to fresh memory.
-	dearValue := simd.MultiplyAdds(simd.FreshValueCost)
-	s.dear, entry.due = cost >= dearValue, (dearValue-1)/cost*columns
-	return nil
+	writeCost := simd.MultiplyAdds(simd.FreshValueCost)
+	s.expensive, policy.threshold = cost >= writeCost, (writeCost-1)/cost*columns
+	return s, nil
 }
 
 // evenChunks cuts rows into the fewest runs of at most limit, about equally long.
@@ -86,7 +81,7 @@ func evenChunks(rows []int, limit int) [][]int {
 
 // A reader is the working space of one goroutine in [store.visit].
 type reader struct {
-	loan
+	lease
 	gram   gram.Scratch
 	block  []float32
 	pieces [][]float32
@@ -98,19 +93,19 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 // order: pieces[a] belongs to rows[first+a], and is valid until use returns.
 func (s *store) visit(ctx context.Context, t *tile, rows []int, use func(first int, pieces [][]float32)) error {
 	r, _ := readers.Get().(*reader)
-	defer r.release()
+	defer r.recycle()
 	stride := smo.Stride(len(t.columns))
 	for first := 0; first < len(rows); first += len(r.hits) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		s.cache.borrow(&r.loan, t, rows[first:], batchHeight)
-		r.block = grown(r.block, len(r.missing)*stride)
+		s.cache.acquire(&r.lease, t, rows[first:], batchHeight)
+		r.block = array.Resize(r.block, len(r.missing)*stride)
 		err := s.fill(r.block, stride, r.missing, t, &r.gram)
 		if err == nil {
 			use(first, r.collect(stride, len(t.columns)))
 		}
-		s.cache.repay(&r.loan, t, err == nil)
+		s.cache.release(&r.lease, t, err == nil)
 		if err != nil {
 			return err
 		}
@@ -128,28 +123,20 @@ func (r *reader) collect(stride, width int) [][]float32 {
 			continue
 		}
 		piece := r.block[fresh*stride:][:width]
-		if blank := r.blanks[fresh]; blank != nil {
-			copy(blank.values, piece)
+		if reserved := r.reserved[fresh]; reserved != nil {
+			copy(reserved.values, piece)
 		}
 		r.pieces, fresh = append(r.pieces, piece), fresh+1
 	}
 	return r.pieces
 }
 
-// release returns r to the pool, where it must not keep the cache alive.
-func (r *reader) release() {
+// recycle returns r to the pool, where it must not keep the cache alive.
+func (r *reader) recycle() {
 	clear(r.hits[:cap(r.hits)])
-	clear(r.blanks[:cap(r.blanks)])
+	clear(r.reserved[:cap(r.reserved)])
 	clear(r.pieces[:cap(r.pieces)])
 	readers.Put(r)
-}
-
-// grown returns n elements of any value, in the memory of s if they fit.
-func grown[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
-	}
-	return s[:n]
 }
 
 // A view is the kernel matrix among the rows of some segments, as an [smo.Matrix].
@@ -199,26 +186,24 @@ func (v *view) Block(ctx context.Context, dst []float32, stride int, set []int) 
 			return err
 		}
 	}
-	smo.Mirror(dst, stride, len(set))
+	mirror(dst, stride, len(set))
 	return nil
 }
 
-// Restrict implements [smo.Restricter]. The part takes its slots from the same cache.
-func (v *view) Restrict(ctx context.Context, set []int) (smo.Matrix, func(), error) {
-	part := &store{source: v.source, cache: v.cache}
-	if err := part.addSegments(ctx, [][]int{array.Pick(v.rows, set)}); err != nil {
-		return nil, nil, err
-	}
-	return part.view(0), func() { v.cache.forget(part.segments[0]) }, nil
-}
-
-// Settle implements [smo.Keeper]. A new row that would be cached at once waits until its second use.
-func (v *view) Settle(place int) {
-	if !v.lone || !v.dear {
-		return
-	}
-	if computed := &v.tiles[0].toll.computed[v.rows[place]]; *computed == 0 {
-		*computed = -len(v.rows)
+// mirror copies the upper triangle of a matrix of n rows to the lower. Most values of a
+// block cost a cache miss, so it pays to fetch only half.
+func mirror(k []float32, stride, n int) {
+	const band = 16
+	for lo := 0; lo < n; lo += band {
+		hi := min(lo+band, n)
+		for a := lo; a < hi; a++ {
+			for b := lo; b < a; b++ {
+				k[a*stride+b] = k[b*stride+a]
+			}
+		}
+		if hi < n {
+			simd.Transpose(k[hi*stride+lo:], stride, k[lo*stride+hi:], stride, hi-lo, n-hi)
+		}
 	}
 }
 
