@@ -21,7 +21,7 @@ func (f *fitting) fitHead(ctx context.Context) (head, error) {
 		tables[v] = table[:len(f.heldOut)*len(f.labels)]
 		curves, err := f.fitCurves(ctx, &h, f.coverage[v], table)
 		if err != nil {
-			return h, s.blame(estimator.WithoutModel(err))
+			return h, s.wrap(estimator.WithoutModel(err))
 		}
 		h.members = append(h.members, Member{View: s.name, Curves: curves})
 	}

@@ -12,7 +12,7 @@
 //
 // The trainers take classes or tags, and any input that their learners take.
 // Curves and weights are learnt from scores of held-out rows, in inner folds that
-// never part a group or a graph. The learner is then fitted to all the rows.
+// never split a group or a graph. The learner is then fitted to all the rows.
 //
 // The scores of a [Model] are log-odds, so they still rank where probabilities
 // round to 0 or 1. Every fitted curve rises strictly: a tag, or one of two classes, is

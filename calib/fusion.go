@@ -11,8 +11,8 @@ import (
 // does, and combines their probabilities.
 //
 // By default it takes their weighted geometric mean, which averages log-odds, and
-// sharpens it, since views that agree know more than each does alone. The weights
-// and the sharpness minimise the log loss of the cross-validated probabilities,
+// raises it to a power, since views that agree are surer than each is alone. The weights
+// and the power minimise the log loss of the cross-validated probabilities,
 // which needs no further fits.
 //
 // A learner is trained on the rows that have its view. A row is scored by the views
@@ -23,7 +23,7 @@ type Fusion struct {
 	Learners []marginal.Trainer
 
 	// Mean takes the plain mean of the probabilities, in place of learning weights.
-	// It is less sure than it could be where the views agree.
+	// It is underconfident where the views agree.
 	Mean bool
 	// Weights, if not nil, gives each view's weight in that mean, and implies Mean.
 	Weights []float64
@@ -33,8 +33,8 @@ type Fusion struct {
 	Prior    Prior       // optional; corrects the combined probabilities
 }
 
-func (f Fusion) recipe() recipe {
-	return recipe{
+func (f Fusion) config() config {
+	return config{
 		learners: f.Learners, split: f.Split, prior: f.Prior, isotonic: f.Isotonic,
 		fused: true, weights: f.Weights, learnWeights: !f.Mean && f.Weights == nil,
 	}
@@ -42,7 +42,7 @@ func (f Fusion) recipe() recipe {
 
 // Fit returns the fused model, as [Platt.Fit] does.
 func (f Fusion) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
-	return f.recipe().fit(ctx, data)
+	return f.config().fit(ctx, data)
 }
 
 // Train implements [marginal.Trainer]. The predictor is a [*RowModel] if every view
@@ -52,7 +52,7 @@ func (f Fusion) Train(ctx context.Context, data marginal.Dataset) (marginal.Pred
 }
 
 // SharesWith implements [marginal.Sharer]. It accepts any trainer of this package.
-func (Fusion) SharesWith(other marginal.Trainer) bool { return hasRecipe(other) }
+func (Fusion) SharesWith(other marginal.Trainer) bool { return hasConfig(other) }
 
 // RunBatch implements [marginal.Sharer]. For each view, it passes the inner and
 // outer fits of all the jobs to [marginal.RunJobs] at once.

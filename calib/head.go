@@ -8,9 +8,9 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// tilt times asinh z joins the log-probability of a class whose log-odds are z.
+// tieBreak times asinh z joins the log-probability of a class whose log-odds are z.
 // It orders classes whose probabilities against the rest all round to 1.
-const tilt = 1e-10
+const tieBreak = 1e-10
 
 // A head turns the scores of learners into log-odds. It does not use the members' Base.
 type head struct {
@@ -20,8 +20,8 @@ type head struct {
 	shares  []float64 // of each label in training
 	shifts  []float64 // for a changed prior; may be nil
 
-	geometric bool    // the members are pooled by multiply, and not by average
-	boost     float64 // of multiply
+	geometric bool    // the members are pooled by logPool, and not by linearPool
+	boost     float64 // the log-exponent of logPool
 }
 
 func (h *head) twoClasses() bool { return h.classes && len(h.labels) == 2 }
@@ -59,7 +59,7 @@ func (h *head) calibrate(scores []float64, curves []Curve) {
 	for j, curve := range curves {
 		z := curve.LogOdds(scores[j])
 		if h.classes {
-			z = logLogistic(z) + tilt*math.Asinh(z)
+			z = logLogistic(z) + tieBreak*math.Asinh(z)
 		}
 		scores[j] = z
 	}
@@ -92,9 +92,9 @@ func (h *head) combine(dst, scores []float64) {
 		for v := range h.members {
 			h.toEvidence(scores[v*width:][:width], v, certainty)
 		}
-		h.multiply(dst, scores)
+		h.logPool(dst, scores)
 	case present > 1:
-		h.average(dst, scores)
+		h.linearPool(dst, scores)
 	}
 	for j, shift := range h.shifts {
 		if h.classes {
@@ -109,10 +109,10 @@ func (h *head) combine(dst, scores []float64) {
 
 // predict combines a table of scores from each member.
 func (h *head) predict(ctx context.Context, tables [][]float64) (*marginal.Prediction, error) {
-	const scoresATask = 4096
+	const scoresPerTask = 4096
 	width := len(h.labels)
 	logOdds, probs := make([]float64, len(tables[0])), make([]float64, len(tables[0]))
-	err := work.Ranges(ctx, len(logOdds)/width, scoresATask/width+1, func(lo, hi int) error {
+	err := work.Ranges(ctx, len(logOdds)/width, scoresPerTask/width+1, func(lo, hi int) error {
 		scores := make([]float64, len(tables)*width)
 		for at := lo * width; at < hi*width; at += width {
 			for v, table := range tables {

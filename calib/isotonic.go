@@ -42,7 +42,7 @@ func (s *sample) polyline(ctx context.Context) (*Polyline, error) {
 	}
 	c := &Polyline{}
 	_, c.radius = s.extent()
-	ofPositive, ofNegative := s.doubts()
+	ofPositive, ofNegative := s.smoothing()
 	steps := poolViolators(s.points)
 	heights := make([]float64, len(steps))
 	for k, st := range steps {
@@ -109,7 +109,8 @@ func (s step) joined(next step) step {
 	return step{s.lo, next.hi, s.mean + next.weight/weight*(next.mean-s.mean), weight}
 }
 
-// poolViolators returns the isotonic regression of sorted points.
+// poolViolators returns the isotonic regression of sorted points, by pool-adjacent-violators:
+// each point starts a step, which is merged with those before it while it is no higher.
 func poolViolators(points []point) []step {
 	const level = 1 + 1e-12 // steps whose heights differ by rounding alone are one
 	var steps []step

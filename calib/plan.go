@@ -84,7 +84,7 @@ func (p *plan) cover(ctx context.Context, s source) (coverage, error) {
 		c.inSample = c.inSample || !lacked && c.rare[j]
 	}
 	if !slices.Contains(c.rare, false) && !slices.Contains(p.lacking(s, p.train, 2), false) {
-		return c, s.blame(errTooRare)
+		return c, s.wrap(errTooRare)
 	}
 	return c, nil
 }

@@ -24,15 +24,15 @@ type Platt struct {
 	Prior Prior       // optional
 }
 
-func (p Platt) recipe() recipe {
-	return recipe{learners: []marginal.Trainer{p.Base}, split: p.Split, prior: p.Prior}
+func (p Platt) config() config {
+	return config{learners: []marginal.Trainer{p.Base}, split: p.Split, prior: p.Prior}
 }
 
 // Fit returns the calibrated model. If a fit of Base reports
 // [marginal.ErrNotConverged], so does Fit, along with the model.
 // Progress is reported as the task "calibration", in fits.
 func (p Platt) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
-	return p.recipe().fit(ctx, data)
+	return p.config().fit(ctx, data)
 }
 
 // Train implements [marginal.Trainer]. The predictor is a [*RowModel] if Base gives
@@ -42,7 +42,7 @@ func (p Platt) Train(ctx context.Context, data marginal.Dataset) (marginal.Predi
 }
 
 // SharesWith implements [marginal.Sharer]. It accepts any trainer of this package.
-func (Platt) SharesWith(other marginal.Trainer) bool { return hasRecipe(other) }
+func (Platt) SharesWith(other marginal.Trainer) bool { return hasConfig(other) }
 
 // RunBatch implements [marginal.Sharer]. It passes the inner and outer fits of all
 // the jobs to [marginal.RunJobs] at once.
@@ -58,15 +58,15 @@ type Isotonic struct {
 	Prior Prior       // optional
 }
 
-func (s Isotonic) recipe() recipe {
-	r := Platt(s).recipe()
+func (s Isotonic) config() config {
+	r := Platt(s).config()
 	r.isotonic = true
 	return r
 }
 
 // Fit returns the calibrated model, as [Platt.Fit] does.
 func (s Isotonic) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
-	return s.recipe().fit(ctx, data)
+	return s.config().fit(ctx, data)
 }
 
 // Train implements [marginal.Trainer], as [Platt.Train] does.
@@ -75,7 +75,7 @@ func (s Isotonic) Train(ctx context.Context, data marginal.Dataset) (marginal.Pr
 }
 
 // SharesWith implements [marginal.Sharer]. It accepts any trainer of this package.
-func (Isotonic) SharesWith(other marginal.Trainer) bool { return hasRecipe(other) }
+func (Isotonic) SharesWith(other marginal.Trainer) bool { return hasConfig(other) }
 
 // RunBatch implements [marginal.Sharer], as [Platt.RunBatch] does.
 func (Isotonic) RunBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, done marginal.JobDone) error {

@@ -2,12 +2,15 @@ package calib
 
 import "math"
 
+// Opinion pools combine the members' probabilities. The linear pool is their weighted mean. The
+// logarithmic pool (Heskes, 1998) is their weighted geometric mean, here with a learnt exponent.
+//
 // The functions of this file take a number for each label from the first member,
 // then from the second, and so on. Those of a missing member begin with NaN.
 
-// average sets dst to ln Σ w·P − ln Σ w·(1 − P) over the members that are present.
+// linearPool sets dst to ln Σ w·P − ln Σ w·(1 − P) over the members that are present.
 // Both sums are kept as logarithms, so that neither rounds to 0.
-func (h *head) average(dst, logOdds []float64) {
+func (h *head) linearPool(dst, logOdds []float64) {
 	width := len(dst)
 	for j := range dst {
 		yes, no := math.Inf(-1), math.Inf(-1)
@@ -66,10 +69,10 @@ func (h *head) spread(evidence []float64) (present, spread float64) {
 	return present, 1 - squares/present/present
 }
 
-// multiply sets dst to the log-odds that follow from the prior and the weighted mean
+// logPool sets dst to the log-odds that follow from the prior and the weighted mean
 // of the evidence. That mean is multiplied by exp(boost·spread), because members
-// that err apart know more together than any does alone. One alone gains nothing.
-func (h *head) multiply(dst, evidence []float64) {
+// with independent errors are surer together than any is alone. For one member it is 1.
+func (h *head) logPool(dst, evidence []float64) {
 	present, spread := h.spread(evidence)
 	scale := math.Exp(h.boost*spread) / present
 	for j := range dst {

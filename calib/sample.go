@@ -42,9 +42,9 @@ func (s *sample) add(score float64, mark marginal.Mark, weight float64) {
 
 func (s *sample) hasBoth() bool { return s.positive > 0 && s.negative > 0 }
 
-// doubts returns what Platt takes off the target 1 of a positive, 1/(N₊ + 2), and
+// smoothing returns what Platt takes off the target 1 of a positive, 1/(N₊ + 2), and
 // adds to the 0 of a negative, 1/(N₋ + 2), so that no finite sample gives certainty.
-func (s *sample) doubts() (ofPositive, ofNegative float64) {
+func (s *sample) smoothing() (ofPositive, ofNegative float64) {
 	return 1 / (s.positive + 2), 1 / (s.negative + 2)
 }
 

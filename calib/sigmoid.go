@@ -55,10 +55,10 @@ func FitSigmoid(ctx context.Context, scores []float64, truth []marginal.Mark, we
 }
 
 func (s *sample) sigmoid(ctx context.Context) (Sigmoid, error) {
-	ofPositive, ofNegative := s.doubts()
+	ofPositive, ofNegative := s.smoothing()
 	l := s.likelihood(ofNegative, 1-ofPositive)
 	start := line{offset: math.Log(s.positive+1) - math.Log(s.negative+1)}
-	best, err := l.maximise(ctx, l.headStart(ctx, start), true)
+	best, err := l.maximise(ctx, start, true)
 	if err == nil && best.slope < leastRise {
 		start.slope = leastRise
 		best, err = l.maximise(ctx, start, false)
@@ -142,25 +142,6 @@ func (e expansion) newtonStep(freeSlope bool) (step line) {
 	}
 	step.offset = -(e.g2 + e.h12*step.slope) / e.h22
 	return step
-}
-
-// headStart returns the best line for a sixteenth of many points, if it suits another
-// sixteenth better than start does. From there, few steps over all of them are left.
-func (l likelihood) headStart(ctx context.Context, start line) line {
-	const every, fewest = 16, 256
-	if len(l.points) < every*fewest {
-		return start
-	}
-	var part, other likelihood
-	for i := 0; i+every <= len(l.points); i += every {
-		part.points, other.points = append(part.points, l.points[i]), append(other.points, l.points[i+1])
-	}
-	// A failure only loses the head start, and the caller meets a cancellation again.
-	best, err := part.maximise(ctx, part.headStart(ctx, start), true)
-	if err == nil && expandOver(other.points, best).loss < expandOver(other.points, start).loss {
-		return best
-	}
-	return start
 }
 
 // maximise is Newton's method with backtracking. It ends when the gain that a step

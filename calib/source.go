@@ -99,17 +99,17 @@ func (s source) score(ctx context.Context, model marginal.Predictor, labels []ma
 	}
 	p, unconverged := model.Predict(ctx, data.X)
 	if err := predictionFailure(p, unconverged); err != nil {
-		return nil, nil, s.blame(err)
+		return nil, nil, s.wrap(err)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
 	table, err = s.table(p, labels, array.Range[int](0, s.Len()))
-	return table, s.blame(unconverged), s.blame(err)
+	return table, s.wrap(unconverged), s.wrap(err)
 }
 
-// blame names the package and the view in an error that is not nil.
-func (s source) blame(err error) error {
+// wrap names the package and the view in an error that is not nil.
+func (s source) wrap(err error) error {
 	switch {
 	case err == nil:
 		return nil

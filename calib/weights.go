@@ -11,7 +11,7 @@ import (
 )
 
 // A stacking is what the members say of the held-out rows, from which the weights
-// and the boost of [head.multiply] are learnt.
+// and the boost of [head.logPool] are learnt.
 type stacking struct {
 	*fitting
 	head     *head
@@ -79,7 +79,7 @@ func (s stacking) objective(ctx context.Context, x, grad []float32) (float64, er
 		if weight == 0 || present == 0 {
 			continue
 		}
-		h.multiply(z, evidence)
+		h.logPool(z, evidence)
 		loss += weight * s.lossAndResiduals(z, row)
 
 		// The evidence of view v is multiplied by T·uᵥ, where uᵥ = wᵥ/present and T = exp(γ·spread).

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/marginal/marginal"
@@ -82,25 +81,19 @@ func rowSet(n int, rows []int) []bool {
 	return set
 }
 
-// groupLeaders returns for each row the first row of its group, or itself if there are no groups.
-func groupLeaders(ctx context.Context, data marginal.Dataset) ([]int32, error) {
+// firstInGroup returns for each row the first row of its group, or itself if there are no groups.
+func firstInGroup(ctx context.Context, data marginal.Dataset) ([]int32, error) {
 	leader := array.Range[int32](0, data.Len())
 	if data.Groups == nil {
 		return leader, nil
 	}
-	// Groups are mostly numbered one after the other, and then each has a slot of its own, which spares the map.
-	mask := int64(1)<<bits.Len(uint(len(leader))) - 1
-	inSlot, firstRow := slices.Repeat([]int32{-1}, int(mask+1)), map[int64]int32{}
+	firstRow := map[int64]int32{}
 	for row, group := range data.Groups {
 		if err := poll(ctx, row); err != nil {
 			return nil, err
 		}
 		if row > 0 && group == data.Groups[row-1] {
 			leader[row] = leader[row-1]
-		} else if first := inSlot[group&mask]; first < 0 {
-			inSlot[group&mask] = int32(row)
-		} else if data.Groups[first] == group {
-			leader[row] = first
 		} else if first, ok := firstRow[group]; ok {
 			leader[row] = first
 		} else {
@@ -122,7 +115,7 @@ func checkFolds(ctx context.Context, data marginal.Dataset, rows []int, folds []
 	if len(folds) == 0 {
 		return fmt.Errorf("cv: %w: there are no folds", marginal.ErrSetting)
 	}
-	leader, err := groupLeaders(ctx, data)
+	leader, err := firstInGroup(ctx, data)
 	if err != nil {
 		return err
 	}

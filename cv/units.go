@@ -31,7 +31,7 @@ func newUnits(ctx context.Context, data marginal.Dataset, rows []int) (*units, e
 	if err := checkRows(data, rows); err != nil {
 		return nil, err
 	}
-	parent, err := groupLeaders(ctx, data)
+	parent, err := firstInGroup(ctx, data)
 	if err != nil {
 		return nil, err
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// A recipe is the settings of any trainer of this package. Calibration is the
+// A config is the settings of any trainer of this package. Calibration is the
 // fusion of one learner, which sees the whole input.
-type recipe struct {
+type config struct {
 	learners []marginal.Trainer
 	split    cv.Splitter
 	prior    Prior
@@ -27,23 +27,23 @@ type recipe struct {
 	learnWeights bool
 }
 
-// recipeOf goes by exact types, since one that embeds a trainer may train otherwise.
-func recipeOf(t marginal.Trainer) (recipe, bool) {
+// configOf goes by exact types, since one that embeds a trainer may train otherwise.
+func configOf(t marginal.Trainer) (config, bool) {
 	switch t.(type) {
 	case Platt, *Platt, Isotonic, *Isotonic, Fusion, *Fusion:
-		return t.(interface{ recipe() recipe }).recipe(), true
+		return t.(interface{ config() config }).config(), true
 	}
-	return recipe{}, false
+	return config{}, false
 }
 
-func hasRecipe(t marginal.Trainer) bool {
-	_, ok := recipeOf(t)
+func hasConfig(t marginal.Trainer) bool {
+	_, ok := configOf(t)
 	return ok
 }
 
-func (r recipe) learner(view int) marginal.Trainer { return r.learners[view%len(r.learners)] }
+func (r config) learner(view int) marginal.Trainer { return r.learners[view%len(r.learners)] }
 
-func (r recipe) check(y marginal.Target, views int) error {
+func (r config) check(y marginal.Target, views int) error {
 	_, classes := y.(marginal.Classes)
 	var sum float64
 	for _, w := range r.weights {
@@ -62,7 +62,7 @@ func (r recipe) check(y marginal.Target, views int) error {
 	return r.prior.check(marginal.LabelsOf(y), classes)
 }
 
-func (r recipe) fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
+func (r config) fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
 	if err := data.Validate(); err != nil {
 		return nil, fmt.Errorf("calib: %w", err)
 	}
@@ -85,7 +85,7 @@ func (r recipe) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 	if err := runFittings(ctx, sources, []*fitting{f}, func(int, bool) { advance(1) }); err != nil {
 		return nil, err
 	}
-	unconverged, err := f.salvage(ctx)
+	unconverged, err := f.retryUnconverged(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (r recipe) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 			member.dim = dense.Dim
 		}
 		advance(1)
-		return s.blame(failure(member.Base, stopped[v]))
+		return s.wrap(failure(member.Base, stopped[v]))
 	})
 	if err != nil {
 		return nil, err

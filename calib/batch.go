@@ -15,9 +15,9 @@ import (
 	"github.com/marginal/marginal/internal/estimator"
 )
 
-// A fitting gathers the scores that one recipe needs.
+// A fitting gathers the scores that one config needs.
 type fitting struct {
-	recipe
+	config
 	*plan
 	outer   *cv.Fold   // the job that it stands for, if any
 	results [][]result // by source: of each inner fold, of the training rows, and then of outer
@@ -31,8 +31,8 @@ type result struct {
 	err   error
 }
 
-func newFitting(r recipe, p *plan, outer *cv.Fold) *fitting {
-	f := &fitting{recipe: r, plan: p, outer: outer}
+func newFitting(r config, p *plan, outer *cv.Fold) *fitting {
+	f := &fitting{config: r, plan: p, outer: outer}
 	for _, c := range p.coverage {
 		var fits []int
 		for k, lacks := range c.lacks {
@@ -81,7 +81,7 @@ func (f *fitting) record(v, k int, p *marginal.Prediction, err error) {
 	if r.err != nil && k < len(f.folds) {
 		r.err = fmt.Errorf("inner fold %d: %w", k, r.err)
 	}
-	r.err = f.sources[v].blame(r.err)
+	r.err = f.sources[v].wrap(r.err)
 }
 
 // err returns the first failure.
@@ -94,9 +94,9 @@ func (f *fitting) err() error {
 	return nil
 }
 
-// salvage repeats the inner jobs whose training or predicting did not converge,
+// retryUnconverged repeats the inner jobs whose training or predicting did not converge,
 // which count as failed although their scores are usable. It returns the first of them.
-func (f *fitting) salvage(ctx context.Context) (unconverged, err error) {
+func (f *fitting) retryUnconverged(ctx context.Context) (unconverged, err error) {
 	for v, s := range f.sources {
 		for k, r := range f.results[v] {
 			if r.err == nil {
@@ -182,10 +182,10 @@ func (f *fitting) predictOuter(ctx context.Context) (*marginal.Prediction, error
 }
 
 func runBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, done marginal.JobDone) error {
-	recipes := make([]recipe, len(jobs))
+	recipes := make([]config, len(jobs))
 	for j, job := range jobs {
 		var ok bool
-		if recipes[j], ok = recipeOf(job.Trainer); !ok {
+		if recipes[j], ok = configOf(job.Trainer); !ok {
 			return fmt.Errorf("calib: %w: job %d has a %T; use marginal.RunJobs", marginal.ErrSetting, j, job.Trainer)
 		}
 	}
@@ -236,7 +236,7 @@ func (Fusion) Divide(trainers []marginal.Trainer) [][]int { return divide(traine
 func divide(trainers []marginal.Trainer) [][]int {
 	lists := make([][]marginal.Trainer, len(trainers))
 	for i, t := range trainers {
-		r, _ := recipeOf(t)
+		r, _ := configOf(t)
 		lists[i] = r.learners
 	}
 	parts := array.GroupIndices(lists, func(a, b []marginal.Trainer) bool { return reflect.DeepEqual(a, b) })
