@@ -48,14 +48,18 @@ const (
 	// That takes twice the instructions of a product, but no second pass over close pairs,
 	// which are common in few dimensions.
 	DirectDistanceDims = 32
-	// Sparse rows are made dense if one value in DenseRowShare is stored, and a single
-	// feature if one row in DenseFeatureShare has it.
-	DenseRowShare, DenseFeatureShare = 4, 24
+	// Sparse rows are made dense if one value in DenseRowShare is stored.
+	DenseRowShare = 4
+	// A sparse feature is stored with its zeros if one row in DenseFeatureShare has it.
+	DenseFeatureShare = 24
 )
 
 // From so many tags, an SVM reads the matrix of a working set from cached rows, if they are cheap
 // or if they are expensive. On 3,000 dense rows that gains 1.5 times at 10 tags and 1.8 at 40.
-const ReuseRowsTags, ReuseExpensiveRowsTags = 16, 4
+const (
+	ReuseRowsTags          = 16
+	ReuseExpensiveRowsTags = 4
+)
 
 // ActiveSetRank is the largest rank of a kernel matrix for which internal/smo uses its active-set
 // method. A step then takes a few milliseconds, by a count of its operations.
