@@ -28,7 +28,8 @@ type Header int
 // The kinds of header.
 const (
 	// CheckedHeader takes the first row as names. If no column is chosen by name, and a
-	// feature's name is a number or a name comes again in its column, that is an error.
+	// feature's name is a number, or in a table of text a name comes again in its
+	// column, the row might be data: that is an error.
 	CheckedHeader Header = iota
 	// WithHeader takes the first row as names, even if they are numbers.
 	WithHeader

@@ -62,7 +62,7 @@ func (c *csvCollector) addFeatures(cells [][]byte, line int) error {
 		case x.text[i] != nil:
 			err = x.text[i].add(cell, line)
 		case x.kinds[i] == foundText: // to be read again
-		case !parse.StartsNumber(cell) && parse.IsMissing(trim(cell)):
+		case !parse.StartsNumber(cell) && parse.IsMissing(bytes.TrimSpace(cell)):
 			v, x.missing = math.NaN(), true
 		default:
 			if v, err = c.numbers.parse(cell, 32); err != nil && x.kinds[i] == undecided && !isNumber(cell) {

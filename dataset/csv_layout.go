@@ -33,11 +33,11 @@ func (f CSV) openRecords(lines [][]byte) (*records, error) {
 // spreadsheets write where the comma is the decimal mark. Any other tie is an error.
 func findSeparator(lines [][]byte, comments Comments) (byte, error) {
 	const sampleLines = 32
-	skipsHashes := comments != NoComments && slices.ContainsFunc(lines, func(line []byte) bool { return len(trim(line)) > 0 && !hasHash(line) })
+	skipsHashes := comments != NoComments && slices.ContainsFunc(lines, func(line []byte) bool { return len(bytes.TrimSpace(line)) > 0 && !hasHash(line) })
 	var linesWith [256]int
 	sampled, quoted := 0, false
 	for _, line := range lines {
-		if line = trim(line); len(line) == 0 || skipsHashes && !quoted && hasHash(line) {
+		if line = bytes.TrimSpace(line); len(line) == 0 || skipsHashes && !quoted && hasHash(line) {
 			continue
 		}
 		var has [256]bool

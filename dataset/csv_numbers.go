@@ -35,7 +35,7 @@ func newNumbers(decimal rune) numbers {
 }
 
 func (n *numbers) parse(cell []byte, bits int) (float64, error) {
-	if cell = trim(cell); !parse.StartsNumber(cell) { // it may be padded inside its quotes
+	if cell = bytes.TrimSpace(cell); !parse.StartsNumber(cell) { // it may be padded inside its quotes
 		if v, ok := parse.Bool(cell); ok {
 			return v, nil
 		}

@@ -245,6 +245,11 @@ func (c *csvCollector) checkHeader() error {
 		return nil
 	}
 	for i, j := range c.plan[featureRole] {
+		if c.features.text[i] == nil && !parse.IsMissing([]byte(c.heading.cells[j])) {
+			return nil // a word above numbers is a name
+		}
+	}
+	for i, j := range c.plan[featureRole] {
 		if text := c.features.text[i]; text != nil && text.distinct[c.heading.cells[j]] != nil {
 			return errHeaderOrData(c.heading.cells[j])
 		}

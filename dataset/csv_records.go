@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
@@ -44,7 +43,7 @@ func (r *records) from(read int) *records {
 func (r *records) peek() []byte {
 	for ; r.read < len(r.lines); r.read++ {
 		line := r.lines[r.read]
-		if len(trim(line)) > 0 || r.separator == '\t' && bytes.IndexByte(line, '\t') >= 0 {
+		if len(bytes.TrimSpace(line)) > 0 || r.separator == '\t' && bytes.IndexByte(line, '\t') >= 0 {
 			return line
 		}
 	}
@@ -62,10 +61,10 @@ func (r *records) split() error {
 	cells, separator, start := r.cells, r.separator, 0
 	for i, c := range line {
 		if c == separator {
-			cells, start = append(cells, trim(line[start:i])), i+1
+			cells, start = append(cells, bytes.TrimSpace(line[start:i])), i+1
 		}
 	}
-	r.cells = append(cells, trim(line[start:]))
+	r.cells = append(cells, bytes.TrimSpace(line[start:]))
 	return nil
 }
 
@@ -87,15 +86,6 @@ func filledWidth(cells [][]byte) int {
 	return n
 }
 
-// trim is bytes.TrimSpace, in a form that is inlined where there is nothing to do.
-func trim(cell []byte) []byte {
-	const first, count = '!', utf8.RuneSelf - '!'
-	if n := len(cell); n > 0 && cell[0]-first < count && cell[n-1]-first < count {
-		return cell
-	}
-	return bytes.TrimSpace(cell)
-}
-
 func (r *records) splitQuoted(line []byte) error {
 	r.unquoted = r.unquoted[:0]
 	for more := true; more; {
@@ -115,7 +105,7 @@ func (r *records) splitQuoted(line []byte) error {
 		}
 		var cell []byte
 		cell, line, more = bytes.Cut(line, []byte{r.separator})
-		if cell = trim(cell); quoted && len(cell) > 0 {
+		if cell = bytes.TrimSpace(cell); quoted && len(cell) > 0 {
 			return fmt.Errorf("line %d: %w: %.40q follows a closing quote; double the quotes inside a cell, or set Separator", r.read, marginal.ErrFormat, cell)
 		}
 		r.unquoted = append(r.unquoted, cell...)

@@ -198,8 +198,8 @@ func TestCSVRowsThatStartWithAHash(t *testing.T) {
 }
 
 func TestCSVClassesAreComparedAsWritten(t *testing.T) {
-	got := readCSV(t, dataset.CSV{Classes: dataset.At(0)}, "y,a\nhid,1\nhId,2\nTotal,3\n")
-	assert.Equal(t, marginal.NewClasses([]string{"hid", "hId", "Total"}), got.Y)
+	got := readCSV(t, dataset.CSV{Classes: dataset.At(0)}, "spam,a\nhid,1\nhId,2\nspam,3\nTotal,4\n")
+	assert.Equal(t, marginal.NewClasses([]string{"hid", "hId", "spam", "Total"}), got.Y)
 }
 
 // shown spells a table out, since NaN does not equal itself.
