@@ -64,7 +64,8 @@ func (r *records) split() error {
 			cells, start = append(cells, bytes.TrimSpace(line[start:i])), i+1
 		}
 	}
-	r.cells = append(cells, bytes.TrimSpace(line[start:]))
+	cells = append(cells, bytes.TrimSpace(line[start:]))
+	r.cells = cells
 	return nil
 }
 
