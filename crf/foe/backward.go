@@ -99,7 +99,7 @@ func (t *tape) stepBack(s int, gradient *Prior, laterMomentum float32) float32 {
 	for _, start := range slices.Concat(t.all...) {
 		f.respond(t.grid, f.a, t.z, u[start:])
 		f.respond(t.grid, f.b, t.y, v[start:])
-		simd.InfluenceSlope(t.z, t.y, t.validWindows(start))
+		influenceSlope(t.z, t.y, t.validWindows(start))
 		f.spread(t.grid, f.a, t.earlier[start:], t.y)
 		t.correlate(t.byA, t.y, u[start:])
 		t.correlate(t.byB, t.z, v[start:])
@@ -107,6 +107,18 @@ func (t *tape) stepBack(s int, gradient *Prior, laterMomentum float32) float32 {
 	t.foldMargin(t.earlier)
 	t.addBanks(s, gradient)
 	return momentum
+}
+
+// influenceSlope replaces each z by ψ(z) = z/(1+z²) and multiplies each y by ψ′(z). Both are rows
+// of len(keep) values, and become 0 in the columns where keep is 0.
+func influenceSlope(z, y, keep []float32) {
+	for ; len(z) > 0; z, y = z[len(keep):], y[len(keep):] {
+		for i, k := range keep {
+			r := k / (1 + z[i]*z[i])
+			z[i] *= r
+			y[i] *= r * (2*r - 1)
+		}
+	}
 }
 
 // correlate adds to sums, for each tap and expert, the products of the expert's

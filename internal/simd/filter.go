@@ -85,14 +85,6 @@ func Influence(z, keep []float32) {
 	influence(z, keep)
 }
 
-// InfluenceSlope is like [Influence], and also multiplies each y by ψ'(z), or by
-// 0 in the columns where keep is 0.
-func InfluenceSlope(z, y, keep []float32) {
-	mustBeBlockRows(z, keep)
-	mustMatch(len(z), len(y))
-	influenceSlope(z, y, keep)
-}
-
 func mustBeBlockRows(z, keep []float32) {
 	if len(z) == 0 || len(keep) == 0 || len(keep)%FilterBlock != 0 || len(z)%len(keep) != 0 {
 		panic("simd: rows are not whole blocks")
@@ -103,16 +95,6 @@ func influenceGeneric(z, keep []float32) {
 	for ; len(z) > 0; z = z[len(keep):] {
 		for i, k := range keep {
 			z[i] *= k / (1 + z[i]*z[i])
-		}
-	}
-}
-
-func influenceSlopeGeneric(z, y, keep []float32) {
-	for ; len(z) > 0; z, y = z[len(keep):], y[len(keep):] {
-		for i, k := range keep {
-			r := k / (1 + z[i]*z[i])
-			z[i] *= r
-			y[i] *= r * (2*r - 1)
 		}
 	}
 }

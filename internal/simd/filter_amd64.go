@@ -37,20 +37,3 @@ func influenceAVX512(z, keep []float32)
 
 //go:noescape
 func influenceAVX2(z, keep []float32)
-
-func influenceSlope(z, y, keep []float32) {
-	switch {
-	case active.avx512:
-		influenceSlopeAVX512(z, y, keep)
-	case active.avx2:
-		influenceSlopeAVX2(z, y, keep)
-	default:
-		influenceSlopeGeneric(z, y, keep)
-	}
-}
-
-//go:noescape
-func influenceSlopeAVX512(z, y, keep []float32)
-
-//go:noescape
-func influenceSlopeAVX2(z, y, keep []float32)

@@ -27,15 +27,3 @@ func influence(z, keep []float32) {
 
 //go:noescape
 func influenceNEON(z, keep []float32)
-
-func influenceSlope(z, y, keep []float32) {
-	switch {
-	case active.neon:
-		influenceSlopeNEON(z, y, keep)
-	default:
-		influenceSlopeGeneric(z, y, keep)
-	}
-}
-
-//go:noescape
-func influenceSlopeNEON(z, y, keep []float32)

@@ -11,7 +11,3 @@ func filter(dst []float32, to []int32, src []float32, from []int32, weights []fl
 func influence(z, keep []float32) {
 	influenceGeneric(z, keep)
 }
-
-func influenceSlope(z, y, keep []float32) {
-	influenceSlopeGeneric(z, y, keep)
-}

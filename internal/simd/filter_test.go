@@ -45,26 +45,22 @@ func TestFilter(t *testing.T) {
 func TestInfluence(t *testing.T) {
 	const capacity = 6 * FilterBlock
 	eachPlacement(t, func(t *testing.T, p placement) {
-		placeZ, placeY, placeKeep := guarded[float32](t, p, capacity), guarded[float32](t, p, capacity), guarded[float32](t, p, capacity)
+		placeZ, placeKeep := guarded[float32](t, p, capacity), guarded[float32](t, p, capacity)
 		for _, shape := range [][2]int{{1, FilterBlock}, {3, 2 * FilterBlock}} {
 			n := shape[0] * shape[1]
-			zs, ys, keep := randomFloats(1, n), randomFloats(2, n), placeKeep(make([]float32, shape[1]))
+			zs, keep := randomFloats(1, n), placeKeep(make([]float32, shape[1]))
 			for i := range keep {
 				keep[i] = float32(min(i%5, 1))
 			}
 			zs[1], zs[2], zs[3] = 1e30, -7, 0 // the first one's square overflows
-			wantZ, wantY := make([]float64, n), make([]float64, n)
+			wantZ := make([]float64, n)
 			for i := range zs {
 				z, k := float64(zs[i]), float64(keep[i%len(keep)])
-				wantZ[i], wantY[i] = k*z/(1+z*z), k*float64(ys[i])*(1-z*z)/((1+z*z)*(1+z*z))
+				wantZ[i] = k * z / (1 + z*z)
 			}
 			z := placeZ(zs)
 			Influence(z, keep)
 			require.InDeltaSlice(t, wantZ, z, 2e-7)
-			z, y := placeZ(zs), placeY(ys)
-			InfluenceSlope(z, y, keep)
-			require.InDeltaSlice(t, wantZ, z, 2e-7)
-			require.InDeltaSlice(t, wantY, y, 4e-7)
 		}
 	})
 }
@@ -79,7 +75,6 @@ func TestFilterRejectsMisfits(t *testing.T) {
 		"part block":    func() { Filter(x, two, x, two, x, 2, 16) },
 		"negative tap":  func() { NewTaps(1, func(int) int { return -1 }) },
 		"part row":      func() { Influence(x, x[1:]) },
-		"short y":       func() { InfluenceSlope(x[1:], x[2:], x[1:]) },
 	} {
 		require.Panics(t, call, name)
 	}

@@ -175,7 +175,7 @@ func (c *reader) withAdvice(err error) error {
 	if c.mayBeComment() {
 		return fmt.Errorf("%w; if # starts a comment, set Comments", err)
 	}
-	if len(c.tokens) <= 1 {
+	if len(c.tokens) == 1 || len(c.token) == 1 && c.tokens == nil {
 		return fmt.Errorf("%w; if the file starts with a title, set Skip", err)
 	}
 	return err

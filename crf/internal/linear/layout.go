@@ -140,7 +140,7 @@ func scatterMasked(src, table, mask []float32, stride int, rows []int32, values 
 
 // takeSquaredNorm returns the squared norm of what backward added to zeros in grad, and
 // makes it zeros again.
-func (l *layout) takeSquaredNorm(grad, d []float32, e *encoding, lo int, s *Scratch) float64 {
+func (l *layout) takeSquaredNorm(grad, d []float32, e *encoding, lo int) float64 {
 	stride := l.stride()
 	dense, listed := grad[:e.dense.Dim*stride], grad[l.rows*stride:]
 	sum := float64(simd.Dot(dense, dense))

@@ -119,7 +119,7 @@ func (l *Training) Backward(grad, d []float32, first int, restricted bool, s *Sc
 // SquaredNorm returns ‖Φᵀd‖². It works in zeros, which is as long as the weights, and leaves it zero.
 func (l *Training) SquaredNorm(zeros, d []float32, first int, s *Scratch) float64 {
 	l.Backward(zeros, d, first, true, s)
-	return l.takeSquaredNorm(zeros, d, &l.encoding, first, s)
+	return l.takeSquaredNorm(zeros, d, &l.encoding, first)
 }
 
 // Restrict zeroes the entries of v for the pairs that have no weight.

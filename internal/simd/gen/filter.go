@@ -8,10 +8,7 @@ func init() {
 		avx512: filterX86, avx2: filterX86, neon: filterNEON,
 	}, kernel{
 		name: "influence", signature: "(z, keep []float32)",
-		avx512: influenceX86(false), avx2: influenceX86(false), neon: influenceNEON(false),
-	}, kernel{
-		name: "influenceSlope", signature: "(z, y, keep []float32)",
-		avx512: influenceX86(true), avx2: influenceX86(true), neon: influenceNEON(true),
+		avx512: influenceX86, avx2: influenceX86, neon: influenceNEON,
 	})
 }
 
@@ -136,75 +133,48 @@ func filterNEON(a *neon) {
 	})
 }
 
-// influenceX86 uses r = keep/(1+z²): the influence is z·r, and its slope 2r² - r.
-func influenceX86(slope bool) func(*x86) {
-	return func(x *x86) {
-		pointers, left, one := []gp{x.base("z")}, x.length("z"), x.constant(1)
-		if slope {
-			pointers = append(pointers, x.base("y"))
+// influenceX86 multiplies z by keep/(1+z²).
+func influenceX86(x *x86) {
+	zs, left, one := x.base("z"), x.length("z"), x.constant(1)
+	top := x.newLabel("row")
+	x.place(top)
+	keep, n := x.base("keep"), x.length("keep")
+	x.SUBQ(n, left)
+	x.loop(n, filterVectors*x.lanes, func() {
+		for offset := 0; offset < filterVectors*x.bytes; offset += x.bytes {
+			z, r := x.load(at(zs, offset), nil), x.vector()
+			x.VMOVAPS(one, r)
+			x.VFMADD231PS(z, z, r)
+			x.VDIVPS(r, x.load(at(keep, offset), nil), r)
+			x.VMULPS(r, z, z)
+			x.store(z, nil, at(zs, offset))
 		}
-		top := x.newLabel("row")
-		x.place(top)
-		keep, n := x.base("keep"), x.length("keep")
-		x.SUBQ(n, left)
-		x.loop(n, filterVectors*x.lanes, func() {
-			for offset := 0; offset < filterVectors*x.bytes; offset += x.bytes {
-				z, r := x.load(at(pointers[0], offset), nil), x.vector()
-				x.VMOVAPS(one, r)
-				x.VFMADD231PS(z, z, r)
-				x.VDIVPS(r, x.load(at(keep, offset), nil), r)
-				x.VMULPS(r, z, z)
-				x.store(z, nil, at(pointers[0], offset))
-				if slope {
-					x.VADDPS(r, r, z)
-					x.VFMSUB213PS(r, r, z)
-					x.VMULPS(at(pointers[1], offset), z, z)
-					x.store(z, nil, at(pointers[1], offset))
-				}
-			}
-			x.advance(filterVectors*x.bytes, append(pointers, keep)...)
-		})
-		x.ifAtLeast(left, 1, func() { x.JMP(top) })
-	}
+		x.advance(filterVectors*x.bytes, zs, keep)
+	})
+	x.ifAtLeast(left, 1, func() { x.JMP(top) })
 }
 
-func influenceNEON(slope bool) func(*neon) {
-	return func(a *neon) {
-		const zs, ys, keep, n, left = 0, 1, 2, 3, 4
-		const z, y, r, t, one = 0, 4, 8, 12, 16
-		a.base("z", zs)
-		a.length("z", left)
-		if slope {
-			a.base("y", ys)
+func influenceNEON(a *neon) {
+	const zs, keep, n, left = 0, 2, 3, 4
+	const z, r, t, one = 0, 8, 12, 16
+	a.base("z", zs)
+	a.length("z", left)
+	a.constant(math.Float32bits(1), one)
+	top := a.newLabel("row")
+	a.place(top)
+	a.base("keep", keep)
+	a.length("keep", n)
+	a.emit("SUB R%d, R%d", n, left)
+	a.loop(n, 16, func() {
+		a.emit("VLD1 (R%d), %s", zs, list(z, 4))
+		a.load(keep, 16, r)
+		for v := range 4 {
+			a.emit("VMOV V%d.B16, V%d.B16", one, t+v)
+			a.op("fmla", t+v, z+v, z+v)
+			a.op("fdiv", r+v, r+v, t+v)
+			a.op("fmul", z+v, z+v, r+v)
 		}
-		a.constant(math.Float32bits(1), one)
-		top := a.newLabel("row")
-		a.place(top)
-		a.base("keep", keep)
-		a.length("keep", n)
-		a.emit("SUB R%d, R%d", n, left)
-		a.loop(n, 16, func() {
-			a.emit("VLD1 (R%d), %s", zs, list(z, 4))
-			a.load(keep, 16, r)
-			for v := range 4 {
-				a.emit("VMOV V%d.B16, V%d.B16", one, t+v)
-				a.op("fmla", t+v, z+v, z+v)
-				a.op("fdiv", r+v, r+v, t+v)
-				a.op("fmul", z+v, z+v, r+v)
-			}
-			a.store(z, 16, zs)
-			if !slope {
-				return
-			}
-			a.emit("VLD1 (R%d), %s", ys, list(y, 4))
-			for v := range 4 {
-				a.op("fmul", y+v, y+v, r+v)
-				a.op("fadd", r+v, r+v, r+v)
-				a.op("fsub", r+v, r+v, one)
-				a.op("fmul", y+v, y+v, r+v)
-			}
-			a.store(y, 16, ys)
-		})
-		a.ifAtLeast(left, 1, func() { a.emit("B %s", top) })
-	}
+		a.store(z, 16, zs)
+	})
+	a.ifAtLeast(left, 1, func() { a.emit("B %s", top) })
 }
