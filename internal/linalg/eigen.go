@@ -26,7 +26,7 @@ type Eigen struct {
 	triangle [][]float64
 	sweeps   []sweep
 	room     []float64 // for more sweeps
-	known    []float32 // the leading eigenvectors, as far as asked for
+	known    []float64 // the leading eigenvectors, as far as asked for
 }
 
 // A sweep is the rotations of one QR step. Rotation i mixes coordinates first+i and first+i+1.
@@ -35,7 +35,7 @@ type sweep struct {
 	rotations []float64 // each cosine and sine
 }
 
-// Decompose reads the lower triangle of the n×n matrix a.
+// Decompose reads the lower triangle of the n×n matrix a, whose trace should be near 1 or more.
 func Decompose(ctx context.Context, a []float64, n int) (*Eigen, error) {
 	e := &Eigen{n: n, triangle: lowerTriangle(a, n)}
 	diagonal, beside, err := e.tridiagonalise(ctx)
@@ -158,12 +158,12 @@ func (e *Eigen) chase(d, b []float64, lo, hi int) {
 
 // Vectors returns the k leading eigenvectors, by undoing the transformations on
 // unit vectors. Later calls share them.
-func (e *Eigen) Vectors(ctx context.Context, k int) ([]float32, error) {
+func (e *Eigen) Vectors(ctx context.Context, k int) ([]float64, error) {
 	first := len(e.known) / e.n
 	if k <= first {
 		return e.known[:k*e.n], nil
 	}
-	out := make([]float32, k*e.n)
+	out := make([]float64, k*e.n)
 	copy(out, e.known)
 	err := work.Ranges(ctx, k-first, simd.StripWidth, func(lo, hi int) error {
 		lo, hi = first+lo, first+hi
@@ -181,7 +181,11 @@ func (e *Eigen) Vectors(ctx context.Context, k int) ([]float32, error) {
 		for i, u := range e.triangle {
 			along.Reflect(byCoordinate, u, e.triangle[min(i+1, e.n-1)])
 		}
-		simd.FromStrips(out[lo*e.n:hi*e.n], byCoordinate)
+		for j := range byCoordinate {
+			for l, v := range byCoordinate[j][:hi-lo] {
+				out[(lo+l)*e.n+j] = v
+			}
+		}
 		return nil
 	})
 	if err == nil {

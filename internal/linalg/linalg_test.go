@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal/internal/linalg"
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // gram returns random rows x of length n, and XᵀX.
@@ -43,6 +44,20 @@ func TestSymmetricSolves(t *testing.T) {
 		s.Solve(v.RawVector().Data)
 		require.InDeltaSlice(t, x.RawRowView(0), v.RawVector().Data, 1e-10)
 	}
+}
+
+func TestCholesky32Solves(t *testing.T) {
+	const n = 37
+	x, a := gram(3*n, n)
+	var c linalg.Cholesky32
+	simd.Narrow(c.Reset(n), a.RawMatrix().Data)
+	require.True(t, c.Factorise(t.Context()))
+	var product mat.VecDense
+	product.MulVec(a, x.RowView(0))
+	v := make([]float32, n)
+	simd.Narrow(v, product.RawVector().Data)
+	c.Solve(v)
+	require.InDeltaSlice(t, x.RawRowView(0), v, 1e-4)
 }
 
 func TestFactoriseReportsBadPivots(t *testing.T) {
@@ -87,6 +102,15 @@ func testPivoted[F float32 | float64](t *testing.T, choose func(*linalg.Pivoted[
 	}
 }
 
+func TestDotsMatchGonum(t *testing.T) {
+	x, _ := gram(101, 70)
+	var want mat.Dense
+	want.Mul(x, x.Slice(0, 99, 0, 70).T())
+	rows, got := slices.Collect(slices.Chunk(x.RawMatrix().Data, 70)), make([]float64, 101*99)
+	require.NoError(t, linalg.Dots(t.Context(), slices.Collect(slices.Chunk(got, 99)), rows, rows[:99]))
+	require.True(t, floats.EqualApprox(want.RawMatrix().Data, got, 1e-12))
+}
+
 func TestEigenMatchesGonum(t *testing.T) {
 	for _, n := range []int{1, 2, 45} {
 		_, a := gram(2*n, n)
@@ -102,11 +126,7 @@ func TestEigenMatchesGonum(t *testing.T) {
 		var axes mat.Dense
 		want.VectorsTo(&axes)
 		for i := range n {
-			got := make([]float64, n)
-			for j := range got {
-				got[j] = float64(vectors[i*n+j])
-			}
-			require.InDelta(t, 1, math.Abs(floats.Dot(got, mat.Col(nil, n-1-i, &axes))), 1e-6)
+			require.InDelta(t, 1, math.Abs(floats.Dot(vectors[i*n:][:n], mat.Col(nil, n-1-i, &axes))), 1e-6)
 		}
 	}
 }

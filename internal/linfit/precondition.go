@@ -3,6 +3,7 @@ package linfit
 import (
 	"context"
 
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -35,7 +36,7 @@ type block struct {
 	total    float64   // the curvature of the intercept
 	offset   []float32 // the mean row by curvature, less the plain mean
 	inverse  []float32 // of the diagonal
-	factor   cholesky
+	factor   linalg.Cholesky32
 	factored bool
 	u        []float32
 }
@@ -142,7 +143,7 @@ func (b *block) solve(u []float32) {
 	w, intercept := u[:len(u)-1], &u[len(u)-1]
 	simd.Axpy(-*intercept, b.offset, w)
 	if b.factored {
-		b.factor.solve(w)
+		b.factor.Solve(w)
 	} else {
 		for j, inverse := range b.inverse[:len(w)] {
 			w[j] *= inverse
@@ -181,17 +182,17 @@ func (p *preconditioner) estimate(ctx context.Context, c int, v []float32) error
 		return float32(typical+s.total/10) * variance
 	}
 	if b.factored = p.full(); b.factored {
-		h := b.factor.reset(x.dim)
+		h := b.factor.Reset(x.dim)
 		if err := p.scatter(ctx, h, s, mean); err != nil {
 			return err
 		}
 		for j := range x.dim {
 			h[j*x.dim+j] = max(h[j*x.dim+j], 0) + ridge(j)
 			if p.loss.L1 && v[j*k+c] == 0 && p.stages > 1 {
-				b.factor.isolate(j)
+				b.factor.Isolate(j)
 			}
 		}
-		b.factored = b.factor.factorise(ctx)
+		b.factored = b.factor.Factorise(ctx)
 	}
 	weight := float32(b.total)
 	if !p.loss.L1 && x.wide() {

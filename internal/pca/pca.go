@@ -1,13 +1,14 @@
 // Package pca finds principal axes.
 //
-// Small problems are solved directly. For few axes of many dimensions it runs
-// subspace iteration with Rayleigh–Ritz steps (Rutishauser, 1970), on the
-// covariance matrix where that is cheap to form and on the rows where it is not.
-// Few rows of many dimensions are solved through their matrix of dot products.
-// Sparse rows are solved in float32 first, and then checked in float64.
+// The axes are the leading eigenvectors of the covariance matrix C = BᵀB, where B is the centred
+// and weighted rows. They are found in three stages:
 //
-// All these keep their vectors in float32, which can lose small variances. A check
-// finds where it has, and one method in float64 then finishes the job.
+//  1. A fast path in float32. For many axes it forms C and decomposes it. For few it runs subspace
+//     iteration (subspace.go) on whichever is cheapest to multiply by: C, the rows themselves, or
+//     BBᵀ, the matrix of their dot products (dual.go, and sparse32.go for sparse rows).
+//  2. A check that float32 has lost no small variance (check.go).
+//  3. If it may have, one method in float64 (refine.go). That also takes problems which want most of
+//     the axes of few rows, since their last variances are nearly always too small for float32.
 package pca
 
 import (
@@ -20,6 +21,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/pca/moments"
 	"github.com/marginal/marginal/internal/simd"
@@ -104,8 +106,8 @@ type problem struct {
 	multiply   operator
 	multiply64 operator64
 	rowCost    int
-	strips     bool          // it takes as long for a whole strip of vectors as for one
-	draft      func() *draft // nil for dense rows
+	strips     bool             // it takes as long for a whole strip of vectors as for one
+	sparse32   func() *sparse32 // nil for dense rows
 
 	// These are formed on first use.
 	matrix []float64     // C
@@ -146,6 +148,7 @@ type spectrum struct {
 	values    []float64
 	residuals []float64 // each ‖Cq − λq‖, from an iteration
 	converged bool
+	refined   bool // it was found in float64
 }
 
 const (
@@ -170,9 +173,10 @@ func (p *problem) fit(ctx context.Context) (*Basis, error) {
 			return nil, err
 		}
 		if _, reached := p.enough(found.values); reached || k == p.Components {
-			found, err = p.verify(ctx, found)
-			if err != nil {
-				return nil, err
+			if !p.accurate(found) {
+				if found, err = p.refine(ctx, len(found.values), found.vectors); err != nil {
+					return nil, err
+				}
 			}
 			return p.basis(found), nil
 		}
@@ -222,6 +226,9 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 			marginal.ErrTooLarge, k, p.dim, matrixDim, maxValues)
 	}
 	if p.isDirect(k) {
+		if !p.Rough && p.Share == 0 && p.centre != nil && 2*k > p.rank && p.n <= 4*p.dim {
+			return p.refine(ctx, k, nil)
+		}
 		return p.solveDirectly(ctx, k)
 	}
 	passes := 20
@@ -250,7 +257,7 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 		limit = patience
 	}
 	s := p.newSubspace(p.blockSize(k))
-	start, err := s.startFromDraft(ctx, k)
+	start, err := s.startInFloat32(ctx, k)
 	if err != nil {
 		return spectrum{}, err
 	}
@@ -262,27 +269,16 @@ func (p *problem) solve(ctx context.Context, k int) (spectrum, error) {
 }
 
 func (p *problem) solveDirectly(ctx context.Context, k int) (spectrum, error) {
-	if err := p.decompose(ctx); err != nil {
-		return spectrum{}, err
-	}
-	k, _ = p.enough(p.eigen.Values[:k])
-	vectors, err := p.eigen.Vectors(ctx, k)
-	return spectrum{vectors: vectors, values: p.eigen.Values[:k], converged: true}, err
-}
-
-func (p *problem) decompose(ctx context.Context) error {
 	err := p.formMatrix(ctx)
 	if err == nil && p.eigen == nil {
 		p.eigen, err = linalg.Decompose(ctx, p.matrix, p.dim)
 	}
-	return err
-}
-
-func (p *problem) allVectors(ctx context.Context) ([]float32, error) {
-	if err := p.decompose(ctx); err != nil {
-		return nil, err
+	if err != nil {
+		return spectrum{}, err
 	}
-	return p.eigen.Vectors(ctx, p.dim)
+	k, _ = p.enough(p.eigen.Values[:k])
+	vectors, err := p.eigen.Vectors(ctx, k)
+	return spectrum{vectors: narrow(vectors), values: p.eigen.Values[:k], converged: true}, err
 }
 
 func (p *problem) basis(found spectrum) *Basis {
@@ -334,10 +330,7 @@ func fixSign(axis []float32) {
 
 // descending returns the indices of values from the largest to the least.
 func descending(values []float64) []int {
-	order := make([]int, len(values))
-	for i := range order {
-		order[i] = i
-	}
+	order := array.Range[int](0, len(values))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
 	return order
 }

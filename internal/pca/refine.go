@@ -9,40 +9,43 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/linalg"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
-// refine solves the problem in float64, starting from an answer that failed its check.
+// refine finds k axes in float64. It may start from the vectors of an answer that failed its check.
 //
 // Each step finds the Ritz vectors of a subspace by Jacobi's method, which keeps the
-// relative accuracy of small eigenvalues (Demmel and Veselić, 1992). With many rows of few
-// features the subspace is the whole space. Otherwise the next one is spanned by the
-// products of the Ritz vectors with C and, where that is affordable, by the last two
+// relative accuracy of small eigenvalues (Demmel and Veselić, 1992). Where C is affordable,
+// the subspace is the whole space, and its eigenvectors leave Jacobi's method little to do.
+// Otherwise the next subspace is spanned by the products
+// of the Ritz vectors with C and, where that is affordable, by the last two
 // sets of Ritz vectors, as in LOBPCG (Knyazev, 2001).
-func (p *problem) refine(ctx context.Context, start spectrum) (spectrum, error) {
+func (p *problem) refine(ctx context.Context, k int, start []float32) (spectrum, error) {
 	const maxSteps, maxBlock, maxBasis = 300, 128, 1 << 25
-	k := len(start.values)
 	size, multiply := p.blockSize(k), p.multiply64
-	if p.n > p.dim && (p.eigen != nil || p.dim <= directDim) {
+	var basis [][]float64
+	whole := p.isDirect(k) || p.n > p.dim && p.dim <= directDim
+	if whole {
 		var err error
-		if start.vectors, err = p.allVectors(ctx); err != nil {
-			return spectrum{}, err
-		}
-		if multiply, err = p.matrixProduct64(ctx); err != nil {
+		if basis, multiply, err = p.decompose64(ctx); err != nil {
 			return spectrum{}, err
 		}
 		size = p.dim
-	}
-	basis := matrix(size, p.dim)
-	for at, v := range start.vectors {
-		basis[at/p.dim][at%p.dim] = float64(v)
+	} else {
+		basis = matrix(size, p.dim)
+		for at, v := range start {
+			basis[at/p.dim][at%p.dim] = float64(v)
+		}
 	}
 	random := rand.New(rand.NewPCG(p.Seed, uint64(size)))
 	var previous [][]float64
 	for step := 0; ; step++ {
-		if err := orthonormalise64(ctx, basis, random); err != nil {
-			return spectrum{}, err
+		if !whole || step > 0 {
+			if err := orthonormalise64(ctx, basis, random); err != nil {
+				return spectrum{}, err
+			}
 		}
 		r, err := p.rayleighRitz(ctx, multiply, basis, size)
 		if err != nil {
@@ -51,7 +54,7 @@ func (p *problem) refine(ctx context.Context, start spectrum) (spectrum, error) 
 		// A residual cannot show that the start missed an axis, but a product with C brings it in.
 		converged := r.accurate && (size == p.dim || step > 0 && p.settled(r, k))
 		if converged || step == maxSteps {
-			found := spectrum{converged: converged}
+			found := spectrum{converged: converged, refined: true}
 			for _, i := range descending(r.values)[:k] {
 				found.vectors, found.values = append(found.vectors, narrow(r.q[i])...), append(found.values, r.values[i])
 			}
@@ -85,17 +88,15 @@ func (p *problem) rayleighRitz(ctx context.Context, multiply operator64, q [][]f
 	if err := multiply(ctx, y, q); err != nil {
 		return ritz{}, err
 	}
+	if err := linalg.Dots(ctx, g, y, q); err != nil {
+		return ritz{}, err
+	}
 	before, floors := make([]float64, m), make([]float64, m)
-	err := work.For(ctx, m, func(i int) error {
-		for j := range i + 1 {
-			g[i][j] = floats.Dot(y[i], q[j])
+	for i := range m {
+		for j := range i {
 			g[j][i] = g[i][j]
 		}
 		before[i], floors[i] = g[i][i], resolution(p, q[i])
-		return nil
-	})
-	if err != nil {
-		return ritz{}, err
 	}
 	after, rotation, err := jacobi(ctx, g, floors)
 	if err != nil {
@@ -152,7 +153,7 @@ func jacobi(ctx context.Context, g [][]float64, floors []float64) (values []floa
 		for i := range g {
 			for j := i + 1; j < len(g); j++ {
 				a, b, off := g[i][i], g[j][j], g[i][j]
-				if off*off <= tolerance*tolerance*math.Abs(a*b) || 16*a < floors[i] && 16*b < floors[j] {
+				if off*off <= tolerance*tolerance*max(a, floors[i])*max(b, floors[j]) || 16*a < floors[i] && 16*b < floors[j] {
 					continue
 				}
 				if err := ctx.Err(); err != nil {
@@ -224,36 +225,33 @@ func matrix(rows, columns int) [][]float64 {
 // An operator64 sets each vector of dst, which is 0, to C times that of q.
 type operator64 func(ctx context.Context, dst, q [][]float64) error
 
-// matrixProduct64 forms C in float64.
-func (p *problem) matrixProduct64(ctx context.Context) (operator64, error) {
-	c, columns := matrix(p.dim, p.dim), matrix(p.dim, min(p.n, blockRows))
-	err := p.eachBlock(ctx, 0, p.n, func(block []float32, _ int) error {
-		rows := slices.Collect(slices.Chunk(block, p.dim))
-		return work.Ranges(ctx, p.dim, simd.StripWidth, func(lo, hi int) error {
-			for j := lo; j < hi; j++ {
-				for i, row := range rows {
-					columns[j][i] = float64(row[j])
-				}
+// decompose64 forms C in float64, and returns its eigenvectors and the product with it.
+func (p *problem) decompose64(ctx context.Context) ([][]float64, operator64, error) {
+	var sum linalg.Symmetric
+	sum.Reset(p.dim)
+	ones := slices.Repeat([]float64{1}, blockRows)
+	err := p.eachBlock(ctx, 0, p.n, func(block []float32, rows int) error {
+		return sum.AddGram(ctx, ones[:rows], func(row []float64, i int) {
+			for j, v := range block[i*p.dim:][:len(row)] {
+				row[j] = float64(v)
 			}
-			simd.AxpyRowsEach64(c[lo:hi], 0, hi, columns[lo:hi], 0, rows)
-			return nil
 		})
 	})
-	for i := range c {
-		for j := range i {
-			c[j][i] = c[i][j]
-		}
+	if err != nil {
+		return nil, nil, err
 	}
-	return func(ctx context.Context, dst, q [][]float64) error {
-		return work.Ranges(ctx, len(q), simd.StripWidth, func(lo, hi int) error {
-			for j, row := range c {
-				for i := lo; i < hi; i++ {
-					dst[i][j] = floats.Dot(row, q[i])
-				}
-			}
-			return nil
-		})
-	}, err
+	c := make([]float64, p.dim*p.dim)
+	for at := range c {
+		c[at] = sum.At(at/p.dim, at%p.dim)
+	}
+	e, err := linalg.Decompose(ctx, c, p.dim)
+	if err != nil {
+		return nil, nil, err
+	}
+	vectors, err := e.Vectors(ctx, p.dim)
+	rows := slices.Collect(slices.Chunk(c, p.dim))
+	multiply := func(ctx context.Context, dst, q [][]float64) error { return linalg.Dots(ctx, dst, q, rows) }
+	return slices.Collect(slices.Chunk(vectors, p.dim)), multiply, err
 }
 
 // rowProduct64 is rowProduct in float64.

@@ -31,7 +31,7 @@ func TestSmallVariancesMatchSVD(t *testing.T) {
 			}
 		},
 	} {
-		for _, shape := range [][3]int{{200, 12, 12}, {200, 12, 3}, {100, 130, 5}, {20, 150, 20}, {20, 1100, 20}, {30, 1100, 3}} {
+		for _, shape := range [][3]int{{200, 12, 12}, {200, 12, 3}, {100, 130, 5}, {70, 100, 70}, {150, 110, 110}, {20, 150, 20}, {20, 1100, 20}, {30, 1100, 3}} {
 			t.Run(fmt.Sprint(name, shape), func(t *testing.T) {
 				n, dim, k := shape[0], shape[1], shape[2]
 				random, x := rand.New(rand.NewPCG(5, 6)), marginal.Dense{Data: make([]float32, n*dim), Dim: dim}

@@ -42,7 +42,7 @@ func FitSparse(ctx context.Context, x marginal.Sparse, s Settings) (*Basis, erro
 		clear(dst)
 		return multiplySparse(ctx, p, x, shares, slices.Collect(slices.Chunk(dst, p.dim)), slices.Collect(slices.Chunk(q, p.dim)), tables)
 	}
-	p.draft = sync.OnceValue(func() *draft { return p.newDraft(x, shares) })
+	p.sparse32 = sync.OnceValue(func() *sparse32 { return p.newSparse32(x, shares) })
 	const storedCost = 10 // packed multiply-adds in the time of one on a stored value
 	p.strips, p.rowCost = true, storedCost*((x.Offsets[n]-x.Offsets[0])/n+1)
 	return p.fit(ctx)

@@ -20,7 +20,9 @@ const (
 	stretch         = 512 // features in one chain of float32 sums
 )
 
-// A subspace is orthonormal vectors q and their products y with C.
+// A subspace is orthonormal vectors q and their products y with C. Subspace iteration multiplies
+// the vectors by C and makes them orthonormal again, so that they turn towards the leading
+// eigenvectors. A Rayleigh–Ritz step then solves the small eigenproblem within their span.
 type subspace struct {
 	*problem
 	q, y   []float32
@@ -129,7 +131,7 @@ func (s *subspace) rotate(ctx context.Context) ([]float64, error) {
 	}
 	return e.Values, work.For(ctx, 2, func(i int) error {
 		vectors := [2][]float32{s.q, s.y}[i]
-		return s.combine(ctx, vectors, rotation, vectors)
+		return s.combine(ctx, vectors, narrow(rotation), vectors)
 	})
 }
 

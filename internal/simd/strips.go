@@ -53,25 +53,6 @@ func (s *Strip) Reflect(table []Strip, u, next []float64) {
 	reflectStrips(s[:], flatStrips(table[:len(u):len(table)]), u, next[:len(u):len(next)])
 }
 
-// FromStrips is the inverse of [FillStrips], and rounds.
-func FromStrips(vectors []float32, table []Strip) {
-	const side = StripWidth
-	var rounded, square [side * side]float32
-	dim := len(table)
-	for from := 0; from < dim; from += side {
-		n := min(side, dim-from)
-		narrowAll(rounded[:], flatStrips(table[from:]), 1, n*side)
-		packPanel(square[:], rounded[:], side, side)
-		for l, at := 0, from; at < len(vectors); l, at = l+1, at+dim {
-			if line := [side]float32(square[l*side:]); n == side {
-				*(*[side]float32)(vectors[at:]) = line // spares a call to memmove
-			} else {
-				copy(vectors[at:at+n], line[:])
-			}
-		}
-	}
-}
-
 // maxStrips are taken in one call, since each may miss the cache.
 const maxStrips = maxSpan / (2 * StripWidth)
 

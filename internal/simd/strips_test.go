@@ -40,17 +40,17 @@ func TestStrips(t *testing.T) {
 	})
 }
 
-func TestFromStrips(t *testing.T) {
+func TestFillStrips(t *testing.T) {
 	eachPlacement(t, func(t *testing.T, p placement) {
 		place := guarded[float32](t, p, StripWidth*37)
 		for _, dim := range []int{1, 16, 37} {
 			for _, count := range []int{1, 13, StripWidth} {
 				vectors := randomFloats(dim, count*dim)
 				table := make([]Strip, dim)
-				FillStrips(table, vectors)
-				back := place(make([]float32, len(vectors)))
-				FromStrips(back, table)
-				require.Equal(t, vectors, back)
+				FillStrips(table, place(vectors))
+				for at, v := range vectors {
+					require.InDelta(t, v, table[at%dim][at/dim], 0)
+				}
 			}
 		}
 	})

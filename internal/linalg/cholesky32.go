@@ -1,4 +1,4 @@
-package linfit
+package linalg
 
 import (
 	"context"
@@ -7,9 +7,9 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// A cholesky factorises a symmetric matrix as L·Lᵀ. It only steers a search, so it
-// trades the float64 of a general routine for vector speed.
-type cholesky struct {
+// A Cholesky32 factorises a symmetric matrix as L·Lᵀ in float32. It is smaller and faster
+// than a [Symmetric], and accurate enough for a preconditioner.
+type Cholesky32 struct {
 	n       int
 	a       []float32 // the matrix on and above the diagonal, and L below it
 	inverse []float32 // of L's diagonal
@@ -18,8 +18,8 @@ type cholesky struct {
 	product, panel []float32
 }
 
-// reset returns the zeroed matrix, of which the caller fills the upper triangle.
-func (c *cholesky) reset(n int) []float32 {
+// Reset returns the zeroed matrix, of which the caller fills the upper triangle.
+func (c *Cholesky32) Reset(n int) []float32 {
 	if c.n = n; cap(c.inverse) < n {
 		c.a, c.inverse = make([]float32, n*n), make([]float32, n)
 		c.product, c.panel = make([]float32, n*simd.PanelWidth), make([]float32, n*simd.PanelWidth)
@@ -29,16 +29,16 @@ func (c *cholesky) reset(n int) []float32 {
 	return c.a[:n*n]
 }
 
-// isolate clears row and column j off the diagonal.
-func (c *cholesky) isolate(j int) {
+// Isolate clears row and column j off the diagonal.
+func (c *Cholesky32) Isolate(j int) {
 	clear(c.a[j*c.n+j+1 : (j+1)*c.n])
 	for i := range j {
 		c.a[i*c.n+j] = 0
 	}
 }
 
-// factorise raises the diagonal as far as rounding requires, and reports success.
-func (c *cholesky) factorise(ctx context.Context) bool {
+// Factorise raises the diagonal as far as rounding requires, and reports success.
+func (c *Cholesky32) Factorise(ctx context.Context) bool {
 	for lift := float32(2e-6); lift < 1 && ctx.Err() == nil; lift *= 20 {
 		lo := 0
 		for lo < c.n && ctx.Err() == nil && c.eliminate(lo, lift) {
@@ -52,7 +52,7 @@ func (c *cholesky) factorise(ctx context.Context) bool {
 }
 
 // eliminate finds a panel of L's columns from lo on, given the earlier ones.
-func (c *cholesky) eliminate(lo int, lift float32) bool {
+func (c *Cholesky32) eliminate(lo int, lift float32) bool {
 	n, height := c.n, c.n-lo
 	width := min(simd.PanelWidth, height)
 	if lo == 0 {
@@ -82,8 +82,8 @@ func (c *cholesky) eliminate(lo int, lift float32) bool {
 	return true
 }
 
-// solve multiplies v by the inverse of the matrix.
-func (c *cholesky) solve(v []float32) {
+// Solve multiplies v by the inverse of the matrix.
+func (c *Cholesky32) Solve(v []float32) {
 	for i := range v {
 		v[i] = (v[i] - simd.Dot(c.a[i*c.n:][:i], v[:i])) * c.inverse[i]
 	}
