@@ -143,7 +143,8 @@ func (c *certificate) bound(ctx context.Context, a []float64) (float64, error) {
 	}
 	terms, err := c.sumRows(ctx, func(lo, hi int) (sum float64) {
 		for i := lo; i < hi; i++ {
-			sum += c.conjugate(i, a[i*c.K:][:c.K])
+			term := c.conjugate(i, a[i*c.K:][:c.K])
+			sum += term - roundoff*math.Abs(term) // Under a large cost, terms of both signs may cancel.
 		}
 		return sum
 	})

@@ -33,12 +33,6 @@ func (x *denseMatrix) byFeature(w []float32) []float32 {
 	return out
 }
 
-func (x *denseMatrix) prefetch(coming []int32) {
-	if len(coming) > 2 {
-		simd.Prefetch(x.Row(int(coming[2]))[:min(x.Dim, 256)])
-	}
-}
-
 func (x *denseMatrix) pack(packed *simd.Packed, w []float32, k int) {
 	if k > 1 {
 		packed.PackColumns(w, k, x.Dim, k)

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 )
 
-// suitsDual reports whether to ascend the dual. On few features that pays for a loss with corners
+// suitsDual reports whether to ascend the dual. On few features that pays for a non-smooth loss
 // if no row can outweigh the penalty by much, which bounds the passes needed.
 func suitsDual(x *Design, p *Problem) bool {
 	if p.L1 || p.Loss == Logistic {
@@ -69,15 +69,20 @@ func ascendDual(ctx context.Context, b *budget, start []float64) error {
 		}
 	}
 	v, a := make([]float64, len(start)), make([]float64, len(d.a))
-	for surveyed := false; ; {
+	for sweeps, deadline, surveyed := 1, 32, false; ; sweeps++ {
 		shuffle(d.active, d.random)
 		b.passes, b.best.Iterations = b.passes-2*float64(len(d.active)+16)/float64(x.n), b.best.Iterations+1
 		gap, value := rows.sweep(ctx)
 		for c, sum := range d.sum {
 			d.b[c] += d.rho * sum
 		}
-		// The first survey comes early, to find the rows that were dropped too soon.
-		if value += d.rested; ctx.Err() == nil && !b.spent() && gap > 0 && !b.due(gap, value) && (surveyed || gap > value/20) {
+		// The first survey comes early, to find the rows that were dropped too soon. Under a large
+		// cost the estimates are mostly rounding, so checks also come at growing intervals.
+		overdue := sweeps == deadline || b.spent()
+		if sweeps == deadline {
+			deadline += deadline / 4
+		}
+		if value += d.rested; ctx.Err() == nil && !overdue && gap > 0 && !b.due(gap, value) && (surveyed || gap > value/20) {
 			continue
 		}
 		surveyed, b.passes = true, b.passes-1
@@ -85,7 +90,7 @@ func ascendDual(ctx context.Context, b *budget, start []float64) error {
 			return err
 		}
 		d.active, d.rested = d.active[:0], 0
-		if rest := rows.survey(b.scores); rest <= b.allowance(value) || b.spent() {
+		if rest := rows.survey(b.scores); rest <= b.allowance(value) || overdue || b.spent() {
 			copy(a, d.a)
 			if _, err := b.bound(ctx, a); err != nil {
 				return err
@@ -126,9 +131,6 @@ func (d *dual) point(v []float64) []float64 {
 	}
 	return v
 }
-
-// outOfCache reports whether the active rows are so many that prefetching pays.
-func (d *dual) outOfCache() bool { return len(d.active) > (1<<19)/(d.x.size/d.x.n+1) }
 
 // shuffle puts rows in a random order.
 func shuffle(rows []int32, random *rand.PCG) {

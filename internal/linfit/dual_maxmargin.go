@@ -32,14 +32,11 @@ func (s *maxMarginRows) judge(i int) (gap, value float64, rests bool) {
 }
 
 func (s *maxMarginRows) sweep(ctx context.Context) (gap, value float64) {
-	rows, far := s.active, s.outOfCache()
+	rows := s.active
 	s.active = s.active[:0]
 	for visit, row := range rows {
 		if visit%256 == 0 && ctx.Err() != nil {
 			break
-		}
-		if far {
-			s.x.prefetch(rows[visit:])
 		}
 		i := int(row)
 		s.x.dots(s.z, i, s.w)

@@ -58,15 +58,12 @@ func (s *scalarRows) judge(i int, z float64) (gap, value float64, rests bool) {
 }
 
 func (s *scalarRows) sweep(ctx context.Context) (gap, value float64) {
-	rows, far := s.active, s.outOfCache()
+	rows := s.active
 	s.active = s.active[:0]
 	var moved, movers float64
 	for visit, row := range rows {
 		if visit%1024 == 0 && ctx.Err() != nil {
 			break
-		}
-		if far {
-			s.x.prefetch(rows[visit:])
 		}
 		i := int(row)
 		z := float64(s.x.dot(i, s.w)) + s.intercept(i, 0)

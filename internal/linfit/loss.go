@@ -6,7 +6,7 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// A smoothLoss is the loss of a problem with its corners rounded. A loss with corners
+// A smoothLoss is the Moreau envelope of a problem's loss. A non-smooth loss
 // is the maximum over multipliers a of a function linear in the score. Taking
 // band·|a − anchor|²/2 off that function makes the maximum smooth and never larger.
 // Moving the anchor to the best a after each minimisation is the method of

@@ -22,8 +22,6 @@ type matrix interface {
 	dots(z []float32, i int, w []float32)
 	adds(i int, a, w []float32)
 	byFeature(w []float32) []float32
-	// prefetch starts to load rows that are a few places down a list.
-	prefetch(coming []int32)
 	// pack readies weights for scores, which sets z to their products with rows lo to hi.
 	pack(packed *simd.Packed, w []float32, k int)
 	scores(z []float32, lo, hi int, w []float32, k int, packed *simd.Packed, s *scratch)

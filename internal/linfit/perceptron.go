@@ -42,9 +42,9 @@ func averagePerceptron(ctx context.Context, x *Design, p *Problem) (Solution, er
 					z[j] = -z[j]
 				}
 				z[class] = float32(math.Inf(1))
-				if rival := simd.ArgMin(z); z[rival] <= own {
+				if runnerUp := simd.ArgMin(z); z[runnerUp] <= own {
 					t.correct(class, i, c, steps)
-					t.correct(rival, i, -c, steps)
+					t.correct(runnerUp, i, -c, steps)
 					found.Objective += float64(c)
 				}
 			}

@@ -58,14 +58,6 @@ func (x *sparseMatrix) adds(i int, a, w []float32) {
 
 func (*sparseMatrix) byFeature(w []float32) []float32 { return w }
 
-func (x *sparseMatrix) prefetch(coming []int32) {
-	if len(coming) > 3 {
-		features, values := x.row(int(coming[3]))
-		simd.Prefetch(features)
-		simd.Prefetch(values)
-	}
-}
-
 func (*sparseMatrix) pack(*simd.Packed, []float32, int) {}
 
 func (x *sparseMatrix) scores(z []float32, lo, hi int, w []float32, k int, _ *simd.Packed, s *scratch) {

@@ -29,6 +29,15 @@ func TestWideUnscaledRowsAreSeparated(t *testing.T) {
 	assert.InEpsilon(t, objectiveOf(t, Classifier{}, data, soft), objectiveOf(t, Classifier{Loss: Hinge}, data, hard), 1e-3)
 }
 
+// Under a large cost, float32 cannot estimate the gap of separable rows, so only a check can end the ascent.
+func TestSeparableRowsAreCheckedEarly(t *testing.T) {
+	rows, y, _ := synthetic(90, 400, 3, 1)
+	for _, loss := range []Loss{Hinge, CrammerSinger} {
+		m := mustFit(t, Classifier{Loss: loss, C: 1e6}, marginal.Dataset{X: rows.Dense(), Y: y})
+		assert.Less(t, m.Iterations(), 100, "%v", loss)
+	}
+}
+
 // The weights that made the targets have no loss, so their penalty bounds the optimum.
 func TestAFitWithinEpsilonReachesItsTinyOptimum(t *testing.T) {
 	for _, shape := range [][2]int{{40, 120}, {400, 10}} {
