@@ -25,10 +25,7 @@ func trainingRows(ctx context.Context, data marginal.Dataset) (marginal.Input, e
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if err := validate(ctx, data.X); err != nil {
-		return nil, err
-	}
-	if err := validateRest(data); err != nil {
+	if err := data.Validate(); err != nil {
 		return nil, err
 	}
 	return marginal.Nodes(data.X), nil

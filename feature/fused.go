@@ -2,6 +2,7 @@ package feature
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/marginal/marginal"
@@ -58,7 +59,7 @@ func (f fusion) transform(ctx context.Context, x marginal.Dense) (marginal.Dense
 		block := x.Slice(lo, hi)
 		for i, m := range f.maps {
 			if simd.FirstNonFinite(block.Data) >= 0 {
-				spoil(dst)
+				dst.Data[0] = float32(math.NaN()) // which stops fillDense
 				return
 			}
 			out := dst

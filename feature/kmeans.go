@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/kmeans"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -129,7 +130,7 @@ func (b *Codebook) Transform(ctx context.Context, x marginal.Input) (marginal.In
 	return mapNodes(ctx, x, func(x marginal.Input) (marginal.Input, error) {
 		nearest, err := b.assign(ctx, x)
 		n := len(nearest)
-		return marginal.Sparse{Offsets: span(0, n+1), Columns: nearest, Values: slices.Repeat([]float32{1}, n), Dim: b.centres.Len()}, err
+		return marginal.Sparse{Offsets: array.Range[int](0, n+1), Columns: nearest, Values: slices.Repeat([]float32{1}, n), Dim: b.centres.Len()}, err
 	})
 }
 

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/marginal/marginal/internal/array"
-
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/pca/moments"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -166,7 +165,6 @@ type Scaler struct {
 	from, factor, to []float64
 	zeros            []float32 // what a row of zeros maps to
 	keepsZeros       bool
-	shifts           bool // from or to is not all 0
 }
 
 func newScaler(from, factor, to []float64) *Scaler {
@@ -175,7 +173,6 @@ func newScaler(from, factor, to []float64) *Scaler {
 		s.zeros[j] = s.at(j, 0)
 	}
 	s.keepsZeros = !slices.ContainsFunc(s.zeros, func(v float32) bool { return v != 0 })
-	s.shifts = !array.Within(from, 0, 0) || !array.Within(to, 0, 0)
 	return s
 }
 
@@ -212,15 +209,8 @@ func (s *Scaler) mapDense(dst, x marginal.Dense) {
 func (s *Scaler) mapValues(out, x marginal.Sparse) {
 	columns := x.Columns[x.Offsets[0]:x.Offsets[x.Len()]]
 	dst, values := out.Values[out.Offsets[0]:][:len(columns)], x.Values[x.Offsets[0]:][:len(columns)]
-	if s.shifts {
-		for k, j := range columns {
-			dst[k] = s.at(int(j), values[k])
-		}
-		return
-	}
-	factor := s.factor
 	for k, j := range columns {
-		dst[k] = float32(float64(values[k]) * factor[j])
+		dst[k] = s.at(int(j), values[k])
 	}
 }
 

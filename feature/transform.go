@@ -1,16 +1,13 @@
 package feature
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
-	"github.com/marginal/marginal/internal/estimator"
-
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -47,7 +44,7 @@ func mapNodes(ctx context.Context, x marginal.Input, replace func(marginal.Input
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if err := validate(ctx, x); err != nil {
+	if err := marginal.Validate(x); err != nil {
 		return nil, named(err)
 	}
 	out, err := replace(marginal.Nodes(x))
@@ -76,9 +73,6 @@ type rowMap interface {
 const blockRows = 48
 
 func transformNumbers(ctx context.Context, m rowMap, x marginal.Input) (marginal.Input, error) {
-	if rows, ok := wholeRows(x); ok {
-		return transformDense(ctx, m, rows)
-	}
 	return mapNodes(ctx, x, func(x marginal.Input) (marginal.Input, error) {
 		x, err := conform(m, x)
 		if err != nil {
@@ -94,30 +88,6 @@ func transformNumbers(ctx context.Context, m rowMap, x marginal.Input) (marginal
 func wholeRows(x marginal.Input) (marginal.Dense, bool) {
 	rows, ok := x.(marginal.Dense)
 	return rows, ok && rows.Len() > 0 && rows.Len()*rows.Dim == len(rows.Data)
-}
-
-// spoil makes fillDense stop at this block.
-func spoil(block marginal.Dense) { block.Data[0] = float32(math.NaN()) }
-
-// transformDense checks each block of whole rows as it maps it, which saves reading them twice.
-func transformDense(ctx context.Context, m rowMap, x marginal.Dense) (marginal.Input, error) {
-	if _, err := conform(m, x); err != nil {
-		return nil, named(cmp.Or(x.Validate(), err))
-	}
-	out, err := fillDense(ctx, x.Len(), outDim(m, x.Dim), func(dst marginal.Dense, lo, hi int) {
-		if block := x.Slice(lo, hi); block.Validate() == nil {
-			m.mapDense(dst, block)
-		} else {
-			spoil(dst)
-		}
-	})
-	if errors.Is(err, marginal.ErrNotFinite) {
-		err = cmp.Or(x.Validate(), err)
-	}
-	if err != nil {
-		return nil, named(err)
-	}
-	return out, nil
 }
 
 // conform returns x if it has the features that m takes. No rows always do.
@@ -175,14 +145,10 @@ func errOverflow(row, feature int) error {
 	return fmt.Errorf("%w: row %d, feature %d of the result overflows float32", marginal.ErrNotFinite, row, feature)
 }
 
-// taskRows returns how many of n rows to hand to a worker at once: whole blocks and, of a
-// large result, whole huge pages, since workers that share a new page each wait to clear it.
-func taskRows(n, dim int) int { return blockRows * (min(n/16, 1<<20/max(dim, 1))/blockRows + 1) }
-
 // fillDense returns n rows, every value of which fill sets, a block at a time.
 func fillDense(ctx context.Context, n, dim int, fill func(dst marginal.Dense, lo, hi int)) (marginal.Dense, error) {
 	out := marginal.Dense{Data: make([]float32, n*dim), Dim: dim}
-	return out, work.Ranges(ctx, n, taskRows(n, dim), func(from, to int) error {
+	return out, work.Ranges(ctx, n, blockRows*(n/(64*blockRows)+1), func(from, to int) error {
 		for lo := from; lo < to; lo += blockRows {
 			if err := ctx.Err(); err != nil {
 				return err

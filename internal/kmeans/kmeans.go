@@ -1,4 +1,8 @@
 // Package kmeans clusters rows by Lloyd's algorithm, and finds their nearest centres.
+//
+// From a k-means++ start (seed.go), the algorithm assigns each row to its nearest centre
+// (codebook.go, sparse.go) and moves each centre to the mean of its rows (move.go), in turn.
+// Neither step can raise the inertia, the sum of squared distances, so it ends at a local minimum.
 package kmeans
 
 import (

@@ -1,6 +1,9 @@
 // Package lbfgs minimises a smooth function of float32 variables, with an
 // optional L1 penalty, by the limited-memory BFGS method (Nocedal, 1980).
 //
+// The method steps along −H·g, where g is the gradient and H estimates the inverse Hessian from
+// the last few steps and the changes that they made in g. A line search sets the length of the step.
+//
 // The two-loop recursion runs on inner products rather than on vectors (Byrd,
 // Nocedal and Schnabel, 1994), so an iteration reads the history twice, a block
 // at a time and in parallel. Blocks are summed in float64 in a fixed order, so the
