@@ -79,7 +79,7 @@ func (m *model) loadNodes(p *Problem, lo, hi int) error {
 			simd.Axpy(1, p.Cost.Nodes[i*stride:][:m.labels], m.node(i))
 		}
 	}
-	if i := firstInvalid(own); i >= 0 {
+	if i := simd.FirstAbove(own, maxScore); i >= 0 {
 		return badNode(lo+i/m.width, i%m.width, own[i])
 	}
 	for i := lo; p.Cost.Truth != nil && i < hi; i++ {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -74,7 +73,7 @@ func (t *Tables) Reset(ctx context.Context, labels int, sharing Sharing, scores 
 		return fmt.Errorf("infer: %w: %d edge scores for tables of %d by %[3]d", marginal.ErrShape, len(scores), labels)
 	}
 	err := inChunks(ctx, len(scores), 1, func(lo, hi int) error {
-		if i := lo + firstInvalid(scores[lo:hi]); i >= lo {
+		if i := lo + simd.FirstAbove(scores[lo:hi], maxScore); i >= lo {
 			return fmt.Errorf("infer: %w: table %d scores labels %d and %d as %v", invalid(scores[i]), i/size, i%size/labels, i%labels, scores[i])
 		}
 		return nil
@@ -105,11 +104,6 @@ func (t *Tables) Labels() int { return t.labels }
 
 // Len returns the number of tables.
 func (t *Tables) Len() int { return t.count }
-
-// firstInvalid returns the index of the first score that is NaN or above maxScore, or else -1.
-func firstInvalid(scores []float32) int {
-	return slices.IndexFunc(scores, func(v float32) bool { return !(v <= maxScore) })
-}
 
 // invalid returns the sentinel for a value that is no score.
 func invalid(v float32) error {

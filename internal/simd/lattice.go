@@ -216,3 +216,22 @@ func SoftRows(dst, src, peaks []float32, width int) {
 		}
 	}
 }
+
+// FirstAbove returns the index of the first value of x that is NaN or above
+// limit, which must be positive, or else -1.
+func FirstAbove(x []float32, limit float32) int {
+	clean := 0
+	for len(x)-clean >= labelBlock {
+		n := min(len(x)-clean, maxSpan) &^ (labelBlock - 1)
+		if !(positiveSum(x[clean:], n) <= limit) {
+			break
+		}
+		clean += n
+	}
+	for i, v := range x[clean:] {
+		if !(v <= limit) {
+			return clean + i
+		}
+	}
+	return -1
+}

@@ -140,6 +140,23 @@ func bestLabelAVX512(a, b, ranks []float32, width int) (rank float32)
 //go:noescape
 func bestLabelAVX2(a, b, ranks []float32, width int) (rank float32)
 
+func positiveSum(x []float32, width int) (sum float32) {
+	switch {
+	case active.avx512:
+		return positiveSumAVX512(x, width)
+	case active.avx2:
+		return positiveSumAVX2(x, width)
+	default:
+		return positiveSumGeneric(x, width)
+	}
+}
+
+//go:noescape
+func positiveSumAVX512(x []float32, width int) (sum float32)
+
+//go:noescape
+func positiveSumAVX2(x []float32, width int) (sum float32)
+
 func pairSums(dst, left, right, scales, table []float32, labels, groups, width, rows int) (sum float32) {
 	switch {
 	case active.avx512:

@@ -3183,6 +3183,73 @@ done4:
 DATA table23<>+0(SB)/4, $0x41000000
 GLOBL table23<>(SB), RODATA|NOPTR, $4
 
+// func positiveSumAVX512(x []float32, width int) (sum float32)
+// Requires: AVX, AVX512F
+TEXT ·positiveSumAVX512(SB), NOSPLIT, $0-36
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSS table0<>+0(SB), Z0
+	VBROADCASTSS table0<>+0(SB), Z1
+	MOVQ         width+24(FP), CX
+	CMPQ         CX, $0x10
+	JL           done2
+
+loop1:
+	VMOVUPS (AX), Z2
+	VMAXPS  Z2, Z1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    $0x40, AX
+	SUBQ    $0x10, CX
+	CMPQ    CX, $0x10
+	JGE     loop1
+
+done2:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, sum+32(FP)
+	VZEROUPPER
+	RET
+
+// func positiveSumAVX2(x []float32, width int) (sum float32)
+// Requires: AVX, AVX2
+TEXT ·positiveSumAVX2(SB), NOSPLIT, $0-36
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSS table0<>+0(SB), Y0
+	VMOVAPS      Y0, Y1
+	VBROADCASTSS table0<>+0(SB), Y2
+	MOVQ         width+24(FP), CX
+	CMPQ         CX, $0x10
+	JL           done2
+
+loop1:
+	VMOVUPS (AX), Y3
+	VMAXPS  Y3, Y2, Y3
+	VADDPS  Y3, Y0, Y0
+	VMOVUPS 32(AX), Y3
+	VMAXPS  Y3, Y2, Y3
+	VADDPS  Y3, Y1, Y1
+	ADDQ    $0x40, AX
+	SUBQ    $0x10, CX
+	CMPQ    CX, $0x10
+	JGE     loop1
+
+done2:
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, sum+32(FP)
+	VZEROUPPER
+	RET
+
 // func pairSumsAVX512(dst []float32, left []float32, right []float32, scales []float32, table []float32, labels int, groups int, width int, rows int) (sum float32)
 // Requires: AVX, AVX512F
 TEXT ·pairSumsAVX512(SB), NOSPLIT, $0-156

@@ -100,6 +100,18 @@ func bestLabel(a, b, ranks []float32, width int) (rank float32) {
 //go:noescape
 func bestLabelNEON(a, b, ranks []float32, width int) (rank float32)
 
+func positiveSum(x []float32, width int) (sum float32) {
+	switch {
+	case active.neon:
+		return positiveSumNEON(x, width)
+	default:
+		return positiveSumGeneric(x, width)
+	}
+}
+
+//go:noescape
+func positiveSumNEON(x []float32, width int) (sum float32)
+
 func pairSums(dst, left, right, scales, table []float32, labels, groups, width, rows int) (sum float32) {
 	switch {
 	case active.neon:

@@ -1778,6 +1778,47 @@ skip3:
 	FMOVS F1, rank+80(FP)
 	RET
 
+// func positiveSumNEON(x []float32, width int) (sum float32)
+TEXT ·positiveSumNEON(SB), NOSPLIT, $0-36
+	MOVD x_base+0(FP), R0
+	MOVD $0x0, R25
+	VDUP R25, V0.S4
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	MOVD $0x0, R25
+	VDUP R25, V4.S4
+	MOVD width+24(FP), R1
+	CMP $16, R1
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R0), F5
+	WORD $0x4e25f485 // fmax v5.4s, v4.4s, v5.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	FMOVQ 16(R0), F6
+	WORD $0x4e26f486 // fmax v6.4s, v4.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R0), F7
+	WORD $0x4e27f487 // fmax v7.4s, v4.4s, v7.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	FMOVQ 48(R0), F8
+	WORD $0x4e28f488 // fmax v8.4s, v4.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD $64, R0
+	SUB $16, R1
+	CMP $16, R1
+	BGE loop2
+
+skip1:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, sum+32(FP)
+	RET
+
 // func pairSumsNEON(dst, left, right, scales, table []float32, labels, groups, width, rows int) (sum float32)
 TEXT ·pairSumsNEON(SB), NOSPLIT, $0-156
 	MOVD width+136(FP), R0

@@ -36,6 +36,10 @@ func bestLabel(a, b, ranks []float32, width int) (rank float32) {
 	return bestLabelGeneric(a, b, ranks, width)
 }
 
+func positiveSum(x []float32, width int) (sum float32) {
+	return positiveSumGeneric(x, width)
+}
+
 func pairSums(dst, left, right, scales, table []float32, labels, groups, width, rows int) (sum float32) {
 	return pairSumsGeneric(dst, left, right, scales, table, labels, groups, width, rows)
 }

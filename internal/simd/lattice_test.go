@@ -144,3 +144,17 @@ func TestLatticeMarginals(t *testing.T) {
 		c.near(want, total)
 	})
 }
+
+func TestFirstAbove(t *testing.T) {
+	eachPlacement(t, func(t *testing.T, p placement) {
+		place := guarded[float32](t, p, longest)
+		for _, n := range testLengths() {
+			x := place(randomFloats(n, n))
+			require.Equal(t, -1, FirstAbove(x, 1))
+			for _, bad := range []float64{math.NaN(), math.Inf(1), 2e30}[:min(n, 3)] {
+				x[0], x[n*2/3] = float32(math.Inf(-1)), float32(bad)
+				require.Equal(t, n*2/3, FirstAbove(x, 1e30))
+			}
+		}
+	})
+}

@@ -24,6 +24,7 @@ func init() {
 		everywhere("unitRows", "(dst, a, b, sums []float32, rows, width, step int)", func(m machine) { lattice{m, plus}.unitRows() }),
 		everywhere("addLabelRows", "(dst, base, src []float32, weight float32, rows, width int)", func(m machine) { lattice{m, plus}.addRows() }),
 		everywhere("bestLabel", "(a, b, ranks []float32, width int) (rank float32)", func(m machine) { lattice{m, greater}.bestLabel() }),
+		everywhere("positiveSum", "(x []float32, width int) (sum float32)", func(m machine) { lattice{m, plus}.positiveSum() }),
 		everywhere("pairSums", "(dst, left, right, scales, table []float32, labels, groups, width, rows int) (sum float32)", func(m machine) { lattice{m, plus}.pairSums() }),
 	)
 }
@@ -333,6 +334,23 @@ func (l lattice) bestLabel() {
 	}, a, b)
 	l.across(greater, found)
 	l.setResult("rank", found)
+}
+
+func (l lattice) positiveSum() {
+	x, sums, zero := l.pointer("x"), l.filled(labelBlock/l.lanes(), 0), l.constant(0)
+	l.loop(l.integer("width"), labelBlock, func() {
+		for i, sum := range sums {
+			v := l.load(x, 4*l.lanes()*i)
+			l.do(greater, v, zero, v)
+			l.do(plus, sum, sum, v)
+		}
+		l.advance(4*labelBlock, x)
+	})
+	for _, sum := range sums[1:] {
+		l.do(plus, sums[0], sums[0], sum)
+	}
+	l.across(plus, sums[0])
+	l.setResult("sum", sums[0])
 }
 
 // pairSums fills padded rows of dst in groups of four, two vectors at a time.
