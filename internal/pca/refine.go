@@ -19,9 +19,8 @@ import (
 // Each step finds the Ritz vectors of a subspace by Jacobi's method, which keeps the
 // relative accuracy of small eigenvalues (Demmel and Veselić, 1992). Where C is affordable,
 // the subspace is the whole space, and its eigenvectors leave Jacobi's method little to do.
-// Otherwise the next subspace is spanned by the products
-// of the Ritz vectors with C and, where that is affordable, by the last two
-// sets of Ritz vectors, as in LOBPCG (Knyazev, 2001).
+// Otherwise the next subspace is spanned by the products of the Ritz vectors with C and, if
+// there is room, by the last two sets of Ritz vectors, as in LOBPCG (Knyazev, 2001).
 func (p *problem) refine(ctx context.Context, k int, start []float32) (spectrum, error) {
 	const maxSteps, maxBlock, maxBasis = 300, 128, 1 << 25
 	size, multiply := p.blockSize(k), p.multiply64

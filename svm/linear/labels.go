@@ -96,7 +96,7 @@ func (c Classifier) planClasses(s settings, data marginal.Dataset, y marginal.Cl
 	for i, class := range y.Index {
 		p.Class[i], p.Cost[i] = int32(place[class]), s.c*weights[i]
 	}
-	kind := outputRivals
+	kind := outputJoint
 	if s.Loss == linfit.Logistic {
 		kind = outputClasses
 	}

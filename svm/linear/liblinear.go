@@ -157,7 +157,7 @@ func layOut(m *Model) (file modelFile, err error) {
 		file.solverType = m.solver
 	case m.logistic:
 		file.solverType = logisticSolvers[0]
-	case m.output == outputRivals && k > 2:
+	case m.output == outputJoint && k > 2:
 		file.solverType = crammerSingerSolver
 	}
 	file.numbers, err = libsvm.Integers(array.Pick(m.labels, file.classes))

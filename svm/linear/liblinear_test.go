@@ -90,13 +90,13 @@ func requireAgrees(t *testing.T, m *Model, file []byte, x marginal.Input) {
 	for i, label := range want {
 		require.Equal(t, marginal.NewLabel(int(label)), decided.At(i), "row %d", i)
 	}
-	if m.output == outputRivals && k > 2 { // Our scores are moved in each row.
+	if m.output == outputJoint && k > 2 { // Our scores are moved in each row.
 		for i, z := range run("", columnAsRegression(file, 1)) {
 			values[i] += p.Row(i)[1] - z
 		}
 	}
 	require.InDeltaSlice(t, values, p.Column(0), agreement)
-	if k > 2 && m.output != outputRivals {
+	if k > 2 && m.output != outputJoint {
 		require.InDeltaSlice(t, run("", columnAsRegression(file, k-1)), p.Column(k-1), agreement)
 	}
 	require.Equal(t, bytes.Contains(file, []byte("_LR")), p.Probabilities != nil)

@@ -35,7 +35,7 @@ const (
 	outputTags           // each by itself
 	outputPair           // of two classes, one the negative of the other
 	outputClasses        // against the rest, or a softmax
-	outputRivals         // of classes learnt together, without probabilities
+	outputJoint          // of classes learnt together, without probabilities
 	outputShares         // of classes set against the rest, whose probabilities are scaled to add up to 1
 )
 

@@ -84,7 +84,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 			m.setProbabilities(probabilities[lo*k:hi*k], scores[lo*k:hi*k], classes[min(lo, len(classes)):])
 			return nil
 		}
-		for i := lo; i < hi && m.output == outputRivals; i++ {
+		for i := lo; i < hi && m.output == outputJoint; i++ {
 			m.normalise(scores[i*k:][:k])
 		}
 		return nil
@@ -119,7 +119,7 @@ func (m *Model) tiesGoLast() bool { return m.solver != "" && len(m.labels) == 2 
 
 // normalise makes one row's scores comparable with another's.
 func (m *Model) normalise(scores []float64) {
-	if m.output == outputRivals {
+	if m.output == outputJoint {
 		estimator.Centre(scores)
 	} else if m.logistic && m.output == outputClasses {
 		estimator.LogSoftmax(scores)
