@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -115,7 +116,7 @@ func slicerOf(x marginal.Input) (func(lo, hi int) marginal.Input, error) {
 	case marginal.Sparse:
 		return func(lo, hi int) marginal.Input { return x.Slice(lo, hi) }, nil
 	}
-	return nil, fmt.Errorf("%w: the rows are %T, want marginal.Dense or marginal.Sparse", marginal.ErrUnsupported, x)
+	return nil, fmt.Errorf("%w: the rows are %T, want marginal.Dense or marginal.Sparse%s", marginal.ErrUnsupported, x, estimator.RowsAdvice(x))
 }
 
 // A voteSheet collects the outcome of one rule for every query.

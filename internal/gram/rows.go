@@ -6,6 +6,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/estimator"
 )
 
 // Rows is an input as a kernel reads it. It shares the input's memory.
@@ -47,7 +48,7 @@ func (f Func) Rows(x marginal.Input) (Rows, error) {
 			}
 		}
 		return Rows{}, fmt.Errorf("%w: the rows are a %T, want marginal.Dense or marginal.Sparse, "+
-			"or kernel.Matrix under kernel.Precomputed", marginal.ErrUnsupported, x)
+			"or kernel.Matrix under kernel.Precomputed%s", marginal.ErrUnsupported, x, estimator.RowsAdvice(x))
 	}
 }
 

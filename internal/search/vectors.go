@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -29,7 +30,7 @@ func VectorsOf(x marginal.Input) (Vectors, error) {
 	case nil:
 		return Vectors{}, marginal.Validate(x)
 	}
-	return Vectors{}, fmt.Errorf("%w: rows must be marginal.Dense or marginal.Sparse, not %T", marginal.ErrUnsupported, x)
+	return Vectors{}, fmt.Errorf("%w: rows must be marginal.Dense or marginal.Sparse, not %T%s", marginal.ErrUnsupported, x, estimator.RowsAdvice(x))
 }
 
 // Len returns the number of rows.

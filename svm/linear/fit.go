@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/estimator"
 	"github.com/marginal/marginal/internal/linfit"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -128,7 +129,7 @@ func shapeOf(x marginal.Input) (dim, size int, err error) {
 		}
 		return x.Dim, size, nil
 	}
-	return 0, 0, fmt.Errorf("linear: %w: rows must be Dense or Sparse, not %T", marginal.ErrUnsupported, x)
+	return 0, 0, fmt.Errorf("linear: %w: rows must be Dense or Sparse, not %T%s", marginal.ErrUnsupported, x, estimator.RowsAdvice(x))
 }
 
 func fitPrepared(ctx context.Context, l learner, x *linfit.Design, data marginal.Dataset, start *Model) (*Model, error) {

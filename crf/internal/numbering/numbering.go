@@ -11,6 +11,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/feature"
+	"github.com/marginal/marginal/internal/estimator"
 )
 
 // directColumns is the most columns that are numbered whether or not they occur.
@@ -53,7 +54,7 @@ func Fit(ctx context.Context, x marginal.Input) (Columns, marginal.Input, error)
 		rows, err := names.Transform(ctx, x)
 		return Columns{named: true, names: names}, rows, err
 	}
-	return Columns{}, nil, fmt.Errorf("crf: %w: features of type %T; want Dense, Sparse or feature.Strings", marginal.ErrUnsupported, x)
+	return Columns{}, nil, fmt.Errorf("crf: %w: features of type %T; want Dense, Sparse or feature.Strings%s", marginal.ErrUnsupported, x, estimator.RowsAdvice(x))
 }
 
 // Count returns the number of features.
