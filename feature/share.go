@@ -30,6 +30,7 @@ func asPipeline(t marginal.Trainer) (Pipeline, bool) {
 // RunBatch implements [marginal.Sharer]. It does the first step of each job, once
 // for all the jobs that can share it, and passes the rest to [marginal.RunJobs].
 func (Pipeline) RunBatch(ctx context.Context, data marginal.Dataset, jobs []marginal.Job, done marginal.JobDone) error {
+	ctx, data.X = cacheSets(ctx, data.X)
 	var branches []branch
 	for j, job := range jobs {
 		p, ok := asPipeline(job.Trainer)
@@ -154,6 +155,15 @@ func (b branch) passOn(ctx context.Context, data marginal.Dataset) error {
 	return marginal.RunJobs(ctx, data, b.jobs, func(j int, p *marginal.Prediction, err error) { b.done(b.ids[j], p, err) })
 }
 
+// A FixedStep is a step that learns nothing: it gives the same transformer on any rows.
+// At the head of a [Pipeline], it is applied once for all the folds of a search.
+type FixedStep interface {
+	marginal.Step
+	// Fixed returns the receiver. So a type that only embeds a FixedStep, and may
+	// well learn, is not taken for one.
+	Fixed() marginal.Step
+}
+
 // learnsNothing reports whether step gives the same transformer on any rows. It
 // goes by exact types, since one that embeds such a step may well learn.
 func learnsNothing(step marginal.Step) bool {
@@ -164,6 +174,9 @@ func learnsNothing(step marginal.Step) bool {
 		return learnsNothing(step.Step)
 	case Chain:
 		return !slices.ContainsFunc(step, func(s marginal.Step) bool { return !learnsNothing(s) })
+	case FixedStep:
+		own, fixed := reflect.TypeOf(step), reflect.TypeOf(step.Fixed())
+		return own == fixed || own.Kind() == reflect.Pointer && own.Elem() == fixed
 	}
 	return false
 }
