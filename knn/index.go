@@ -12,7 +12,12 @@ import (
 
 // Exact holds the settings of an index whose hits are exactly the nearest rows.
 type Exact struct {
-	Metric Metric // Euclidean by default
+	Metric Metric    // Euclidean by default
+	Rows   Precision // in which dense rows are kept; Float32 by default
+}
+
+func (e Exact) space() search.Space {
+	return search.Space{Metric: search.Metric(e.Metric), Precision: search.Precision(e.Rows)}
 }
 
 // Build indexes a copy of x, which is [marginal.Dense] or [marginal.Sparse]. Row i
@@ -24,7 +29,7 @@ func (e Exact) Build(ctx context.Context, x marginal.Input, ids []int64) (*Index
 	if err = cmp.Or(e.Metric.validate(), err); err != nil {
 		return nil, named(err)
 	}
-	index, err := search.Build(ctx, search.Metric(e.Metric), exact.Method{}, rows, ids)
+	index, err := search.Build(ctx, e.space(), exact.Method{}, rows, ids)
 	return (*Index)(index), named(err)
 }
 
@@ -35,7 +40,7 @@ func (e Exact) BuildStream(ctx context.Context, batches iter.Seq2[marginal.Dense
 	if err := e.Metric.validate(); err != nil {
 		return nil, named(err)
 	}
-	index, err := search.BuildStream(ctx, search.Metric(e.Metric), exact.Method{}, batches, id)
+	index, err := search.BuildStream(ctx, e.space(), exact.Method{}, batches, id)
 	return (*Index)(index), named(err)
 }
 
@@ -52,10 +57,9 @@ func (e Exact) NewSearcher(ctx context.Context, x marginal.Input, ids []int64) (
 // concurrent use. Searches never wait: each sees the rows as the last finished write
 // left them, from its first query to its last. A write happens whole or not at all.
 //
-// Most writes take microseconds a row, but now and then one merges earlier ones, and
-// the rarest takes as long as indexing two million rows. Other writes go on meanwhile.
-// Once an index has been used during a write, writes leave one core free. Deleted rows
-// keep their memory until a write finds them to be one in 32 of those around them.
+// A write indexes its own rows, and does at most about a millisecond's work more. Larger merges,
+// and those that free the memory of deleted rows, run on goroutines of the index, which leave
+// one core free. They end when nothing is left to merge, or when the index is garbage collected.
 //
 // The zero Index has no rows and cannot get any: using or saving it is [marginal.ErrValue].
 type Index search.Index
@@ -77,6 +81,14 @@ func (x *Index) Delete(ctx context.Context, ids ...int64) (int, error) {
 	return deleted, named(err)
 }
 
+// Compact merges the rows into as few segments as can be and frees the deleted ones, on all the
+// workers that ctx allows, while searches and writes go on. No index needs it. It makes searches
+// fastest, and an approximate index of one segment then gives the hits that Build would of the same rows.
+func (x *Index) Compact(ctx context.Context) error { return named(x.engine().Compact(ctx)) }
+
+// Contains reports whether there is a row with the ID. It fails only for a mapped index.
+func (x *Index) Contains(id int64) (bool, error) { return x.Snapshot().Contains(id) }
+
 // Snapshot returns the rows as they are now, for several searches that must agree
 // with each other. It copies nothing, and later writes do not change it.
 func (x *Index) Snapshot() *Snapshot { return &Snapshot{x.engine().Snapshot()} }
@@ -90,7 +102,7 @@ func (x *Index) Dim() int { return x.engine().Snapshot().Dim }
 // Metric returns what the distances of hits mean.
 func (x *Index) Metric() Metric { return Metric(x.engine().Snapshot().Metric) }
 
-// Rows returns copies of the rows with the given IDs, as an input that SearchBatch
+// Rows returns copies of the rows with the given IDs, as they are stored, in an input that SearchBatch
 // takes. An ID that is not there is [marginal.ErrValue].
 func (x *Index) Rows(ctx context.Context, ids ...int64) (marginal.Input, error) {
 	return x.Snapshot().Rows(ctx, ids...)
@@ -108,6 +120,11 @@ func (x *Index) Search(ctx context.Context, query []float32, k int, options ...O
 func (x *Index) AppendSearch(ctx context.Context, dst []Hit, query []float32, k int, options ...Option) ([]Hit, error) {
 	now := Snapshot{x.engine().Snapshot()} // where Snapshot is not inlined, it allocates
 	return now.AppendSearch(ctx, dst, query, k, options...)
+}
+
+// SearchSparse is Search for a query that has the given values in ascending columns, and zeros in the others.
+func (x *Index) SearchSparse(ctx context.Context, columns []int32, values []float32, k int, options ...Option) ([]Hit, error) {
+	return x.Snapshot().SearchSparse(ctx, columns, values, k, options...)
 }
 
 // SearchBatch returns the k nearest rows for each query. It is several times

@@ -19,14 +19,25 @@ func init() {
 }
 
 // StoredType implements [marginal.Storable].
-func (*Index) StoredType() string { return "github.com/marginal/marginal/knn.Index" }
+func (*Index) StoredType() string { return exact.Method{}.StoredType() }
 
 // Encode implements [marginal.Storable]. It stores one snapshot, so writes may go
-// on. No file holds a deleted row: the rows around one are indexed again first.
+// on. No file holds the values of a deleted row, or its codes.
 func (x *Index) Encode(e *marginal.Encoder) {
 	if _, ok := x.engine().Method().(exact.Method); !ok && x.engine().Method() != nil {
 		e.Fail(fmt.Errorf("knn: %w: this Index is part of an approximate index; save that", marginal.ErrUnsupported))
 		return
 	}
-	x.engine().Encode(e)
+	x.Snapshot().Encode(e)
 }
+
+// StoredType implements [marginal.Storable].
+func (s *Snapshot) StoredType() string {
+	if method := s.rows.Method(); method != nil {
+		return method.StoredType()
+	}
+	return exact.Method{}.StoredType()
+}
+
+// Encode implements [marginal.Storable].
+func (s *Snapshot) Encode(e *marginal.Encoder) { s.rows.Encode(e) }

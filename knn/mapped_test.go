@@ -84,9 +84,10 @@ func TestDamageToAMappedFileIsFoundOnUse(t *testing.T) {
 	require.Equal(t, []knn.Hit{{ID: 0}}, must(mapped.Within(ctx, x.Row(0), 0)))
 	require.ErrorIs(t, errOf(mapped.Search(ctx, x.Row(2999), 1)), marginal.ErrFormat)
 	require.ErrorIs(t, errOf(mapped.Rows(ctx, 2999)), marginal.ErrFormat)
-	require.ErrorIs(t, mapped.Upsert(ctx, x, idRange(5000, 3000)), marginal.ErrFormat)
+	require.NoError(t, mapped.Upsert(ctx, x, idRange(5000, 3000)))
+	require.ErrorIs(t, mapped.Compact(ctx), marginal.ErrFormat)
 	require.ErrorIs(t, marginal.Save(io.Discard, mapped), marginal.ErrFormat)
-	require.Equal(t, 3000, mapped.Len())
+	require.Equal(t, 6000, mapped.Len())
 
 	for _, at := range []int{5000, 100_000} { // the IDs and the codes
 		require.ErrorIs(t, errOf(damage(at).Search(ctx, x.Row(0), 1)), marginal.ErrFormat)

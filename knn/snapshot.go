@@ -13,6 +13,7 @@ import (
 
 // A Snapshot is a [Searcher] of the rows that an [Index] had at one moment.
 // It keeps their memory in use for as long as it is. Its zero value is as that of an Index.
+// Saved, it loads as the index that it is of: an [Index], or an lsh.Index.
 type Snapshot struct{ rows search.Snapshot }
 
 // Len returns the number of rows.
@@ -37,6 +38,29 @@ func (s *Snapshot) Rows(ctx context.Context, ids ...int64) (marginal.Input, erro
 func (s *Snapshot) IDs() ([]int64, error) {
 	ids, err := s.rows.IDs()
 	return ids, named(err)
+}
+
+// Contains is [Index.Contains].
+func (s *Snapshot) Contains(id int64) (bool, error) {
+	found, err := s.rows.Contains(id)
+	return found, named(err)
+}
+
+// SearchSparse is [Index.SearchSparse].
+func (s *Snapshot) SearchSparse(ctx context.Context, columns []int32, values []float32, k int, options ...Option) ([]Hit, error) {
+	goal, err := topk.Nearest(k, options)
+	if err = cmp.Or(s.rows.CheckBuilt(), err); err != nil {
+		return nil, named(err)
+	}
+	if len(columns) != len(values) {
+		return nil, fmt.Errorf("knn: %w: the query has %d columns and %d values", marginal.ErrShape, len(columns), len(values))
+	}
+	v, err := search.VectorsOf(marginal.Sparse{Dim: s.Dim(), Offsets: []int{0, len(columns)}, Columns: columns, Values: values})
+	if err != nil {
+		return nil, fmt.Errorf("knn: the query: %w", err)
+	}
+	hits, err := search.One[Hit](ctx, nil, s.rows, &v, goal)
+	return hits, named(err)
 }
 
 // Search returns the k nearest rows.

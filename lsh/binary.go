@@ -18,7 +18,7 @@ func (Binary) Build(ctx context.Context, codes Codes, ids []int64) (*BinaryIndex
 	if err != nil {
 		return nil, named(err)
 	}
-	engine, err := search.Build(ctx, search.Hamming, binaryMethod{}, rows, ids)
+	engine, err := search.Build(ctx, search.Space{Metric: search.Hamming}, binaryMethod{codes.Bits}, rows, ids)
 	if err != nil {
 		return nil, named(err)
 	}
@@ -48,6 +48,12 @@ func (x *BinaryIndex) Delete(ctx context.Context, ids ...int64) (int, error) {
 	deleted, err := x.engine.Delete(ctx, ids)
 	return deleted, named(err)
 }
+
+// Compact is [knn.Index.Compact].
+func (x *BinaryIndex) Compact(ctx context.Context) error { return named(x.engine.Compact(ctx)) }
+
+// Contains reports whether there is a code with the ID. It fails only for a mapped index.
+func (x *BinaryIndex) Contains(id int64) (bool, error) { return x.Snapshot().Contains(id) }
 
 // Snapshot returns the codes as they are now. Later writes do not change it.
 func (x *BinaryIndex) Snapshot() *BinarySnapshot { return &BinarySnapshot{x.engine.Snapshot(), x.bits} }

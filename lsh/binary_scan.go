@@ -5,23 +5,26 @@ import (
 	"math"
 
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
 // binaryMethod is the [search.Method] of a [BinaryIndex].
-type binaryMethod struct{}
+type binaryMethod struct{ bits int }
 
 // binaryScan is its finder.
 type binaryScan struct{ codes codeBlocks }
 
 func (binaryMethod) Sublinear() bool { return false }
 
+func (m binaryMethod) Brief() search.Method { return m }
+
 func (binaryMethod) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
 	codes := newCodeBlocks(b.Len(), b.Dim()/2)
 	return binaryScan{codes}, work.Ranges(ctx, b.Len(), 1<<18/b.Dim(), func(lo, hi int) error {
-		simd.PutHammingCodes(codes.blocks, lo, search.RowsAsCodes(b.Dense.Slice(lo, hi).Data), codes.words)
+		simd.PutHammingCodes(codes.blocks, lo, search.RowsAsCodes(b.Matrix.Rows(lo, hi, nil)), codes.words)
 		return nil
 	})
 }
@@ -29,6 +32,10 @@ func (binaryMethod) NewFinder(ctx context.Context, b *search.Body) (search.Finde
 var selections search.Pool[[]nearestCodes]
 
 func (b binaryScan) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	scanCost := func(float64) float64 { return float64(len(b.codes.blocks)) * simd.HammingWordCost }
+	if queries[0].Set != nil && exact.FilterIsNarrow(ctx, segment, &queries[0], scanCost) {
+		return exact.FindByListing(ctx, segment, queries)
+	}
 	pooled := selections.Get()
 	*pooled = array.Resize(*pooled, len(queries))
 	start := func(s *nearestCodes, q *search.Query) {

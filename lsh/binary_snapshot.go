@@ -10,7 +10,7 @@ import (
 	"github.com/marginal/marginal/knn"
 )
 
-// A BinarySnapshot is the codes that a [BinaryIndex] had at one moment.
+// A BinarySnapshot is the codes that a [BinaryIndex] had at one moment. Saved, it loads as a BinaryIndex.
 type BinarySnapshot struct {
 	rows search.Snapshot
 	bits int
@@ -26,6 +26,12 @@ func (s *BinarySnapshot) Bits() int { return s.bits }
 func (s *BinarySnapshot) IDs() ([]int64, error) {
 	ids, err := s.rows.IDs()
 	return ids, named(err)
+}
+
+// Contains reports whether there is a code with the ID. It fails only for a mapped index.
+func (s *BinarySnapshot) Contains(id int64) (bool, error) {
+	found, err := s.rows.Contains(id)
+	return found, named(err)
 }
 
 // Codes returns copies of the codes with the given IDs. An ID that is not there is [marginal.ErrValue].

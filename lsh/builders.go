@@ -17,6 +17,7 @@ type Cells struct {
 	Recall  float64        // to reach, above 0 and up to 1; 0 means 0.95
 	Queries marginal.Dense // at least 100 typical ones, to choose sizes for speed by; the recall does not need them
 	Seed    uint64
+	Rows    knn.Precision // in which they are kept; Float32 by default
 
 	// The index picks each of these that is 0.
 	Count  int // of cells in a segment, up to one for 16 rows
@@ -26,7 +27,7 @@ type Cells struct {
 
 func (c Cells) method() *method {
 	return &method{
-		design: cellsDesign, metric: c.Metric, recall: c.Recall, queries: c.Queries, seed: c.Seed,
+		design: cellsDesign, metric: c.Metric, recall: c.Recall, queries: c.Queries, seed: c.Seed, rows: c.Rows,
 		count: c.Count, bits: c.Bits, effort: c.Probes,
 	}
 }
@@ -54,6 +55,7 @@ type Hamming struct {
 	Recall  float64        // to reach, above 0 and up to 1; 0 means 0.95
 	Queries marginal.Dense // at least 100 typical ones, to choose sizes for speed by; the recall does not need them
 	Seed    uint64
+	Rows    knn.Precision // in which they are kept; Float32 by default
 	Family  Family
 
 	// The index picks each of these that is 0.
@@ -63,7 +65,7 @@ type Hamming struct {
 
 func (h Hamming) method() *method {
 	return &method{
-		design: hammingDesign, metric: h.Metric, recall: h.Recall, queries: h.Queries, seed: h.Seed,
+		design: hammingDesign, metric: h.Metric, recall: h.Recall, queries: h.Queries, seed: h.Seed, rows: h.Rows,
 		family: h.Family, bits: h.Bits, effort: h.Candidates,
 	}
 }
@@ -92,6 +94,7 @@ type Tables struct {
 	Recall  float64        // to reach, above 0 and up to 1; 0 means 0.95
 	Queries marginal.Dense // at least 100 typical ones, to choose sizes for speed by; the recall does not need them
 	Seed    uint64
+	Rows    knn.Precision // in which they are kept; Float32 by default
 	Family  Family
 
 	// The index picks each of these that is 0.
@@ -102,7 +105,7 @@ type Tables struct {
 
 func (t Tables) method() *method {
 	return &method{
-		design: tablesDesign, metric: t.Metric, recall: t.Recall, queries: t.Queries, seed: t.Seed,
+		design: tablesDesign, metric: t.Metric, recall: t.Recall, queries: t.Queries, seed: t.Seed, rows: t.Rows,
 		family: t.Family, count: t.Count, bits: t.Bits, effort: t.Probes,
 	}
 }

@@ -67,7 +67,7 @@ type projection struct {
 }
 
 // fit learns so many directions. ITQ turns them in groups of at most block.
-func (f Family) fit(ctx context.Context, x marginal.Dense, metric search.Metric, count, block int, seed uint64) (*projection, error) {
+func (f Family) fit(ctx context.Context, x search.Matrix, metric search.Metric, count, block int, seed uint64) (*projection, error) {
 	const sampleSize = 4096
 	frame, sample := search.NewFrame(x, metric, sampleSize)
 	random := rand.New(rand.NewPCG(seed, 3))
@@ -154,7 +154,7 @@ func times(a marginal.Dense, b *simd.Packed) marginal.Dense {
 var rowsRoom search.Pool[hashed]
 
 // eachRow calls do, in parallel, with each row's coordinates along the directions, and room for its code.
-func (p *projection) eachRow(ctx context.Context, x marginal.Dense, do func(row int, along []float32, code []uint64)) error {
+func (p *projection) eachRow(ctx context.Context, x search.Matrix, do func(row int, along []float32, code []uint64)) error {
 	const together = 24
 	count := p.packed.Len()
 	return work.Ranges(ctx, x.Len(), together*max(1<<19/len(p.directions.Data), 1), func(lo, hi int) error {
@@ -164,7 +164,7 @@ func (p *projection) eachRow(ctx context.Context, x marginal.Dense, do func(row 
 		for ; lo < hi; lo += together {
 			rows := min(together, hi-lo)
 			for i := range rows {
-				p.frame.Place(h.point[i*x.Dim:][:x.Dim], x.Row(lo+i))
+				p.frame.Place(h.point[i*x.Dim:][:x.Dim], x.Row(lo+i, &h.row))
 			}
 			simd.MulPacked(h.along, count, h.point, x.Dim, rows, p.packed)
 			for i := range rows {
@@ -177,8 +177,8 @@ func (p *projection) eachRow(ctx context.Context, x marginal.Dense, do func(row 
 
 // hashed is a query's coordinates along the directions, and its code.
 type hashed struct {
-	point, along []float32
-	code         []uint64
+	point, along, row []float32
+	code              []uint64
 }
 
 // project fills in the walk's coordinates. It fails if the query is out of range.

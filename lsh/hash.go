@@ -30,7 +30,7 @@ func (h Hash) Fit(ctx context.Context, x marginal.Dense) (*Hasher, error) {
 		return nil, named(err)
 	}
 	count := bits / h.Family.splits()
-	p, err := h.Family.fit(ctx, x, space.Metric, count, count, h.Seed)
+	p, err := h.Family.fit(ctx, search.MatrixOf(x), space.Metric, count, count, h.Seed)
 	if err != nil {
 		return nil, named(err)
 	}
@@ -53,7 +53,7 @@ func (h *Hasher) Codes(ctx context.Context, x marginal.Dense) (Codes, error) {
 	}
 	codes := Codes{Words: make([]uint64, x.Len()*p.words()), Bits: len(p.splits.Data)}
 	x.Dim = space.Dim // even if there are no rows
-	if err := p.eachRow(ctx, x, func(row int, along []float32, _ []uint64) { p.hash(codes.Row(row), along) }); err != nil {
+	if err := p.eachRow(ctx, search.MatrixOf(x), func(row int, along []float32, _ []uint64) { p.hash(codes.Row(row), along) }); err != nil {
 		return Codes{}, named(err)
 	}
 	return codes, nil

@@ -39,7 +39,7 @@ func (x *Index) measureRecall(ctx context.Context, queries marginal.Input, k int
 	if err != nil {
 		return 0, err
 	}
-	if s, err = s.Reindexed(ctx, exact.Method{Brief: true}); err != nil {
+	if s, err = s.Reindexed(ctx, exact.Method{Untuned: true}); err != nil {
 		return 0, err
 	}
 	if p.truth, err = search.Batch[topk.Hit](ctx, s, &p.vectors, goal); err != nil {

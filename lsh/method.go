@@ -25,6 +25,7 @@ const (
 type method struct {
 	design  design
 	metric  knn.Metric
+	rows    knn.Precision // of a new index
 	recall  float64
 	queries marginal.Dense
 	seed    uint64
@@ -57,7 +58,7 @@ func (m *method) prepare() error {
 		return fmt.Errorf("%w: %d Queries cannot tell a recall; pass %d or more, or none", marginal.ErrEmpty, n, leastQueries)
 	}
 	if m.queries.Len() > 0 {
-		m.queries = search.SampleRows(m.queries, mostQueries)
+		m.queries = search.SampleRows(search.MatrixOf(m.queries), mostQueries)
 	}
 	return m.checkQueries(m.queries.Dim)
 }
@@ -97,6 +98,10 @@ func (m *method) checkQueries(dim int) error {
 	return search.Space{Metric: search.Metric(m.metric), Dim: dim}.CheckQueries(&search.Vectors{Dense: m.queries})
 }
 
+func (m *method) space() search.Space {
+	return search.Space{Metric: search.Metric(m.metric), Precision: search.Precision(m.rows)}
+}
+
 func (m *method) build(ctx context.Context, x marginal.Input, ids []int64) (*Index, error) {
 	rows, err := search.VectorsOf(x)
 	if err = cmp.Or(m.prepare(), err); err != nil {
@@ -108,7 +113,7 @@ func (m *method) build(ctx context.Context, x marginal.Input, ids []int64) (*Ind
 	if err := m.checkQueries(rows.Dim()); err != nil {
 		return nil, named(err)
 	}
-	return newIndex(search.Build(ctx, search.Metric(m.metric), m, rows, ids))
+	return newIndex(search.Build(ctx, m.space(), m, rows, ids))
 }
 
 func (m *method) buildStream(ctx context.Context, batches iter.Seq2[marginal.Dense, error], id func(row int) int64) (*Index, error) {
@@ -123,7 +128,7 @@ func (m *method) buildStream(ctx context.Context, batches iter.Seq2[marginal.Den
 			return yield(batch, err)
 		})
 	}
-	return newIndex(search.BuildStream(ctx, search.Metric(m.metric), m, checked, id))
+	return newIndex(search.BuildStream(ctx, m.space(), m, checked, id))
 }
 
 func named(err error) error { return estimator.In("lsh", err) }

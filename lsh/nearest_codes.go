@@ -14,11 +14,8 @@ type codeBlocks struct {
 	words  int // in a code
 }
 
-// newCodeBlocks makes room for codes, each of which must then be put.
 func newCodeBlocks(rows, words int) codeBlocks {
-	blocks := make([]uint64, simd.HammingBlocksLen(rows, words))
-	clear(blocks[rows/simd.HammingBlock*simd.HammingBlock*words:]) // the padding is saved too
-	return codeBlocks{blocks, words}
+	return codeBlocks{make([]uint64, simd.HammingBlocksLen(rows, words)), words}
 }
 
 // stretches yields the ranges of rows to scan in turn. They start short, so that the

@@ -20,12 +20,12 @@ func (r *ranking) size() (count, bits int) { return 0, len(r.splits.Data) }
 
 func newRanking(ctx context.Context, m *method, b *search.Body, bits int) (*ranking, error) {
 	count := bits / m.family.splits()
-	p, err := m.family.fit(ctx, b.Dense, b.Metric, count, count, m.seed)
+	p, err := m.family.fit(ctx, b.Matrix, b.Metric, count, count, m.seed)
 	if err != nil {
 		return nil, err
 	}
 	r := &ranking{p, newCodeBlocks(b.Len(), p.words())}
-	return r, p.eachRow(ctx, b.Dense, func(row int, along []float32, code []uint64) {
+	return r, p.eachRow(ctx, b.Matrix, func(row int, along []float32, code []uint64) {
 		p.hash(code, along)
 		simd.PutHammingCodes(r.codes.blocks, row, code, r.codes.words)
 	})

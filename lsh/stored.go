@@ -21,16 +21,24 @@ func init() {
 }
 
 // StoredType implements [marginal.Storable].
-func (*Index) StoredType() string { return packagePath + ".Index" }
+func (*Index) StoredType() string { return (*method)(nil).StoredType() }
 
 // Encode implements [marginal.Storable], as [knn.Index.Encode] does. The file holds
 // the settings too, Queries among them, to tune the rows that are added later.
 func (x *Index) Encode(e *marginal.Encoder) {
-	m, ok := x.engine().Method().(*method)
-	if !ok {
-		e.Fail(named(cmp.Or(x.engine().Snapshot().CheckBuilt(), fmt.Errorf("%w: this Index wraps an exact one; save that", marginal.ErrUnsupported))))
+	s := x.engine().Snapshot()
+	if _, ok := s.Method().(*method); !ok {
+		e.Fail(named(cmp.Or(s.CheckBuilt(), fmt.Errorf("%w: this Index wraps an exact one; save that", marginal.ErrUnsupported))))
 		return
 	}
+	s.Encode(e)
+}
+
+// StoredType implements [search.Method].
+func (*method) StoredType() string { return packagePath + ".Index" }
+
+// EncodeSettings implements [search.Method].
+func (m *method) EncodeSettings(e *marginal.Encoder) {
 	r := &container.Record{Type: "settings"}
 	for name, value := range m.integers() {
 		container.Put(r, name, *value)
@@ -40,7 +48,6 @@ func (x *Index) Encode(e *marginal.Encoder) {
 	container.PutBool(r, "itq", m.family.ITQ)
 	marginal.PutPart(e, "settings", r)
 	marginal.PutPart(e, "queries", m.queries)
-	x.engine().Encode(e)
 }
 
 // integers yields the settings that are stored as such.
@@ -76,13 +83,20 @@ func decodeIndex(d *marginal.Decoder) (*Index, error) {
 }
 
 // StoredType implements [marginal.Storable].
-func (*BinaryIndex) StoredType() string { return packagePath + ".BinaryIndex" }
+func (*BinaryIndex) StoredType() string { return binaryMethod{}.StoredType() }
 
 // Encode implements [marginal.Storable], as [knn.Index.Encode] does.
-func (x *BinaryIndex) Encode(e *marginal.Encoder) {
-	marginal.Put(e, "bits", x.bits)
-	x.engine.Encode(e)
-}
+func (x *BinaryIndex) Encode(e *marginal.Encoder) { x.Snapshot().Encode(e) }
+
+// StoredType implements [marginal.Storable].
+func (*BinarySnapshot) StoredType() string { return binaryMethod{}.StoredType() }
+
+// Encode implements [marginal.Storable].
+func (s *BinarySnapshot) Encode(e *marginal.Encoder) { s.rows.Encode(e) }
+
+func (binaryMethod) StoredType() string { return packagePath + ".BinaryIndex" }
+
+func (m binaryMethod) EncodeSettings(e *marginal.Encoder) { marginal.Put(e, "bits", m.bits) }
 
 func decodeBinaryIndex(d *marginal.Decoder) (*BinaryIndex, error) {
 	bits := marginal.Get[int](d, "bits")
@@ -90,7 +104,7 @@ func decodeBinaryIndex(d *marginal.Decoder) (*BinaryIndex, error) {
 	if err != nil {
 		return nil, err
 	}
-	engine, err := search.Decode(d, binaryMethod{})
+	engine, err := search.Decode(d, binaryMethod{bits})
 	if err == nil && engine.Snapshot().Space != (search.Space{Metric: search.Hamming, Dim: rows.Dim()}) {
 		err = fmt.Errorf("the rows are not codes of %d bits", bits)
 	}

@@ -7,20 +7,21 @@ import (
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/exact"
 	"github.com/marginal/marginal/internal/ivf"
+	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 )
 
 // Encode implements [search.Finder].
-func (f *finder) Encode() *container.Record {
+func (f *finder) Encode(rows *live.Rows) *container.Record {
 	r := &container.Record{Type: "approximate"}
 	if f.cells != nil {
-		r.PutPart("order", f.cells.Encode())
+		r.PutPart("order", f.cells.Encode(rows))
 	} else {
-		r.PutPart("order", f.hashed.encode())
+		r.PutPart("order", f.hashed.encode(rows))
 	}
-	r.PutPart("exact", f.exact.Encode())
+	r.PutPart("exact", f.exact.Encode(rows))
 	f.rule.Encode(r)
 	container.Put(r, "measurements", f.measuredRecall, f.candidates, f.cost, f.exactCost)
 	return r
@@ -69,22 +70,55 @@ func decodeProjection(r *container.Reader, b *search.Body) *projection {
 	return p
 }
 
-func (r *ranking) encode() *container.Record {
+func (r *ranking) encode(rows *live.Rows) *container.Record {
 	record := r.record("ranking")
-	container.Put(record, "codes", r.codes.blocks...)
+	r.codes.put(record, rows)
 	return record
+}
+
+// put stores zeros for the deleted rows.
+func (c codeBlocks) put(r *container.Record, rows *live.Rows) {
+	zeros := make([]uint64, c.words)
+	container.PutPieces(r, "codes", len(c.blocks), container.Edited(c.blocks, simd.HammingBlock*c.words, rows.Count() < len(rows.IDs), func(block int, words []uint64) {
+		for i := range min(simd.HammingBlock, len(rows.IDs)-block*simd.HammingBlock) {
+			if !rows.Has(block*simd.HammingBlock + i) {
+				simd.PutHammingCodes(words, i, zeros, c.words)
+			}
+		}
+	}))
 }
 
 func decodeCodeBlocks(r *container.Reader, b *search.Body, words int) codeBlocks {
 	return codeBlocks{container.Sized[uint64](r, "codes", simd.HammingBlocksLen(b.Len(), words)), words}
 }
 
-func (t *tables) encode() *container.Record {
+func (t *tables) encode(rows *live.Rows) *container.Record {
+	if rows.Count() < len(rows.IDs) {
+		t = t.without(rows)
+	}
 	r := t.record("tables")
 	container.Put(r, "count", t.count)
 	container.Put(r, "starts", t.starts...)
 	container.Put(r, "rows", t.rows...)
 	return r
+}
+
+// without returns a copy of the tables with the deleted rows in the last bucket of each, which hides their keys.
+func (t *tables) without(rows *live.Rows) *tables {
+	kept, n, deleted := &tables{projection: t.projection, count: t.count}, len(rows.IDs), rows.Deleted()
+	for table := range t.count {
+		starts := t.starts[table*(t.buckets()+1):]
+		for bucket := range t.buckets() {
+			kept.starts = append(kept.starts, int32(len(kept.rows)-table*n))
+			for _, row := range t.rows[table*n:][starts[bucket]:starts[bucket+1]] {
+				if rows.Has(int(row)) {
+					kept.rows = append(kept.rows, row)
+				}
+			}
+		}
+		kept.starts, kept.rows = append(kept.starts, int32(n)), append(kept.rows, deleted...)
+	}
+	return kept
 }
 
 func decodeTables(r *container.Reader, b *search.Body) *tables {
@@ -100,9 +134,9 @@ func decodeTables(r *container.Reader, b *search.Body) *tables {
 	return t
 }
 
-func (b binaryScan) Encode() *container.Record {
+func (b binaryScan) Encode(rows *live.Rows) *container.Record {
 	r := &container.Record{Type: "binary"}
-	container.Put(r, "codes", b.codes.blocks...)
+	b.codes.put(r, rows)
 	return r
 }
 

@@ -32,13 +32,13 @@ func (t *tables) buckets() int {
 func newTables(ctx context.Context, m *method, b *search.Body, count, bits int) (*tables, error) {
 	n, digits := b.Len(), max(bits/m.family.splits(), 1)
 	// ITQ on the few axes of one table would give every table the same directions.
-	p, err := m.family.fit(ctx, b.Dense, b.Metric, count*digits, 4*digits, m.seed)
+	p, err := m.family.fit(ctx, b.Matrix, b.Metric, count*digits, 4*digits, m.seed)
 	if err != nil {
 		return nil, err
 	}
 	t := &tables{projection: p, count: count, rows: make([]int32, count*n)}
 	t.starts = make([]int32, count*(t.buckets()+1))
-	err = p.eachRow(ctx, b.Dense, func(row int, along []float32, _ []uint64) {
+	err = p.eachRow(ctx, b.Matrix, func(row int, along []float32, _ []uint64) {
 		for table := range count {
 			t.rows[table*n+row] = t.key(table, along)
 		}

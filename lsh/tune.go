@@ -19,8 +19,8 @@ import (
 // NewFinder indexes a segment for approximate search, unless an exact one would be as fast.
 func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
 	const leastRows = 2048
-	exactly, err := exact.Method{}.NewFinder(ctx, b)
-	needless := m.recall == 1 || simd.ScanCost(b.Dim(), 1)*float64(b.Len()) < simd.LeastApproximateCost || exact.SuitsTree(b.Dense)
+	exactly, err := exact.Method{Reserved: ivf.RowBytes(b.Len(), b.Dim())}.NewFinder(ctx, b)
+	needless := m.recall == 1 || simd.ScanCost(b.Dim(), 1)*float64(b.Len()) < simd.LeastApproximateCost || exact.SuitsTree(&b.Matrix)
 	if err != nil || b.Len() < leastRows || b.Dim() > ivf.MaxDim || needless && m.effort == 0 {
 		return exactly, err
 	}
@@ -48,6 +48,9 @@ func (m *method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, 
 
 // Sublinear implements [search.Method]. A search of cells takes about the square root of their rows.
 func (m *method) Sublinear() bool { return m.design == cellsDesign }
+
+// Brief implements [search.Method].
+func (*method) Brief() search.Method { return exact.Method{Untuned: true} }
 
 // A size is the Count and Bits of a design. Cells pick those that are 0 themselves.
 type size struct{ count, bits int }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal/internal/container"
+	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/recall"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
@@ -22,7 +23,7 @@ type order interface {
 	// ceiling is the highest threshold for a share of lost hits.
 	ceiling(miss float64) float64
 	size() (count, bits int)
-	encode() *container.Record
+	encode(rows *live.Rows) *container.Record
 }
 
 // A batch is the admitted rows of a Hamming shell or of a bucket.
@@ -132,11 +133,11 @@ func (w *walk) risk(depth float64) float64 {
 
 // measure measures the rows of a batch, fetching a few ahead.
 func (w *walk) measure(ctx context.Context, b batch) error {
-	x, within := w.segment.Body.Dense, w.within
-	ahead := search.PrefetchDepth(x.Dim)
+	x, within := &w.segment.Body.Matrix, w.within
+	ahead := search.PrefetchDepth(x.Width)
 	for i := -ahead; i < len(b.rows); i++ {
 		if i+ahead < len(b.rows) {
-			simd.Prefetch(x.Row(int(b.rows[i+ahead])))
+			x.Prefetch(int(b.rows[i+ahead]))
 		}
 		if i < 0 {
 			continue

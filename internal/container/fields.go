@@ -46,7 +46,7 @@ func (r *Reader) Err() error { return *r.err }
 // Require records an error that names the field, unless ok. It reports whether all is well so far.
 func (r *Reader) Require(ok bool, name string) bool {
 	if !ok && *r.err == nil {
-		*r.err = FormatError(fmt.Sprintf("field %q of %s is absent or inconsistent", name, r.record.Type))
+		*r.err = r.record.Source.damage(fmt.Sprintf("field %q of %s is absent or inconsistent", name, r.record.Type))
 	}
 	return *r.err == nil
 }
@@ -59,6 +59,18 @@ func (r *Reader) field(name string) Field {
 	}
 	return Field{}
 }
+
+// Has reports whether the record has a field.
+func (r *Reader) Has(name string) bool { return r.field(name).Name != "" }
+
+// Len returns the length of an array, without reading it.
+func (r *Reader) Len(name string) int {
+	f := r.field(name)
+	return len(f.Data) / max(kindSize[f.Kind], 1)
+}
+
+// Source returns the mapping that the arrays lie in, or nil.
+func (r *Reader) Source() *Mapping { return r.record.Source }
 
 // Part returns a reader of a nested record.
 func (r *Reader) Part(name string) *Reader {
@@ -90,10 +102,6 @@ func Slice[T Element](r *Reader, name string) []T {
 	values, _ := Lazy[T](r, name)
 	return values
 }
-
-// Finite reports whether an array of float32 was found to hold no NaN or infinity as it was read.
-// A mapped one has not been read.
-func (r *Reader) Finite(name string) bool { return r.field(name).Finite }
 
 // Sized is Slice for an array that must have n values.
 func Sized[T Element](r *Reader, name string, n int) []T {

@@ -12,6 +12,8 @@ import (
 
 // A Mapping is a file in memory, whose pages the system reads when they are used.
 type Mapping struct {
+	Name string // if not empty, errors about the file begin with it
+
 	data   []byte
 	copied bool         // data were read instead
 	users  atomic.Int64 // a reference count; the mapping holds one until it is closed
@@ -96,31 +98,72 @@ func (m *Mapping) release() error {
 	return unmapFile(m.data)
 }
 
-// Use calls f, which may read the mapping on this goroutine. If the file has
-// shrunk or its disk fails, that is an error and not a crash. A nil m only calls f.
-func (m *Mapping) Use(f func() error) (err error) {
-	if m == nil {
-		return f()
+// Hold keeps some files mapped until [Release], even if they are closed meanwhile. It fails if one already is.
+func Hold(files []*Mapping) error {
+	for i, m := range files {
+		if !m.acquire() {
+			Release(files[:i])
+			return fmt.Errorf("the mapped %w", fs.ErrClosed)
+		}
 	}
+	return nil
+}
+
+// Release ends a [Hold].
+func Release(files []*Mapping) {
+	for _, m := range files {
+		_ = m.release() // only the caller of Close could act on a failure to unmap
+	}
+}
+
+func (m *Mapping) acquire() bool {
 	for {
 		users := m.users.Load()
 		if m.closed.Load() || users == 0 {
-			return fmt.Errorf("the mapped %w", fs.ErrClosed)
+			return false
 		}
 		if m.users.CompareAndSwap(users, users+1) {
-			break
+			return true
 		}
 	}
+}
+
+// Guard calls f, which may read on this goroutine some files that are held. If one has
+// shrunk or its disk fails, that is an error and not a crash.
+func Guard(files []*Mapping, f func() error) (err error) {
 	defer func(before bool) {
 		defer debug.SetPanicOnFault(before)
-		defer func() { _ = m.release() }() // only the caller of Close could act on a failure to unmap
-		if cause := recover(); m.holds(cause) || cause != nil && m.shrunk() {
-			err = FormatError("the mapped file has been cut short or cannot be read")
-		} else if cause != nil {
-			panic(cause)
+		cause := recover()
+		if cause == nil {
+			return
 		}
+		for _, m := range files {
+			if m.holds(cause) || m.shrunk() {
+				err = m.damage("the mapped file has been cut short or cannot be read")
+				return
+			}
+		}
+		panic(cause)
 	}(debug.SetPanicOnFault(true))
 	return f()
+}
+
+// Use is [Guard] under a [Hold] of m.
+func (m *Mapping) Use(f func() error) error {
+	files := []*Mapping{m}
+	if err := Hold(files); err != nil {
+		return err
+	}
+	defer Release(files)
+	return Guard(files, f)
+}
+
+// damage returns the error for a fault in the file. A nil m is of one that was not mapped.
+func (m *Mapping) damage(fault string) error {
+	if m != nil && m.Name != "" {
+		fault = m.Name + ": " + fault
+	}
+	return FormatError(fault)
 }
 
 // holds reports whether a panic is a fault at an address of the mapping.
@@ -159,11 +202,8 @@ func (b *Blocks) Check(lo, hi int) error {
 			if hi-lo < b.size && hi-lo <= maxRandomRead && !b.file.copied {
 				prefetch(b.file.data, int(b.start)+block*blockSize, int(b.start)+min((block+1)*blockSize, b.size))
 			}
-			if block == 0 && b.checkPadding(b.file.data[:b.start]) != nil {
-				return b.damaged()
-			}
-			if err := b.check(block, b.field.Data[block*blockSize:]); err != nil {
-				return err
+			if block == 0 && b.checkPadding(b.file.data[:b.start]) != nil || b.check(block, b.field.Data[block*blockSize:]) != nil {
+				return b.file.damage(b.damaged().Error())
 			}
 			word.Or(bit)
 		}

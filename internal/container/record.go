@@ -28,6 +28,10 @@ type Field struct {
 	Part   *Record // if Kind is Part
 	Blocks *Blocks // if Data is mapped, and so not yet checked
 	Finite bool    // Data is known to be float32 values with no NaN or infinity
+
+	// An array that is only to be written may come in pieces, of this many bytes in all.
+	pieces Pieces[byte]
+	size   int64
 }
 
 // Kind is what a field holds. The values are part of the format.

@@ -2,10 +2,14 @@ package container
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
 	"slices"
+
+	"github.com/marginal/marginal/internal/work"
 )
 
 const (
@@ -33,24 +37,35 @@ func blocksOf(size int) int { return (size + blockSize - 1) / blockSize }
 func padding(offset int64) int { return int(-offset & (alignment - 1)) }
 
 // Write writes the file that holds r.
-func Write(w io.Writer, r *Record) error {
-	var file layout
+func Write(w io.Writer, r *Record) error { return WriteUnder(context.Background(), w, r) }
+
+// WriteUnder is Write that can be cancelled. It reads each array twice, first for its checksums.
+func WriteUnder(ctx context.Context, w io.Writer, r *Record) error {
+	file := layout{ctx: ctx}
 	file.add(r)
-	return file.use(func() error {
-		file.fillChecksums()
+	if err := Hold(file.sources); err != nil {
+		return err
+	}
+	defer Release(file.sources)
+	return Guard(file.sources, func() error {
+		if err := file.fillChecksums(); err != nil {
+			return err
+		}
 		return file.write(w)
 	})
 }
 
 // A layout is a file that is about to be written.
 type layout struct {
+	ctx       context.Context
 	directory []byte
 	arrays    []entry // those that are not empty
 	sources   []*Mapping
 }
 
 type entry struct {
-	data      []byte
+	pieces    Pieces[byte]
+	size      int64
 	checksums int // where they go in the directory
 }
 
@@ -66,31 +81,46 @@ func (l *layout) add(r *Record) {
 			l.add(f.Part)
 			continue
 		}
-		l.directory = binary.AppendUvarint(l.directory, uint64(len(f.Data)))
-		if len(f.Data) > 0 {
-			l.arrays = append(l.arrays, entry{f.Data, len(l.directory)})
-			l.directory = append(l.directory, make([]byte, 4*blocksOf(len(f.Data)))...)
+		if f.pieces == nil {
+			f.pieces, f.size = Edited(f.Data, 1, false, nil), int64(len(f.Data))
+		}
+		l.directory = binary.AppendUvarint(l.directory, uint64(f.size))
+		if f.size > 0 {
+			l.arrays = append(l.arrays, entry{f.pieces, f.size, len(l.directory)})
+			l.directory = append(l.directory, make([]byte, (f.size+blockSize-1)/blockSize*4)...)
 		}
 	}
 }
 
-// use calls f, which may read the arrays on this goroutine.
-func (l *layout) use(f func() error) error {
-	for _, source := range l.sources {
-		inner := f
-		f = func() error { return source.Use(inner) }
-	}
-	return f()
+// each calls f with the bytes of an array, a few at a time.
+func (l *layout) each(a entry, f func(piece []byte)) error {
+	err := a.pieces(func(piece []byte) {
+		for some := range slices.Chunk(piece, 16*blockSize) {
+			if work.Yield(l.ctx) == nil {
+				f(some)
+			}
+		}
+	})
+	return cmp.Or(err, l.ctx.Err())
 }
 
-func (l *layout) fillChecksums() {
+func (l *layout) fillChecksums() error {
 	for _, a := range l.arrays {
-		at := a.checksums
-		for block := range slices.Chunk(a.data, blockSize) {
-			le.PutUint32(l.directory[at:], checksum(block))
-			at += 4
+		sums, filled := l.directory[a.checksums:], 0 // bytes of the block
+		err := l.each(a, func(piece []byte) {
+			for len(piece) > 0 {
+				n := min(len(piece), blockSize-filled)
+				le.PutUint32(sums, crc32.Update(le.Uint32(sums), castagnoli, piece[:n]))
+				if piece, filled = piece[n:], filled+n; filled == blockSize {
+					sums, filled = sums[4:], 0
+				}
+			}
+		})
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 func (l *layout) write(w io.Writer) error {
@@ -107,8 +137,10 @@ func (l *layout) write(w io.Writer) error {
 	for _, a := range l.arrays {
 		pad := padding(offset)
 		_, _ = out.Write(zeros[:pad])
-		_, _ = out.Write(a.data)
-		offset += int64(pad + len(a.data))
+		if err := l.each(a, func(piece []byte) { _, _ = out.Write(piece) }); err != nil {
+			return err
+		}
+		offset += int64(pad) + a.size
 	}
 	return out.Flush()
 }

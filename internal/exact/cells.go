@@ -79,14 +79,14 @@ const (
 	mostCells = 1 << 10           // as many as the keys of arrange have room for
 )
 
-func (c *coded) cluster(ctx context.Context, x marginal.Dense) error {
+func (c *coded) cluster(ctx context.Context, x search.Matrix) error {
 	l, n := &c.levels[0], x.Len()
 	room := stride(l.width)
 	k := max(min(n/cellRows, mostCells, 1<<16/room), 2) // assigning a row costs k·room products
 
-	sample := search.SampleRows(x, 32*k)
+	sample := search.MatrixOf(search.SampleRows(x, 32*k))
 	var b block
-	b.place(c.frame, sample, sample.Len(), func(i int) int { return i })
+	b.place(l.frame, &sample, sample.Len(), func(i int) int { return i })
 	fit, err := kmeans.Fit(ctx, l.project(&b.y, b.z, b.points), room, kmeans.Settings{K: k, Rough: true})
 	if err != nil {
 		return err
@@ -101,12 +101,12 @@ func (c *coded) cluster(ctx context.Context, x marginal.Dense) error {
 	grain, codebook := max(1<<14/stride(x.Dim), 96), kmeans.NewCodebook(centres)
 	err = work.ForWith(ctx, search.CeilDiv(n, grain), newBlock, func(b *block, i int) error {
 		first := i * grain
-		b.place(c.frame, x, min(grain, n-first), func(i int) int { return first + i })
+		b.place(l.frame, &x, min(grain, n-first), func(i int) int { return first + i })
 		y := marginal.Dense{Data: l.project(&b.y, b.z, b.points), Dim: room}
 		nearest, err := codebook.Assign(ctx, y)
 		for i, cell := range nearest {
 			var radius float64
-			if l.metric == search.L1 {
+			if l.frame.Metric == search.L1 {
 				radius = simd.L1Distance64(y.Row(i), centres.Row(int(cell)))
 			} else {
 				radius = math.Sqrt(simd.SquaredDistance64(y.Row(i), centres.Row(int(cell))))

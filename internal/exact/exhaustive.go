@@ -3,6 +3,7 @@ package exact
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
@@ -32,22 +33,46 @@ func (exhaustive) Find(ctx context.Context, segment *search.Segment, queries []s
 	const mostRows, mostValues = 1024, 1 << 17
 	s, q := panelPool.Get(), &queries[0]
 	size := min(max(mostValues/segment.Body.Dim(), simd.PanelWidth), mostRows)
-	for first, n := 0, len(segment.IDs); first < n; {
-		s.rows = s.rows[:0]
-		for first < n && len(s.rows) < size {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			end := min(first+min(size, 256), n)
-			s.admit(segment, q.Filter, first, end)
-			first = end
-		}
-		if err := s.search(ctx, segment, queries); err != nil {
-			return err
-		}
+	s.rows = s.rows[:0]
+	list := s.searchAllowed
+	if _, bySet := listingCost(segment, q); bySet {
+		list = s.searchSet
+	}
+	if err := list(ctx, segment, queries, size); err != nil {
+		return err
+	}
+	if err := s.search(ctx, segment, queries); err != nil {
+		return err
 	}
 	panelPool.Put(s)
 	return nil
+}
+
+// searchAllowed asks the filter about every row, and searches each full panel of those that pass.
+func (s *panel) searchAllowed(ctx context.Context, segment *search.Segment, queries []search.Query, size int) (err error) {
+	for first, n, step := 0, len(segment.IDs), min(size, 256); first < n && err == nil; first += step {
+		if s.admit(segment, queries[0].Filter, first, min(first+step, n)); len(s.rows) >= size {
+			err, s.rows = s.search(ctx, segment, queries), s.rows[:0]
+		} else {
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+// searchSet is searchAllowed that looks up the IDs of the queries' set.
+func (s *panel) searchSet(ctx context.Context, segment *search.Segment, queries []search.Query, size int) (err error) {
+	for id := range queries[0].Set.Range(segment.Span()) {
+		if row, ok := segment.Find(id); ok && queries[0].Filter(id) {
+			s.rows = append(s.rows, row)
+		}
+		if len(s.rows) >= size {
+			if err, s.rows = s.search(ctx, segment, queries), s.rows[:0]; err != nil {
+				break
+			}
+		}
+	}
+	return err
 }
 
 // A panel is some admitted rows, and their scores for a group of queries. A score is
@@ -91,6 +116,9 @@ func refused(ids []int64, filter func(id int64) bool) int {
 func (s *panel) search(ctx context.Context, segment *search.Segment, queries []search.Query) error {
 	const group = 24
 	b, n := segment.Body, len(s.rows)
+	if segment.ByID != nil {
+		slices.Sort(s.rows)
+	}
 	if n <= queries[0].K && math.IsInf(queries[0].Bound, 1) || n < 4 || !scores(b) {
 		for i := range queries {
 			if err := ctx.Err(); err != nil {
@@ -98,7 +126,7 @@ func (s *panel) search(ctx context.Context, segment *search.Segment, queries []s
 			}
 			s.measureAll(segment, &queries[i])
 		}
-		return nil
+		return ctx.Err()
 	}
 	values, err := s.gather(b)
 	if err != nil {
@@ -146,14 +174,18 @@ func (s *panel) measureAll(segment *search.Segment, q *search.Query) {
 func (s *panel) gather(b *search.Body) ([]float32, error) {
 	if lo, hi := s.rows[0], s.rows[len(s.rows)-1]+1; hi-lo <= len(s.rows)*5/4 {
 		s.spread(lo, hi)
-		return b.Dense.Slice(lo, hi).Data, b.Check(lo, hi)
+		if err := b.Check(lo, hi); err != nil {
+			return nil, err
+		}
+		return b.Matrix.Rows(lo, hi, &s.copied), nil
 	}
-	s.copied = s.copied[:0]
-	for _, row := range s.rows {
+	s.copied = array.Resize(s.copied, len(s.rows)*b.Dim())
+	for i, row := range s.rows {
+		b.Matrix.Prefetch(s.rows[min(i+search.PrefetchDepth(b.Matrix.Width), len(s.rows)-1)])
 		if err := b.Check(row, row+1); err != nil {
 			return nil, err
 		}
-		s.copied = append(s.copied, b.Dense.Row(row)...)
+		b.Matrix.CopyRow(s.copied[i*b.Dim():], row)
 	}
 	return s.copied, nil
 }

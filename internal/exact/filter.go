@@ -26,22 +26,40 @@ func FindByListing(ctx context.Context, segment *search.Segment, queries []searc
 	return exhaustive{}.Find(ctx, segment, queries)
 }
 
+// listingCost returns the time to list the rows that a query's filter allows, and whether the quicker
+// way is to look up the IDs of its set, rather than to ask about every row.
+func listingCost(segment *search.Segment, q *search.Query) (cost float64, bySet bool) {
+	if q.Set == nil {
+		return float64(len(segment.IDs)) * simd.FilterCost, false
+	}
+	count := q.Set.Count(segment.Span())
+	return float64(min(count, len(segment.IDs))) * simd.FindCost, count < len(segment.IDs)
+}
+
 func listingIsFaster(ctx context.Context, segment *search.Segment, q *search.Query, queries int, scanCost func(share float64) float64) bool {
 	const sample = 256
 	b := segment.Body
 	if q.Filter == nil {
 		return false
 	}
-	n, together, rowCost := float64(len(segment.IDs)), float64(queries), simd.MeasureCost(b.Dim())
+	n, together, rowCost := float64(len(segment.IDs)), float64(queries), simd.MeasureCost(b.Matrix.Dim+len(q.Columns))
 	if scores(b) {
 		rowCost = rowCost/2/together + simd.ScoreCost(b.Dim())
+	}
+	listing, bySet := listingCost(segment, q)
+	most := n // rows that pass
+	if bySet {
+		most = listing / simd.FindCost
 	}
 	listingPays := func(passed int) bool {
 		share, asked := float64(passed+1)/sample, 0.0
 		if q.K < math.MaxInt {
 			asked = min(n, 6*float64(q.K)/share)
 		}
-		return n*simd.FilterCost/together+share*n*rowCost < scanCost(share)+asked*(simd.FilterCost+simd.CollectCost)
+		return listing/together+min(share*n, most)*rowCost < scanCost(share)+asked*(simd.FilterCost+simd.CollectCost)
+	}
+	if bySet && listing/together+most*rowCost < scanCost(max(most, 1)/n) {
+		return true
 	}
 	passed, pays := 0, listingPays(0)
 	for i := uint64(1); i <= sample && pays && ctx.Err() == nil; i++ {

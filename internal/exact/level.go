@@ -19,6 +19,8 @@ const margin = 32 * search.Unit
 // coordinates along the leading principal axes P, and the length of the rest. That
 // map shortens no inner product and lengthens no distance.
 //
+// Rows that are stored as int8 are their own wide level. Its frame has no centre, and it holds only their terms.
+//
 // With x̂ and q̂ the decoded row and query, and eₓ and e_q all their errors, a row
 // within reach τ satisfies
 //
@@ -27,13 +29,14 @@ const margin = 32 * search.Unit
 //
 // which code and probe.test spread over the terms of [simd.Codes].
 type level struct {
-	metric search.Metric
-	width  int
-	basis  []float32    // width−1 axes; nil in a wide level
-	axes   *simd.Packed // the same
-	drift  float64      // the error of Pz relative to ‖z‖
-	codes  simd.Codes
-	verify func() error // the codes, once, if they stay in a mapped file
+	frame    *search.Frame
+	width    int
+	borrowed bool         // its codes are the stored rows
+	basis    []float32    // width−1 axes; nil in a wide level
+	axes     *simd.Packed // the same
+	drift    float64      // the error of Pz relative to ‖z‖
+	codes    simd.Codes
+	verify   func() error // the codes, once, if they stay in a mapped file
 }
 
 // check verifies the codes, if this is their first use since mapping. Single queries
@@ -45,8 +48,39 @@ func (l *level) check() error {
 	return l.verify()
 }
 
-func newNarrowLevel(metric search.Metric, axes []float32, width, dim int) level {
-	l := level{metric: metric, width: width, axes: new(simd.Packed)}
+func newWideLevel(f *search.Frame, x *search.Matrix) level {
+	if x.Precision != search.Int8 {
+		return level{frame: f, width: x.Dim}
+	}
+	return level{frame: &search.Frame{Metric: f.Metric, Centre: make([]float32, x.Dim), Scale: f.Scale}, width: x.Dim, borrowed: true}
+}
+
+// codedWidth returns the length of the codes that the level itself holds.
+func (l *level) codedWidth() int {
+	if l.borrowed {
+		return 0
+	}
+	return l.width
+}
+
+// storedStep returns the step, between points, of a row whose code the level borrows. It is 0 for any other.
+func (l *level) storedStep(x *search.Matrix, row int, buffer *[]float32) float64 {
+	if !l.borrowed {
+		return 0
+	}
+	values := x.Row(row, buffer)
+	step, squared := float64(simd.ByteStep(x.Stored(row)))*float64(l.frame.Scale), simd.Dot64(values, values)
+	switch {
+	case squared == 0:
+		return 0
+	case l.frame.Metric == search.Cosine:
+		return step / math.Sqrt(squared)
+	}
+	return step
+}
+
+func newNarrowLevel(f *search.Frame, axes []float32, width, dim int) level {
+	l := level{frame: f, width: width, axes: new(simd.Packed)}
 	count := width - 1
 	l.basis = slices.Clone(axes[:count*dim])
 	l.axes.PackRows(axes, count, dim, dim)
@@ -67,7 +101,7 @@ func newNarrowLevel(metric search.Metric, axes []float32, width, dim int) level 
 
 // sum is what a scan of the level adds up.
 func (l *level) sum() simd.CodeSum {
-	if l.metric == search.L1 {
+	if l.frame.Metric == search.L1 {
 		return simd.Overlaps
 	}
 	return simd.Products
@@ -131,17 +165,17 @@ func (c *coder) total(width int) float64 {
 	return float64(sum)
 }
 
-// code stores the point y in a slot.
-func (l *level) code(c *coder, slot int, y []float32, p search.Point) {
-	step, x := c.round(y, p, l.metric, math.MaxInt8, 0)
+// code stores the point y in a slot. Rounding to its storedStep gives a borrowed code again.
+func (l *level) code(c *coder, slot int, y []float32, p search.Point, storedStep float64) {
+	step, x := c.round(y, p, l.frame.Metric, math.MaxInt8, float32(storedStep))
 	err := x.Err * (1 + margin)
 	var base, slack float64
 	switch {
-	case p.OutOfRange():
+	case p.OutOfRange(), storedStep > 0 && storedStep < search.Tiny:
 		base = math.Inf(-1)
-	case l.metric == search.L1: // |a − b| = a + b − 2·min(a, b)
+	case l.frame.Metric == search.L1: // |a − b| = a + b − 2·min(a, b)
 		base = c.total(l.width) - err - margin*512*float64(l.width+3)
-	case l.metric == search.InnerProduct:
+	case l.frame.Metric == search.InnerProduct:
 		base, slack = -err-margin*x.Norm, x.Norm*(1+margin)
 	default:
 		base, slack = x.Norm*x.Norm*(1-margin)-err*err, err
@@ -161,8 +195,8 @@ func (l *level) newProbe(c *coder, probes *simd.Probes, i int, y []float32, p se
 	if probes.Gentle {
 		leastStep = simd.GentleStep(y)
 	}
-	step, q := c.round(y, p, l.metric, simd.ProbeLimit(), leastStep)
-	switch l.metric {
+	step, q := c.round(y, p, l.frame.Metric, simd.ProbeLimit(), leastStep)
+	switch l.frame.Metric {
 	case search.L1:
 		// What lies outside the grid is no error: it adds to the distance from every code.
 		var outside float64

@@ -22,7 +22,7 @@ func TestProjectionStaysWithinItsError(t *testing.T) {
 	for at := range axes {
 		axes[at] = float32(sign(at/dim, at%dim) / 8 * (1 - 1e-6))
 	}
-	l, r := newNarrowLevel(search.Euclidean, axes, width, dim), rand.New(rand.NewPCG(1, 2))
+	l, r := newNarrowLevel(&search.Frame{}, axes, width, dim), rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		z, outside := make([]float32, dim), math.Pow(10, -6*r.Float64())
 		for i := range dim {

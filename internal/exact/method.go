@@ -17,29 +17,47 @@ import (
 
 // Method implements [search.Method] for every metric but Hamming.
 type Method struct {
-	// Brief is for a finder that serves one batch, and so is not worth tuning.
-	Brief bool
+	// Untuned is for a finder that serves few searches.
+	Untuned bool
+	// Reserved is the bytes for each row that the caller adds to the finder, within the same limit on memory.
+	Reserved float64
 }
 
 // Sublinear implements [search.Method].
 func (Method) Sublinear() bool { return false }
+
+// Brief implements [search.Method].
+func (Method) Brief() search.Method { return Method{Untuned: true} }
+
+// StoredType implements [search.Method].
+func (Method) StoredType() string { return "github.com/marginal/marginal/knn.Index" }
+
+// EncodeSettings implements [search.Method]. There are none.
+func (Method) EncodeSettings(*marginal.Encoder) {}
 
 // NewFinder picks the finder that suits the rows.
 func (m Method) NewFinder(ctx context.Context, b *search.Body) (search.Finder, error) {
 	switch {
 	case b.IsSparse && b.Len() >= leastPosted:
 		return newPostings(ctx, b.Sparse, b.Metric)
-	case b.Len() < 2*simd.CodeTile || b.Dense.Dim > simd.MaxCodeDim:
+	case b.IsSparse || b.Len() < 2*simd.CodeTile || b.Dim() > simd.MaxCodeDim:
 		return exhaustive{}, nil
-	case SuitsTree(b.Dense):
-		return newTree(ctx, b.Dense, b.Metric)
-	case b.Len()*(b.Dense.Dim+64) < 3<<14: // scored in less time than a scan takes to find its first hits
+	case SuitsTree(&b.Matrix):
+		return newTree(ctx, b.Matrix.Dense(), b.Metric)
+	case b.Len() < 3<<14/(b.Dim()+64): // scored in less time than a scan takes to find its first hits
+		return exhaustive{}, nil
+	case !isCodable(b):
 		return exhaustive{}, nil
 	}
-	return newCoded(ctx, b.Dense, b.Metric, m.Brief)
+	return m.newCoded(ctx, b.Matrix, b.Metric)
+}
+
+// isCodable reports whether dense rows can be scanned as codes. Under L1 all codes must have one step, which int8 rows do not.
+func isCodable(b *search.Body) bool {
+	return b.Metric != search.L1 || b.Matrix.Precision != search.Int8
 }
 
 const maxTreeDim = 8
 
 // SuitsTree reports whether a tree beats cells: it needs 8 times the rows for each dimension.
-func SuitsTree(x marginal.Dense) bool { return x.Dim <= maxTreeDim && x.Len() >= 1<<(3*x.Dim-3) }
+func SuitsTree(x *search.Matrix) bool { return x.Dim <= maxTreeDim && x.Len() >= 1<<(3*x.Dim-3) }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
-	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/pca"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
@@ -67,23 +66,21 @@ func (s *pilot) hasContrast() bool {
 	return float64(reach) < 0.7*simd.Dot64(s.sample.Data, s.sample.Data)/float64(s.sample.Len())
 }
 
-// fits reports whether a segment with a narrow level stays within 1.4 times its rows'
-// bytes plus 64 a row, even with as many deleted rows as it may hold.
-func fits(width, dim, rows int) bool {
+// finderBytes returns what a finder with a narrow level takes for each row, given the width of its wide codes.
+func finderBytes(width, wide, dim, rows int) float64 {
 	cells := min(float64(rows)/cellRows, mostCells)
 	slots := float64(rows) + 0.6*simd.CodeTile*cells
-	bytes := slots*float64(width+dim+28) + float64(rows)*float64(4*dim+20) + (8*float64(dim)+4*cells)*float64(width)
-	return bytes <= (1-1.0/live.WasteRatio)*float64(rows)*float64(56*dim+640)/10
+	return (slots*float64(width+wide+28) + (8*float64(dim)+4*cells)*float64(width)) / float64(rows)
 }
 
 // narrowLevel returns the narrow level that promises the fastest search, if any
 // beats the wide one.
-func (s *pilot) narrowLevel(ctx context.Context, metric search.Metric) (l level, ok bool, err error) {
+func (s *pilot) narrowLevel(ctx context.Context, f *search.Frame, wide int, spareBytes float64) (l level, ok bool, err error) {
 	dim := s.sample.Dim
 	widths := slices.DeleteFunc([]int{16, 32, 48, 64, 96, 128, 192, 256}, func(width int) bool {
-		return !fits(width, dim, s.rows) || width > 3*dim/5 || width > s.rows/32
+		return finderBytes(width, wide, dim, s.rows) > spareBytes || width > 3*dim/5 || width > s.rows/32
 	})
-	if len(widths) == 0 || metric == search.L1 {
+	if len(widths) == 0 || f.Metric == search.L1 {
 		return l, false, nil
 	}
 	count := slices.Max(widths) - 1
@@ -105,7 +102,7 @@ func (s *pilot) narrowLevel(ctx context.Context, metric search.Metric) (l level,
 	if cost(widths[best], survivors[best], 2)+simd.ProjectionCost*float64(widths[best]*dim) > 0.7*cost(dim, 4*typicalK, 2) {
 		return l, false, nil
 	}
-	return newNarrowLevel(metric, basis.Axes, widths[best], dim), true, nil
+	return newNarrowLevel(f, basis.Axes, widths[best], dim), true, nil
 }
 
 // survivors estimates, for each width, how many rows a search would measure.

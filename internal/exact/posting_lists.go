@@ -192,3 +192,32 @@ func (s *postingLists) entries(column int32, buf *rareEntries) ([]uint16, []int8
 	}
 	return rows, codes
 }
+
+// without returns a copy of the lists that tells nothing of the deleted rows.
+func (s *postingLists) without(deleted func(row int) bool) postingLists {
+	kept := postingLists{starts: []int{0}, shared: s.shared, terms: slices.Clone(s.terms)}
+	for row := range kept.terms {
+		if deleted(row) {
+			kept.terms[row] = rowTerms{step: 1, size: 1}
+		}
+	}
+	for list, column := range s.columns {
+		for at := s.starts[list]; at < s.starts[list+1]; at++ {
+			if !deleted(int(s.rows[at])) {
+				kept.rows, kept.codes = append(kept.rows, s.rows[at]), append(kept.codes, s.codes[at])
+			}
+		}
+		if len(kept.rows) > kept.starts[len(kept.columns)] {
+			kept.columns, kept.starts = append(kept.columns, column), append(kept.starts, len(kept.rows))
+		}
+	}
+	// The shared list is found by position. A blank entry does no harm, as each is checked against its row.
+	for at := s.starts[len(s.columns)]; at < len(s.rows); at++ {
+		row, code := s.rows[at], s.codes[at]
+		if deleted(int(row)) {
+			row, code = 0, 0
+		}
+		kept.rows, kept.codes = append(kept.rows, row), append(kept.codes, code)
+	}
+	return kept
+}

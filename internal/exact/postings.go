@@ -7,6 +7,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -42,6 +43,9 @@ type accumulator struct {
 var accumulatorPool search.Pool[accumulator]
 
 func (p *postings) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
+	if queries[0].Set != nil && filterIsNarrow(ctx, segment, queries, float64(len(segment.IDs))*simd.FilterCost) {
+		return exhaustive{}.Find(ctx, segment, queries)
+	}
 	t := accumulatorPool.Get()
 	for i := range p.blocks {
 		s := &p.blocks[i]

@@ -14,20 +14,20 @@ import (
 // A scan is the search of one coded segment by a batch of queries.
 type scan struct {
 	*coded
-	segment *search.Segment
-	cursors []cursor
-	probes  [2]simd.Probes // for each level
-	visits  [2][]visit     // for each level, to the current cell
-	block   block
-	placed  []search.Point // the queries' points before projection
+	segment  *search.Segment
+	cursors  []cursor
+	probes   [2]simd.Probes // for each level
+	visits   [2][]visit     // for each level, to the current cell
+	block    block
+	borrowed borrowedCodes
 }
 
 // A cursor is one query's progress through a segment.
 type cursor struct {
 	*search.Query
 	index int32
-	rows  int // in the segment
-	units units
+	rows  int      // in the segment
+	units [2]units // for each level
 	level int
 	probe probe
 
@@ -57,6 +57,7 @@ func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []sea
 	}
 	s := scanPool.Get()
 	s.coded, s.segment = c, segment
+	s.borrowed.reset(len(c.frame.Centre), len(queries))
 	if err := s.start(ctx, queries); err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []sea
 	for i := range s.cursors {
 		s.measure(&s.cursors[i])
 	}
-	s.coded, s.segment = nil, nil
+	s.coded, s.segment, s.borrowed.tile.Words, s.borrowed.tile.Terms = nil, nil, nil, nil
 	scanPool.Put(s)
 	return nil
 }
@@ -84,7 +85,7 @@ func (s *scan) start(ctx context.Context, queries []search.Query) error {
 		n := len(b.points)
 		z := b.z[n*stride(dim):][:stride(dim)]
 		clear(z[dim:])
-		p, units := placeQuery(s.frame, z[:dim], &queries[i])
+		p, toPoints := placeQuery(s.levels[0].frame, z[:dim], &queries[i])
 		if p.OutOfRange() {
 			if err := queries[i].MeasureAll(ctx, s.segment); err != nil {
 				return err
@@ -92,12 +93,12 @@ func (s *scan) start(ctx context.Context, queries []search.Query) error {
 			continue
 		}
 		k := &s.cursors[n]
-		*k = cursor{Query: &queries[i], index: int32(n), rows: s.cells.rows, units: units, pending: k.pending, toCells: k.toCells[:0]}
+		*k = cursor{Query: &queries[i], index: int32(n), rows: s.cells.rows, units: [2]units{toPoints}, pending: k.pending, toCells: k.toCells[:0]}
 		b.points = append(b.points, p)
 	}
-	s.cursors, s.placed = s.cursors[:len(b.points)], append(s.placed[:0], b.points...)
+	s.cursors = s.cursors[:len(b.points)]
 	for i := range s.levels {
-		s.probes[i].Reset(len(s.cursors), &s.levels[i].codes)
+		s.probes[i].Reset(len(s.cursors), &simd.Codes{Dim: s.levels[i].width, Sum: s.levels[i].sum()})
 		s.probes[i].Gentle = len(s.cursors) > 1 && s.cells.rows >= leastGentle && s.frame.Metric != search.L1
 	}
 	l := &s.levels[0]
@@ -119,8 +120,12 @@ func (s *scan) saving() float64 {
 
 // tighten brings a cursor's test up to date with its hits.
 func (s *scan) tighten(k *cursor) {
-	k.bound, k.reach = k.Bound, k.units.reach(s.frame, k.Bound)
-	k.pending.Slack, k.pending.Limit = k.probe.test(s.frame.Metric, k.reach)
+	k.bound, k.reach = k.Bound, k.units[0].reach(s.frame, k.Bound)
+	reach := k.reach
+	if k.level > 0 {
+		reach = k.units[1].reach(s.frame, k.Bound)
+	}
+	k.pending.Slack, k.pending.Limit = k.probe.test(s.frame.Metric, reach)
 	s.probes[k.level].SetTest(int(k.index), k.pending.Slack, k.pending.Limit)
 }
 
@@ -128,9 +133,14 @@ func (s *scan) tighten(k *cursor) {
 // through for a query unlike the rows, a large k or a selective filter.
 func (s *scan) widen(k *cursor) {
 	s.measure(k)
-	i, room := int(k.index), stride(len(s.frame.Centre))
-	k.level = 1
-	k.probe = s.levels[1].newProbe(&s.block.coder, &s.probes[1], i, s.block.z[i*room:][:room], s.placed[i])
+	wide, room := &s.levels[1], stride(len(k.Dense))
+	z := s.block.z[int(k.index)*room:][:room]
+	p, toPoints := placeQuery(wide.frame, z[:len(k.Dense)], k.Query)
+	if p.OutOfRange() {
+		k.saved = math.MaxFloat64
+		return
+	}
+	k.level, k.units[1], k.probe = 1, toPoints, wide.newProbe(&s.block.coder, &s.probes[1], int(k.index), z, p)
 	s.tighten(k)
 }
 
@@ -238,13 +248,22 @@ func (s *scan) scanTiles(ctx context.Context, level int, group []visit) error {
 	from, to := group[0].from, group[0].to
 	for i, v := range group {
 		which[i], from, to = v.cursor, min(from, v.from), max(to, v.to)
-		s.cursors[v.cursor].Cost += float64(v.to-v.from) * simd.CodeTile * simd.ScanCost(codes.Dim, len(group))
+		s.cursors[v.cursor].Cost += float64(v.to-v.from) * simd.CodeTile * simd.ScanCost(s.levels[level].width, len(group))
 	}
 	if err := s.levels[level].check(); err != nil {
 		return err
 	}
+	if s.levels[level].borrowed {
+		if err := s.segment.Body.CheckAll(ctx); err != nil {
+			return err
+		}
+	}
 	for tile := int(from); ; tile++ {
-		tile = codes.Scan(probes, which[:len(group)], tile, int(to))
+		if s.levels[level].borrowed {
+			tile = s.scanBorrowed(codes, probes, which[:len(group)], tile, int(to))
+		} else {
+			tile = codes.Scan(probes, which[:len(group)], tile, int(to))
+		}
 		if err := ctx.Err(); err != nil || tile == int(to) {
 			return err
 		}

@@ -2,12 +2,14 @@ package exact
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
+	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -22,16 +24,19 @@ func (Method) DecodeFinder(r *container.Reader, b *search.Body) search.Finder {
 		return decodePostings(r, b)
 	case r.Type() == "tree" && !b.IsSparse && b.Dim() <= maxTreeDim:
 		return decodeTree(r, b)
-	case r.Type() == "coded" && !b.IsSparse && b.Dim() <= simd.MaxCodeDim:
+	case r.Type() == "coded" && !b.IsSparse && b.Dim() <= simd.MaxCodeDim && isCodable(b):
 		return decodeCoded(r, b)
 	}
 	r.Require(false, "finder")
 	return nil
 }
 
-func (exhaustive) Encode() *container.Record { return &container.Record{Type: "exhaustive"} }
+func (exhaustive) Encode(*live.Rows) *container.Record { return &container.Record{Type: "exhaustive"} }
 
-func (t *tree) Encode() *container.Record {
+func (t *tree) Encode(rows *live.Rows) *container.Record {
+	if rows.Count() < len(rows.IDs) {
+		t = t.without(rows)
+	}
 	r := &container.Record{Type: "tree"}
 	container.Put(r, "points", t.points.Data...)
 	container.Put(r, "order", t.order...)
@@ -51,7 +56,7 @@ func decodeTree(r *container.Reader, b *search.Body) *tree {
 	return t
 }
 
-func (c *coded) Encode() *container.Record {
+func (c *coded) Encode(rows *live.Rows) *container.Record {
 	r := &container.Record{Type: "coded"}
 	c.frame.Encode(r)
 	narrow, wide := c.levels[0], c.levels[len(c.levels)-1]
@@ -59,23 +64,42 @@ func (c *coded) Encode() *container.Record {
 		narrow.codes.Words = nil
 	}
 	container.Put(r, "axes", narrow.basis...)
-	container.Put(r, "narrow", narrow.codes.Words...)
-	container.Put(r, "wide", wide.codes.Words...)
+	c.putCodes(r, "narrow", narrow.codes, rows)
+	c.putCodes(r, "wide", wide.codes, rows)
 	container.Put(r, "starts", c.cells.starts...)
 	container.Put(r, "order", c.cells.order...)
-	container.Put(r, "centres", c.cells.centres...)
+	// The centre of a cell of one row is that row.
+	container.PutPieces(r, "centres", len(c.cells.centres), container.Edited(c.cells.centres, stride(c.levels[0].width), rows.Count() < len(rows.IDs), func(cell int, centre []float32) {
+		if !rows.HasAny(c.cells.order[c.cells.starts[cell]*simd.CodeTile : c.cells.starts[cell+1]*simd.CodeTile]) {
+			clear(centre)
+		}
+	}))
 	container.Put(r, "centreNorms", c.cells.centreNorms...)
 	container.Put(r, "inner", c.cells.inner...)
 	container.Put(r, "outer", c.cells.outer...)
 	return r
 }
 
+// putCodes stores the slots of deleted rows as padding.
+func (c *coded) putCodes(r *container.Record, name string, codes simd.Codes, rows *live.Rows) {
+	zeros := make([]int8, stride(codes.Dim))
+	container.PutPieces(r, name, len(codes.Words), container.Edited(codes.Words, codes.TileWords(), rows.Count() < len(rows.IDs), func(tile int, words []uint32) {
+		one := simd.Codes{Words: words, Dim: codes.Dim}
+		for slot := range simd.CodeTile {
+			if row := c.cells.row(tile*simd.CodeTile + slot); row >= 0 && !rows.Has(row) {
+				one.Set(slot, zeros, float32(math.Inf(1)), 0, 0)
+			}
+		}
+	}))
+}
+
 func decodeCoded(r *container.Reader, b *search.Body) *coded {
 	n, dim := b.Len(), b.Dim()
-	c := &coded{frame: search.DecodeFrame(r, b), levels: []level{{metric: b.Metric, width: dim}}}
+	c := &coded{frame: search.DecodeFrame(r, b)}
+	c.levels = []level{newWideLevel(c.frame, &b.Matrix)}
 	if axes := container.Slice[float32](r, "axes"); axes != nil {
 		if width := len(axes)/dim + 1; r.Require(width == stride(width) && width < dim, "axes") {
-			c.levels = []level{newNarrowLevel(b.Metric, axes, width, dim), c.levels[0]}
+			c.levels = []level{newNarrowLevel(c.frame, axes, width, dim), c.levels[0]}
 		}
 	}
 	c.cells = cells{rows: n, starts: container.Slice[int32](r, "starts"), order: container.Slice[int32](r, "order")}
@@ -93,7 +117,7 @@ func decodeCoded(r *container.Reader, b *search.Body) *coded {
 		if l.basis != nil {
 			name = "narrow"
 		}
-		l.codes = simd.Codes{Dim: l.width, Sum: l.sum()}
+		l.codes = simd.Codes{Dim: l.codedWidth(), Sum: l.sum()}
 		words, blocks := container.Lazy[uint32](r, name)
 		if l.codes.Words = words; r.Require(len(words) == tiles*l.codes.TileWords(), name) && blocks != nil {
 			l.verify = sync.OnceValue(func() error { return blocks.Check(0, 4*len(words)) })
@@ -103,9 +127,12 @@ func decodeCoded(r *container.Reader, b *search.Body) *coded {
 	return c
 }
 
-func (p *postings) Encode() *container.Record {
+func (p *postings) Encode(rows *live.Rows) *container.Record {
 	r := &container.Record{Type: "postings"}
 	for i, s := range p.blocks {
+		if rows.Count() < len(rows.IDs) {
+			s = s.without(func(row int) bool { return !rows.Has(i*listRows + row) })
+		}
 		part := &container.Record{Type: "shelf"}
 		container.Put(part, "columns", s.columns...)
 		container.Put(part, "starts", s.starts...)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -49,14 +50,20 @@ func (t *tree) box(node int) (lo, hi []float32) {
 	return box[:t.points.Dim], box[t.points.Dim:]
 }
 
-// split builds the subtree of the points from first up to end.
-func (t *tree) split(ctx context.Context, node, first, end int) error {
-	lo, hi := t.box(node)
-	copy(lo, t.points.Row(first))
+// fitBox makes a node's box that of the points from first up to end.
+func (t *tree) fitBox(node, first, end int) (lo, hi []float32) {
+	lo, hi = t.box(node)
+	copy(lo, t.points.Row(min(first, len(t.order)-1)))
 	copy(hi, lo)
 	for i := first; i < end; i++ {
 		search.Extend(lo, hi, t.points.Row(i))
 	}
+	return lo, hi
+}
+
+// split builds the subtree of the points from first up to end.
+func (t *tree) split(ctx context.Context, node, first, end int) error {
+	lo, hi := t.fitBox(node, first, end)
 	if t.isLeaf(node) {
 		return nil
 	}
@@ -91,6 +98,31 @@ func (t *tree) partition(axis, first, middle, end int) {
 		rows[i] = rowsBefore[place]
 		copy(points.Row(i), before[int(place)*points.Dim:])
 	}
+}
+
+// without returns a copy of the tree in which each deleted point repeats one that is left, of its leaf
+// if it can, and the boxes are fitted to those.
+func (t *tree) without(rows *live.Rows) *tree {
+	kept := *t
+	kept.points.Data, kept.boxes.Data = slices.Clone(t.points.Data), make([]float32, len(t.boxes.Data))
+	var fit func(node, first, end, substitute int)
+	fit = func(node, first, end, substitute int) {
+		if at := slices.IndexFunc(t.order[first:end], func(row int32) bool { return rows.Has(int(row)) }); at >= 0 {
+			substitute = first + at
+		}
+		if middle := first + (end-first)/2; !t.isLeaf(node) {
+			fit(2*node+1, first, middle, substitute)
+			fit(2*node+2, middle, end, substitute)
+		}
+		for i := first; i < end && t.isLeaf(node); i++ {
+			if !rows.Has(int(t.order[i])) {
+				copy(kept.points.Row(i), t.points.Row(substitute))
+			}
+		}
+		kept.fitBox(node, first, end)
+	}
+	fit(0, 0, len(t.order), 0)
+	return &kept
 }
 
 // A descent is one query's search of a tree.

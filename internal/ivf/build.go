@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/rotation"
 	"github.com/marginal/marginal/internal/search"
@@ -29,32 +28,39 @@ type Settings struct {
 // Build indexes dense rows.
 func Build(ctx context.Context, b *search.Body, s Settings) (f *File, err error) {
 	f = new(File)
-	f.frame, _ = search.NewFrame(b.Dense, b.Metric, 1024)
+	f.frame, _ = search.NewFrame(b.Matrix, b.Metric, 1024)
 	random := rand.New(rand.NewPCG(s.Seed, 2))
 	if f.rotation, err = rotation.Draw(ctx, random, b.Dim()); err != nil {
 		return nil, err
 	}
-	f.setBits(chooseBits(s.Bits, f.rotation.Dim()))
-	distinct, err := f.linkCopies(ctx, b.Dense)
+	f.setBits(chooseBits(s.Bits, f.rotation.Dim()), b.Matrix.Precision)
+	distinct, err := f.linkCopies(ctx, &b.Matrix)
 	if err != nil {
 		return nil, err
 	}
-	const cellsPerRoot, samplePerCell = 2.5, 64
 	n := len(distinct)
 	count := max(min(cmp.Or(s.Cells, int(cellsPerRoot*math.Sqrt(float64(n)))), n/simd.LookupTile), 1)
-	book, err := f.cluster(ctx, b.Dense, array.Sample(random, distinct, samplePerCell*count), count, s.Seed)
+	book, err := f.cluster(ctx, &b.Matrix, array.Sample(random, distinct, samplePerCell*count), count, s.Seed)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.assign(ctx, book, b.Dense, distinct); err != nil {
+	if err := f.assign(ctx, book, &b.Matrix, distinct); err != nil {
 		return nil, err
 	}
-	if err := f.code(ctx, b.Dense); err != nil {
+	if err := f.code(ctx, &b.Matrix); err != nil {
 		return nil, err
 	}
 	f.prepare()
 	return f, nil
 }
+
+// RowBytes returns about what a file with the usual sizes takes for each of so many int8 rows.
+func RowBytes(rows, dim int) float64 {
+	perCell := math.Sqrt(float64(rows)) / cellsPerRoot
+	return float64(dim*chooseBits(0, dim)/8+8)*(1+simd.LookupTile/2/perCell) + 5*float64(dim)/perCell
+}
+
+const cellsPerRoot, samplePerCell = 2.5, 64
 
 // chooseBits gives short rows more bits, as the error of a code falls with their total.
 func chooseBits(given, dim int) (bits int) {
@@ -82,9 +88,9 @@ func (f *File) layOut() (tiles int) {
 }
 
 // code fills the slots.
-func (f *File) code(ctx context.Context, x marginal.Dense) error {
+func (f *File) code(ctx context.Context, x *search.Matrix) error {
 	f.coarse.Bytes = make([]uint8, len(f.rows)/simd.LookupTile*f.coarse.TileBytes())
-	f.fine.Bytes = make([]uint8, len(f.rows)*f.fine.RowBytes())
+	f.fine.Bytes = make([]uint8, f.fineBytes())
 	coarse, fine, coded := make([]float64, len(f.cells)), make([]float64, len(f.cells)), make([]float64, len(f.cells))
 	err := work.ForWith(ctx, len(f.cells), f.newCoder, func(c *coder, at int) error {
 		c.open(at)
@@ -94,11 +100,11 @@ func (f *File) code(ctx context.Context, x marginal.Dense) error {
 				return ctx.Err()
 			}
 			if ahead := rows[min(i+2, len(rows)-1)]; ahead >= 0 {
-				simd.Prefetch(x.Row(int(ahead)))
+				x.Prefetch(int(ahead))
 			}
 			if row < 0 {
 				c.setConstant(first+i, float32(math.Inf(1)))
-			} else if a, b := c.set(first+i, x.Row(int(row))); a > 0 {
+			} else if a, b := c.set(first+i, x.Row(int(row), &c.row)); a > 0 {
 				coarse[at], fine[at], coded[at] = coarse[at]+a, fine[at]+max(b, 0), coded[at]+1
 			}
 		}
@@ -115,8 +121,9 @@ func (f *File) prepare() {
 	for i := range f.cells {
 		c := &f.cells[i]
 		for slot := range int(c.size) {
-			base := f.coarse.Terms(int(c.from)*simd.LookupTile + slot).Base()
-			c.mostBase = max(c.mostBase, base, -base)
+			if base := f.coarse.Terms(int(c.from)*simd.LookupTile + slot).Base(); base <= maxValue { // or else it was deleted
+				c.mostBase = max(c.mostBase, base, -base)
+			}
 		}
 	}
 	f.setWidths()

@@ -17,13 +17,14 @@ import (
 // A block is the points and heads of some rows.
 type block struct {
 	points, heads, keys marginal.Dense
+	row                 []float32
 	norms               []float64 // +Inf for a point out of range
 }
 
-func (f *File) place(b *block, x marginal.Dense, rows []int32) {
+func (f *File) place(b *block, x *search.Matrix, rows []int32) {
 	b.points, b.norms = marginal.Dense{Data: array.Resize(b.points.Data, len(rows)*x.Dim), Dim: x.Dim}, array.Resize(b.norms, len(rows))
 	for i, row := range rows {
-		p := f.frame.Place(b.points.Row(i), x.Row(int(row)))
+		p := f.frame.Place(b.points.Row(i), x.Row(int(row), &b.row))
 		b.norms[i] = p.Norm
 		if p.OutOfRange() {
 			b.norms[i] = p.Err
@@ -32,7 +33,7 @@ func (f *File) place(b *block, x marginal.Dense, rows []int32) {
 }
 
 // eachBlock calls do, in parallel, with the points and heads of rows[first:], a few at a time.
-func (f *File) eachBlock(ctx context.Context, x marginal.Dense, rows []int32, do func(b *block, first int) error) error {
+func (f *File) eachBlock(ctx context.Context, x *search.Matrix, rows []int32, do func(b *block, first int) error) error {
 	size := max(1<<15/x.Dim, 48)
 	return work.ForWith(ctx, search.CeilDiv(len(rows), size), func() *block { return new(block) }, func(b *block, i int) error {
 		f.place(b, x, rows[i*size:min((i+1)*size, len(rows))])
@@ -71,7 +72,7 @@ func (f *File) keys(b *block) marginal.Dense {
 }
 
 // cluster learns the axes and the centres from a sample of the rows, and returns what assigns keys to cells.
-func (f *File) cluster(ctx context.Context, x marginal.Dense, rows []int32, count int, seed uint64) (*kmeans.Codebook, error) {
+func (f *File) cluster(ctx context.Context, x *search.Matrix, rows []int32, count int, seed uint64) (*kmeans.Codebook, error) {
 	var few block
 	f.place(&few, x, rows[:min(len(rows), max(2*count, 4096))])
 	few.shorten(few.points)
@@ -108,7 +109,7 @@ func (f *File) cluster(ctx context.Context, x marginal.Dense, rows []int32, coun
 }
 
 // assign gives each of the rows a slot in its nearest cell, and sets the spreads and their variances.
-func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x marginal.Dense, rows []int32) error {
+func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x *search.Matrix, rows []int32) error {
 	nearest, squares := make([]int32, len(rows)), make([]float64, len(rows))
 	err := f.eachBlock(ctx, x, rows, func(b *block, first int) error {
 		found, err := book.Assign(ctx, f.keys(b))

@@ -4,18 +4,17 @@ import (
 	"context"
 	"slices"
 
-	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/work"
 )
 
 // linkCopies sets nextCopy, and returns the first of each set of equal rows, ascending.
-func (f *File) linkCopies(ctx context.Context, x marginal.Dense) ([]int32, error) {
+func (f *File) linkCopies(ctx context.Context, x *search.Matrix) ([]int32, error) {
 	keys := make([]uint64, x.Len())
 	err := work.Ranges(ctx, x.Len(), 1<<18/x.Dim, func(lo, hi int) error {
 		for row := lo; row < hi; row++ {
-			keys[row] = uint64(search.HashRow(x.Row(row)))<<32 | uint64(row)
+			keys[row] = uint64(search.HashRow(x.Stored(row)))<<32 | uint64(row)
 		}
 		return nil
 	})
@@ -31,7 +30,7 @@ func (f *File) linkCopies(ctx context.Context, x marginal.Dense) ([]int32, error
 			return nil, ctx.Err()
 		}
 		before, row := int32(uint32(keys[i-1])), int32(uint32(keys[i]))
-		if keys[i-1]>>32 == keys[i]>>32 && slices.Equal(x.Row(int(before)), x.Row(int(row))) {
+		if keys[i-1]>>32 == keys[i]>>32 && slices.Equal(x.Stored(int(before)), x.Stored(int(row))) {
 			next[before], firsts[row], f.nextCopy = row, -1, next
 		}
 	}

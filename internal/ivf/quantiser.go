@@ -21,11 +21,12 @@ import (
 //
 // The bracket is the row's base and f its scale. The query is rounded to integers once, for all cells.
 // Each row has a coarse code, which is scanned, and a fine one of 4 bits, which is read only if
-// the coarse one leaves the row in doubt.
+// the coarse one leaves the row in doubt. A row that is stored as int8 is measured instead.
 type quantiser struct {
 	rotation *rotation.Kronecker
 	coarse   simd.Tiles
 	fine     simd.Nibbles
+	refines  bool // it has fine codes
 	// The typical 2‖x̄⊥‖/√(d−1).
 	coarseNoise, fineNoise float64
 }
@@ -38,8 +39,16 @@ const outOfRangeValue = -maxValue / 4
 // roundingSteps are the best for a normal variable, by the number of bits (Max, 1960).
 var roundingSteps = [...]float64{1: 1.596, 2: 0.996, 4: 0.335}
 
-func (z *quantiser) setBits(bits int) {
+func (z *quantiser) setBits(bits int, rows search.Precision) {
+	z.refines = rows != search.Int8
 	z.coarse, z.fine = simd.Tiles{Dim: z.rotation.Dim(), Bits: bits}, simd.Nibbles{Dim: z.rotation.Dim()}
+}
+
+func (f *File) fineBytes() int {
+	if !f.refines {
+		return 0
+	}
+	return len(f.rows) * f.fine.RowBytes()
 }
 
 // A codedQuery is a query, rotated and rounded for both codes.
@@ -72,11 +81,12 @@ type coder struct {
 	centre, turned    []float32 // the cell's, before and after rotation
 	residual, decoded []float32
 	levels            []uint8
+	row               []float32
 }
 
 func (f *File) newCoder() *coder {
 	floats := func() []float32 { return make([]float32, f.rotation.Dim()) }
-	return &coder{f, floats(), floats(), floats(), floats(), make([]uint8, f.rotation.Dim())}
+	return &coder{f, floats(), floats(), floats(), floats(), make([]uint8, f.rotation.Dim()), nil}
 }
 
 func (c *coder) open(cell int) {
@@ -103,8 +113,10 @@ func (c *coder) set(slot int, row []float32) (coarse, fine float64) {
 	c.rotation.Apply(c.residual, c.decoded)
 	terms, coarse := c.round(c.coarse.Bits, squared)
 	c.coarse.Set(slot, c.levels, terms)
-	terms, fine = c.round(fineBits, squared)
-	c.fine.Set(slot, c.levels, terms)
+	if c.refines {
+		terms, fine = c.round(fineBits, squared)
+		c.fine.Set(slot, c.levels, terms)
+	}
 	return coarse, fine
 }
 
@@ -112,7 +124,9 @@ func (c *coder) set(slot int, row []float32) (coarse, fine float64) {
 func (c *coder) setConstant(slot int, base float32) {
 	clear(c.levels)
 	c.coarse.Set(slot, c.levels, simd.NewTerms(base, 0))
-	c.fine.Set(slot, c.levels, simd.NewTerms(base, 0))
+	if c.refines {
+		c.fine.Set(slot, c.levels, simd.NewTerms(base, 0))
+	}
 }
 
 // round sets the levels of the residual, and returns their terms and ‖x̄⊥‖².

@@ -16,6 +16,7 @@ const fineDeviations = 0.7
 // reranking is the last step of a search.
 type reranking struct {
 	slots, sums []int32 // of the rows that are being refined
+	listedLows  []float32
 	runs        []run
 	refined     []refined
 	highs       topk.Collector // the most that the values of the best refined rows are likely to be
@@ -43,14 +44,18 @@ func (s *Searcher) rerank(ctx context.Context) (bool, error) {
 			s.scan(visit{part: p, cell: p.overflow(), home: true}, nil)
 		}
 	}
-	goal := topk.Goal{K: s.query.K, Radius: float64(s.bound)}
+	// The rows that could beat the shortlist tell how far out the hits really are.
+	first := lesser(float32(s.shortlist.Bound), s.bound)
+	if !s.parts[0].refines {
+		return s.measureScanned(ctx, first) && s.measureScanned(ctx, maxValue), ctx.Err()
+	}
+	goal := topk.Goal{K: s.query.K, Radius: float64(s.bound), Grouping: s.query.Grouping}
 	if s.query.Group != nil {
 		goal.Group = s.groupOf
 	}
 	s.highs.Reset(goal)
 	s.refined = s.refined[:0]
-	// The rows that could beat the shortlist tell how far out the hits really are.
-	if !s.refine(lesser(float32(s.shortlist.Bound), s.bound)) || ctx.Err() != nil || !s.refine(maxValue) {
+	if !s.refine(first) || ctx.Err() != nil || !s.refine(maxValue) {
 		return false, ctx.Err()
 	}
 	for i := range s.parts {
@@ -63,13 +68,28 @@ func (s *Searcher) rerank(ctx context.Context) (bool, error) {
 				}
 			}
 		}
-		if !s.affords(float64(s.pending.Len()-min(s.pending.Len(), s.query.K)) * simd.MeasureCost(len(s.query.Dense))) {
-			s.pending.Clear()
-			return false, nil
+		if !s.measure(ctx, p) {
+			return false, ctx.Err()
 		}
-		s.measure(ctx, p)
 	}
-	return ctx.Err() == nil, ctx.Err()
+	return true, nil
+}
+
+// measureScanned measures the rows whose lows are within limit and could be hits. It reports false if it gives up.
+func (s *Searcher) measureScanned(ctx context.Context, limit float32) bool {
+	for i := range s.parts {
+		p := &s.parts[i]
+		s.listPart(p, lesser(p.local(limit), p.reach(s.query)))
+		for i, slot := range s.slots {
+			if row := p.admitted(s.query, p.segment, p.rows[slot]); row >= 0 {
+				s.pending.Add(int(row), s.listedLows[i], 0)
+			}
+		}
+		if !s.measure(ctx, p) {
+			return false
+		}
+	}
+	return true
 }
 
 // refine estimates again, from their fine codes, the rows whose lows are within limit and
@@ -77,13 +97,7 @@ func (s *Searcher) rerank(ctx context.Context) (bool, error) {
 func (s *Searcher) refine(limit float32) bool {
 	for i := range s.parts {
 		p := &s.parts[i]
-		reach := p.local(lesser(limit, float32(s.highs.Bound)))
-		s.slots, s.runs = s.slots[:0], s.runs[:0]
-		for at := range s.visits {
-			if v := &s.visits[at]; v.part == p {
-				s.list(v, reach)
-			}
-		}
+		s.listPart(p, p.local(lesser(limit, float32(s.highs.Bound))))
 		cost := float64(len(s.slots)) * (simd.RefineCost + 2*simd.CodeByteCost*float64(p.fine.RowBytes()))
 		if !s.affords(cost) {
 			return false
@@ -92,6 +106,16 @@ func (s *Searcher) refine(limit float32) bool {
 		s.estimateListed(p)
 	}
 	return true
+}
+
+// listPart lists the slots of a part whose lows are within limit, and that have not been listed.
+func (s *Searcher) listPart(p *part, limit float32) {
+	s.slots, s.listedLows, s.runs = s.slots[:0], s.listedLows[:0], s.runs[:0]
+	for at := range s.visits {
+		if v := &s.visits[at]; v.part == p {
+			s.list(v, limit)
+		}
+	}
 }
 
 // list adds the rows of a visit whose lows are within limit to those being refined.
@@ -103,7 +127,7 @@ func (s *Searcher) list(v *visit, limit float32) {
 	lows := s.lows[v.first:][:(c.to-c.from)*simd.LookupTile]
 	s.slots = simd.AppendAtMost(s.slots, lows, limit)
 	for i := before; i < len(s.slots); i++ {
-		lows[s.slots[i]] = float32(math.NaN())
+		s.listedLows, lows[s.slots[i]] = append(s.listedLows, lows[s.slots[i]]-v.floor), float32(math.NaN())
 		s.slots[i] += c.from * simd.LookupTile
 	}
 	s.runs = append(s.runs, run{v, len(s.slots)})
@@ -136,8 +160,13 @@ func (s *Searcher) estimateListed(p *part) {
 func magnitude(v float32) float32 { return math.Float32frombits(math.Float32bits(v) &^ (1 << 31)) }
 
 // measure measures the pending rows of a part, best first, while they could still be hits.
-func (s *Searcher) measure(ctx context.Context, p *part) {
+// It reports false if they are too many, or it is cancelled.
+func (s *Searcher) measure(ctx context.Context, p *part) bool {
 	q, measured := s.query, 0
+	if !s.affords(float64(max(s.pending.Len()-q.K, 0)) * simd.MeasureCost(p.segment.Body.Matrix.Width)) {
+		s.pending.Clear()
+		return false
+	}
 	bound := q.Bound
 	if s.pending.Slack, s.pending.Limit = 1, p.reach(q); s.pending.Len() > 256 {
 		s.pending.Rank()
@@ -152,6 +181,7 @@ func (s *Searcher) measure(ctx context.Context, p *part) {
 			bound, s.pending.Limit = q.Bound, min(s.pending.Limit, p.reach(q))
 		}
 	})
+	return ctx.Err() == nil
 }
 
 // offerCopies offers the later copies of a measured row.

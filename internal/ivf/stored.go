@@ -2,16 +2,26 @@ package ivf
 
 import (
 	"cmp"
+	"math"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
+	"github.com/marginal/marginal/internal/live"
 	"github.com/marginal/marginal/internal/rotation"
 	"github.com/marginal/marginal/internal/search"
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// Encode returns the file's arrays, without copying the large ones.
-func (f *File) Encode() *container.Record {
+// Encode returns the file's arrays, without copying the large ones. The slots of deleted rows become padding.
+func (f *File) Encode(rows *live.Rows) *container.Record {
+	edited, zeros, padding := rows.Count() < len(rows.IDs), make([]uint8, f.rotation.Dim()), simd.NewTerms(float32(math.Inf(1)), 0)
+	isLive := func(row int32) bool {
+		for row >= 0 && !rows.Has(int(row)) {
+			row = f.copyAfter(row)
+		}
+		return row >= 0
+	}
 	r := &container.Record{Type: "ivf"}
 	sizes := make([]int32, len(f.cells))
 	for i, c := range f.cells {
@@ -19,7 +29,16 @@ func (f *File) Encode() *container.Record {
 	}
 	f.frame.Encode(r)
 	container.Put(r, "axes", f.basis.Data...)
-	container.Put(r, "centres", f.centres.Data...)
+	// The centre of a cell of one row is that row, so an emptied cell takes another's.
+	inUse := func(c cell) bool { return slices.ContainsFunc(f.slots(&c), isLive) }
+	other := slices.IndexFunc(f.cells[:f.overflow()], inUse)
+	container.PutPieces(r, "centres", len(f.centres.Data), container.Edited(f.centres.Data, f.centres.Dim, edited, func(at int, centre []float32) {
+		if !inUse(f.cells[at]) {
+			if clear(centre); other >= 0 {
+				copy(centre, f.centres.Row(other))
+			}
+		}
+	}))
 	container.Put(r, "spreads", f.spreads...)
 	container.Put(r, "variances", f.variances...)
 	container.Put(r, "across", f.rotation.Across.Data...)
@@ -30,8 +49,19 @@ func (f *File) Encode() *container.Record {
 	container.Put(r, "sizes", sizes...)
 	container.Put(r, "rows", f.rows...)
 	container.Put(r, "nextCopy", f.nextCopy...)
-	container.Put(r, "coarse", f.coarse.Bytes...)
-	container.Put(r, "fine", f.fine.Bytes...)
+	container.PutPieces(r, "coarse", len(f.coarse.Bytes), container.Edited(f.coarse.Bytes, f.coarse.TileBytes(), edited, func(tile int, bytes []uint8) {
+		one := simd.Tiles{Bytes: bytes, Dim: f.coarse.Dim, Bits: f.coarse.Bits}
+		for slot, row := range f.rows[tile*simd.LookupTile:][:simd.LookupTile] {
+			if !isLive(row) {
+				one.Set(slot, zeros, padding)
+			}
+		}
+	}))
+	container.PutPieces(r, "fine", len(f.fine.Bytes), container.Edited(f.fine.Bytes, f.fine.RowBytes(), edited, func(slot int, bytes []uint8) {
+		if one := (simd.Nibbles{Bytes: bytes, Dim: f.fine.Dim}); !isLive(f.rows[slot]) {
+			one.Set(0, zeros, padding)
+		}
+	}))
 	return r
 }
 
@@ -68,9 +98,9 @@ func Decode(r *container.Reader, b *search.Body) *File {
 	f.setAxes(basis)
 	f.rotation = rotation.New(across, down)
 	f.coarseNoise, f.fineNoise = container.One[float64](r, "coarseNoise"), container.One[float64](r, "fineNoise")
-	f.setBits(bits)
+	f.setBits(bits, b.Matrix.Precision)
 	f.coarse.Bytes = container.Sized[uint8](r, "coarse", tiles*f.coarse.TileBytes())
-	if f.fine.Bytes = container.Sized[uint8](r, "fine", len(f.rows)*f.fine.RowBytes()); r.Err() != nil {
+	if f.fine.Bytes = container.Sized[uint8](r, "fine", f.fineBytes()); r.Err() != nil {
 		return nil
 	}
 	f.prepare()

@@ -1,37 +1,36 @@
 // Package live keeps rows under the caller's IDs, for an index that is written to
-// while it is searched.
+// while it is searched. It is a log-structured merge tree (O'Neil and others, 1996).
 //
-// Rows sit in immutable segments. A write adds one segment and stamps the rows that
-// it replaces with its version, then publishes a snapshot, so readers take no lock.
-// Segments merge when they are of like size (Bentley and Saxe, 1980), up to a limit:
-// there are about log₂ n that are not full, and a row is indexed about log₂ n times.
+// Rows sit in immutable segments. A write adds one segment, marks the rows that it
+// replaces as deleted, and publishes a snapshot, so readers take no lock (write.go).
+// Merges in the background keep the segments few, and drop the deleted rows (merge.go).
 //
-// Writers merge side by side, each the segments that it has claimed, and take turns only
-// to publish. Rows that were deleted in the meantime are then stamped in the merger.
+// Writes and merges build side by side, each from the segments that it has claimed, and take
+// turns only to publish. Rows that were deleted in the meantime are then marked in the new segment.
 package live
 
 import (
-	"sort"
+	"slices"
 	"sync/atomic"
 )
 
 // Rows tells which rows of a segment a snapshot holds, and under which IDs.
 type Rows struct {
 	IDs []int64
-	// ByID lists the rows by ascending ID. It is nil if the IDs ascend.
+	// ByID lists the rows by ascending ID. It is nil if the IDs ascend, as in all but old files.
 	ByID []int32
 
-	deletedAt []atomic.Uint64 // a version, or 0; nil until a row is deleted
-	version   uint64
-	count     int
-	// claimed is set while a write merges the segment, and stays set once it has.
+	// The snapshots of a segment share one list of its deleted rows, of which each sees the start.
+	deleted []int32
+	places  []atomic.Uint32 // of each row in that list, plus 1; nil until a row is deleted
+	// claimed is set while the segment is being merged, and stays set once it has been.
 	// Its address identifies the segment from one snapshot to the next.
 	claimed *atomic.Bool
 }
 
 // NewRows returns rows of which none is deleted.
 func NewRows(ids []int64, byID []int32) Rows {
-	return Rows{IDs: ids, ByID: byID, count: len(ids), claimed: new(atomic.Bool)}
+	return Rows{IDs: ids, ByID: byID, claimed: new(atomic.Bool)}
 }
 
 // Ordered reports whether ByID, which came from a file, puts distinct IDs in order.
@@ -49,21 +48,29 @@ func (r *Rows) Ordered() bool {
 
 // Has reports whether the snapshot holds the row.
 func (r *Rows) Has(row int) bool {
-	if r.deletedAt == nil {
-		return true
-	}
-	at := r.deletedAt[row].Load()
-	return at == 0 || at > r.version
+	return r.places == nil || r.places[row].Load()-1 >= uint32(len(r.deleted))
+}
+
+// HasAny reports whether the snapshot holds one of some rows. It passes over negative ones.
+func (r *Rows) HasAny(rows []int32) bool {
+	return slices.ContainsFunc(rows, func(row int32) bool { return row >= 0 && r.Has(int(row)) })
 }
 
 // Count returns the number of rows that the snapshot holds.
-func (r *Rows) Count() int { return r.count }
+func (r *Rows) Count() int { return len(r.IDs) - len(r.deleted) }
+
+// Deleted returns the rows that the snapshot lacks, ascending.
+func (r *Rows) Deleted() []int32 {
+	deleted := slices.Clone(r.deleted)
+	slices.Sort(deleted)
+	return deleted
+}
 
 // Kept returns the rows that the snapshot holds, by ascending ID.
 func (r *Rows) Kept() []int32 { return r.keptBut(nil) }
 
 func (r *Rows) keptBut(dropped []int32) []int32 {
-	kept, isDropped := make([]int32, 0, r.count-len(dropped)), make([]bool, len(r.IDs))
+	kept, isDropped := make([]int32, 0, r.Count()-len(dropped)), make([]bool, len(r.IDs))
 	for _, row := range dropped {
 		isDropped[row] = true
 	}
@@ -82,46 +89,74 @@ func (r *Rows) ranked(rank int) int {
 	return int(r.ByID[rank])
 }
 
-func (r *Rows) find(id int64) (row int, ok bool) {
-	last := len(r.IDs) - 1
-	least, most := r.IDs[r.ranked(0)], r.IDs[r.ranked(last)]
-	if id < least || id > most {
-		return 0, false
-	}
-	// Each rank adds at least 1 to the ID, so consecutive IDs need no search.
-	lo, hi := last-int(min(uint64(most-id), uint64(last))), int(min(uint64(id-least), uint64(last)))
-	row = r.ranked(lo + sort.Search(hi-lo, func(i int) bool { return r.IDs[r.ranked(lo+i)] >= id }))
-	return row, r.IDs[row] == id && r.Has(row)
+// Span returns the least ID and the greatest, counting deleted rows.
+func (r *Rows) Span() (least, most int64) {
+	return r.IDs[r.ranked(0)], r.IDs[r.ranked(len(r.IDs)-1)]
 }
 
-// remove stamps rows that r holds, which must be distinct, with the version that r then has.
-func (r *Rows) remove(rows []int32, version uint64) {
-	if r.deletedAt == nil && len(rows) > 0 {
-		r.deletedAt = make([]atomic.Uint64, len(r.IDs))
+// Find returns the row with an ID, if the snapshot holds it. Interpolation search finds
+// consecutive IDs at once and hashes in a few steps. Bisection finishes any other.
+func (r *Rows) Find(id int64) (row int, ok bool) {
+	const interpolations = 6
+	for lo, hi, step := 0, len(r.IDs)-1, 0; lo <= hi; step++ {
+		least, most := r.IDs[r.ranked(lo)], r.IDs[r.ranked(hi)]
+		if id < least || id > most {
+			break
+		}
+		at := lo + (hi-lo)/2
+		if step < interpolations && least < most {
+			at = lo + int(float64(uint64(id-least))/float64(uint64(most-least))*float64(hi-lo)+0.5)
+		}
+		switch row = r.ranked(at); {
+		case r.IDs[row] == id:
+			return row, r.Has(row)
+		case r.IDs[row] < id:
+			lo = at + 1
+		default:
+			hi = at - 1
+		}
 	}
-	for _, row := range rows {
-		r.deletedAt[row].Store(version)
+	return 0, false
+}
+
+// Remove deletes distinct rows that r holds. No later copy of r may exist.
+func (r *Rows) Remove(rows []int32) {
+	if r.places == nil && len(rows) > 0 {
+		r.places = make([]atomic.Uint32, len(r.IDs))
 	}
-	r.count, r.version = r.count-len(rows), version
+	for i, row := range rows {
+		r.places[row].Store(uint32(len(r.deleted) + i + 1))
+	}
+	r.deleted = append(r.deleted, rows...)
 }
 
 // A Segment is some rows and the body that holds and indexes them.
 type Segment[B any] struct {
 	Rows
-	Body B
+	Body  B
+	Stage Stage
 }
+
+// A Stage tells what made a segment. Files hold the values.
+type Stage int
+
+// The stages.
+const (
+	Merged  Stage = iota // a merge, or a large write to a store in memory
+	Flushed              // a flush, which is quick because it hardly indexes the rows
+	Recent               // any other write
+)
 
 // A Snapshot is the rows at one moment. It never changes.
 type Snapshot[B any] struct {
-	Segments []Segment[B] // the largest first; none is empty
-	version  uint64
+	Segments []Segment[B] // the largest first
 }
 
 // Len returns the number of rows.
 func (s *Snapshot[B]) Len() int {
 	n := 0
 	for i := range s.Segments {
-		n += s.Segments[i].count
+		n += s.Segments[i].Count()
 	}
 	return n
 }
@@ -129,9 +164,19 @@ func (s *Snapshot[B]) Len() int {
 // Find returns where the row with the given ID is.
 func (s *Snapshot[B]) Find(id int64) (segment, row int, ok bool) {
 	for segment := range s.Segments {
-		if row, ok := s.Segments[segment].find(id); ok {
+		if row, ok := s.Segments[segment].Find(id); ok {
 			return segment, row, true
 		}
 	}
 	return 0, 0, false
+}
+
+// index returns where s has the segment of rows, or -1.
+func (s *Snapshot[B]) index(rows *Rows) int {
+	for i := range s.Segments {
+		if s.Segments[i].claimed == rows.claimed {
+			return i
+		}
+	}
+	return -1
 }

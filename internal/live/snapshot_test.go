@@ -21,7 +21,7 @@ func TestFindAgreesWithAScan(t *testing.T) {
 		require.NoError(t, err)
 		rows := NewRows(ids, byID)
 		for _, id := range pool {
-			row, ok := rows.find(id)
+			row, ok := rows.Find(id)
 			if !ok {
 				row = -1
 			}

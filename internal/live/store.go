@@ -5,41 +5,88 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync"
 	"sync/atomic"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/work"
 )
 
-const (
-	// MaxRows is the most rows that a store holds.
-	MaxRows = math.MaxInt32
-	// WasteRatio says that a segment is rebuilt once more than one in so many of its rows is deleted.
-	WasteRatio = 32
-)
+// MaxRows is the most rows that a store holds.
+const MaxRows = math.MaxInt32
 
-// A Store holds the current snapshot and orders the writes to it.
+// A Store holds the current snapshot, and orders the writes and the merges.
 type Store[B any] struct {
-	Limits  Limits
+	Settings[B]
 	current atomic.Pointer[Snapshot[B]]
-	turn    chan struct{} // a lock on publishing, whose wait can be cancelled
+	turn    lock // on publishing
 
 	writers atomic.Int32
 	served  atomic.Bool // once it has been used during a write, writes leave a core free
+
+	background
 }
 
-// Limits are on the rows of a segment.
-type Limits struct {
-	Merged int // a segment of half so many is not merged with others
-	Most   int
+// Settings say how a store makes segments, and how large.
+type Settings[B any] struct {
+	Limits
+	// Weight is the work of copying a body, in the units of Limits.
+	Weight func(B) int
+	// Build returns a body of the selected rows, in order. Several calls may run at once.
+	Build func(ctx context.Context, rows Selection[B], stage Stage) (B, error)
+	// Guard calls f, which reads the segments of the current snapshot.
+	Guard func(f func() error) error
+
+	// The rest are set if the store is durable: all but its Recent segments are in files.
+	// Commit is called before a flush or a merge is published, and can refuse it.
+	Commit func(next *Snapshot[B]) error
+	// Release is given each body that has left the store, or that was built and not offered to Commit.
+	Release func(body B, offered bool)
 }
+
+// Limits are on the size of a segment.
+type Limits struct {
+	Merged int // the rows up to which segments are merged in the background
+	Most   int // rows
+	Waste  int // a segment is rebuilt once more than one in so many of its rows is deleted
+	Inline int // the weight up to which a write merges recent segments with its own
+	Flush  int // the weight of writes after which the recent segments are flushed
+}
+
+// A Selection is rows of several bodies.
+type Selection[B any] struct {
+	Bodies []B
+	Rows   []Ref
+	IDs    []int64
+}
+
+// A Ref is a row of one of a selection's bodies.
+type Ref struct{ Body, Row int32 }
+
+// A lock is a mutex whose wait can be cancelled.
+type lock chan struct{}
+
+func (l lock) acquire(ctx context.Context) error {
+	select {
+	case l <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l lock) release() { <-l }
 
 // NewStore returns an empty store.
-func NewStore[B any](limits Limits) *Store[B] {
-	s := &Store[B]{turn: make(chan struct{}, 1), Limits: limits}
+func NewStore[B any](settings Settings[B]) *Store[B] {
+	s := &Store[B]{Settings: settings, turn: make(lock, 1)}
+	s.life, s.Stop = context.WithCancel(context.Background())
+	s.flusher.lock, s.merger.lock = make(lock, 1), make(lock, 1)
 	s.current.Store(&Snapshot[B]{})
 	return s
 }
+
+func (s *Store[B]) durable() bool { return s.Commit != nil }
 
 // Snapshot returns the rows as the last finished write left them.
 func (s *Store[B]) Snapshot() *Snapshot[B] {
@@ -52,12 +99,6 @@ func (s *Store[B]) Snapshot() *Snapshot[B] {
 // Restore fills a new store with saved segments.
 func (s *Store[B]) Restore(segments []Segment[B]) { s.current.Store(&Snapshot[B]{Segments: segments}) }
 
-// A Pick is some rows of a body.
-type Pick[B any] struct {
-	Body B
-	Rows []int32
-}
-
 // A Change is one write.
 type Change[B any] struct {
 	// Add holds the new rows, and IDs names them. Of rows with one ID, the last counts.
@@ -65,40 +106,52 @@ type Change[B any] struct {
 	IDs []int64
 	// Delete lists IDs to remove, if they are there.
 	Delete []int64
-	// Build returns a body of copies of the picked rows, in order. Those of several writes run at once.
-	Build func(ctx context.Context, picks []Pick[B]) (B, error)
+	// Commit, if not nil, is called when nothing else can fail, and can refuse the change.
+	Commit func() error
 }
 
-// Write applies all of a change or, if it fails, none.
-// It returns the number of rows that were replaced or deleted.
+// Write applies all of a change or, if it fails, none. It returns the number of rows that were
+// replaced or deleted. Beside its own rows, it indexes at most the weight Inline.
 func (s *Store[B]) Write(ctx context.Context, change Change[B]) (removed int, err error) {
-	w := write[B]{Change: change, base: s.Snapshot()}
-	s.writers.Add(1)
-	defer s.writers.Add(-1)
-	defer w.release()
-	if err := w.fits(w.base); err != nil {
+	if s.durable() {
+		if err := s.awaitFlush(ctx); err != nil {
+			return 0, err
+		}
+	}
+	weight, stage := 0, Recent
+	if len(change.IDs) > 0 {
+		weight = s.Weight(change.Add)
+	}
+	if weight >= s.Flush && !s.durable() {
+		stage = Merged
+	}
+	// A durable store's files may be released by anyone who has the turn.
+	unlock := func() {}
+	if s.durable() {
+		if err := s.turn.acquire(ctx); err != nil {
+			return 0, err
+		}
+		unlock = sync.OnceFunc(s.turn.release)
+	}
+	defer unlock()
+	err = s.Guard(func() error {
+		w := write[B]{Change: change, store: s, base: s.Snapshot(), stage: stage, hasTurn: s.durable()}
+		s.writers.Add(1)
+		defer s.writers.Add(-1)
+		if err := cmp.Or(w.fits(w.base), w.locate(ctx, w.base)); err != nil {
+			return err
+		}
+		removed, err = w.apply(work.LeaveCoreFree(ctx, &s.served), w.inline(weight))
+		return err
+	})
+	if unlock(); err != nil {
 		return 0, err
 	}
-	if err := w.merge(work.LeaveCoreFree(ctx, &s.served), s.Limits); err != nil {
-		return 0, err
+	if stage == Recent {
+		s.written.Add(int64(weight))
 	}
-	// Most of what others have written meanwhile can be searched before taking the turn.
-	if err := w.locate(ctx, s.current.Load()); err != nil {
-		return 0, err
-	}
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return 0, ctx.Err()
-	}
-	old := s.current.Load()
-	if err := cmp.Or(w.fits(old), w.locate(ctx, old), ctx.Err()); err != nil {
-		return 0, err
-	}
-	next := w.successor(old)
-	s.current.Store(next)
-	return old.Len() + w.added - next.Len(), nil
+	s.Maintain(ctx)
+	return removed, nil
 }
 
 func (c *Change[B]) fits(s *Snapshot[B]) error {

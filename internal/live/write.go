@@ -7,32 +7,21 @@ import (
 )
 
 // A write is a change on its way from the snapshot that it began with to the one that it makes.
+// A flush or a merge is a write with no change.
 type write[B any] struct {
 	Change[B]
-	base *Snapshot[B]
+	store   *Store[B]
+	base    *Snapshot[B]
+	stage   Stage // of what it builds
+	hasTurn bool
 
 	seen     *Snapshot[B]
 	removing [][]int32 // for each segment of seen, its distinct rows that have one of the change's IDs
 
-	sources []source     // the claimed segments
-	added   int          // distinct new rows
-	merged  []Segment[B] // the rows taken from the sources and then the new ones, in order
-}
-
-// A source is a claimed segment of the base, and the rows taken from it.
-type source struct {
-	segment int
-	taken   []int32
-}
-
-// index returns where s has the segment of rows, or -1.
-func (s *Snapshot[B]) index(rows *Rows) int {
-	for i := range s.Segments {
-		if s.Segments[i].claimed == rows.claimed {
-			return i
-		}
-	}
-	return -1
+	sources []*Segment[B] // those of the base that it has claimed
+	added   int           // distinct new rows
+	built   []Segment[B]  // of the sources' rows and the new ones, by ascending ID
+	offered bool          // to the store's Commit
 }
 
 // locate brings seen up to s. It searches only the segments that are new.
@@ -40,159 +29,201 @@ func (w *write[B]) locate(ctx context.Context, s *Snapshot[B]) error {
 	if s == w.seen {
 		return nil
 	}
-	removing, fresh := make([][]int32, len(s.Segments)), make([]int, 0, 32)
+	removing, unseen := make([][]int32, len(s.Segments)), make([]int, 0, 32)
 	for i := range s.Segments {
 		rows, before := &s.Segments[i].Rows, -1
 		if w.seen != nil {
 			before = w.seen.index(rows)
 		}
 		if before < 0 {
-			fresh = append(fresh, i)
+			unseen = append(unseen, i)
 		} else {
 			removing[i] = slices.DeleteFunc(w.removing[before], func(row int32) bool { return !rows.Has(int(row)) })
 		}
 	}
 	for _, ids := range [][]int64{w.IDs, w.Delete} {
-		for at := 0; at < len(ids) && len(fresh) > 0; at++ {
+		for at := 0; at < len(ids) && len(unseen) > 0; at++ {
 			if at%4096 == 0 && ctx.Err() != nil {
 				return ctx.Err()
 			}
-			for _, i := range fresh {
-				if row, ok := s.Segments[i].find(ids[at]); ok {
+			for _, i := range unseen {
+				if row, ok := s.Segments[i].Find(ids[at]); ok {
 					removing[i] = append(removing[i], int32(row))
 					break
 				}
 			}
 		}
 	}
-	for _, i := range fresh {
+	for _, i := range unseen {
 		removing[i] = distinct(removing[i], len(s.Segments[i].IDs))
 	}
 	w.seen, w.removing = s, removing
 	return nil
 }
 
-// merge builds the segments that are to take the place of some of the base's.
-func (w *write[B]) merge(ctx context.Context, limits Limits) error {
-	if err := w.locate(ctx, w.base); err != nil {
-		return err
+// inline returns the recent segments that a write of some weight merges with its own rows:
+// those not twice the size of the merger, and those with too many deleted rows.
+func (w *write[B]) inline(weight int) (chosen []int) {
+	size := len(w.IDs)
+	for i := range slices.Backward(w.base.Segments) {
+		segment := &w.base.Segments[i]
+		left := segment.Count() - len(w.removing[i])
+		if segment.Stage != Recent || left/2 >= size && !wasteful(len(segment.IDs), left, w.store.Waste) {
+			continue
+		}
+		if more := weight + w.store.Weight(segment.Body); more <= w.store.Inline {
+			chosen, size, weight = append(chosen, i), size+left, more
+		}
 	}
+	return chosen
+}
+
+func wasteful(rows, left, waste int) bool { return rows-left > rows/waste }
+
+// apply builds a located change together with some segments of the base, and publishes it.
+// It passes over the segments that another write has claimed.
+func (w *write[B]) apply(ctx context.Context, chosen []int) (removed int, err error) {
+	for _, i := range chosen {
+		if segment := &w.base.Segments[i]; segment.claimed.CompareAndSwap(false, true) {
+			w.sources = append(w.sources, segment)
+		}
+	}
+	published := false
+	defer func() { w.finish(published) }()
+	rows, err := w.selection(ctx)
+	if err == nil {
+		err = w.build(ctx, rows)
+	}
+	if err == nil && !w.hasTurn {
+		// Most of what others have written meanwhile can be searched before taking the turn.
+		if err = w.locate(ctx, w.store.current.Load()); err == nil {
+			err = w.store.turn.acquire(ctx)
+		}
+		if err == nil {
+			defer w.store.turn.release()
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	old := w.store.current.Load()
+	if err := cmp.Or(w.fits(old), w.locate(ctx, old), ctx.Err()); err != nil {
+		return 0, err
+	}
+	if w.Commit != nil {
+		if err := w.Commit(); err != nil {
+			return 0, err
+		}
+	}
+	next := w.successor(old)
+	if w.offered = w.store.durable() && w.stage != Recent; w.offered { // it has removed nothing, so old is as it was
+		if err := w.store.Commit(next); err != nil {
+			return 0, err
+		}
+	}
+	w.store.current.Store(next)
+	published = true
+	return old.Len() + w.added - next.Len(), nil
+}
+
+// finish lets go of what the store no longer needs. Sources that were merged stay claimed, in
+// case a write began with an older snapshot.
+func (w *write[B]) finish(published bool) {
+	for _, source := range w.sources {
+		if !published {
+			source.claimed.Store(false)
+		} else if w.store.durable() {
+			w.store.Release(source.Body, true)
+		}
+	}
+	for _, segment := range w.built {
+		if !published && w.store.durable() {
+			w.store.Release(segment.Body, w.offered)
+		}
+	}
+}
+
+// selection returns the rows that stay of the sources, and the new ones, by ascending ID.
+func (w *write[B]) selection(ctx context.Context) (all Selection[B], err error) {
 	added, err := lastOfEach(ctx, w.IDs)
 	if err != nil {
-		return err
+		return all, err
 	}
-	w.added = len(added)
-	var parts []part[B]
-	w.claim(limits.Merged)
-	for i := range w.sources {
+	total := len(added)
+	for _, source := range w.sources {
+		total += source.Count()
+	}
+	w.added, all.Rows, all.IDs = len(added), make([]Ref, 0, total), make([]int64, 0, total)
+	take := func(body B, ids []int64, rows []int32) {
+		for _, row := range rows {
+			all.Rows, all.IDs = append(all.Rows, Ref{int32(len(all.Bodies)), row}), append(all.IDs, ids[row])
+		}
+		if len(rows) > 0 {
+			all.Bodies = append(all.Bodies, body)
+		}
+	}
+	slices.SortFunc(w.sources, func(a, b *Segment[B]) int { return cmp.Compare(a.IDs[0], b.IDs[0]) })
+	for _, source := range w.sources {
 		if err := ctx.Err(); err != nil {
-			return err
+			return all, err
 		}
-		s := &w.sources[i]
-		segment := &w.base.Segments[s.segment]
-		s.taken = segment.keptBut(w.removing[s.segment])
-		parts = append(parts, part[B]{Pick[B]{segment.Body, s.taken}, segment.IDs})
+		take(source.Body, source.IDs, source.keptBut(w.removing[w.base.index(&source.Rows)]))
 	}
-	return w.build(ctx, append(parts, part[B]{Pick[B]{w.Add, added}, w.IDs}), limits.Most)
-}
-
-// claim chooses the segments to merge with the new rows: those with too many deleted rows,
-// and then each that is not yet half full, nor twice the size of the merger. It passes
-// over those that another write has.
-func (w *write[B]) claim(limit int) {
-	size := w.added
-	left := func(i int) int { return w.base.Segments[i].count - len(w.removing[i]) }
-	try := func(i int) {
-		if w.base.Segments[i].claimed.CompareAndSwap(false, true) {
-			w.sources, size = append(w.sources, source{segment: i}), size+left(i)
+	take(w.Add, w.IDs, added)
+	order, err := orderByID(ctx, all.IDs)
+	if order != nil {
+		rows, ids := make([]Ref, len(order)), make([]int64, len(order))
+		for to, from := range order {
+			rows[to], ids[to] = all.Rows[from], all.IDs[from]
 		}
+		all.Rows, all.IDs = rows, ids
 	}
-	for i, segment := range w.base.Segments {
-		if len(segment.IDs)-left(i) > len(segment.IDs)/WasteRatio {
-			try(i)
-		}
-	}
-	for i := range slices.Backward(w.base.Segments) {
-		if left(i) < limit/2 && left(i)/2 < size {
-			try(i)
-		}
-	}
-	slices.SortFunc(w.sources, func(a, b source) int { return a.segment - b.segment })
-}
-
-// release gives up the claims of a write that failed.
-func (w *write[B]) release() {
-	for _, s := range w.sources {
-		w.base.Segments[s.segment].claimed.Store(false)
-	}
-}
-
-// A part is a pick, and the IDs of all the rows of its body.
-type part[B any] struct {
-	Pick[B]
-	ids []int64
+	return all, err
 }
 
 // build makes as few segments as the limit allows, of equal size.
-func (w *write[B]) build(ctx context.Context, parts []part[B], limit int) error {
-	left := 0
-	for _, p := range parts {
-		left += len(p.Rows)
-	}
-	w.merged = make([]Segment[B], (left+limit-1)/limit)
-	for i := range w.merged {
-		own := make([]int64, 0, left/(len(w.merged)-i))
-		left -= cap(own)
-		var taken []Pick[B]
-		for len(own) < cap(own) {
-			first := &parts[0]
-			rows := first.Rows[:min(cap(own)-len(own), len(first.Rows))]
-			for _, row := range rows {
-				own = append(own, first.ids[row])
-			}
-			if len(rows) > 0 {
-				taken = append(taken, Pick[B]{first.Body, rows})
-			}
-			if first.Rows = first.Rows[len(rows):]; len(first.Rows) == 0 {
-				parts = parts[1:]
-			}
+func (w *write[B]) build(ctx context.Context, all Selection[B]) error {
+	for pieces := (len(all.IDs)-1)/w.store.Most + 1; len(all.IDs) > 0; pieces-- {
+		n := len(all.IDs) / pieces
+		piece := Selection[B]{all.Bodies, all.Rows[:n], all.IDs[:n]}
+		if pieces > 1 || len(w.built) > 0 {
+			piece.IDs = slices.Clone(piece.IDs) // so that it does not keep the others' in memory
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		byID, err := orderByID(ctx, own)
+		body, err := w.store.Build(ctx, piece, w.stage)
 		if err != nil {
 			return err
 		}
-		body, err := w.Build(ctx, taken)
-		if err != nil {
-			return err
-		}
-		w.merged[i] = Segment[B]{NewRows(own, byID), body}
+		w.built = append(w.built, Segment[B]{NewRows(piece.IDs, nil), body, w.stage})
+		all.Rows, all.IDs = all.Rows[n:], all.IDs[n:]
 	}
 	return nil
 }
 
-// removedMeanwhile returns, for each merged segment, the rows that other writes have removed
+// removedMeanwhile returns, for each built segment, the rows that other writes have removed
 // from the sources between the base and s.
 func (w *write[B]) removedMeanwhile(s *Snapshot[B]) [][]int32 {
-	gone := make([][]int32, len(w.merged))
-	into, first, at := 0, 0, 0 // row at of the merger is in segment into, which starts at row first
-	for _, source := range w.sources {
-		then := &w.base.Segments[source.segment].Rows
-		now := s.index(then) // a segment that lost all its rows is not there
-		if now >= 0 && s.Segments[now].count == then.count {
-			at += len(source.taken)
-			continue
+	gone, built := make([][]int32, len(w.built)), Snapshot[B]{w.built}
+	var own map[int64]bool // a new row outlives the one of its ID
+	for _, then := range w.sources {
+		var rows []int32
+		if now := s.index(&then.Rows); now >= 0 {
+			rows = s.Segments[now].deleted[len(then.deleted):]
+		} else { // it has lost all its rows
+			rows = then.Kept()
 		}
-		for _, row := range source.taken {
-			for at-first >= len(w.merged[into].IDs) {
-				into, first = into+1, first+len(w.merged[into].IDs)
+		if own == nil && len(rows) > 0 {
+			own = map[int64]bool{}
+			for _, id := range w.IDs {
+				own[id] = true
 			}
-			if now < 0 || !s.Segments[now].Has(int(row)) {
-				gone[into] = append(gone[into], int32(at-first))
+		}
+		for _, row := range rows {
+			if into, at, ok := built.Find(then.IDs[row]); ok && !own[then.IDs[row]] {
+				gone[into] = append(gone[into], int32(at))
 			}
-			at++
 		}
 	}
 	return gone
@@ -200,22 +231,22 @@ func (w *write[B]) removedMeanwhile(s *Snapshot[B]) [][]int32 {
 
 // successor applies the write to old, which it has seen. It cannot fail.
 func (w *write[B]) successor(old *Snapshot[B]) *Snapshot[B] {
-	next := &Snapshot[B]{Segments: make([]Segment[B], 0, len(old.Segments)+len(w.merged)), version: old.version + 1}
+	next := &Snapshot[B]{Segments: make([]Segment[B], 0, len(old.Segments)+len(w.built))}
 	keep := func(segment Segment[B], without []int32) {
-		if len(without) < segment.count {
-			segment.remove(without, next.version)
+		// Only a merge can take a segment off the list of files.
+		if len(without) < segment.Count() || w.store.durable() && segment.Stage != Recent {
+			segment.Remove(without)
 			next.Segments = append(next.Segments, segment)
 		}
 	}
 	for i, segment := range old.Segments {
-		if !slices.ContainsFunc(w.sources, func(s source) bool { return w.base.Segments[s.segment].claimed == segment.claimed }) {
+		if !slices.ContainsFunc(w.sources, func(source *Segment[B]) bool { return source.claimed == segment.claimed }) {
 			keep(segment, w.removing[i])
 		}
 	}
 	for i, gone := range w.removedMeanwhile(old) {
-		keep(w.merged[i], gone)
+		keep(w.built[i], gone)
 	}
 	slices.SortStableFunc(next.Segments, func(a, b Segment[B]) int { return cmp.Compare(len(b.IDs), len(a.IDs)) })
-	w.sources = nil // they stay claimed, in case a write began with an older snapshot
 	return next
 }

@@ -20,8 +20,8 @@ type Band struct {
 // NewBand returns the band of a body's rows. That of inner products holds all queries, as their length does not matter.
 func NewBand(b *search.Body) Band {
 	const sample = 1024
-	frame, _ := search.NewFrame(b.Dense, b.Metric, sample)
-	band, rows := Band{metric: b.Metric, mean: frame.Centre}, search.SampleRows(b.Dense, sample)
+	frame, _ := search.NewFrame(b.Matrix, b.Metric, sample)
+	band, rows := Band{metric: b.Metric, mean: frame.Centre}, search.SampleRows(b.Matrix, sample)
 	squares := make([]float64, rows.Len())
 	for i := range squares {
 		squares[i] = band.square(rows.Row(i))

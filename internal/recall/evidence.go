@@ -23,11 +23,12 @@ func StartEvidence(c *topk.Collector, q *search.Query, subgroup func(int64) int6
 }
 
 // Subgroup returns the part of its group that a row is in. There may be fewer groups than [Depth],
-// so a search for k of them splits each into ⌈Depth/k⌉ parts, and takes as evidence the best rows
-// of k times so many. Those are at least Depth rows, of at least k groups.
+// so a search for k hits splits each into ⌈Depth/k⌉ parts for each hit that it may have, and takes as
+// evidence the best rows of k times ⌈Depth/k⌉ parts. Those are at least Depth rows, k of which can be hits together.
 func Subgroup(q *search.Query, id int64) int64 {
-	parts, hash := uint64(subgroups(q)), uint64(id)*0x9e3779b97f4a7c15>>32
-	return q.Group(id)*int64(parts) + int64(hash*parts>>32)
+	group, hash := q.Group(id), uint64(id)*0x9e3779b97f4a7c15>>32
+	most, parts := min(max(q.PerGroup, 1), q.K)*subgroups(q), min(q.Quota(group), q.K)*subgroups(q)
+	return group*int64(most) + int64(hash*uint64(parts)>>32)
 }
 
 func subgroups(q *search.Query) int { return (Depth-1)/q.K + 1 }

@@ -90,13 +90,13 @@ type maker struct {
 func newMaker(b *search.Body, seed uint64) *maker {
 	// A heap of copies counts as one row. Each exact search near it would measure all of it.
 	const sample = 4096
-	rows, drawn, seen := marginal.Dense{Dim: b.Dim()}, search.SampleRows(b.Dense, sample), map[uint32]bool{}
+	rows, drawn, seen := marginal.Dense{Dim: b.Dim()}, search.SampleRows(b.Matrix, sample), map[uint32]bool{}
 	for i := range drawn.Len() {
 		if hash := search.HashRow(drawn.Row(i)); !seen[hash] {
 			rows.Data, seen[hash] = append(rows.Data, drawn.Row(i)...), true
 		}
 	}
-	frame, _ := search.NewFrame(rows, b.Metric, 1024)
+	frame, _ := search.NewFrame(search.MatrixOf(rows), b.Metric, 1024)
 	return &maker{rows, frame, rand.New(rand.NewPCG(seed, 1))}
 }
 

@@ -27,7 +27,7 @@ func TestTheHardestKindSetsTheThreshold(t *testing.T) {
 		risks[0] = tops[p.Kind] * float64(p.Hits[0]) / 1000
 		return nil
 	}
-	band := recall.NewBand(&search.Body{Vectors: search.Vectors{Dense: rows}})
+	band := recall.NewBand(&search.Body{Matrix: search.MatrixOf(rows)})
 	rule, err := recall.Calibrate(t.Context(), probes, band, func(miss float64) float64 { return min(miss, 0.03) }, trace)
 	require.NoError(t, err)
 	for _, miss := range []float64{0.01, 0.05, 0.15} {

@@ -38,7 +38,7 @@ func (p Point) OutOfRange() bool { return math.IsInf(p.Err, 1) }
 
 // NewFrame fits a frame to about size rows of x, and returns their points too.
 // Outliers are left out of both, as they would cost all other rows their precision.
-func NewFrame(x marginal.Dense, metric Metric, size int) (*Frame, marginal.Dense) {
+func NewFrame(x Matrix, metric Metric, size int) (*Frame, marginal.Dense) {
 	sample := SampleRows(x, size)
 	if metric == Cosine {
 		for i := range sample.Len() {
@@ -68,13 +68,13 @@ func NewFrame(x marginal.Dense, metric Metric, size int) (*Frame, marginal.Dense
 }
 
 // SampleRows copies one random row from each of size stretches of x.
-func SampleRows(x marginal.Dense, size int) marginal.Dense {
+func SampleRows(x Matrix, size int) marginal.Dense {
 	size = min(size, x.Len())
 	random := rand.New(rand.NewPCG(1, 1))
 	sample := marginal.Dense{Data: make([]float32, size*x.Dim), Dim: x.Dim}
 	stretch := float64(x.Len()) / float64(size)
 	for i := range size {
-		copy(sample.Row(i), x.Row(int(float64(i)*stretch)+random.IntN(int(stretch))))
+		x.CopyRow(sample.Row(i), int(float64(i)*stretch)+random.IntN(int(stretch)))
 	}
 	return sample
 }

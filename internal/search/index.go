@@ -3,7 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
-	"slices"
+	"runtime"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
@@ -11,26 +11,39 @@ import (
 	"github.com/marginal/marginal/internal/live"
 )
 
-// An Index is rows under IDs, which can change while they are searched. Its fields
-// are unexported, so that a public type can be defined as Index and show none.
+// An Index is rows under IDs, which can change while they are searched. Its field
+// is unexported, so that a public type can be defined as Index and show none.
 // A nil or zero Index has no rows and no method, and every use of it is [ErrZero].
-type Index struct {
+type Index struct{ core *core }
+
+// core is all that the background merges refer to, so that they stop when the Index is collected.
+type core struct {
 	space  Space
 	method Method
 	store  *live.Store[*Body]
-	file   *container.Mapping // nil unless the index was mapped
+	mapped []*container.Mapping // the one file that it was mapped from, if any
+	folder Folder               // nil unless it is durable
 }
 
-func newIndex(space Space, method Method) (*Index, error) {
-	if space.Dim <= 0 {
-		return nil, fmt.Errorf("%w: the rows have no features; an empty index needs Dim too", marginal.ErrShape)
+func newIndex(space Space, method Method, folder Folder) (*Index, error) {
+	if err := space.validate(); err != nil {
+		return nil, err
 	}
-	return &Index{space: space, method: method, store: live.NewStore[*Body](space.segmentLimits(method))}, nil
+	c := &core{space: space, method: method, folder: folder}
+	settings := live.Settings[*Body]{Limits: space.limits(method), Weight: (*Body).weight, Build: c.newBody, Guard: c.guard}
+	if folder != nil {
+		c.makeDurable(&settings)
+	}
+	c.store = live.NewStore(settings)
+	x := &Index{c}
+	runtime.AddCleanup(x, func(stop func()) { stop() }, c.store.Stop)
+	return x, nil
 }
 
-// Build indexes a copy of rows, under ids or else under their row numbers.
-func Build(ctx context.Context, metric Metric, method Method, rows Vectors, ids []int64) (*Index, error) {
-	x, err := newIndex(Space{metric, rows.Dim(), rows.IsSparse}, method)
+// Build indexes a copy of rows, under ids or else under their row numbers. The rows give the rest of the space.
+func Build(ctx context.Context, space Space, method Method, rows Vectors, ids []int64) (*Index, error) {
+	space.Dim, space.Sparse = rows.Dim(), rows.IsSparse
+	x, err := newIndex(space, method, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -56,51 +69,72 @@ func appendIDs(ids []int64, first, n int, id func(row int) int64) []int64 {
 }
 
 // Method returns how the rows are indexed.
-func (x *Index) Method() Method {
-	if x == nil {
-		return nil
-	}
-	return x.method
-}
+func (x *Index) Method() Method { return x.Snapshot().Method() }
 
 // Upsert adds a copy of each row under ids[i], replacing any row with that ID.
 func (x *Index) Upsert(ctx context.Context, rows Vectors, ids []int64) error {
-	if err := x.Snapshot().CheckBuilt(); err != nil {
+	return x.Apply(ctx, rows, ids, nil, nil)
+}
+
+// Apply upserts rows and deletes others in one step. Once nothing else can fail it calls
+// commit, unless that is nil, and publishes the change if that succeeds.
+func (x *Index) Apply(ctx context.Context, rows Vectors, ids, deleted []int64, commit func() error) error {
+	space := x.Snapshot().Space
+	if err := space.CheckBuilt(); err != nil {
 		return err
 	}
 	if len(ids) != rows.Len() {
 		return fmt.Errorf("%w: %d IDs for %d rows", marginal.ErrShape, len(ids), rows.Len())
 	}
-	if err := x.space.check(&rows, "row", func(i int) int64 { return ids[i] }); err != nil {
-		return err
+	added, err := space.bodyOf(ctx, rows, func(i int) int64 { return ids[i] })
+	if err == nil {
+		_, err = x.core.store.Write(ctx, live.Change[*Body]{Add: added, IDs: ids, Delete: deleted, Commit: commit})
 	}
-	_, err := x.write(ctx, live.Change[*Body]{Add: &Body{Vectors: x.space.adapt(rows)}, IDs: ids})
 	return err
 }
 
 // Delete removes the rows with the given IDs, and returns how many there were.
 func (x *Index) Delete(ctx context.Context, ids []int64) (int, error) {
-	return x.write(ctx, live.Change[*Body]{Delete: ids})
+	if err := x.Snapshot().CheckBuilt(); err != nil {
+		return 0, err
+	}
+	return x.core.store.Write(ctx, live.Change[*Body]{Delete: ids})
 }
 
-func (x *Index) write(ctx context.Context, change live.Change[*Body]) (removed int, err error) {
-	change.Build = x.newBody
-	err = x.Snapshot().Use(func() error {
-		removed, err = x.store.Write(ctx, change)
+// Compact merges the rows into as few segments as can be, and drops the deleted ones.
+func (x *Index) Compact(ctx context.Context) error {
+	if err := x.Snapshot().Use(func() error { return nil }); err != nil {
 		return err
-	})
-	return removed, err
+	}
+	defer runtime.KeepAlive(x)
+	return x.core.store.Compact(ctx, x.core.store.Fewest(), 0)
 }
 
-func (x *Index) newBody(ctx context.Context, picks []live.Pick[*Body]) (b *Body, err error) {
-	b = &Body{Metric: x.space.Metric}
-	if first := picks[0]; len(picks) == 1 && first.Body.spare && len(first.Rows) == first.Body.Len() && slices.IsSorted(first.Rows) {
-		b.Vectors = first.Body.Vectors
-	} else {
-		b.Vectors, err = gather(ctx, picks)
+func (c *core) guard(f func() error) error {
+	s, err := c.hold()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		b.Finder, err = x.method.NewFinder(ctx, b)
+	defer container.Release(s.held)
+	return s.Use(f)
+}
+
+func (c *core) newBody(ctx context.Context, rows live.Selection[*Body], stage live.Stage) (b *Body, err error) {
+	if first := rows.Bodies[0]; len(rows.Bodies) == 1 && first.spare && isWhole(rows.Rows, first.Len()) {
+		b = &Body{Matrix: first.Matrix}
+	} else if b, err = gather(ctx, rows); err != nil {
+		return nil, err
 	}
-	return b, err
+	b.Metric = c.space.Metric
+	return b, c.index(ctx, b, stage)
+}
+
+// index gives a body its finder. That of rows which will soon be merged is quick to build.
+func (c *core) index(ctx context.Context, b *Body, stage live.Stage) (err error) {
+	method := c.method
+	if stage == live.Flushed || stage == live.Recent && c.folder != nil {
+		method = method.Brief()
+	}
+	b.Finder, err = method.NewFinder(ctx, b)
+	return err
 }

@@ -111,16 +111,16 @@ func (p *Pending) next() (best candidate, ok bool) {
 // Measure measures the rows, best first, while they still pass. A few are on their
 // way from memory at any time. After each it calls measured, which may tighten the test.
 func (p *Pending) Measure(segment *Segment, q *Query, measured func(row int, distance float64)) {
-	x := segment.Body.Dense
+	x := &segment.Body.Matrix
 	var queue [8]candidate
-	depth := PrefetchDepth(x.Dim)
+	depth := PrefetchDepth(x.Width)
 	for head, tail := 0, 0; ; head++ {
 		for ; tail-head < depth; tail++ {
 			c, ok := p.next()
 			if !ok {
 				break
 			}
-			simd.Prefetch(x.Row(int(c.row)))
+			x.Prefetch(int(c.row))
 			simd.Prefetch(segment.IDs[c.row:][:1])
 			queue[tail%len(queue)] = c
 		}
@@ -133,5 +133,5 @@ func (p *Pending) Measure(segment *Segment, q *Query, measured func(row int, dis
 	}
 }
 
-// PrefetchDepth is how many rows, at most 8, should be on their way from memory.
-func PrefetchDepth(dim int) int { return min(2+768/dim, 8) }
+// PrefetchDepth is how many rows of some width, at most 8, should be on their way from memory.
+func PrefetchDepth(width int) int { return min(2+768/width, 8) }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/topk"
 	"github.com/marginal/marginal/internal/work"
@@ -22,8 +23,9 @@ type Query struct {
 	// Cost adds up the rough time of the search, as [simd.MeasureCost] counts it.
 	Cost float64
 
-	err    error    // of a row that could not be read
-	places []uint16 // where in Columns to look for a column, by its low bits
+	row    []float32 // that is being measured, unless it is stored as float32
+	err    error     // of a row that could not be read
+	places []uint16  // where in Columns to look for a column, by its low bits
 }
 
 // Start begins a search for row i of from, among sparse or dense rows. It copies
@@ -91,6 +93,11 @@ func Batch[H topk.AnyHit](ctx context.Context, s Snapshot, queries *Vectors, goa
 	if err := cmp.Or(s.CheckBuilt(), s.CheckQueries(queries)); err != nil {
 		return nil, err
 	}
+	files, err := s.hold() // so that the batch can finish if the file is closed
+	if err != nil {
+		return nil, err
+	}
+	defer container.Release(files)
 	// Queries that run together read the codes from memory once. Each worker gets
 	// the same number of batches, made of whole groups.
 	mostTogether := 32 * simd.ProbeGroup

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/marginal/marginal"
@@ -14,15 +15,28 @@ import (
 type Snapshot struct {
 	Space
 	*live.Snapshot[*Body]
-	file *container.Mapping
+	core *core                // nil if it belongs to no index
+	held []*container.Mapping // its files, if someone keeps them mapped
 }
 
 // Snapshot returns the rows as the last finished write left them.
 func (x *Index) Snapshot() Snapshot {
-	if x == nil || x.store == nil {
+	if x == nil || x.core == nil {
 		return Snapshot{}
 	}
-	return Snapshot{x.space, x.store.Snapshot(), x.file}
+	return x.core.snapshot()
+}
+
+func (c *core) snapshot() Snapshot {
+	return Snapshot{Space: c.space, Snapshot: c.store.Snapshot(), core: c}
+}
+
+// Method returns how the rows are indexed, or nil for a zero snapshot.
+func (s Snapshot) Method() Method {
+	if s.core == nil {
+		return nil
+	}
+	return s.core.method
 }
 
 // Len returns the number of rows.
@@ -33,16 +47,69 @@ func (s Snapshot) Len() int {
 	return s.Snapshot.Len()
 }
 
+// files returns the mappings that the segments lie in.
+func (s Snapshot) files() (files []*container.Mapping) {
+	switch {
+	case s.core == nil:
+		return nil
+	case s.core.folder == nil:
+		return s.core.mapped
+	}
+	files = make([]*container.Mapping, 0, 2*len(s.Segments))
+	for i := range s.Segments {
+		files = s.Segments[i].Body.appendFiles(files)
+	}
+	return files
+}
+
+// hold keeps the files mapped, even if they are closed meanwhile. It returns those that the caller must release.
+func (s *Snapshot) hold() (files []*container.Mapping, err error) {
+	if s.held != nil {
+		return nil, nil
+	}
+	if files = s.files(); files == nil {
+		return nil, s.CheckBuilt()
+	}
+	if err := container.Hold(files); err != nil {
+		return nil, err
+	}
+	s.held = files
+	return files, nil
+}
+
+// Hold returns the current snapshot, whose files stay mapped until release is called.
+func (x *Index) Hold() (s Snapshot, release func(), err error) {
+	if err = x.Snapshot().CheckBuilt(); err == nil {
+		s, err = x.core.hold()
+	}
+	return s, func() { container.Release(s.held) }, err
+}
+
+func (c *core) hold() (Snapshot, error) {
+	for {
+		if c.folder != nil && c.store.Stopped() {
+			return Snapshot{}, fmt.Errorf("the index: %w", fs.ErrClosed)
+		}
+		// A merge may close the files of a snapshot that it has just replaced.
+		s := c.snapshot()
+		if _, err := s.hold(); err == nil || s.Snapshot == c.store.Snapshot() {
+			return s, err
+		}
+	}
+}
+
 // Use calls f, which may read the segments. Those of a mapped index are checked
 // first, and stay mapped until f returns.
 func (s Snapshot) Use(f func() error) error {
-	if err := s.CheckBuilt(); err != nil {
+	files, err := s.hold()
+	if err != nil {
 		return err
 	}
-	if s.file == nil {
+	defer container.Release(files)
+	if s.held == nil {
 		return f()
 	}
-	err := s.file.Use(func() error {
+	err = container.Guard(s.held, func() error {
 		for i := range s.Segments {
 			if load := s.Segments[i].Body.load; load != nil {
 				if err := load(); err != nil {
@@ -55,24 +122,36 @@ func (s Snapshot) Use(f func() error) error {
 	return container.WrapDamage(err, marginal.ErrFormat)
 }
 
+// Contains reports whether there is a row with the ID.
+func (s Snapshot) Contains(id int64) (found bool, err error) {
+	err = s.Use(func() error {
+		_, _, found = s.Find(id)
+		return nil
+	})
+	return found, err
+}
+
 // Rows returns copies of the rows with the given IDs, in that order.
 func (s Snapshot) Rows(ctx context.Context, ids []int64) (Vectors, error) {
 	rows := s.adapt(Vectors{Dense: marginal.Dense{Dim: s.Dim}})
-	err := s.Use(func() (err error) {
-		var picks []live.Pick[*Body]
-		found, start := make([]int32, len(ids)), 0
+	err := s.Use(func() error {
+		selected := live.Selection[*Body]{Rows: make([]live.Ref, len(ids))}
+		for i := range s.Segments {
+			selected.Bodies = append(selected.Bodies, s.Segments[i].Body)
+		}
 		for i, id := range ids {
 			segment, row, ok := s.Find(id)
 			if !ok {
 				return fmt.Errorf("%w: no row has ID %d", marginal.ErrValue, id)
 			}
-			if body := s.Segments[segment].Body; i == 0 || body != picks[len(picks)-1].Body {
-				picks, start = append(picks, live.Pick[*Body]{Body: body}), i
-			}
-			found[i], picks[len(picks)-1].Rows = int32(row), found[start:i+1]
+			selected.Rows[i] = live.Ref{Body: int32(segment), Row: int32(row)}
 		}
-		if len(picks) > 0 {
-			rows, err = gather(ctx, picks)
+		if len(ids) == 0 {
+			return nil
+		}
+		b, err := gather(ctx, selected)
+		if rows.Sparse = b.Sparse; !b.IsSparse {
+			rows.Dense = b.Matrix.Dense()
 		}
 		return err
 	})
@@ -97,11 +176,12 @@ func (s Snapshot) IDs() ([]int64, error) {
 
 // Reindexed returns the same rows under the finders of another method.
 func (s Snapshot) Reindexed(ctx context.Context, method Method) (Snapshot, error) {
-	other := Snapshot{s.Space, &live.Snapshot[*Body]{Segments: slices.Clone(s.Segments)}, s.file}
+	other := s
+	other.Snapshot = &live.Snapshot[*Body]{Segments: slices.Clone(s.Segments)}
 	return other, s.Use(func() (err error) {
 		for i, segment := range s.Segments {
-			b := &Body{Vectors: segment.Body.Vectors, Metric: s.Metric}
-			if err := segment.Body.checkAll(ctx); err != nil {
+			b := segment.Body.withFinder(nil)
+			if err := segment.Body.CheckAll(ctx); err != nil {
 				return err
 			}
 			if b.Finder, err = method.NewFinder(ctx, b); err != nil {
@@ -115,6 +195,6 @@ func (s Snapshot) Reindexed(ctx context.Context, method Method) (Snapshot, error
 
 // Alone returns a snapshot of one body, with row numbers for IDs, to try a finder on.
 func Alone(b *Body, finder Finder) Snapshot {
-	segment := Segment{Rows: live.NewRows(appendIDs(nil, 0, b.Len(), nil), nil), Body: &Body{Vectors: b.Vectors, Metric: b.Metric, Finder: finder}}
-	return Snapshot{Space: Space{b.Metric, b.Dim(), b.IsSparse}, Snapshot: &live.Snapshot[*Body]{Segments: []Segment{segment}}}
+	segment := Segment{Rows: live.NewRows(appendIDs(nil, 0, b.Len(), nil), nil), Body: b.withFinder(finder)}
+	return Snapshot{Space: Space{b.Metric, b.Dim(), b.IsSparse, b.Matrix.Precision}, Snapshot: &live.Snapshot[*Body]{Segments: []Segment{segment}}}
 }

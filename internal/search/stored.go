@@ -4,45 +4,47 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/live"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
-// Encode stores one snapshot, so writes may go on. Segments are stored as they are,
-// except that one with deleted rows is built again: no file may hold those.
-func (x *Index) Encode(e *marginal.Encoder) {
-	s, ctx := x.Snapshot(), context.Background()
+// Encode stores the snapshot as an index. Segments are stored as they are, except that
+// the values and codes of their deleted rows are blanked.
+func (s Snapshot) Encode(e *marginal.Encoder) {
 	if err := s.CheckBuilt(); err != nil {
 		e.Fail(err)
 		return
 	}
-	r := &container.Record{Type: "index", Source: x.file}
+	s.core.method.EncodeSettings(e)
+	r := &container.Record{Type: "index"}
+	if s.core.mapped != nil {
+		r.Source = s.core.mapped[0]
+	}
 	container.Put(r, "metric", int(s.Metric))
 	container.Put(r, "dim", s.Dim)
 	container.PutBool(r, "sparse", s.Sparse)
 	container.Put(r, "segments", len(s.Segments))
-	err := s.Use(func() (err error) {
-		for i, segment := range s.Segments {
-			if segment.Count() < len(segment.IDs) {
-				kept := segment.Kept()
-				ids := make([]int64, len(kept))
-				for at, row := range kept {
-					ids[at] = segment.IDs[row]
-				}
-				segment.Rows = live.NewRows(ids, nil)
-				segment.Body, err = x.newBody(ctx, []live.Pick[*Body]{{Body: segment.Body, Rows: kept}})
-			} else if err = segment.Body.checkAll(ctx); err == nil && segment.Body.CheckFinder != nil {
-				err = segment.Body.CheckFinder()
+	if s.Precision != Float32 {
+		container.Put(r, "precision", int(s.Precision))
+	}
+	err := s.Use(func() error {
+		for i := range s.Segments {
+			b := s.Segments[i].Body
+			err := b.CheckAll(context.Background())
+			if err == nil && b.CheckFinder != nil {
+				err = b.CheckFinder()
 			}
 			if err != nil {
 				return err
 			}
-			r.PutPart(strconv.Itoa(i), encodeSegment(&segment))
+			r.PutPart(strconv.Itoa(i), encodeSegment(&s.Segments[i]))
 		}
 		return nil
 	})
@@ -53,111 +55,206 @@ func (x *Index) Encode(e *marginal.Encoder) {
 }
 
 func encodeSegment(segment *Segment) *container.Record {
-	r, b := &container.Record{Type: "segment"}, segment.Body
-	container.Put(r, "ids", segment.IDs...)
-	container.Put(r, "byID", segment.ByID...)
-	r.PutPart("finder", b.Finder.Encode())
-	if b.IsSparse {
-		container.Put(r, "offsets", b.Sparse.Offsets...)
-		container.Put(r, "columns", b.Sparse.Columns...)
-		container.Put(r, "values", b.Sparse.Values...)
-	} else {
-		container.Put(r, "rows", b.Dense.Data...)
+	r, b, deleted := &container.Record{Type: "segment"}, segment.Body, segment.Deleted()
+	if len(deleted) == 0 {
+		container.Put(r, "ids", segment.IDs...)
+	} else { // under another name, so that a version that would ignore the deletions refuses the file
+		container.Put(r, "allIDs", segment.IDs...)
+		container.Put(r, "deleted", deleted...)
 	}
+	container.Put(r, "byID", segment.ByID...)
+	if segment.Stage == live.Flushed {
+		container.PutBool(r, "flushed", true)
+	}
+	r.PutPart("finder", b.Finder.Encode(&segment.Rows))
+	if b.IsSparse {
+		encodeSparse(r, b.Sparse, &segment.Rows)
+		return r
+	}
+	m := &b.Matrix
+	blank, first := newMatrix(make([]uint32, m.Width), m.Dim, m.Precision), make([]float32, m.Dim)
+	if b.Metric == Cosine {
+		first[0] = 1
+	}
+	blank.round(0, first)
+	putRows(r, m.Precision, len(m.Words), container.Edited(m.Words, m.Width, len(deleted) > 0, func(row int, words []uint32) {
+		if !segment.Has(row) {
+			copy(words, blank.Words)
+		}
+	}))
 	return r
 }
 
-// checkAll verifies every row, as Check does.
-func (b *Body) checkAll(ctx context.Context) error {
-	if b.blocks == nil {
-		return nil
+// putRows adds the words of dense rows.
+func putRows(r *container.Record, p Precision, count int, words container.Pieces[uint32]) {
+	if p != Float32 {
+		container.PutPieces(r, "compactRows", count, words)
+		return
 	}
-	return work.Ranges(ctx, b.Len(), 1<<19/b.Dim(), func(lo, hi int) error {
-		return b.file.Use(func() error { return b.Check(lo, hi) })
+	container.PutPieces(r, "rows", count, func(write func([]float32)) error {
+		return words(func(piece []uint32) { write(simd.AsFloats(piece)) })
 	})
 }
 
-// Decode reads what [Index.Encode] stored. From a mapped file it reads only the
-// sizes: the rest is checked on first use.
+// encodeSparse stores a deleted row as an empty one.
+func encodeSparse(r *container.Record, x marginal.Sparse, rows *live.Rows) {
+	offsets := make([]int, x.Len()+1)
+	for row := range x.Len() {
+		if offsets[row+1] = offsets[row]; rows.Has(row) {
+			offsets[row+1] += x.Offsets[row+1] - x.Offsets[row]
+		}
+	}
+	container.Put(r, "offsets", offsets...)
+	container.PutPieces(r, "columns", offsets[x.Len()], without(x.Columns, x.Offsets, rows.Deleted()))
+	container.PutPieces(r, "values", offsets[x.Len()], without(x.Values, x.Offsets, rows.Deleted()))
+}
+
+// without returns the entries of all rows but some, which ascend.
+func without[T container.Element](entries []T, offsets []int, rows []int32) container.Pieces[T] {
+	return func(write func([]T)) error {
+		from := 0
+		for _, row := range rows {
+			write(entries[from:offsets[row]])
+			from = offsets[row+1]
+		}
+		write(entries[from:])
+		return nil
+	}
+}
+
+// CheckAll verifies every row, as Check does.
+func (b *Body) CheckAll(ctx context.Context) error {
+	if b.blocks == nil || b.checked.Load() {
+		return nil
+	}
+	err := work.Ranges(ctx, b.Len(), 1<<19/b.Matrix.Width, func(lo, hi int) error {
+		return container.Guard(filesOf(b), func() error { return b.Check(lo, hi) })
+	})
+	if err == nil {
+		b.checked.Store(true)
+	}
+	return err
+}
+
+// Decode reads what [Snapshot.Encode] stored. From a mapped file it reads only the
+// sizes and the deletions: the rest is checked on first use.
 func Decode(d *marginal.Decoder, method Method) (*Index, error) {
 	record := marginal.GetPart[*container.Record](d, "index")
 	if d.Err() != nil {
 		return nil, d.Err()
 	}
 	r := container.NewReader(record)
-	space := Space{Metric(container.One[int](r, "metric")), container.One[int](r, "dim"), container.Bool(r, "sparse")}
+	space := Space{Metric: Metric(container.One[int](r, "metric")), Dim: container.One[int](r, "dim"), Sparse: container.Bool(r, "sparse")}
+	if r.Has("precision") {
+		space.Precision = Precision(container.One[int](r, "precision"))
+	}
 	r.Require(space.Metric >= 0 && space.Metric <= Hamming && space.Dim <= math.MaxInt32, "metric")
-	x, err := newIndex(space, method)
+	x, err := newIndex(space, method, nil)
 	if err != nil {
 		return nil, cmp.Or(r.Err(), err)
 	}
-	x.file = record.Source
+	c := x.core
+	if record.Source != nil {
+		c.mapped = []*container.Mapping{record.Source}
+	}
 	var segments []Segment
 	for i, count, rows := 0, container.One[int](r, "segments"), 0; i < count && r.Err() == nil; i++ {
-		segments = append(segments, x.decodeSegment(r.Part(strconv.Itoa(i))))
+		part := r.Part(strconv.Itoa(i))
+		segments = append(segments, c.decodeSegment(part, part))
 		r.Require(segments[i].Count() <= live.MaxRows-rows, "segments")
 		rows += segments[i].Count()
 	}
 	if r.Err() != nil {
 		return nil, r.Err()
 	}
-	for i := 0; i < len(segments) && x.file == nil; i++ {
-		if err := segments[i].Body.load(); err != nil {
-			return nil, err
+	unindexed := false
+	for i := range segments {
+		segment := &segments[i]
+		if c.mapped == nil {
+			if err := segment.Body.load(); err != nil {
+				return nil, err
+			}
+			segment.Body.load = nil
 		}
-		segments[i].Body.load = nil
+		if unindexed = unindexed || segment.Stage == live.Flushed; segment.Stage == live.Merged && segment.Body.weight() < c.store.Flush {
+			segment.Stage = live.Recent
+		}
 	}
-	x.store.Restore(segments)
+	if c.store.Restore(segments); unindexed {
+		c.store.Maintain(context.Background())
+	}
 	return x, nil
 }
 
-func (x *Index) decodeSegment(r *container.Reader) Segment {
-	ids, idBlocks := container.Lazy[int64](r, "ids")
-	byID, byIDBlocks := container.Lazy[int32](r, "byID")
-	r.Require(len(ids) > 0 && (byID == nil || len(byID) == len(ids)), "ids")
-	b := &Body{Metric: x.space.Metric, file: x.file}
-	if b.IsSparse = x.space.Sparse; !b.IsSparse {
-		b.Dense.Dim = x.space.Dim
-		b.Dense.Data, b.blocks = container.Lazy[float32](r, "rows")
-		r.Require(b.Len() == len(ids) && len(b.Dense.Data)%b.Dense.Dim == 0, "rows")
+// decodeSegment reads the sizes of a segment, and leaves the rest to its body's load. The finder is in index.
+func (c *core) decodeSegment(r, index *container.Reader) Segment {
+	name, deleted := "ids", []int32(nil)
+	if r.Has("deleted") {
+		name, deleted = "allIDs", container.Slice[int32](r, "deleted")
 	}
-	rows := live.NewRows(ids, byID)
+	ids, idBlocks := container.Lazy[int64](r, name)
+	byID, byIDBlocks := container.Lazy[int32](r, "byID")
+	r.Require(len(ids) > len(deleted) && (byID == nil || len(byID) == len(ids)), "ids")
+	b := c.decodeRows(r, len(ids))
+	segment := Segment{Rows: live.NewRows(ids, byID), Body: b}
+	if r.Has("flushed") {
+		segment.Stage = live.Flushed
+	}
+	if r.Require(container.Within(deleted, 0, len(ids)) && slices.IsSorted(deleted) && len(slices.Compact(slices.Clone(deleted))) == len(deleted), "deleted") {
+		segment.Remove(deleted)
+	}
 	b.load = sync.OnceValue(func() error {
-		r := r.Fork() // segments load at different times, and fail alone
+		r, index := r.Fork(), index.Fork() // segments load at different times, and fail alone
 		if err := cmp.Or(idBlocks.Check(0, 8*len(ids)), byIDBlocks.Check(0, 4*len(byID))); err != nil {
 			return err
 		}
-		r.Require(rows.Ordered(), "byID")
+		r.Require(segment.Ordered(), "byID")
 		switch {
 		case b.IsSparse:
-			b.Sparse = marginal.Sparse{
-				Dim: x.space.Dim, Offsets: container.Sized[int](r, "offsets", len(ids)+1),
-				Columns: container.Slice[int32](r, "columns"), Values: container.Slice[float32](r, "values"),
-			}
+			b.Sparse.Offsets = container.Sized[int](r, "offsets", len(ids)+1)
+			b.Sparse.Columns, b.Sparse.Values = container.Slice[int32](r, "columns"), container.Slice[float32](r, "values")
 			r.Require(b.Sparse.Validate() == nil, "values")
-		case x.file == nil && b.Metric != Hamming:
-			r.Require(r.Finite("rows") || b.Dense.Validate() == nil, "rows")
+		case b.file == nil && b.Metric != Hamming:
+			r.Require(b.Matrix.finite(), "rows")
 		}
-		if r.Err() == nil {
-			b.Finder = x.method.DecodeFinder(r.Part("finder"), b)
+		if r.Err() != nil {
+			return r.Err()
 		}
-		if r.Err() == nil && b.Finder == nil {
-			return x.reindex(r, b)
+		if b.Finder = c.method.DecodeFinder(index.Part("finder"), b); index.Err() == nil && b.Finder == nil {
+			return c.reindex(index, b)
 		}
-		return r.Err()
+		return index.Err()
 	})
-	return Segment{Rows: rows, Body: b}
+	return segment
+}
+
+// decodeRows returns a body of n rows with no finder. Sparse ones are yet to be read.
+func (c *core) decodeRows(r *container.Reader, n int) *Body {
+	b := &Body{Metric: c.space.Metric, IsSparse: c.space.Sparse, file: r.Source()}
+	if b.IsSparse {
+		b.Sparse.Dim, b.sparseWeight = c.space.Dim, n*rowWeight+r.Len("values")
+		return b
+	}
+	b.Matrix = newMatrix(nil, c.space.Dim, c.space.Precision)
+	if c.space.Precision == Float32 {
+		var values []float32
+		values, b.blocks = container.Lazy[float32](r, "rows")
+		b.Matrix.Words = simd.AsWords(values)
+	} else {
+		b.Matrix.Words, b.blocks = container.Lazy[uint32](r, "compactRows")
+	}
+	r.Require(b.Len() == n && len(b.Matrix.Words)%b.Matrix.Width == 0, "rows")
+	return b
 }
 
 // reindex gives a finder to a dense body whose saved one is out of date.
-func (x *Index) reindex(r *container.Reader, b *Body) (err error) {
+func (c *core) reindex(r *container.Reader, b *Body) error {
 	ctx := context.Background() // all searches wait for this, so none may cancel it
-	if err := cmp.Or(r.Check("finder"), b.checkAll(ctx)); err != nil {
+	if err := cmp.Or(r.Check("finder"), b.CheckAll(ctx)); err != nil {
 		return err
 	}
-	if !r.Require(b.Dense.Validate() == nil && x.space.CheckRows(&b.Vectors) == nil, "rows") {
+	if !r.Require(b.Matrix.finite() && c.space.CheckRows(&Vectors{Dense: b.Matrix.Dense()}) == nil, "rows") {
 		return r.Err()
 	}
-	b.Finder, err = x.method.NewFinder(ctx, b)
-	return err
+	return c.index(ctx, b, live.Merged)
 }

@@ -13,14 +13,15 @@ import (
 
 // BuildStream is Build for rows that come in batches. Beside the index, it holds
 // the rows of one segment.
-func BuildStream(ctx context.Context, metric Metric, method Method, batches iter.Seq2[marginal.Dense, error], id func(row int) int64) (*Index, error) {
+func BuildStream(ctx context.Context, space Space, method Method, batches iter.Seq2[marginal.Dense, error], id func(row int) int64) (*Index, error) {
 	var s stream
 	for batch, err := range batches {
 		if err == nil {
 			err = cmp.Or(ctx.Err(), batch.Validate())
 		}
 		if err == nil && s.index == nil && batch.Dim > 0 {
-			s.index, err = newIndex(Space{Metric: metric, Dim: batch.Dim}, method)
+			space.Dim = batch.Dim
+			s.index, err = newIndex(space, method, nil)
 		}
 		if err == nil && batch.Len() > 0 {
 			err = s.add(ctx, batch, id)
@@ -42,7 +43,7 @@ func BuildStream(ctx context.Context, metric Metric, method Method, batches iter
 type stream struct {
 	index  *Index
 	rows   int // so far
-	chunks [][]float32
+	chunks [][]uint32
 	ids    []int64
 }
 
@@ -51,16 +52,17 @@ const chunkValues = 1 << 18
 
 func (s *stream) add(ctx context.Context, batch marginal.Dense, id func(row int) int64) error {
 	idOf := func(i int) int64 { return appendIDs(nil, s.rows+i, 1, id)[0] }
-	if err := s.index.space.check(&Vectors{Dense: batch}, "row", idOf); err != nil {
+	b, err := s.index.core.space.bodyOf(ctx, Vectors{Dense: batch}, idOf)
+	if err != nil {
 		return err
 	}
-	for limit := s.index.store.Limits.Most; batch.Len() > 0; {
-		n := min(batch.Len(), limit-len(s.ids))
-		if err := s.hold(ctx, batch.Slice(0, n).Data); err != nil {
+	for limit, m := s.index.core.store.Most, b.Matrix; m.Len() > 0; {
+		n := min(m.Len(), limit-len(s.ids))
+		if err := s.hold(ctx, m.Words[:n*m.Width]); err != nil {
 			return err
 		}
 		s.ids = appendIDs(s.ids, s.rows, n, id)
-		s.rows, batch = s.rows+n, batch.Slice(n, batch.Len())
+		s.rows, m.Words = s.rows+n, m.Words[n*m.Width:]
 		if len(s.ids) == limit {
 			if err := s.flush(ctx); err != nil {
 				return err
@@ -71,10 +73,10 @@ func (s *stream) add(ctx context.Context, batch marginal.Dense, id func(row int)
 }
 
 // hold appends values to the chunks.
-func (s *stream) hold(ctx context.Context, values []float32) error {
+func (s *stream) hold(ctx context.Context, values []uint32) error {
 	for len(values) > 0 && ctx.Err() == nil {
 		if len(s.chunks) == 0 || len(s.chunks[len(s.chunks)-1]) == chunkValues {
-			s.chunks = append(s.chunks, make([]float32, 0, chunkValues))
+			s.chunks = append(s.chunks, make([]uint32, 0, chunkValues))
 		}
 		last := &s.chunks[len(s.chunks)-1]
 		n := min(len(values), chunkValues-len(*last))
@@ -85,14 +87,15 @@ func (s *stream) hold(ctx context.Context, values []float32) error {
 
 // flush makes a segment of the rows that are held.
 func (s *stream) flush(ctx context.Context) error {
-	dim := s.index.space.Dim
-	rows, ids := marginal.Dense{Data: make([]float32, len(s.ids)*dim), Dim: dim}, s.ids
+	c := s.index.core
+	rows, ids := newMatrix(nil, c.space.Dim, c.space.Precision), s.ids
+	rows.Words = make([]uint32, len(ids)*rows.Width)
 	err := work.For(ctx, len(s.chunks), func(i int) error {
-		copy(rows.Data[i*chunkValues:], s.chunks[i])
+		copy(rows.Words[i*chunkValues:], s.chunks[i])
 		return nil
 	})
 	if s.chunks, s.ids = nil, nil; err == nil {
-		_, err = s.index.write(ctx, live.Change[*Body]{Add: &Body{Vectors: Vectors{Dense: rows}, spare: true}, IDs: ids})
+		_, err = c.store.Write(ctx, live.Change[*Body]{Add: &Body{Matrix: rows, spare: true}, IDs: ids})
 	}
 	return err
 }

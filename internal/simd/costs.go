@@ -72,6 +72,7 @@ const RadixSortLength = 256
 // queries under AVX-512, on rows larger than the caches. They are the same on every path, since an index saves sums of them.
 const (
 	FilterCost           = 2        // calling a filter
+	FindCost             = 20       // looking up an ID, in a segment and in a set
 	CollectCost          = 3        // noting a row that a scan has passed
 	CellCost             = 220      // starting on a cell of an inverted file
 	CodeByteCost         = 1.0 / 25 // a byte of its codes

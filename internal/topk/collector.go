@@ -35,21 +35,17 @@ type Collector struct {
 	// Without groups, up to fewHits are kept in order, and more in no order until
 	// there are K. Otherwise they are a heap, the worst hit first.
 	heap   []Hit
-	groups []int64       // of the hits in heap
-	places map[int64]int // in heap, of each group
+	groups groups
 }
 
 // Reset starts a search.
 func (c *Collector) Reset(goal Goal) {
-	c.Goal, c.Bound, c.heap, c.groups = goal, goal.Radius, c.heap[:0], c.groups[:0]
+	c.Goal, c.Bound, c.heap = goal, goal.Radius, c.heap[:0]
 	if goal.K == 0 {
 		c.Bound = math.Inf(-1)
 	}
-	if goal.Group != nil && c.places == nil {
-		c.places = map[int64]int{}
-	}
-	if len(c.places) > 0 {
-		clear(c.places)
+	if goal.Group != nil {
+		c.groups.reset()
 	}
 }
 
@@ -108,30 +104,34 @@ func (c *Collector) insertInOrder(hit Hit) {
 	}
 }
 
+// insertInGroup lets a hit replace the worst of its group if that is full, or else the worst of all.
 func (c *Collector) insertInGroup(hit Hit) {
 	group := c.Group(hit.ID)
-	switch at, known := c.places[group]; {
-	case !known && len(c.heap) < c.K:
-		c.heap, c.groups = append(c.heap, hit), append(c.groups, group)
-		c.up(len(c.heap)-1, hit, group)
-	case hit.Before(c.heap[at]):
-		delete(c.places, c.groups[at])
-		c.down(at, hit, group)
+	switch worst, count := c.groups.worst(group, c.heap); {
+	case count >= c.Quota(group):
+		if count > 0 && hit.Before(c.heap[worst]) {
+			c.down(worst, hit, c.groups.memberAt[worst])
+		}
+	case len(c.heap) < c.K:
+		c.heap = append(c.heap, hit)
+		c.up(len(c.heap)-1, hit, c.groups.add(group))
+	case hit.Before(c.heap[0]):
+		c.down(0, hit, c.groups.transfer(c.groups.memberAt[0], group))
 	}
 	if len(c.heap) == c.K {
 		c.Bound = c.heap[0].Distance
 	}
 }
 
-func (c *Collector) up(at int, hit Hit, group int64) {
+func (c *Collector) up(at int, hit Hit, member int) {
 	for at > 0 && c.heap[(at-1)/2].Before(hit) {
 		c.move(at, (at-1)/2)
 		at = (at - 1) / 2
 	}
-	c.put(at, hit, group)
+	c.put(at, hit, member)
 }
 
-func (c *Collector) down(at int, hit Hit, group int64) {
+func (c *Collector) down(at int, hit Hit, member int) {
 	for child := 2*at + 1; child < len(c.heap); child = 2*at + 1 {
 		if child+1 < len(c.heap) {
 			child += worse(c.heap[child], c.heap[child+1])
@@ -142,7 +142,7 @@ func (c *Collector) down(at int, hit Hit, group int64) {
 		c.move(at, child)
 		at = child
 	}
-	c.put(at, hit, group)
+	c.put(at, hit, member)
 }
 
 // worse returns 1 if b is the worse hit, and 0 if a is. Only a tie takes a branch.
@@ -159,14 +159,14 @@ func worse(a, b Hit) (second int) {
 func (c *Collector) move(to, from int) {
 	c.heap[to] = c.heap[from]
 	if c.Group != nil {
-		c.groups[to], c.places[c.groups[from]] = c.groups[from], to
+		c.groups.place(c.groups.memberAt[from], to)
 	}
 }
 
-func (c *Collector) put(at int, hit Hit, group int64) {
+func (c *Collector) put(at int, hit Hit, member int) {
 	c.heap[at] = hit
 	if c.Group != nil {
-		c.groups[at], c.places[group] = group, at
+		c.groups.place(member, at)
 	}
 }
 

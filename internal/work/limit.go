@@ -89,10 +89,25 @@ func WithWorkers(ctx context.Context, n int) context.Context {
 	return context.WithValue(ctx, poolKey{}, &pool{parent: poolOf(ctx), workers: max(n, 1)})
 }
 
-// LeaveCoreFree makes loops under ctx leave one core free from the moment that others is set.
+// LeaveCoreFree makes loops under ctx leave one core free, and yield between tasks, from the moment that others is set.
 // With every core busy, a goroutine that wakes waits 10 to 20 ms to be scheduled.
 func LeaveCoreFree(ctx context.Context, others *atomic.Bool) context.Context {
 	return context.WithValue(ctx, poolKey{}, &pool{parent: poolOf(ctx), workers: math.MaxInt, spareCore: others})
+}
+
+// Yield lets other goroutines run if ctx leaves a core free, and returns its error.
+func Yield(ctx context.Context) error {
+	poolOf(ctx).yield()
+	return ctx.Err()
+}
+
+func (p *pool) yield() {
+	for ; p != &root; p = p.parent {
+		if p.spareCore != nil && p.spareCore.Load() {
+			runtime.Gosched()
+			return
+		}
+	}
 }
 
 // Workers returns the most goroutines that a loop under ctx may use.

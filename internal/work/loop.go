@@ -103,6 +103,7 @@ func (l *loop[S]) run(helper bool) {
 		if first {
 			s = l.scratch()
 		}
+		l.pool.yield()
 		err := l.ctx.Err()
 		if err == nil {
 			err = l.do(s, int(i))
