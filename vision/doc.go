@@ -1,0 +1,2 @@
+// Package vision turns images into descriptors.
+package vision
