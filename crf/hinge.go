@@ -10,6 +10,7 @@ import (
 	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/estimator"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // Hinge trains a structured SVM (Taskar, Guestrin and Koller, 2003; Tsochantaridis
@@ -177,7 +178,7 @@ func (c costTable) of(t *truth, y []int32) (sum float64) {
 // decodeAugmented returns the labelling of w's problem that has the highest score plus cost.
 func (c costTable) decodeAugmented(ctx context.Context, w *workspace, t *truth) (infer.Labelling, error) {
 	w.costs = array.Resize(w.costs, len(t.y)*c.labels)
-	if err := inChunks(ctx, len(t.y), c.labels, func(lo, hi int) error {
+	if err := work.Chunks(ctx, len(t.y), c.labels, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			copy(w.costs[i*c.labels:], c.values[int(t.y[i])*c.labels:][:c.labels])
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // likelihood is log Z less the score of the true labelling, or less the log Z of the
@@ -67,7 +68,7 @@ func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals,
 	n, weight := d.Labels, float32(t.weight)
 	w.costs = array.Resize(w.costs, len(t.y)+n*n)
 	logs, pairs, sum := w.costs[:len(t.y)], w.costs[len(t.y):], 0.0
-	if err := inChunks(ctx, len(t.y), n, func(lo, hi int) error {
+	if err := work.Chunks(ctx, len(t.y), n, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			logs[i] = float32(subtractOne(m.Node(i), int(t.y[i])))
 			sum += float64(logs[i])
@@ -77,7 +78,7 @@ func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals,
 	}); err != nil {
 		return given, err
 	}
-	err := inChunks(ctx, t.shape.Edges(), n*n, func(lo, hi int) error {
+	err := work.Chunks(ctx, t.shape.Edges(), n*n, func(lo, hi int) error {
 		for e := lo; e < hi; e++ {
 			edge := t.shape.Edge(e)
 			sum += subtractOne(m.Edge(pairs, e), int(t.y[edge.From])*n+int(t.y[edge.To]))
@@ -108,7 +109,7 @@ func subtractOne(p []float32, k int) float64 {
 
 // addMarginals adds to d the gradient of weight·log Z of w's problem.
 func addMarginals(ctx context.Context, w *workspace, m *infer.Marginals, d *Tables, weight float64) error {
-	if err := inChunks(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
+	if err := work.Chunks(ctx, w.problem.Graph.Nodes(), m.Stride, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			simd.Axpy(float32(weight), m.Node(i), d.Nodes[i*d.Labels:][:d.Labels])
 		}

@@ -20,7 +20,7 @@ func pseudoLikelihood(ctx context.Context, w *workspace, t *truth, scores, d *Ta
 	n := scores.Labels
 	w.costs = array.Resize(w.costs, len(scores.Nodes))
 	reset := func() error {
-		return inChunks(ctx, len(w.costs), 1, func(lo, hi int) error {
+		return work.Chunks(ctx, len(w.costs), 1, func(lo, hi int) error {
 			copy(w.costs[lo:hi], scores.Nodes[lo:])
 			return nil
 		})

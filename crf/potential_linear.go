@@ -7,6 +7,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/internal/linear"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // Linear scores a label at a node by the dot product of the node's features with
@@ -212,10 +213,10 @@ func (p *linearPass) Backward(ctx context.Context, grad, params []float32, graph
 	return nil
 }
 
-// inRowChunks is inChunks for the rows of a layer.
+// inRowChunks is work.Chunks for the rows of a layer.
 func inRowChunks(ctx context.Context, n, width int, do func(lo, hi int)) error {
 	const features = 32 // stands for the work of a row beside its scores
-	return inChunks(ctx, n, width+features, func(lo, hi int) error {
+	return work.Chunks(ctx, n, width+features, func(lo, hi int) error {
 		do(lo, hi)
 		return nil
 	})

@@ -100,7 +100,7 @@ func (m *Model) marginals(ctx context.Context, w *workspace, dst []float64) (Mar
 		n = 1 // the last of the two
 	}
 	dst = dst[:w.problem.Graph.Nodes()*n]
-	err = inChunks(ctx, len(dst)/n, n, func(lo, hi int) error {
+	err = work.Chunks(ctx, len(dst)/n, n, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			row, sum := result.Node(i), 0.0
 			for _, p := range row {

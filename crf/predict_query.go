@@ -83,10 +83,10 @@ func (m *Model) score(ctx context.Context, q *query, graphs []int, t *Tables) er
 	if err := m.scorer.Score(ctx, q.features, graphs, t); err != nil || len(graphs) == 0 {
 		return err
 	}
-	if err := inChunks(ctx, len(t.Nodes)/n, n, func(lo, hi int) error { return m.adjust(t.Nodes[lo*n : hi*n]) }); err != nil {
+	if err := work.Chunks(ctx, len(t.Nodes)/n, n, func(lo, hi int) error { return m.adjust(t.Nodes[lo*n : hi*n]) }); err != nil {
 		return err
 	}
-	if err := inChunks(ctx, len(t.Edges), 1, func(lo, hi int) error { return checkScores(t.Edges[lo:hi]) }); err != nil {
+	if err := work.Chunks(ctx, len(t.Edges), 1, func(lo, hi int) error { return checkScores(t.Edges[lo:hi]) }); err != nil {
 		return err
 	}
 	banRange(t.Nodes, q.banned, q.x.bounds[graphs[0]]*n)

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // Tables holds the scores of a batch of graphs, or a gradient with respect to them.
@@ -37,7 +38,7 @@ func (t *Tables) resize(x Graphs, graphs []int, labels, kinds int, perEdge bool)
 func (t *Tables) zeroLike(ctx context.Context, other *Tables) error {
 	*t = Tables{other.Labels, array.Resize(t.Nodes, len(other.Nodes)), array.Resize(t.Edges, len(other.Edges)), other.PerEdge}
 	for _, part := range [...][]float32{t.Nodes, t.Edges} {
-		if err := inChunks(ctx, len(part), 1, func(lo, hi int) error {
+		if err := work.Chunks(ctx, len(part), 1, func(lo, hi int) error {
 			clear(part[lo:hi])
 			return nil
 		}); err != nil {
@@ -72,24 +73,6 @@ func blocks(x *Graphs, graphs []int, nodes int) iter.Seq[[]int] {
 				}
 				lo, n = i+1, 0
 			}
-		}
-	}
-}
-
-// inChunks calls do on consecutive ranges of n rows of the given width, and checks ctx between them.
-// One graph's tables can take a second to fill. Unlike work.Ranges it is serial and does not allocate.
-func inChunks(ctx context.Context, n, width int, do func(lo, hi int) error) error {
-	const values = 1 << 17
-	for lo := 0; ; {
-		hi := n
-		if (n-lo)*width > values {
-			hi = lo + max(values/width, 1)
-		}
-		if err := do(lo, hi); err != nil || hi == n {
-			return err
-		}
-		if lo = hi; ctx.Err() != nil {
-			return ctx.Err()
 		}
 	}
 }

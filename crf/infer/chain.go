@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A chain runs Viterbi and forward-backward on a graph without a layout. Both are the recursion
@@ -50,7 +51,7 @@ func (c *chain) viterbi(ctx context.Context, m *model, labels []int32) error {
 		return err
 	}
 	labels[last] = m.Best(m.row(c.forward, last), m.zeros)
-	return inChunks(ctx, last, m.width, func(lo, hi int) error {
+	return work.Chunks(ctx, last, m.width, func(lo, hi int) error {
 		for t, label := last-1-lo, labels[last-lo]; t >= last-hi; t-- {
 			label = m.Best(m.row(c.forward, t), m.row(m.tables.scores[1], m.tables.index(m.graph, t)*m.labels+int(label)))
 			labels[t] = label

@@ -7,6 +7,7 @@ import (
 
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // Messages keeps the state of inference on one loopy graph, so that a call with
@@ -31,7 +32,7 @@ func (m *Messages) take(ctx context.Context, r rule, labels, n int) (warmed bool
 	// What was forbidden, or nearly, may now be allowed.
 	const extreme = 1e3
 	width := Stride(labels)
-	return true, inChunks(ctx, n/width, width, func(lo, hi int) error {
+	return true, work.Chunks(ctx, n/width, width, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			row := m.values[i*width:][:labels]
 			for j, v := range row {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"math"
+
+	"github.com/marginal/marginal/internal/work"
 )
 
 // veryLow is the score under which a caller is taken to mean -Inf.
@@ -53,7 +55,7 @@ func (m *model) forbidVeryLow(ctx context.Context) (ceiling float64, err error) 
 	m.tables = &m.withCost
 	dropped, peaks := forbidden, [3]float64{}
 	for part, scores := range [...][]float32{m.nodes, m.tables.scores[0], m.tables.scores[1]} {
-		if err := inChunks(ctx, len(scores), 1, func(lo, hi int) error {
+		if err := work.Chunks(ctx, len(scores), 1, func(lo, hi int) error {
 			for i, v := range scores[lo:hi] {
 				if v < veryLow {
 					scores[lo+i], dropped = forbidden, max(dropped, v)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A model is a problem with its costs and fixed labels folded into the scores.
@@ -64,7 +65,7 @@ func (m *model) checkDue() bool {
 
 // eachChunk calls do on runs of the nodes, and looks at the context in between.
 func (m *model) eachChunk(ctx context.Context, do func(lo, hi int) error) error {
-	return inChunks(ctx, m.graph.nodes, m.width, do)
+	return work.Chunks(ctx, m.graph.nodes, m.width, do)
 }
 
 func (m *model) loadNodes(p *Problem, lo, hi int) error {
@@ -114,7 +115,7 @@ func (m *model) node(i int) []float32 { return m.nodes[i*m.width:][:m.labels] }
 
 func (m *model) score(ctx context.Context, labels []int32) (sum float64, err error) {
 	edges := m.graph.Edges()
-	err = inChunks(ctx, max(edges, len(labels)), 1, func(lo, hi int) error {
+	err = work.Chunks(ctx, max(edges, len(labels)), 1, func(lo, hi int) error {
 		part := edgeScore(m.graph, m.tables, labels, lo, min(hi, edges))
 		for i := lo; i < min(hi, len(labels)); i++ {
 			part += float64(m.nodes[i*m.width+int(labels[i])])

@@ -10,6 +10,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // maxScore keeps sums of scores clear of overflow.
@@ -72,7 +73,7 @@ func (t *Tables) Reset(ctx context.Context, labels int, sharing Sharing, scores 
 	case len(scores)%size != 0 || sharing == Shared && len(scores) != size:
 		return fmt.Errorf("infer: %w: %d edge scores for tables of %d by %[3]d", marginal.ErrShape, len(scores), labels)
 	}
-	err := inChunks(ctx, len(scores), 1, func(lo, hi int) error {
+	err := work.Chunks(ctx, len(scores), 1, func(lo, hi int) error {
 		if i := lo + simd.FirstAbove(scores[lo:hi], maxScore); i >= lo {
 			return fmt.Errorf("infer: %w: table %d scores labels %d and %d as %v", invalid(scores[i]), i/size, i%size/labels, i%labels, scores[i])
 		}
@@ -122,7 +123,7 @@ func (t *Tables) build(ctx context.Context, labels int, sharing Sharing, count i
 	}
 	t.labels, t.sharing, t.count = labels, sharing, count
 	t.ready.Store(false)
-	err := inChunks(ctx, count, labels*t.width, func(lo, hi int) error {
+	err := work.Chunks(ctx, count, labels*t.width, func(lo, hi int) error {
 		if !padded {
 			fill(t.run(t.scores[0], lo, hi), forbidden)
 			fill(t.run(t.scores[1], lo, hi), forbidden)
@@ -188,7 +189,7 @@ func (t *Tables) exponentiate(ctx context.Context) error {
 	for side, scores := range t.scores {
 		t.factors[side] = resize(t.factors[side], len(scores))
 	}
-	err := inChunks(ctx, t.count, t.labels*t.width, func(lo, hi int) error {
+	err := work.Chunks(ctx, t.count, t.labels*t.width, func(lo, hi int) error {
 		for side, scores := range t.scores {
 			simd.SoftRows(t.run(t.factors[side], lo, hi), t.run(scores, lo, hi), t.peaks[lo:hi], t.labels*t.width)
 		}

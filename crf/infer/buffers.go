@@ -1,0 +1,26 @@
+package infer
+
+import (
+	"context"
+
+	"github.com/marginal/marginal/internal/work"
+)
+
+// zeros returns n zeros, in s if that has room.
+func zeros(ctx context.Context, s []float32, n int) ([]float32, error) {
+	if n > cap(s) {
+		return resize(s, n), nil
+	}
+	return s[:n], work.Chunks(ctx, n, 1, func(lo, hi int) error {
+		clear(s[lo:hi])
+		return nil
+	})
+}
+
+// resize returns n values: those of s if it has room, or else zeros. It never copies, which could not be cancelled.
+func resize(s []float32, n int) []float32 {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	return make([]float32, n, max(n, cap(s)+cap(s)/2))
+}
