@@ -362,3 +362,20 @@ func TestBadSettings(t *testing.T) {
 	require.ErrorIs(t, errOf(lsh.Cells{}.Build(t.Context(), x.Sparse(), nil)), marginal.ErrUnsupported)
 	require.ErrorIs(t, errOf(build(t, lsh.Cells{}, x).MeasureRecall(t.Context(), nil, 0)), marginal.ErrSetting)
 }
+
+func TestCompactGivesTheIndexThatBuildWould(t *testing.T) {
+	ctx, x := t.Context(), clustered(9, 3000, 40)
+	index := build(t, lsh.Cells{Probes: 2}, x.Slice(0, 0))
+	for _, batch := range rand.New(rand.NewPCG(1, 1)).Perm(10) {
+		ids := make([]int64, 300)
+		for i := range ids {
+			ids[i] = int64(300*batch + i)
+		}
+		require.NoError(t, index.Upsert(ctx, x.Slice(300*batch, 300*batch+300), ids))
+	}
+	require.NoError(t, index.Compact(ctx))
+	var got, want bytes.Buffer
+	require.NoError(t, marginal.Save(&got, index.Snapshot()))
+	require.NoError(t, marginal.Save(&want, build(t, lsh.Cells{Probes: 2}, x)))
+	require.True(t, bytes.Equal(want.Bytes(), got.Bytes()))
+}

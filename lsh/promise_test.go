@@ -49,7 +49,8 @@ func blend(from marginal.Dense, n, rows int, weight float32, noise float64) marg
 // requirePromise holds an index of x to a recall, on queries and searches that are unlike each other.
 func requirePromise(t *testing.T, index *lsh.Index, x, unseen marginal.Dense, n int, target float64) {
 	t.Helper()
-	ctx, exact := t.Context(), must(knn.Exact{Metric: index.Metric()}.Build(t.Context(), x, nil))
+	ctx := t.Context()
+	exact := must(knn.Exact{Metric: index.Metric()}.Build(ctx, must(index.Rows(ctx, must(index.IDs())...)), nil))
 	shifted, offset := blend(unseen, n, 1, 0.5, 0), blend(unseen, 1, 0, 0, 2)
 	for i := range n {
 		simd.Axpy(1, offset.Data, shifted.Row(i))
@@ -66,12 +67,20 @@ func requirePromise(t *testing.T, index *lsh.Index, x, unseen marginal.Dense, n 
 		"noise":    {queries: blend(unseen, n, 0, 0, 1.5), k: 10},
 		"negated":  {queries: blend(unseen, n, 1, -1, 0), k: 10},
 		"distinct": {usual, 10, knn.Distinct(func(id int64) int64 { return id / 16 })},
+		"two each": {usual, 10, knn.PerGroup(2, func(id int64) int64 { return id / 16 })},
 		"one side": {usual, 10, knn.Filter(func(id int64) bool { return x.Row(int(id))[0] > 0 })},
 	} {
 		hits := must(index.SearchBatch(ctx, c.queries, c.k, c.option, knn.Recall(target)))
 		got := recallOf(t, hits, must(exact.SearchBatch(ctx, c.queries, c.k, c.option)))
 		assert.GreaterOrEqual(t, got, target-0.01, name)
 	}
+	var got, want [][]knn.Hit
+	for i := range n {
+		options := []knn.Option{knn.PerGroup(3, func(id int64) int64 { return id / 16 }), knn.Recall(target)}
+		options = append(options, knn.After(must(index.Search(ctx, usual.Row(i), 20, options...))))
+		got, want = append(got, must(index.Search(ctx, usual.Row(i), 10, options...))), append(want, must(exact.Search(ctx, usual.Row(i), 10, options...)))
+	}
+	assert.GreaterOrEqual(t, recallOf(t, got, want), target-0.01, "a later page")
 }
 
 func TestRecallHoldsForEveryKindOfQuery(t *testing.T) {
@@ -84,7 +93,7 @@ func TestRecallHoldsForEveryKindOfQuery(t *testing.T) {
 	for metric, target := range map[knn.Metric]float64{knn.Euclidean: 0.95, knn.Cosine: 0.99, knn.InnerProduct: 0.9} {
 		t.Run(metric.String(), func(t *testing.T) {
 			t.Parallel()
-			index := build(t, lsh.Cells{Metric: metric}, x)
+			index := build(t, lsh.Cells{Metric: metric, Rows: map[knn.Metric]knn.Precision{knn.Cosine: knn.Int8, knn.InnerProduct: knn.Float16}[metric]}, x)
 			tuning := must(index.Tuning())[0]
 			require.False(t, tuning.Exact)
 			require.Less(t, tuning.Candidates, x.Len()/10)

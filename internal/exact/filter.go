@@ -51,22 +51,22 @@ func listingIsFaster(ctx context.Context, segment *search.Segment, q *search.Que
 	if bySet {
 		most = listing / simd.FindCost
 	}
-	listingPays := func(passed int) bool {
-		share, asked := float64(passed+1)/sample, 0.0
+	listingPays := func(share float64) bool {
+		asked := 0.0
 		if q.K < math.MaxInt {
 			asked = min(n, 6*float64(q.K)/share)
 		}
 		return listing/together+min(share*n, most)*rowCost < scanCost(share)+asked*(simd.FilterCost+simd.CollectCost)
 	}
-	if bySet && listing/together+most*rowCost < scanCost(max(most, 1)/n) {
+	if bySet && listingPays(max(most, 1)/n) {
 		return true
 	}
-	passed, pays := 0, listingPays(0)
+	passed, pays := 1.0, listingPays(1.0/sample)
 	for i := uint64(1); i <= sample && pays && ctx.Err() == nil; i++ {
 		row, _ := bits.Mul64(i*0x9e3779b97f4a7c15, uint64(len(segment.IDs))) // by the golden ratio
 		if q.Filter(segment.IDs[row]) {
 			passed++
-			pays = listingPays(passed)
+			pays = listingPays(passed / sample)
 		}
 	}
 	return pays
