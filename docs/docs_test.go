@@ -17,7 +17,7 @@ import (
 )
 
 var publicFolders = []string{
-	".", "calib", "crf", "crf/foe", "crf/infer", "cv", "cv/temporal", "dataset", "feature",
+	".", "calib", "collection", "crf", "crf/foe", "crf/infer", "cv", "cv/temporal", "dataset", "feature",
 	"kernel", "knn", "learntest", "lsh", "metrics", "svm", "svm/linear",
 }
 
