@@ -5,39 +5,36 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// borrowedCodes lets a scan read int8 rows as the codes of its wide level. A few queries read the rows
-// as they lie. A batch copies them into tiles, and keeps those of the cell that it is sweeping.
+// borrowedCodes lets a scan read int8 rows as the codes of its wide level. One query reads the rows
+// as they lie. Several copy them into tiles, and keep those of the cell that they are sweeping.
 type borrowedCodes struct {
 	tile   simd.ByteTile
 	copies simd.Codes
 	copied []int // the tile in each place of copies, plus 1
 }
 
-const (
-	leastCopying = 5       // queries
-	copiedWords  = 1 << 19 // about a second-level cache, and the largest usual cell
-)
+// copiedWords is about a second-level cache, and holds a usual cell.
+const copiedWords = 1 << 19
 
-func (b *borrowedCodes) reset(dim, queries int) {
-	b.copies.Dim, b.copied = dim, b.copied[:0]
-	if queries >= leastCopying {
-		b.copied = array.Resize(b.copied, max(copiedWords/b.copies.TileWords(), 1))
-		clear(b.copied)
-	}
-}
+func (b *borrowedCodes) reset(dim int) { b.copies.Dim, b.copied = dim, b.copied[:0] }
 
 // scanBorrowed is [simd.Codes.Scan] of the level that has these terms.
 func (s *scan) scanBorrowed(terms *simd.Codes, probes *simd.Probes, which []int32, from, to int) int {
 	b := &s.borrowed
-	for tile := from; tile < to; tile++ {
-		if len(b.copied) == 0 {
-			s.list(terms, tile)
-			if b.tile.Scan(probes, which) {
+	if len(which) == 1 {
+		for tile := from; tile < to; tile++ {
+			if s.list(terms, tile); b.tile.Scan(probes, which[0]) {
 				return tile
 			}
-			continue
 		}
+		return to
+	}
+	if len(b.copied) == 0 {
+		b.copied = array.Resize(b.copied, max(copiedWords/b.copies.TileWords(), 1))
 		b.copies.Words = array.Resize(b.copies.Words, len(b.copied)*b.copies.TileWords())
+		clear(b.copied)
+	}
+	for tile := from; tile < to; tile++ {
 		place := tile % len(b.copied)
 		if b.copied[place] != tile+1 {
 			s.list(terms, tile)

@@ -31,7 +31,7 @@ func (m Method) newCoded(ctx context.Context, x search.Matrix, metric search.Met
 	clustered := false
 	if piloted && sample.Len() >= size/2 {
 		s := newPilot(sample, n)
-		narrow, ok, err := s.narrowLevel(ctx, f, c.levels[0].codedWidth(), m.spareBytes(&x))
+		narrow, ok, err := s.narrowLevel(ctx, f, &c.levels[0], m.spareBytes(&x))
 		if err != nil {
 			return nil, err
 		}

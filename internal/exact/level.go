@@ -63,6 +63,14 @@ func (l *level) codedWidth() int {
 	return l.width
 }
 
+// scanCost is the time to scan a row, for each of so many queries together.
+func (l *level) scanCost(queries int) float64 {
+	if l.borrowed {
+		return simd.ScanCost(l.width, queries) + simd.GatherByteCost*float64(l.width)/float64(queries)
+	}
+	return simd.ScanCost(l.width, queries)
+}
+
 // storedStep returns the step, between points, of a row whose code the level borrows. It is 0 for any other.
 func (l *level) storedStep(x *search.Matrix, row int, buffer *[]float32) float64 {
 	if !l.borrowed {

@@ -75,10 +75,10 @@ func finderBytes(width, wide, dim, rows int) float64 {
 
 // narrowLevel returns the narrow level that promises the fastest search, if any
 // beats the wide one.
-func (s *pilot) narrowLevel(ctx context.Context, f *search.Frame, wide int, spareBytes float64) (l level, ok bool, err error) {
+func (s *pilot) narrowLevel(ctx context.Context, f *search.Frame, wide *level, spareBytes float64) (l level, ok bool, err error) {
 	dim := s.sample.Dim
 	widths := slices.DeleteFunc([]int{16, 32, 48, 64, 96, 128, 192, 256}, func(width int) bool {
-		return finderBytes(width, wide, dim, s.rows) > spareBytes || width > 3*dim/5 || width > s.rows/32
+		return finderBytes(width, wide.codedWidth(), dim, s.rows) > spareBytes || width > 3*dim/5 || width > s.rows/32
 	})
 	if len(widths) == 0 || f.Metric == search.L1 {
 		return l, false, nil
@@ -99,7 +99,7 @@ func (s *pilot) narrowLevel(ctx context.Context, f *search.Frame, wide int, spar
 		}
 	}
 	// The level pays if it speeds up one query: a batch can still use the wide one.
-	if cost(widths[best], survivors[best], 2)+simd.ProjectionCost*float64(widths[best]*dim) > 0.7*cost(dim, 4*typicalK, 2) {
+	if cost(widths[best], survivors[best], 2)+simd.ProjectionCost*float64(widths[best]*dim) > 0.7*(float64(s.rows)*wide.scanCost(2)+4*typicalK*simd.MeasureCost(dim)) {
 		return l, false, nil
 	}
 	return newNarrowLevel(f, basis.Axes, widths[best], dim), true, nil

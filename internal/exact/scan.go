@@ -57,7 +57,7 @@ func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []sea
 	}
 	s := scanPool.Get()
 	s.coded, s.segment = c, segment
-	s.borrowed.reset(len(c.frame.Centre), len(queries))
+	s.borrowed.reset(len(c.frame.Centre))
 	if err := s.start(ctx, queries); err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (s *scan) start(ctx context.Context, queries []search.Query) error {
 
 // saving is the time that scanning one row at the first level saves over the last.
 func (s *scan) saving() float64 {
-	return simd.ScanCost(len(s.frame.Centre), len(s.cursors)) - simd.ScanCost(s.levels[0].width, len(s.cursors))
+	return s.levels[len(s.levels)-1].scanCost(len(s.cursors)) - s.levels[0].scanCost(len(s.cursors))
 }
 
 // tighten brings a cursor's test up to date with its hits.
@@ -248,7 +248,7 @@ func (s *scan) scanTiles(ctx context.Context, level int, group []visit) error {
 	from, to := group[0].from, group[0].to
 	for i, v := range group {
 		which[i], from, to = v.cursor, min(from, v.from), max(to, v.to)
-		s.cursors[v.cursor].Cost += float64(v.to-v.from) * simd.CodeTile * simd.ScanCost(s.levels[level].width, len(group))
+		s.cursors[v.cursor].Cost += float64(v.to-v.from) * simd.CodeTile * s.levels[level].scanCost(len(group))
 	}
 	if err := s.levels[level].check(); err != nil {
 		return err

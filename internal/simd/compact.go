@@ -2,7 +2,6 @@ package simd
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 )
 
@@ -101,7 +100,7 @@ func FloatOfHalf(half uint16) float32 {
 }
 
 // CompactAhead is the number of rows after a tile's that a [ByteTile] lists, to be loaded meanwhile.
-const CompactAhead = 4
+const CompactAhead = 8
 
 // A ByteTile is a tile of [Codes] of [Products] whose codes lie in rows of bytes.
 type ByteTile struct {
@@ -113,23 +112,21 @@ type ByteTile struct {
 	gathered []uint32
 }
 
-// Scan is [Codes.Scan] of the tile, and reports whether a row passes.
-func (t *ByteTile) Scan(p *Probes, which []int32) bool {
+// Scan is [Codes.Scan] of the tile for one probe, and reports whether a row passes.
+func (t *ByteTile) Scan(p *Probes, which int32) bool {
 	groups, terms := p.stride-probeCode, (*[terms * CodeTile]float32)(AsFloats(t.Terms))
-	for _, row := range t.Rows {
+	for _, row := range &t.Rows {
 		mustIndex(uint(row)*uint(groups+1) < uint(len(t.Words)))
 	}
-	for i, number := range which {
-		p.offsets[i] = int(number) * p.stride
-		probe, values := p.words[p.offsets[i]:][:p.stride], (*[CodeTile]float32)(p.Values[i*CodeTile:])
-		dotBytes(t.sums[:], t.Rows[:], t.Words, probe, groups)
-		gain := math.Float32frombits(probe[probeGain])
-		for row, sum := range &t.sums {
-			values[row] = terms[termBase*CodeTile+row] - gain*terms[termScale*CodeTile+row]*float32(sum)
-		}
+	p.offsets[0] = int(which) * p.stride
+	probe, values := p.words[p.offsets[0]:][:p.stride], (*[CodeTile]float32)(p.Values)
+	dotBytes(t.sums[:], t.Rows[:], t.Words, probe, groups)
+	gain := math.Float32frombits(probe[probeGain])
+	for row, sum := range &t.sums {
+		values[row] = terms[termBase*CodeTile+row] - gain*terms[termScale*CodeTile+row]*float32(sum)
 	}
-	passMasks(p.Passed[:len(which)], p.Values, t.Terms[termSlack*CodeTile:][:CodeTile], p.words, p.offsets[:])
-	return slices.Max(p.Passed[:len(which)]) > 0
+	passMasks(p.Passed[:1], p.Values, t.Terms[termSlack*CodeTile:][:CodeTile], p.words, p.offsets[:])
+	return p.Passed[0] != 0
 }
 
 func dotBytesGeneric(sums, rows []int32, words, probe []uint32, groups int) {

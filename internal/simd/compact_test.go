@@ -109,7 +109,7 @@ func TestByteTileScansAsCodesDo(t *testing.T) {
 			require.Zero(t, want.Scan(&probes, []int32{1}, 0, 1))
 			passed, values := probes.Passed[0], slices.Clone(probes.Values)
 			clear(probes.Values)
-			require.True(t, tile.Scan(&probes, []int32{1}))
+			require.True(t, tile.Scan(&probes, 1))
 			require.Equal(t, values[:CodeTile], probes.Values[:CodeTile])
 			require.Equal(t, passed, probes.Passed[0])
 		}

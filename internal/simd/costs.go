@@ -74,6 +74,7 @@ const (
 	FilterCost           = 2        // calling a filter
 	FindCost             = 20       // looking up an ID, in a segment and in a set
 	CollectCost          = 3        // noting a row that a scan has passed
+	GatherByteCost       = 1.0 / 40 // fetching a byte of a scattered row, beyond scanning it
 	CellCost             = 220      // starting on a cell of an inverted file
 	CodeByteCost         = 1.0 / 25 // a byte of its codes
 	ForecastCost         = 0.2      // a cell's term in the risk of stopping

@@ -1,7 +1,7 @@
 package main
 
 // compactAhead mirrors CompactAhead in ../compact.go.
-const compactAhead = 4
+const compactAhead = 8
 
 func init() {
 	register("compact", kernel{
