@@ -2,6 +2,7 @@ package vision
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"image"
@@ -97,9 +98,10 @@ func (x Images) Name(i int) string { return x.source.name(x.rows[i]) }
 
 // At returns image i. It panics if i is out of range.
 func (x Images) At(ctx context.Context, i int) (img image.Image, err error) {
-	one := x
-	one.rows = []int{x.rows[i]}
-	err = one.Each(ctx, func(_ int, loaded image.Image) error {
+	if err := cmp.Or(ctx.Err(), named(x.Validate())); err != nil {
+		return nil, err
+	}
+	err = x.use(ctx, i, func(loaded image.Image) error {
 		img = loaded
 		return nil
 	})
@@ -116,16 +118,17 @@ func (x Images) Each(ctx context.Context, do func(i int, img image.Image) error)
 	// The cap is shared afresh, since do may reserve from the caller's.
 	decoding := work.ShareMemory(work.WithMemory(ctx, work.Memory(ctx)), x.Len())
 	err := work.For(ctx, x.Len(), func(i int) error {
-		use := func(img image.Image) error { return do(i, img) }
-		if err := x.visit(decoding, x.rows[i], use); err != nil {
-			return named(errIn(x.Name(i), err))
-		}
-		return nil
+		return x.use(decoding, i, func(img image.Image) error { return do(i, img) })
 	})
-	if ctx.Err() != nil {
-		return ctx.Err()
+	return cmp.Or(ctx.Err(), err)
+}
+
+// use calls do with image i, and names the image in any error.
+func (x Images) use(ctx context.Context, i int, do func(image.Image) error) error {
+	if err := x.visit(ctx, x.rows[i], do); err != nil {
+		return named(errIn(x.Name(i), err))
 	}
-	return err
+	return nil
 }
 
 // decodingBytes is the memory that a pixel takes in the deepest colour model.

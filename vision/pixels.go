@@ -1,0 +1,51 @@
+package vision
+
+import (
+	"image"
+	"image/draw"
+
+	"github.com/marginal/marginal/internal/simd"
+)
+
+// A rowReader sets dst to row y of an image, counted from its top.
+type rowReader func(dst []float32, y int)
+
+// lumaReader reads the luma of img (Rec. 601, as in JPEG), from 0 to 1, as it looks on a white page.
+func lumaReader(img image.Image) rowReader {
+	bytesAt := func(pix []uint8, stride int) rowReader {
+		return func(dst []float32, y int) {
+			simd.FloatsOfBytes(dst, pix[y*stride:][:len(dst)])
+			simd.ScaleBy(dst, dst, 1.0/255)
+		}
+	}
+	switch m := img.(type) {
+	case *image.Gray:
+		return bytesAt(m.Pix, m.Stride)
+	case *image.YCbCr:
+		return bytesAt(m.Y, m.YStride)
+	case *image.RGBA, *image.NRGBA, *image.CMYK:
+		read := rgbaReader(img)
+		return func(dst []float32, y int) { simd.Luma(dst, read(y)) }
+	}
+	corner := img.Bounds().Min
+	return func(dst []float32, y int) { // with all 16 bits
+		for x := range dst {
+			c := rgba64At(img, corner.X+x, corner.Y+y)
+			dst[x] = (0.299*float32(c.R) + 0.587*float32(c.G) + 0.114*float32(c.B) + float32(0xffff-c.A)) / 0xffff
+		}
+	}
+}
+
+// rgbaReader returns each row of img, counted from its top, as [image.RGBA] holds it. A
+// row is valid until the next is read.
+func rgbaReader(img image.Image) func(y int) []uint8 {
+	box := img.Bounds()
+	if m, ok := img.(*image.RGBA); ok {
+		return func(y int) []uint8 { return m.Pix[y*m.Stride:][:4*box.Dx()] }
+	}
+	row := image.NewRGBA(image.Rect(0, 0, box.Dx(), 1))
+	return func(y int) []uint8 {
+		draw.Draw(row, row.Rect, img, box.Min.Add(image.Pt(0, y)), draw.Src)
+		return row.Pix
+	}
+}
