@@ -46,6 +46,22 @@ func TestCompactRowsAreSearchedExactlyAsTheyAreStored(t *testing.T) {
 	}
 }
 
+func TestInt8RowsFarLongerThanTheOthersAreFound(t *testing.T) {
+	x := gaussianRows(rand.New(rand.NewPCG(1, 2)), 1000, 40)
+	for i := range x.Len() {
+		if simd.ScaleBy(x.Row(i), x.Row(i), 1e-3); i%100 == 7 {
+			simd.ScaleBy(x.Row(i), x.Row(i), 1e39/4)
+		}
+	}
+	for _, metric := range allMetrics {
+		index := must(knn.Exact{Metric: metric, Rows: knn.Int8}.Build(t.Context(), x, nil))
+		for _, queries := range []int{1, 8} {
+			hits := must(index.SearchBatch(marginal.WithWorkers(t.Context(), 1), x.Slice(0, queries), x.Len()))
+			requireNearest(t, metric, byID(storedRows(t, index)), x.Row(0), x.Len(), hits[0])
+		}
+	}
+}
+
 func TestRowsAreRoundedOnce(t *testing.T) {
 	ctx, x := t.Context(), gaussianRows(rand.New(rand.NewPCG(7, 8)), 300, 33)
 	for precision, step := range map[knn.Precision]float64{knn.Float16: 0x1p-10, knn.Int8: 1.0 / 127} {

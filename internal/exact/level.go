@@ -175,6 +175,9 @@ func (c *coder) total(width int) float64 {
 
 // code stores the point y in a slot. Rounding to its storedStep gives a borrowed code again.
 func (l *level) code(c *coder, slot int, y []float32, p search.Point, storedStep float64) {
+	if p.OutOfRange() { // its step could overflow a scan, and turn the base of −Inf into NaN
+		storedStep = 0
+	}
 	step, x := c.round(y, p, l.frame.Metric, math.MaxInt8, float32(storedStep))
 	err := x.Err * (1 + margin)
 	var base, slack float64
