@@ -25,7 +25,7 @@
 // sentinel such as [ErrShape], before anything is changed.
 //
 // Long calls stop within about 100 ms of their context's cancellation and leave no
-// goroutine behind. The context also carries the caps set by [WithWorkers] and
+// goroutine behind, except that a write to an index may start a merge. The context also carries the caps set by [WithWorkers] and
 // [WithMemory], which nested calls share, and the callback set by [WithProgress].
 // The same seed gives the same bits on one kind of CPU at any number of workers.
 //

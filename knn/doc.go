@@ -2,8 +2,8 @@
 //
 // [Exact] builds an [Index] for top-k and radius search under four metrics. It is
 // fit for a live service: rows carry the caller's IDs, and can be replaced and
-// deleted while others search. [Classifier] and [Regressor] learn from the
-// neighbours that any [Searcher] finds.
+// deleted while others search. They can be kept as float16 or int8 ([Precision]).
+// [Classifier] and [Regressor] learn from the neighbours that any [Searcher] finds.
 //
 // Where a few missed hits are a fair price for speed, package lsh has indexes with
 // the same methods.
@@ -12,7 +12,7 @@
 //
 // The index picks its method from the rows, and all methods give the same hits:
 //
-//   - Few dimensions (up to 4 for a thousand rows, 7 for a million): a k-d tree.
+//   - Few dimensions: a k-d tree.
 //   - Rows that form clusters or fill few of their dimensions: k-means cells, most
 //     of which the triangle inequality rules out.
 //   - Otherwise a scan. Cells and scans read int8 codes, along the leading principal
@@ -21,7 +21,7 @@
 //   - Up to a few hundred rows, or a filter that allows few: each is compared.
 //   - Sparse rows: an inverted file, with bounds of the same kind.
 //
-// Distances are computed in float64 from the rows as given, so they stay right for
+// Distances are computed in float64 from the rows as stored, so they stay right for
 // data far from the origin.
 //
 // # Cost

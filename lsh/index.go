@@ -44,7 +44,7 @@ type Tuning struct {
 }
 
 // Tuning returns what was chosen for each segment. A new index of up to two million
-// rows has one. It fails only for a mapped index.
+// rows has one, and so has one of [Cells] up to 2²⁴. It fails only for a mapped index.
 func (x *Index) Tuning() ([]Tuning, error) {
 	s := x.engine().Snapshot()
 	var all []Tuning
