@@ -195,7 +195,7 @@ func (s *postingLists) entries(column int32, buf *rareEntries) ([]uint16, []int8
 
 // without returns a copy of the lists that tells nothing of the deleted rows.
 func (s *postingLists) without(deleted func(row int) bool) postingLists {
-	kept := postingLists{starts: []int{0}, shared: s.shared, terms: slices.Clone(s.terms)}
+	kept := postingLists{starts: []int{0}, terms: slices.Clone(s.terms)}
 	for row := range kept.terms {
 		if deleted(row) {
 			kept.terms[row] = rowTerms{step: 1, size: 1}
@@ -211,13 +211,35 @@ func (s *postingLists) without(deleted func(row int) bool) postingLists {
 			kept.columns, kept.starts = append(kept.columns, column), append(kept.starts, len(kept.rows))
 		}
 	}
-	// The shared list is found by position. A blank entry does no harm, as each is checked against its row.
+	// The shared list is ordered by feature and then by row, which gives each entry's feature from the one before.
+	listed, feature, previous := len(kept.rows), int32(0), -1
 	for at := s.starts[len(s.columns)]; at < len(s.rows); at++ {
-		row, code := s.rows[at], s.codes[at]
-		if deleted(int(row)) {
-			row, code = 0, 0
+		row := int(s.rows[at])
+		if deleted(row) {
+			continue
 		}
-		kept.rows, kept.codes = append(kept.rows, row), append(kept.codes, code)
+		if row <= previous {
+			feature++
+		}
+		if feature, previous = s.nextRare(row, feature, s.codes[at]), row; (len(kept.rows)-listed)%sharedRun == 0 {
+			kept.shared = append(kept.shared, feature)
+		}
+		kept.rows, kept.codes = append(kept.rows, s.rows[at]), append(kept.codes, s.codes[at])
 	}
 	return kept
+}
+
+// nextRare returns a row's first feature, from least on, that has some low byte and no list of its own.
+func (s *postingLists) nextRare(row int, least int32, lowByte int8) int32 {
+	columns, _ := s.x.Row(row)
+	from, _ := slices.BinarySearch(columns, least)
+	for _, column := range columns[from:] {
+		if int8(column) != lowByte {
+			continue
+		}
+		if _, listed := slices.BinarySearch(s.columns, column); !listed {
+			return column
+		}
+	}
+	return least
 }
