@@ -119,16 +119,7 @@ func (s *Store[B]) untilStopped(ctx context.Context) (context.Context, func()) {
 
 // awaitFlush holds a write back while the recent segments take too much memory.
 func (s *Store[B]) awaitFlush(ctx context.Context) error {
-	for {
-		var weight int64
-		for _, segment := range s.current.Load().Segments {
-			if segment.Stage == Recent {
-				weight += int64(s.Weight(segment.Body))
-			}
-		}
-		if weight < mostUnflushed*int64(s.Flush) {
-			return nil
-		}
+	for s.recentWeight() >= mostUnflushed*int64(s.Flush) {
 		s.planning.Lock()
 		s.start(ctx, &s.flusher, s.flush)
 		err := s.flusher.err
@@ -140,6 +131,7 @@ func (s *Store[B]) awaitFlush(ctx context.Context) error {
 			return err
 		}
 	}
+	return nil
 }
 
 // in waits for a lane, and runs do in it.

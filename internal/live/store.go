@@ -96,8 +96,20 @@ func (s *Store[B]) Snapshot() *Snapshot[B] {
 	return s.current.Load()
 }
 
-// Restore fills a new store with saved segments.
-func (s *Store[B]) Restore(segments []Segment[B]) { s.current.Store(&Snapshot[B]{Segments: segments}) }
+// Restore fills a new store with saved segments. The recent ones count towards the next flush.
+func (s *Store[B]) Restore(segments []Segment[B]) {
+	s.current.Store(&Snapshot[B]{Segments: segments})
+	s.written.Store(s.recentWeight())
+}
+
+func (s *Store[B]) recentWeight() (weight int64) {
+	for _, segment := range s.current.Load().Segments {
+		if segment.Stage == Recent {
+			weight += int64(s.Weight(segment.Body))
+		}
+	}
+	return weight
+}
 
 // A Change is one write.
 type Change[B any] struct {

@@ -72,6 +72,24 @@ func TestSegmentsStayFewAndWithinTheLimit(t *testing.T) {
 	require.Less(t, int(built.Load()), 2*written*bits.Len(limit))
 }
 
+func TestRecentSegmentsDoNotPileUpFromOneRestoreToTheNext(t *testing.T) {
+	const rows, writes = 10, 64
+	var segments []Segment[[]int64]
+	for write := range int64(writes) {
+		s := newStore(t, Limits{Merged: 1000, Most: 1000, Waste: 32, Inline: 8, Flush: 24}, func(context.Context, Stage) error { return nil })
+		s.Restore(segments)
+		ids := make([]int64, rows)
+		for i := range ids {
+			ids[i] = rows*write + int64(i)
+		}
+		_, err := s.Write(t.Context(), Change[[]int64]{Add: ids, IDs: ids})
+		require.NoError(t, err)
+		s.running.Wait()
+		segments = s.Snapshot().Segments
+	}
+	require.LessOrEqual(t, len(segments), bits.Len(writes))
+}
+
 func TestWritesGoOnWhileAMergeDoesNotEnd(t *testing.T) {
 	const rows, flush = 20_000, 64
 	proceed, want := make(chan struct{}), map[int64]int64{}
