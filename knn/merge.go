@@ -18,19 +18,22 @@ func Merge(shards [][]Hit, k int, options ...Option) ([]Hit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("knn: %w", err)
 	}
-	if goal.Group == nil {
-		goal.Group = func(id int64) int64 { return id }
-	}
-	var best topk.Collector
-	best.Reset(goal)
+	nearest := map[int64]float64{}
 	for shard, hits := range shards {
 		for _, hit := range hits {
 			if math.IsNaN(hit.Distance) {
 				return nil, fmt.Errorf("knn: %w: shard %d has ID %d at distance NaN", marginal.ErrNotFinite, shard, hit.ID)
 			}
-			if hit.Distance <= best.Bound && best.Allows(hit.ID) {
-				best.Offer(hit.ID, hit.Distance)
+			if distance, met := nearest[hit.ID]; !met || hit.Distance < distance {
+				nearest[hit.ID] = hit.Distance
 			}
+		}
+	}
+	var best topk.Collector
+	best.Reset(goal)
+	for id, distance := range nearest {
+		if distance <= best.Bound && best.Allows(id) {
+			best.Offer(id, distance)
 		}
 	}
 	return topk.Append([]Hit(nil), &best), nil

@@ -28,6 +28,7 @@ func TestPagesAreConsecutivePiecesOfTheRanking(t *testing.T) {
 		})
 		require.Equal(t, want, must(index.Within(ctx, query, math.Inf(1), knn.PerGroup(n, video))))
 		require.Equal(t, want[:30], must(knn.Merge([][]knn.Hit{ranking[400:], ranking[:500]}, 30, knn.PerGroup(n, video))))
+		require.Equal(t, want[:30], must(knn.Merge([][]knn.Hit{ranking, ranking[:5]}, 30, knn.PerGroup(n, video))), "an ID counts once")
 		for _, k := range []int{7, 50} {
 			var shown []knn.Hit
 			for page := range slices.Chunk(want[:min(len(want), 6*k)], k) {
