@@ -208,7 +208,7 @@ func (s *Store[B]) planMerge(now *Snapshot[B], p Policy) []int {
 func (s *Store[B]) Compact(ctx context.Context, p Policy, leastWritten int) error {
 	return s.in(ctx, &s.merger, func(ctx context.Context) error {
 		if s.written.Load() >= int64(leastWritten) {
-			if err := s.in(ctx, &s.flusher, s.flush); err != nil {
+			if err := s.FlushNow(ctx); err != nil {
 				return err
 			}
 		}
@@ -223,6 +223,9 @@ func (s *Store[B]) Compact(ctx context.Context, p Policy, leastWritten int) erro
 		}
 	})
 }
+
+// FlushNow flushes, however little has been written.
+func (s *Store[B]) FlushNow(ctx context.Context) error { return s.in(ctx, &s.flusher, s.flush) }
 
 // Stopped reports whether Stop or Close has been called.
 func (s *Store[B]) Stopped() bool { return s.life.Err() != nil }

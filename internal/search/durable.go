@@ -69,6 +69,11 @@ func (x *Index) Tidy(ctx context.Context) error {
 	return store.Compact(live.InBackground(ctx), store.Tidy(), store.Flush/4)
 }
 
+// Flush saves the recent rows, and commits even if there are none, so that the caller can empty its log.
+func (x *Index) Flush(ctx context.Context) error {
+	return x.core.store.FlushNow(live.InBackground(ctx))
+}
+
 // Close cancels the merges of a durable index and waits for them. Its files are unmapped once searches end.
 func (x *Index) Close() (err error) {
 	x.core.store.Close()
