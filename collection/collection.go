@@ -5,6 +5,7 @@ package collection
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"sync"
 
@@ -120,4 +121,9 @@ func (c *Collection) Close() error {
 	return named(errors.Join(c.engine.Close(), c.store.Close()))
 }
 
-func named(err error) error { return estimator.In("collection", err) }
+func named(err error) error {
+	if errors.Is(err, fs.ErrClosed) { // the engine says so in its own words
+		err = ErrClosed
+	}
+	return estimator.In("collection", err)
+}

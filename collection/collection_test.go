@@ -316,7 +316,8 @@ func TestSpaceIsReusedAndCompactLeavesNoTrace(t *testing.T) {
 
 	require.NoError(t, c.Put(ctx, slices.Collect(maps.Values(oracleAfter(3)))...))
 	require.NoError(t, c.Compact(ctx))
-	for i := range items {
+	require.NoError(t, c.Put(ctx, marked(items))) // only the log has this one
+	for i := range items + 1 {
 		_, err := c.Delete(ctx, marked(i).Key)
 		require.NoError(t, err)
 	}
@@ -327,6 +328,28 @@ func TestSpaceIsReusedAndCompactLeavesNoTrace(t *testing.T) {
 		assert.Less(t, len(data), 200_000, name)
 	}
 	requireHistory(t, c, 3, 3)
+}
+
+func TestShortLivedProcessesDoNotGrowTheLog(t *testing.T) {
+	dir, tuning := t.TempDir(), smallTuning
+	tuning.rest = time.Hour
+	item := Item{Key: "k", Vector: make([]float32, 500)}
+	for range 30 {
+		c, err := open(t.Context(), dir, Settings{Dim: 500}, tuning)
+		require.NoError(t, err)
+		require.NoError(t, c.Put(t.Context(), item))
+		c.background.cancel()
+		c.background.goroutines.Wait()
+		logged := 0
+		require.NoError(t, c.store.View(func(tx *store.Tx) error {
+			return tx.Scan(store.Vectors, 0, func(int64, []byte) error {
+				logged++
+				return nil
+			})
+		}))
+		require.Less(t, logged, 4)
+		require.NoError(t, c.Close())
+	}
 }
 
 func TestWaitingWritesShareACommit(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 // tuning holds what tests change, to reach with few items the states of many.
 type tuning struct {
 	blockRows  int           // the most in a block of the index
-	checkpoint int64         // after so much of view.logged, or so many bytes of dropped items
+	checkpoint int64         // after so much of view.logged, or so many bytes of dropped items; also what Open leaves in the log
 	rest       time.Duration // without a write, after which the collection is tidied
 	disk       store.Disk
 }
@@ -70,8 +70,10 @@ func (b *background) serve(woken <-chan struct{}, rest time.Duration, do func(at
 		case <-b.ctx.Done():
 			return
 		case <-woken:
-			failed, wait = failed || do(false) != nil, rest
-			timer.Reset(wait)
+			if !failed || wait > rest { // writes must not put off another try for ever
+				failed, wait = failed || do(false) != nil, rest
+				timer.Reset(wait)
+			}
 		case <-timer.C:
 			if failed = do(true) != nil; failed {
 				wait = min(2*wait, 5*time.Minute)

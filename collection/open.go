@@ -50,6 +50,7 @@ func open(ctx context.Context, dir string, settings Settings, t tuning) (c *Coll
 	if err := c.recover(ctx, dir, settings); err != nil {
 		if c.engine != nil {
 			err = errors.Join(err, c.engine.Close())
+			c.background.goroutines.Wait()
 		}
 		return nil, errors.Join(err, c.store.Close())
 	}
@@ -69,7 +70,7 @@ func (s Settings) initialise(tx *store.Tx) error {
 	)
 }
 
-// recover rebuilds the view and the engine. It changes no file until both are known to be whole.
+// recover rebuilds the view and the engine. It removes leftover files only once both are known to be whole.
 func (c *Collection) recover(ctx context.Context, dir string, given Settings) error {
 	v := &view{schema: schema{}}
 	err := c.store.View(func(tx *store.Tx) error {
@@ -161,9 +162,11 @@ func (c *Collection) openEngine(ctx context.Context, v *view) error {
 	}
 	rows := marginal.Dense{Dim: c.settings.Dim}
 	var ids []int64
+	logBytes := int64(0)
 	err = c.store.View(func(tx *store.Tx) error {
 		return tx.Scan(store.Vectors, 0, func(last int64, data []byte) error {
 			r := wire.NewReader(data)
+			logBytes += int64(len(data))
 			logged := marginal.Dense{Data: wire.Array[float32](&r), Dim: rows.Dim}
 			for id := range live.Range(last+1-int64(logged.Len()), last) {
 				ids, rows.Data = append(ids, id), append(rows.Data, logged.Row(logged.Len()-1-int(last-id))...)
@@ -199,6 +202,11 @@ func (c *Collection) openEngine(ctx context.Context, v *view) error {
 		return err
 	}
 	folder.replayed.Store(true)
+	if logBytes >= c.tuning.checkpoint {
+		// Close waits for this, or a series of short-lived processes would let the log grow.
+		// If it fails, the engine's next flush does the same.
+		c.background.goroutines.Go(func() { _ = c.engine.Flush(context.WithoutCancel(ctx)) })
+	}
 	return nil
 }
 

@@ -42,7 +42,7 @@ func (c *Collection) write(ctx context.Context, group []*request) (taken bool, e
 	if err != nil {
 		return false, err
 	}
-	if len(u.puts)+len(u.deletions) == 0 && len(u.next.schema) == len(u.old.schema) {
+	if len(u.puts)+len(u.deletions) == 0 {
 		if !c.queue.take(group...) {
 			return false, errWithdrawn
 		}
@@ -55,6 +55,7 @@ func (c *Collection) write(ctx context.Context, group []*request) (taken bool, e
 	for i, d := range u.deletions {
 		deleted[i] = d.ID
 	}
+	committed := false
 	err = c.engine.Apply(ctx, search.Vectors{Dense: u.rows}, ids, deleted, func() error {
 		if taken = c.queue.take(group...); !taken {
 			return errWithdrawn
@@ -63,14 +64,20 @@ func (c *Collection) write(ctx context.Context, group []*request) (taken bool, e
 			return err
 		}
 		c.mu.Lock() // so that readers get the engine's snapshot and the view of the same write
+		committed = true
 		return nil
 	})
-	if err == nil {
-		c.view = u.next
-		c.mu.Unlock()
-		c.background.wake()
+	if !committed {
+		return taken, err
 	}
-	return taken, err
+	if err != nil { // a mapped file has just become unreadable
+		c.mu.Unlock()
+		return true, c.store.Refuse(err)
+	}
+	c.view = u.next
+	c.mu.Unlock()
+	c.background.wake()
+	return true, nil
 }
 
 // plan works out what a group of requests changes, and how many items each deletes.

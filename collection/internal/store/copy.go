@@ -93,8 +93,7 @@ func (s *Store) Shrink(ctx context.Context) error {
 	}
 	// Both files hold the same, but a write to the new one would be lost with the rename.
 	if err := s.disk.syncDirectory(s.dir); err != nil {
-		s.broken = fmt.Errorf("%w: %w", ErrReopen, err)
-		return s.broken
+		return s.refuse(err)
 	}
 	s.head = copied
 	return nil
@@ -111,8 +110,7 @@ func (s *Store) replaceDatabase() error {
 	var reopening error
 	s.db, reopening = openDatabase(s.path, false)
 	if _, left := os.Stat(s.path + temporary); reopening != nil || err != nil && left != nil {
-		s.broken = fmt.Errorf("%w: %w", ErrReopen, cmp.Or(err, reopening))
-		return s.broken
+		return s.refuse(cmp.Or(err, reopening))
 	}
 	return err
 }

@@ -127,8 +127,7 @@ func (s *Store) Update(f func(*Tx) error) error {
 		return nil
 	})
 	if !undone {
-		s.broken = fmt.Errorf("%w: %w", ErrReopen, err)
-		return s.broken
+		return s.refuse(err)
 	}
 	return err
 }
@@ -137,5 +136,17 @@ func (s *Store) Update(f func(*Tx) error) error {
 func (s *Store) Err() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	return s.broken
+}
+
+// Refuse makes all later updates fail, and returns their error.
+func (s *Store) Refuse(cause error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.refuse(cause)
+}
+
+func (s *Store) refuse(cause error) error {
+	s.broken = fmt.Errorf("%w: %w", ErrReopen, cause)
 	return s.broken
 }

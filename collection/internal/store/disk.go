@@ -58,7 +58,7 @@ func (d Disk) createFile(path string, write func(io.Writer) error) error {
 	if f == nil {
 		return err
 	}
-	w := bufio.NewWriterSize(&fileWriter{d, path, f}, 1<<16)
+	w := bufio.NewWriterSize(&fileWriter{disk: d, file: f}, 1<<16)
 	if err == nil {
 		err = write(w)
 	}
@@ -74,18 +74,27 @@ func (d Disk) createFile(path string, write func(io.Writer) error) error {
 	return err
 }
 
+// syncBytes is how much of a new file may be unsynced. A commit's sync can have to wait for all of it.
+const syncBytes = 8 << 20
+
 type fileWriter struct {
-	disk Disk
-	path string
-	file io.Writer
+	disk     Disk
+	file     *os.File
+	unsynced int
 }
 
-func (w *fileWriter) Write(data []byte) (n int, err error) {
-	err = w.disk.run(OpWrite, w.path, func() (err error) {
-		n, err = w.file.Write(data)
-		return err
-	})
-	return n, err
+func (w *fileWriter) Write(data []byte) (written int, err error) {
+	for written < len(data) && err == nil {
+		err = w.disk.run(OpWrite, w.file.Name(), func() error {
+			n, err := w.file.Write(data[written:min(len(data), written+syncBytes-w.unsynced)])
+			written, w.unsynced = written+n, w.unsynced+n
+			return err
+		})
+		if err == nil && w.unsynced == syncBytes {
+			w.unsynced, err = 0, w.disk.run(OpSync, w.file.Name(), w.file.Sync)
+		}
+	}
+	return written, err
 }
 
 // remove succeeds also if there is no such file.
