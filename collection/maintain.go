@@ -41,7 +41,10 @@ func (c *Collection) startBackground(ctx context.Context) {
 	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	b.forIndex, b.forEngine = make(chan struct{}, 1), make(chan struct{}, 1)
 	b.wake()
+	opened := c.view.index
 	b.goroutines.Go(func() {
+		_ = opened.LoadKeys(b.ctx) // so that the first write need not; that reports any damage
+		opened = nil
 		b.serve(b.forIndex, c.tuning.rest, func(atRest bool) error {
 			for {
 				if worked, err := c.maintain(b.ctx, atRest && len(b.forIndex) == 0); err != nil || !worked {

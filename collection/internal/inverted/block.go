@@ -26,7 +26,7 @@ type Block struct {
 
 	names   []string // of the columns, sorted
 	columns []lazyColumn
-	keys    atomic.Pointer[sorted[uint64]] // for each row, the top 48 bits of its key's hash, and its number
+	keys    atomic.Pointer[keyTable]
 
 	loading sync.Mutex
 	source  Source
@@ -68,7 +68,7 @@ func (b *Builder) AddTerm(name []byte, term Term) {
 func (b *Builder) Block(first int64) *Block {
 	block := &Block{first: first, size: len(b.keys), bytes: b.bytes, names: slices.Sorted(maps.Keys(b.postings))}
 	slices.Sort(b.keys)
-	block.setKeys(b.keys)
+	block.keys.Store(newKeyTable(b.keys))
 	block.columns = make([]lazyColumn, len(block.names))
 	for i, name := range block.names {
 		postings := *b.postings[name]
@@ -78,11 +78,6 @@ func (b *Builder) Block(first int64) *Block {
 	}
 	*b = Builder{}
 	return block
-}
-
-func (b *Block) setKeys(keys []uint64) {
-	table := newSorted(keys, len(keys)/4)
-	b.keys.Store(&table)
 }
 
 // setOffsets takes the ascending offsets of all rows, of which the first is 0.

@@ -6,9 +6,6 @@
 package inverted
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
@@ -88,35 +85,6 @@ func (x *Index) With(added []*Block, deletions []Deletion) *Index {
 		entries[i].Deleted.bytes += d.Bytes
 	}
 	return next
-}
-
-// A Match is an item whose key's hash starts with the same 48 bits as hash number Of.
-type Match struct {
-	Of int
-	ID int64
-}
-
-// Find returns the matches of some hashes that are not deleted, by ascending ID.
-func (x *Index) Find(hashes []uint64) (matches []Match, err error) {
-	for _, e := range x.Entries {
-		keys, err := e.loadKeys()
-		if err != nil {
-			return nil, err
-		}
-		from := len(matches)
-		for i, hash := range hashes {
-			for _, key := range keys.values[keys.below(hash&^rowMask):] {
-				if key^hash > rowMask {
-					break
-				}
-				if row := int(key & rowMask); !e.Deleted.rows.ContainsInt(row) {
-					matches = append(matches, Match{i, e.id(row)})
-				}
-			}
-		}
-		slices.SortFunc(matches[from:], func(a, b Match) int { return cmp.Compare(a.ID, b.ID) })
-	}
-	return matches, nil
 }
 
 // Terms returns a function that gives an item's term for an attribute, of which no item may have two.

@@ -172,3 +172,23 @@ func BenchmarkSelect(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkFind looks for a thousand new keys among ten million.
+func BenchmarkFind(b *testing.B) {
+	r, x, hashes := rand.New(rand.NewPCG(1, 2)), New(nil), make([]uint64, 1000)
+	for i := range int64(200) {
+		var builder Builder
+		for range 50_000 {
+			builder.AddRow(r.Uint64(), 10)
+		}
+		x = x.With([]*Block{builder.Block(i * MaxRows)}, nil)
+	}
+	for b.Loop() {
+		for i := range hashes {
+			hashes[i] = r.Uint64()
+		}
+		if _, err := x.Find(hashes); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -126,8 +126,8 @@ func (x *Index) Merge(ctx context.Context, from, to int) (*Merge, error) {
 		return m, nil
 	}
 	slices.Sort(keys)
-	b.setKeys(slices.Clone(keys)) // without the spare capacity
-	b.setOffsets(offsets)
+	b.keys.Store(newKeyTable(slices.Clone(keys))) // without the spare capacity
+	b.setOffsets(slices.Clone(offsets))
 	b.columns = make([]lazyColumn, len(columns))
 	for i, c := range columns {
 		b.columns[i].Store(c)

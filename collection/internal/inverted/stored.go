@@ -69,7 +69,7 @@ func (b *Block) SetSource(source Source) {
 	}
 }
 
-func (b *Block) loadKeys() (*sorted[uint64], error) {
+func (b *Block) loadKeys() (*keyTable, error) {
 	if keys := b.keys.Load(); keys != nil {
 		return keys, nil
 	}
@@ -84,7 +84,7 @@ func (b *Block) loadKeys() (*sorted[uint64], error) {
 		r.Require(len(keys) == b.size && slices.IsSorted(keys))
 		r.Require(!slices.ContainsFunc(keys, func(key uint64) bool { return int(key&rowMask) >= b.size }))
 		if r.End() == nil {
-			b.setKeys(keys)
+			b.keys.Store(newKeyTable(keys))
 		}
 		return r.End()
 	})

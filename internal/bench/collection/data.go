@@ -154,10 +154,10 @@ func (s score) String() string {
 	return fmt.Sprintf("%.0f µs at recall %.3f", s.took.Seconds()*1e6, s.recall)
 }
 
-// score runs the queries one by one, up to five times or for a second, and keeps the fastest pass.
+// score runs the queries one by one, two to five times, and keeps the fastest pass.
 func (search searcher) score(queries marginal.Dense, truth [][]knn.Hit) (score, error) {
 	best, began := score{took: math.MaxInt64}, time.Now()
-	for pass := 0; pass < 5 && time.Since(began) < time.Second; pass++ {
+	for pass := 0; pass < 2 || pass < 5 && time.Since(began) < time.Second; pass++ {
 		right, wanted, start := 0, 0, time.Now()
 		for q, hits := range truth {
 			found, err := search(queries.Row(q))
