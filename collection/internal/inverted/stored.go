@@ -91,16 +91,17 @@ func (b *Block) loadKeys() (*keyTable, error) {
 	return b.keys.Load(), err
 }
 
-func (b *Block) loadColumn(i int) (c *column, err error) {
-	if c = b.columns[i].Load(); c != nil {
+func (b *Block) loadColumn(i int) (*column, error) {
+	if c := b.columns[i].Load(); c != nil {
 		return c, nil
 	}
 	b.loading.Lock()
 	defer b.loading.Unlock()
-	if c = b.columns[i].Load(); c != nil {
+	c := b.columns[i].Load()
+	if c != nil {
 		return c, nil
 	}
-	err = b.source(1+i, func(record []byte) (err error) {
+	err := b.source(1+i, func(record []byte) (err error) {
 		c, err = decodeColumn(record, b.size)
 		return err
 	})
