@@ -40,7 +40,12 @@ func (c *Collection) Write(ctx context.Context, batch Batch) (deleted int, err e
 	if err != nil {
 		return 0, named(err)
 	}
-	return r.deleted, nil
+	for _, change := range r.changes[:len(batch.Delete)] {
+		if change.found {
+			deleted++
+		}
+	}
+	return deleted, nil
 }
 
 // A change is a put, or a deletion if it has no record.
@@ -50,17 +55,18 @@ type change struct {
 	record  []byte
 	vector  []float32
 	payload []byte
+	found   bool // the key had an item; is set by the write
 }
 
 // A request is a valid batch on its way to the disk.
 type request struct {
 	changes []change
+	vectors []float32 // of the puts
 	schema  schema
 	bytes   int64
 
-	done    chan struct{} // is closed once the fields below are set
-	deleted int
-	err     error
+	done chan struct{} // is closed once err is set
+	err  error
 }
 
 // newRequest checks and encodes a batch, on the caller's goroutine and under no lock.
@@ -91,15 +97,16 @@ func (c *Collection) newRequest(ctx context.Context, batch Batch) (*request, err
 	for _, key := range batch.Delete {
 		r.changes = append(r.changes, change{key: key, hash: hashOf(&c.secret, key)})
 	}
+	// The vectors are copied since another caller's goroutine may still read them after this call is cancelled.
+	r.vectors = make([]float32, 0, len(batch.Put)*c.settings.Dim)
 	var scratch []byte
 	for i := range batch.Put {
 		if i%1024 == 0 && ctx.Err() != nil {
 			break
 		}
-		item := &batch.Put[i]
-		scratch = appendRecord(scratch[:0], item)
-		// Another caller's goroutine may write the request, and still read it after this call is cancelled.
-		r.changes = append(r.changes, change{item.Key, hashOf(&c.secret, item.Key), slices.Clone(scratch), slices.Clone(item.Vector), item.Payload})
+		item, start := &batch.Put[i], len(r.vectors)
+		scratch, r.vectors = appendRecord(scratch[:0], item), append(r.vectors, item.Vector...)
+		r.changes = append(r.changes, change{item.Key, hashOf(&c.secret, item.Key), slices.Clone(scratch), r.vectors[start:], item.Payload, false})
 	}
 	return r, ctx.Err()
 }

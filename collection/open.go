@@ -178,7 +178,7 @@ func (c *Collection) openEngine(ctx context.Context, v *view) error {
 		return err
 	}
 	folder := &folder{Store: c.store}
-	if c.engine, err = search.OpenFolder(ctx, c.settings.space(), method, folder, c.store.Segments(), live.Contains); err != nil {
+	if c.engine, err = search.OpenFolder(ctx, c.settings.space(), method, folder, c.store.Segments(), live.InOrder()); err != nil {
 		return err
 	}
 	saved, release, err := c.engine.Hold()
@@ -198,8 +198,10 @@ func (c *Collection) openEngine(ctx context.Context, v *view) error {
 		return c.store.Damaged(fmt.Errorf("it has %d vectors for %d items", saved.Len()+kept, v.items))
 	}
 	rows.Data = rows.Data[:kept*rows.Dim]
-	if err := c.engine.Apply(ctx, search.Vectors{Dense: rows}, ids[:kept], nil, nil); err != nil {
-		return err
+	if kept > 0 {
+		if err := c.engine.Apply(ctx, search.Vectors{Dense: rows}, ids[:kept], nil, nil); err != nil {
+			return err
+		}
 	}
 	folder.replayed.Store(true)
 	if logBytes >= c.tuning.checkpoint {

@@ -80,69 +80,65 @@ func (c *Collection) write(ctx context.Context, group []*request) (taken bool, e
 	return true, nil
 }
 
-// plan works out what a group of requests changes, and how many items each deletes.
+// plan works out what a group of requests changes.
 func (c *Collection) plan(group []*request) (u *update, err error) {
 	old, err := c.current()
 	if err != nil {
 		return nil, err
 	}
-	next, n := *old, 0
+	next := *old
+	var changes []*change
+	var hashes []uint64
 	for _, r := range group {
 		if next.schema, err = next.schema.union(r.schema); err != nil {
 			return nil, err
 		}
-		n += len(r.changes)
-	}
-	keys, hashes := make([]string, 0, n), make([]uint64, 0, n)
-	for _, r := range group {
 		for i := range r.changes {
-			keys, hashes = append(keys, r.changes[i].key), append(hashes, r.changes[i].hash)
+			changes, hashes = append(changes, &r.changes[i]), append(hashes, r.changes[i].hash)
 		}
 	}
-	stored, err := c.find(old, hashes, func(i int, key []byte) bool { return keys[i] == string(key) })
+	stored, err := c.find(old, hashes, func(i int, key []byte) bool { return changes[i].key == string(key) })
 	if err != nil {
 		return nil, err
 	}
-
-	u = &update{old: old, next: &next, rows: marginal.Dense{Dim: c.settings.Dim}}
-	last, at := make(map[string]*change, n), 0
-	for _, r := range group {
-		r.deleted = 0
-		for i := range r.changes {
-			change, exists := &r.changes[i], stored[at].ID != absent
-			if earlier := last[change.key]; earlier != nil {
-				exists = earlier.record != nil
-			} else if exists {
-				u.deletions = append(u.deletions, stored[at])
-			}
-			if exists && change.record == nil {
-				r.deleted++
-			}
-			last[change.key] = change
-			at++
-		}
-	}
-	for _, r := range group {
-		for i := range r.changes {
-			if change := &r.changes[i]; change.record != nil && (len(last) == n || last[change.key] == change) {
-				u.puts = append(u.puts, change)
-			}
+	u = &update{old: old, next: &next, rows: marginal.Dense{Dim: c.settings.Dim, Data: group[0].vectors}}
+	u.resolve(changes, stored)
+	if len(group) > 1 || len(u.puts) < u.rows.Len() {
+		u.rows.Data = make([]float32, 0, len(u.puts)*u.rows.Dim)
+		for _, put := range u.puts {
+			u.rows.Data = append(u.rows.Data, put.vector...)
 		}
 	}
 
-	u.rows.Data = make([]float32, 0, len(u.puts)*u.rows.Dim)
 	added := indexer{secret: &c.secret, maxRows: c.tuning.blockRows, next: old.nextID}
 	for _, put := range u.puts {
 		if err := added.add(parseRecord(put.record), put.hash); err != nil {
 			return nil, err
 		}
-		u.rows.Data = append(u.rows.Data, put.vector...)
 		next.logged += replayCost + int64(len(put.record))
 	}
 	next.logged += replayCost * int64(len(u.deletions))
 	next.index = old.index.With(added.finish(), u.deletions)
 	next.counters = counters{old.writes + 1, added.next, old.items + int64(len(u.puts)-len(u.deletions))}
 	return u, nil
+}
+
+// resolve takes the changes in order, given the stored item that each names. It keeps the last put of each key.
+func (u *update) resolve(changes []*change, stored []inverted.Deletion) {
+	last := make(map[string]*change, len(changes))
+	for i, c := range changes {
+		if earlier := last[c.key]; earlier != nil {
+			c.found = earlier.record != nil
+		} else if c.found = stored[i].ID != absent; c.found {
+			u.deletions = append(u.deletions, stored[i])
+		}
+		last[c.key] = c
+	}
+	for _, c := range changes {
+		if c.record != nil && (len(last) == len(changes) || last[c.key] == c) {
+			u.puts = append(u.puts, c)
+		}
+	}
 }
 
 // save only appends to the buckets, so it writes few pages whatever the keys are.

@@ -145,3 +145,19 @@ func (s *Set) Range(lo, hi int64) iter.Seq[int64] {
 		})
 	}
 }
+
+// InOrder returns Contains for one goroutine, which is several times faster while the IDs ascend.
+func (s *Set) InOrder() func(id int64) bool {
+	b, rows, row := new(Block), bitset(nil), 0
+	return func(id int64) bool {
+		if row++; row >= b.size || b.id(row) != id {
+			entry, at, ok := s.index.locate(id)
+			if !ok {
+				row--
+				return false
+			}
+			b, rows, row = s.index.Entries[entry].Block, s.of(entry), at
+		}
+		return rows.has(row)
+	}
+}

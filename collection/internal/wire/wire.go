@@ -4,6 +4,8 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+
+	"github.com/marginal/marginal/internal/container"
 )
 
 // ErrMalformed means that a record does not have its layout.
@@ -29,8 +31,7 @@ type Number interface {
 
 // AppendArray appends the number of values, and the values in little-endian order.
 func AppendArray[N Number](dst []byte, values []N) []byte {
-	dst, _ = binary.Append(AppendCounts(dst, len(values)), binary.LittleEndian, values) // fails only for other types
-	return dst
+	return append(AppendCounts(dst, len(values)), container.NewField("", values).Data...)
 }
 
 // A Reader takes values off the front of a record. After a failure it returns zeros.

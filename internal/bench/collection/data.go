@@ -24,6 +24,7 @@ const batchSize, queryCount, k = 1000, 500, 10
 type data struct {
 	rows, dim int
 	fill      func(vector []float32, i int)
+	held      marginal.Dense // the first vectors, if they have been made
 }
 
 // clustered returns rows around 1,000 centres.
@@ -33,7 +34,7 @@ func clustered(rows, dim int) data {
 	for i := range normal {
 		normal[i] = float32(r.NormFloat64())
 	}
-	return data{rows, dim, func(vector []float32, i int) {
+	return data{rows: rows, dim: dim, fill: func(vector []float32, i int) {
 		// Two stretches of the table make new noise far faster than drawing it does.
 		bits := rand.NewPCG(3, uint64(i)).Uint64()
 		centre, a, b := normal[int(bits>>32%centres)*dim:], normal[uint16(bits):], normal[uint16(bits>>16):]
@@ -55,10 +56,14 @@ func readData(path string, rows int) (data, error) {
 		err = fmt.Errorf("%s has only %d rows", path, x.Len())
 	}
 	order := rand.New(rand.NewPCG(1, 2)).Perm(x.Len())
-	return data{min(rows, x.Len()-queryCount), x.Dim, func(vector []float32, i int) { copy(vector, x.Row(order[i%len(order)])) }}, err
+	fill := func(vector []float32, i int) { copy(vector, x.Row(order[i%len(order)])) }
+	return data{rows: min(rows, x.Len()-queryCount), dim: x.Dim, fill: fill}, err
 }
 
 func (d data) vectors(from, to int) marginal.Dense {
+	if to <= d.held.Len() {
+		return d.held.Slice(from, to)
+	}
 	x := marginal.Dense{Data: make([]float32, (to-from)*d.dim), Dim: d.dim}
 	for i := range x.Len() {
 		d.fill(x.Row(i), from+i)

@@ -35,7 +35,8 @@ func measurePeers(ctx context.Context, r run) error {
 	if r.postgres == "" {
 		return errors.New("peers needs -postgres, as from: micromamba create -p DIR -c conda-forge postgresql pgvector")
 	}
-	exact, err := knn.Exact{Metric: knn.Cosine}.Build(ctx, r.vectors(0, r.rows), nil)
+	r.held = r.vectors(0, r.rows)
+	exact, err := knn.Exact{Metric: knn.Cosine}.Build(ctx, r.held, nil)
 	if err != nil {
 		return err
 	}

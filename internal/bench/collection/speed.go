@@ -28,7 +28,7 @@ func timed(do func() error) (time.Duration, error) {
 
 func perSecond(n int, took time.Duration) float64 { return float64(n) / took.Seconds() }
 
-// put writes n items in batches. Making them counts towards the time.
+// put writes n items in batches. Making their keys and attributes counts towards the time.
 func put(ctx context.Context, c *collection.Collection, n int, item func(i int) collection.Item) error {
 	batch := make([]collection.Item, 0, batchSize)
 	for i := range n {
@@ -63,9 +63,10 @@ func awaitRest(ctx context.Context) time.Duration {
 
 func measureSpeed(ctx context.Context, r run) error {
 	var bare *lsh.Index
-	rows, queries, dir := r.vectors(0, r.rows), r.queries(), filepath.Join(r.dir, "items")
+	r.held = r.vectors(0, r.rows)
+	queries, dir := r.queries(), filepath.Join(r.dir, "items")
 	building, err := timed(func() (err error) {
-		bare, err = lsh.Cells{}.Build(ctx, rows, nil)
+		bare, err = lsh.Cells{}.Build(ctx, r.held, nil)
 		return err
 	})
 	if err != nil {
@@ -92,7 +93,15 @@ func measureSpeed(ctx context.Context, r run) error {
 	if c, err = reopen(ctx, c, dir, queries, "at rest"); err != nil {
 		return err
 	}
-	if err := compareQueries(ctx, c, bare, queries); err != nil {
+	if err := compareQueries(ctx, c, bare, queries, workloads()); err != nil {
+		return err
+	}
+	compacting, err := timed(func() error { return c.Compact(ctx) })
+	if err != nil {
+		return err
+	}
+	fmt.Printf("after Compact, which took %v:\n", compacting.Round(time.Millisecond))
+	if err := compareQueries(ctx, c, bare, queries, workloads()[:1]); err != nil {
 		return err
 	}
 	return cmp.Or(r.measureBusyQueries(ctx, c, queries), r.measureSinglePuts(ctx, c))
@@ -115,8 +124,8 @@ func reopen(ctx context.Context, c *collection.Collection, dir string, queries m
 	return opened, err
 }
 
-func compareQueries(ctx context.Context, c *collection.Collection, bare *lsh.Index, queries marginal.Dense) error {
-	for _, w := range workloads() {
+func compareQueries(ctx context.Context, c *collection.Collection, bare *lsh.Index, queries marginal.Dense, workloads []workload) error {
+	for _, w := range workloads {
 		truth, err := w.truth(ctx, bare, queries)
 		if err != nil {
 			return err
