@@ -160,48 +160,16 @@ func (c *Collection) openEngine(ctx context.Context, v *view) error {
 	if err != nil {
 		return err
 	}
-	rows := marginal.Dense{Dim: c.settings.Dim}
-	var ids []int64
-	logBytes := int64(0)
-	err = c.store.View(func(tx *store.Tx) error {
-		return tx.Scan(store.Vectors, 0, func(last int64, data []byte) error {
-			r := wire.NewReader(data)
-			logBytes += int64(len(data))
-			logged := marginal.Dense{Data: wire.Array[float32](&r), Dim: rows.Dim}
-			for id := range live.Range(last+1-int64(logged.Len()), last) {
-				ids, rows.Data = append(ids, id), append(rows.Data, logged.Row(logged.Len()-1-int(last-id))...)
-			}
-			return r.End()
-		})
-	})
-	if err != nil {
-		return err
-	}
 	folder := &folder{Store: c.store}
 	if c.engine, err = search.OpenFolder(ctx, c.settings.space(), method, folder, c.store.Segments(), live.InOrder()); err != nil {
 		return err
 	}
-	saved, release, err := c.engine.Hold()
+	rows, ids, logBytes, err := c.readLog(live, int(v.items))
+	if err == nil && len(ids) > 0 {
+		err = c.engine.Apply(ctx, search.Vectors{Dense: rows}, ids, nil, nil)
+	}
 	if err != nil {
 		return err
-	}
-	defer release()
-	kept := 0
-	for i, id := range ids {
-		if _, _, found := saved.Find(id); !found {
-			ids[kept] = id
-			copy(rows.Row(kept), rows.Row(i))
-			kept++
-		}
-	}
-	if int64(saved.Len()+kept) != v.items {
-		return c.store.Damaged(fmt.Errorf("it has %d vectors for %d items", saved.Len()+kept, v.items))
-	}
-	rows.Data = rows.Data[:kept*rows.Dim]
-	if kept > 0 {
-		if err := c.engine.Apply(ctx, search.Vectors{Dense: rows}, ids[:kept], nil, nil); err != nil {
-			return err
-		}
 	}
 	folder.replayed.Store(true)
 	if logBytes >= c.tuning.checkpoint {
@@ -210,6 +178,37 @@ func (c *Collection) openEngine(ctx context.Context, v *view) error {
 		c.background.goroutines.Go(func() { _ = c.engine.Flush(context.WithoutCancel(ctx)) })
 	}
 	return nil
+}
+
+// readLog returns the vectors of the live items that the engine lacks, and the size of the whole log.
+func (c *Collection) readLog(live *inverted.Set, items int) (rows marginal.Dense, ids []int64, bytes int64, err error) {
+	saved, release, err := c.engine.Hold()
+	if err != nil {
+		return rows, nil, 0, err
+	}
+	defer release()
+	dim, lacking := c.settings.Dim, items-saved.Len()
+	rows = marginal.Dense{Dim: dim}
+	err = c.store.View(func(tx *store.Tx) error {
+		// Only a damaged database can lack more than it has room for.
+		rows.Data = make([]float32, 0, max(min(int64(lacking)*int64(dim), tx.Size()/4), 0))
+		return tx.Scan(store.Vectors, 0, func(last int64, data []byte) error {
+			r := wire.NewReader(data)
+			logged := marginal.Dense{Data: wire.Array[float32](&r), Dim: dim}
+			first := last + 1 - int64(logged.Len())
+			for id := range live.Range(first, last) {
+				if _, _, found := saved.Find(id); !found {
+					ids, rows.Data = append(ids, id), append(rows.Data, logged.Row(int(id-first))...)
+				}
+			}
+			bytes += int64(len(data))
+			return r.End()
+		})
+	})
+	if err == nil && len(ids) != lacking {
+		err = c.store.Damaged(fmt.Errorf("it has %d vectors for %d items", saved.Len()+len(ids), items))
+	}
+	return rows, ids, bytes, err
 }
 
 // A folder is the store as the engine sees it.

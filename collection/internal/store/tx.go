@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -105,6 +104,9 @@ func (tx *Tx) writeHead() error {
 	return tx.Add(Catalog, headKey, wire.AppendCounts(nil, version, tx.head.commits, tx.head.pieces))
 }
 
+// Size returns the bytes of the database.
+func (tx *Tx) Size() int64 { return tx.bolt.Size() }
+
 // cursor panics if the bucket is missing, which the transaction reports as damage.
 func (tx *Tx) cursor(b Bucket) *bbolt.Cursor {
 	if tx.cursors[b] == nil {
@@ -188,7 +190,8 @@ func (tx *Tx) Get(b Bucket, key int64) ([]byte, error) {
 }
 
 // join checks and joins the pieces of a value, given the cursor's first.
-func (tx *Tx) join(b Bucket, key int64, k, piece []byte) (value []byte, err error) {
+func (tx *Tx) join(b Bucket, key int64, k, piece []byte) ([]byte, error) {
+	var pieces [][]byte
 	for i := 0; ; i++ {
 		var want [12]byte
 		if !bytes.Equal(k, pieceKey(want[:0], key, i)) {
@@ -201,11 +204,8 @@ func (tx *Tx) join(b Bucket, key int64, k, piece []byte) (value []byte, err erro
 		if i == 0 && piece[n] == 0 {
 			return piece[:n:n], nil
 		}
-		if cap(value)-len(value) < n {
-			value = slices.Grow(value, 2*max(n, len(value)))
-		}
-		if value = append(value, piece[:n]...); piece[n] == 0 {
-			return value, nil
+		if pieces = append(pieces, piece[:n]); piece[n] == 0 {
+			return bytes.Join(pieces, nil), nil
 		}
 		k, piece = tx.cursor(b).Next()
 	}
