@@ -10,11 +10,8 @@ import (
 
 func init() {
 	marginal.Register((*Index)(nil).StoredType(), func(d *marginal.Decoder) (*Index, error) {
-		index, err := search.Decode(d, exact.Method{})
-		if err != nil {
-			return nil, err
-		}
-		return (*Index)(index), (*Index)(index).Metric().validate()
+		index, err := search.Decode(d, exact.Method{}, func(s search.Space) error { return Metric(s.Metric).validate() })
+		return (*Index)(index), err
 	})
 }
 

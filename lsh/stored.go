@@ -74,12 +74,10 @@ func decodeIndex(d *marginal.Decoder) (*Index, error) {
 	if err := cmp.Or(r.Err(), m.prepare()); err != nil {
 		return nil, err
 	}
-	x, err := newIndex(search.Decode(d, m))
-	if err != nil {
-		return nil, err
-	}
-	r.Require(x.Metric() == m.metric && !x.engine().Snapshot().Sparse, "metric")
-	return x, cmp.Or(r.Err(), m.checkQueries(x.Dim()))
+	return newIndex(search.Decode(d, m, func(s search.Space) error {
+		r.Require(knn.Metric(s.Metric) == m.metric && !s.Sparse, "metric")
+		return cmp.Or(r.Err(), m.checkQueries(s.Dim))
+	}))
 }
 
 // StoredType implements [marginal.Storable].
@@ -104,10 +102,12 @@ func decodeBinaryIndex(d *marginal.Decoder) (*BinaryIndex, error) {
 	if err != nil {
 		return nil, err
 	}
-	engine, err := search.Decode(d, binaryMethod{bits})
-	if err == nil && engine.Snapshot().Space != (search.Space{Metric: search.Hamming, Dim: rows.Dim()}) {
-		err = fmt.Errorf("the rows are not codes of %d bits", bits)
-	}
+	engine, err := search.Decode(d, binaryMethod{bits}, func(s search.Space) error {
+		if s != (search.Space{Metric: search.Hamming, Dim: rows.Dim()}) {
+			return fmt.Errorf("the rows are not codes of %d bits", bits)
+		}
+		return nil
+	})
 	return &BinaryIndex{engine, bits}, err
 }
 

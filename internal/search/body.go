@@ -55,6 +55,7 @@ type Body struct {
 	Metric Metric
 	Finder Finder
 	spare  bool // its rows are on their way in, and a segment may keep them without a copy
+	saved  bool // its rows came from a file
 
 	// For a body that stays in a mapped file:
 	file         *container.Mapping

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/array"
@@ -125,7 +126,11 @@ func (c *core) newBody(ctx context.Context, rows live.Selection[*Body], stage li
 	} else if b, err = gather(ctx, rows); err != nil {
 		return nil, err
 	}
-	b.Metric = c.space.Metric
+	if b.Metric = c.space.Metric; slices.ContainsFunc(rows.Bodies, func(source *Body) bool { return source.saved }) {
+		if err := b.checkValues(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return b, c.index(ctx, b, stage)
 }
 

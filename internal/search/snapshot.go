@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -181,7 +182,7 @@ func (s Snapshot) Reindexed(ctx context.Context, method Method) (Snapshot, error
 	return other, s.Use(func() (err error) {
 		for i, segment := range s.Segments {
 			b := segment.Body.withFinder(nil)
-			if err := segment.Body.CheckAll(ctx); err != nil {
+			if err := cmp.Or(segment.Body.CheckAll(ctx), segment.Body.checkValues(ctx)); err != nil {
 				return err
 			}
 			if b.Finder, err = method.NewFinder(ctx, b); err != nil {

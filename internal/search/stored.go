@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -137,8 +138,9 @@ func (b *Body) CheckAll(ctx context.Context) error {
 }
 
 // Decode reads what [Snapshot.Encode] stored. From a mapped file it reads only the
-// sizes and the deletions: the rest is checked on first use.
-func Decode(d *marginal.Decoder, method Method) (*Index, error) {
+// sizes and the deletions: the rest is checked on first use. accept can refuse the space, before any
+// merge starts in it.
+func Decode(d *marginal.Decoder, method Method, accept func(Space) error) (*Index, error) {
 	record := marginal.GetPart[*container.Record](d, "index")
 	if d.Err() != nil {
 		return nil, d.Err()
@@ -150,8 +152,8 @@ func Decode(d *marginal.Decoder, method Method) (*Index, error) {
 	}
 	r.Require(space.Metric >= 0 && space.Metric <= Hamming && space.Dim <= math.MaxInt32, "metric")
 	x, err := newIndex(space, method, nil)
-	if err != nil {
-		return nil, cmp.Or(r.Err(), err)
+	if err := cmp.Or(r.Err(), err, accept(space)); err != nil {
+		return nil, err
 	}
 	c := x.core
 	if record.Source != nil {
@@ -230,7 +232,7 @@ func (c *core) decodeSegment(r, index *container.Reader) Segment {
 
 // decodeRows returns a body of n rows with no finder. Sparse ones are yet to be read.
 func (c *core) decodeRows(r *container.Reader, n int) *Body {
-	b := &Body{Metric: c.space.Metric, IsSparse: c.space.Sparse, file: r.Source()}
+	b := &Body{Metric: c.space.Metric, IsSparse: c.space.Sparse, saved: true, file: r.Source()}
 	if b.IsSparse {
 		b.Sparse.Dim, b.sparseWeight = c.space.Dim, n*rowWeight+r.Len("values")
 		return b
@@ -250,11 +252,27 @@ func (c *core) decodeRows(r *container.Reader, n int) *Body {
 // reindex gives a finder to a dense body whose saved one is out of date.
 func (c *core) reindex(r *container.Reader, b *Body) error {
 	ctx := context.Background() // all searches wait for this, so none may cancel it
-	if err := cmp.Or(r.Check("finder"), b.CheckAll(ctx)); err != nil {
+	if err := cmp.Or(r.Check("finder"), b.CheckAll(ctx), b.checkValues(ctx)); err != nil {
 		return err
 	}
-	if !r.Require(b.Matrix.finite() && c.space.CheckRows(&Vectors{Dense: b.Matrix.Dense()}) == nil, "rows") {
-		return r.Err()
-	}
 	return c.index(ctx, b, live.Merged)
+}
+
+// checkValues reports dense rows from a file that no write could have added. A search
+// comes to no harm by them, but they must not be indexed again.
+func (b *Body) checkValues(ctx context.Context) error {
+	if b.IsSparse || b.Metric == Hamming {
+		return nil
+	}
+	return work.Ranges(ctx, b.Len(), 1<<17/b.Dim(), func(lo, hi int) error {
+		return container.Guard(filesOf(b), func() error {
+			var buffer []float32
+			for row := lo; row < hi; row++ {
+				if b.Matrix.checkRow(row, b.Metric, &buffer) != nil {
+					return fmt.Errorf("%w: a saved row is not finite, or is zero under Cosine", marginal.ErrFormat)
+				}
+			}
+			return nil
+		})
+	})
 }

@@ -136,6 +136,40 @@ func TestFilesOfIndexes(t *testing.T) {
 	}
 }
 
+// A panic in a merge would end the process, since most run in the background.
+func TestSavedRowsThatHaveNoDistanceAreNotMerged(t *testing.T) {
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "file")
+	for _, rows := range []knn.Precision{knn.Float32, knn.Float16, knn.Int8} {
+		for _, fill := range []byte{0, 0xff} {
+			var file bytes.Buffer
+			require.NoError(t, marginal.Save(&file, must(knn.Exact{Metric: knn.Cosine, Rows: rows}.Build(ctx, lattice(700, 1, 12), nil))))
+			record := must(container.Read(&file))
+			fillRows(record, fill)
+			require.NoError(t, container.Write(&file, record))
+			require.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))
+			mapped, closer, err := marginal.Open[*knn.Index](path)
+			require.NoError(t, err)
+			require.ErrorIs(t, mapped.Compact(ctx), marginal.ErrFormat)
+			require.NoError(t, closer.Close())
+			loaded, err := marginal.Load[*knn.Index](&file)
+			if err == nil {
+				err = loaded.Compact(ctx)
+			}
+			require.ErrorIs(t, err, marginal.ErrFormat)
+		}
+	}
+}
+
+func fillRows(r *container.Record, fill byte) {
+	for _, f := range r.Fields {
+		if f.Part != nil {
+			fillRows(f.Part, fill)
+		} else if f.Name == "rows" || f.Name == "compactRows" {
+			copy(f.Data, bytes.Repeat([]byte{fill}, len(f.Data)))
+		}
+	}
+}
+
 func TestFilesOfCodes(t *testing.T) {
 	ctx, x := t.Context(), lattice(100, 1, 6)
 	fit := func() (*lsh.Hasher, error) { return lsh.Hash{Bits: 70, Family: lsh.Family{Splits: 2}}.Fit(ctx, x) }
