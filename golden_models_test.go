@@ -49,6 +49,10 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 			table[0].Numbers[i] = float32(math.NaN())
 		}
 	}
+	sets := make([]feature.Set, n)
+	for i := range sets {
+		sets[i] = feature.Set{Dim: 2, Values: x.Row(i), Positions: []feature.Position{{X: 0.25}, {X: 1, Y: float32(i%4) / 4}}}
+	}
 	classes := func(x marginal.Input) marginal.Dataset { return marginal.Dataset{X: x, Y: marginal.NewClasses(names)} }
 	chains := func(nodes marginal.Input) marginal.Dataset {
 		graphs, err := crf.Chains(nodes, []int{9, 12, 15})
@@ -74,6 +78,10 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		"linear-ridge":     {linear.Regressor{}, marginal.Dataset{X: x, Y: values}},
 		"scaling":          {after(feature.Power{}, feature.UnitLength{}, feature.Standard{}, feature.PCA{Components: 3}), dense},
 		"kmeans":           {after(feature.KMeans{K: 4}), dense},
+		"mixture":          {after(feature.GaussianMixture{K: 2}), dense},
+		"fisher":           {after(feature.Fisher{K: 2}), classes(feature.SetsOf(sets...))},
+		"vlad":             {after(feature.VLAD{K: 2}), classes(feature.SetsOf(sets...))},
+		"bag-of-words":     {after(feature.BagOfWords{K: 3, Pyramid: []feature.Grid{{Columns: 2, Rows: 1}}}), classes(feature.SetsOf(sets...))},
 		"kernel-maps":      {after(kernel.Nystrom{Components: 6}, kernel.Fourier{Components: 8}), dense},
 		"hashing":          {after(feature.Hashing{Dim: 32}), classes(words)},
 		"dictionary":       {after(feature.Dictionary{}), classes(words)},

@@ -40,6 +40,8 @@ func (c Chain) fit(ctx context.Context, data marginal.Dataset, wantRows bool) (T
 	var unconverged error
 	fitted := make(Transformers, len(c))
 	for i, step := range c {
+		ctx := ctx
+		ctx, data.X = cacheSets(ctx, data.X) // the step may read them both to learn and to transform
 		t, err := learn(ctx, step, data)
 		if failed(err) {
 			return nil, nil, err

@@ -29,7 +29,7 @@ func (p Pipeline) Fit(ctx context.Context, data marginal.Dataset) (*Model, error
 	if failed(unconverged) {
 		return nil, unconverged
 	}
-	data.X = x
+	ctx, data.X = cacheSets(ctx, x) // the trainer may pool them in many folds
 	predictor, err := p.Trainer.Train(ctx, data)
 	switch {
 	case failed(err):
@@ -72,8 +72,16 @@ func (m *Model) Steps() Transformers { return slices.Clone(m.steps) }
 // Predictor returns the model that follows the steps.
 func (m *Model) Predictor() marginal.Predictor { return m.predictor }
 
-// Predict transforms x and scores the result.
+// Predict transforms x and scores the result. If a step is a [Pooler], it takes the rows
+// in batches, so that only the scores take memory in proportion to their number.
 func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
+	if rows := m.batchRows(x); rows > 0 && x.Len() > rows {
+		return m.predictInBatches(ctx, x, rows)
+	}
+	return m.predict(ctx, x)
+}
+
+func (m *Model) predict(ctx context.Context, x marginal.Input) (*marginal.Prediction, error) {
 	x, err := m.steps.Transform(ctx, x)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package feature
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -81,7 +82,10 @@ func cacheSets(ctx context.Context, x marginal.Input) (context.Context, marginal
 		return ctx, x
 	}
 	each := work.Memory(ctx) / 4 * 3 / int64(count)
-	return work.DivideMemory(ctx, 4), mapSets(x, func(s Sets) Sets { return s.Cached(each) })
+	// What is left is divided among the same number of tasks as the whole was.
+	tasks := work.WholeMemory(ctx) / max(work.Memory(ctx), 1)
+	rest := work.DivideMemory(work.WithMemory(ctx, work.WholeMemory(ctx)/4), int(min(tasks, math.MaxInt32)))
+	return rest, mapSets(x, func(s Sets) Sets { return s.Cached(each) })
 }
 
 // mapSets replaces x, or those of its views, that are Sets.

@@ -145,3 +145,19 @@ func (x Sets) at(ctx context.Context, row int) (Set, error) {
 
 // inRow names a row by its number in the input that the caller made, not in a fold.
 func (x Sets) inRow(row int, err error) error { return fmt.Errorf("set %d: %w", x.rows[row], err) }
+
+func asSets(x marginal.Input) (Sets, error) {
+	sets, ok := x.(Sets)
+	if !ok {
+		return sets, fmt.Errorf("%w: the rows are a %T, want feature.Sets of local descriptors", marginal.ErrUnsupported, x)
+	}
+	return sets, nil
+}
+
+func trainingSets(ctx context.Context, data marginal.Dataset) (Sets, error) {
+	x, err := trainingRows(ctx, data)
+	if err != nil {
+		return Sets{}, err
+	}
+	return asSets(x)
+}

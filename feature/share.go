@@ -72,13 +72,35 @@ func (Pipeline) Divide(trainers []marginal.Trainer) [][]int {
 
 // split returns the first step, or nil, and the trainer that does the rest.
 func (p Pipeline) split() (marginal.Step, marginal.Trainer) {
-	switch len(p.Steps) {
-	case 0:
+	if len(p.Steps) == 0 {
 		return nil, p.Trainer
-	case 1:
-		return p.Steps[0], p.Trainer
 	}
-	return p.Steps[0], Pipeline{Steps: p.Steps[1:], Trainer: p.Trainer}
+	steps := slices.Concat(peel(p.Steps[0]), p.Steps[1:])
+	if len(steps) == 1 {
+		return steps[0], p.Trainer
+	}
+	return steps[0], Pipeline{Steps: steps[1:], Trainer: p.Trainer}
+}
+
+// peel returns steps that do what step does. If it is a chain that starts with
+// something that learns nothing, that comes first, so that all folds can share it.
+func peel(step marginal.Step) []marginal.Step {
+	if learnsNothing(step) {
+		return []marginal.Step{step}
+	}
+	switch step := step.(type) {
+	case Chain:
+		if head := peel(step[0]); learnsNothing(head[0]) && step.check() == nil {
+			return slices.Concat(head, step[1:])
+		}
+	case OnView:
+		steps := peel(step.Step)
+		for i := range steps {
+			steps[i] = OnView{View: step.View, Step: steps[i]}
+		}
+		return steps
+	}
+	return []marginal.Step{step}
 }
 
 func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {

@@ -21,6 +21,8 @@ func init() {
 	register(decodePower)
 	register(decodeProjection)
 	register(decodeCodebook)
+	register(decodeMixture)
+	register(decodePooler)
 	register(decodeHashing)
 	register(decodeVocabulary)
 	register(decodeImputer)
@@ -144,6 +146,71 @@ func decodeCodebook(d *marginal.Decoder) (*Codebook, error) {
 		return nil, errInconsistent
 	}
 	return newCodebook(centres, marginal.Get[float64](d, "inertia"), getFlag(d, "one-hot")), nil
+}
+
+// StoredType implements [marginal.Storable].
+func (*Mixture) StoredType() string { return storedPrefix + "Mixture" }
+
+// Encode implements [marginal.Storable].
+func (m *Mixture) Encode(e *marginal.Encoder) {
+	marginal.Put(e, "weights", m.model.Weights...)
+	marginal.Put(e, "means", m.model.Means...)
+	marginal.Put(e, "variances", m.model.Variances...)
+}
+
+func decodeMixture(d *marginal.Decoder) (*Mixture, error) {
+	return newMixture(marginal.GetSlice[float64](d, "weights"), marginal.GetSlice[float64](d, "means"), marginal.GetSlice[float64](d, "variances"))
+}
+
+// StoredType implements [marginal.Storable].
+func (*Pooler) StoredType() string { return storedPrefix + "Pooler" }
+
+// Encode implements [marginal.Storable].
+func (p *Pooler) Encode(e *marginal.Encoder) {
+	var pyramid []int
+	for _, g := range p.pyramid {
+		pyramid = append(pyramid, g.Columns, g.Rows)
+	}
+	marginal.Put(e, "order", int(p.kind))
+	marginal.PutPart(e, "projection", p.projection)
+	marginal.Put(e, "position-scale", p.positionScale)
+	marginal.Put(e, "pyramid", pyramid...)
+	if p.kind == fisherVector {
+		marginal.PutPart(e, "mixture", p.mixture)
+	} else {
+		marginal.PutPart(e, "codebook", p.codebook)
+	}
+}
+
+func decodePooler(d *marginal.Decoder) (*Pooler, error) {
+	p := &Pooler{
+		kind: pooling(marginal.Get[int](d, "order")), projection: marginal.GetPart[*Projection](d, "projection"),
+		positionScale: marginal.Get[float64](d, "position-scale"),
+	}
+	pyramid := marginal.GetSlice[int](d, "pyramid")
+	for ; len(pyramid) >= 2; pyramid = pyramid[2:] {
+		p.pyramid = append(p.pyramid, Grid{Columns: pyramid[0], Rows: pyramid[1]})
+	}
+	var components rowMap
+	switch p.kind {
+	case fisherVector:
+		p.mixture = marginal.GetPart[*Mixture](d, "mixture")
+		components = p.mixture
+	case wordCounts, residualSums:
+		p.codebook = marginal.GetPart[*Codebook](d, "codebook")
+		components = p.codebook
+	default:
+		return nil, errInconsistent
+	}
+	if err := cmp.Or(d.Err(), checkPyramid(p.pyramid)); err != nil {
+		return nil, err
+	}
+	dim, k := components.dims()
+	if len(pyramid) > 0 || dim != p.dim() || p.projection.whiten || !(p.positionScale >= 0) || !array.Finite(p.positionScale) {
+		return nil, errInconsistent
+	}
+	p.prepare()
+	return p, p.checkSize(k)
 }
 
 // StoredType implements [marginal.Storable].

@@ -99,6 +99,7 @@ func TestNumericSteps(t *testing.T) {
 		"PCA":            {feature.PCA{Share: 0.9}, false},
 		"whitening":      {feature.PCA{Components: 3, Whiten: true}, false},
 		"k-means":        {feature.KMeans{K: 4}, false},
+		"mixture":        {feature.GaussianMixture{K: 3}, false},
 		"one-hot":        {feature.KMeans{K: 20, OneHot: true}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -187,6 +188,7 @@ func TestBadSettings(t *testing.T) {
 		feature.Power{Exponent: -1}, feature.Power{Exponent: math.NaN()},
 		feature.PCA{Components: 4}, feature.PCA{Components: -1}, feature.PCA{Share: 95},
 		feature.KMeans{K: -1}, feature.KMeans{MaxIterations: -1},
+		feature.GaussianMixture{K: -1}, feature.GaussianMixture{Tolerance: math.NaN()}, feature.GaussianMixture{MinVariance: 2},
 		feature.Hashing{Dim: -1}, feature.Dictionary{MinCount: -1}, feature.Chain{nil}, feature.OnView{},
 	} {
 		_, err := step.Learn(t.Context(), marginal.Dataset{X: randomRows(9, 3)})

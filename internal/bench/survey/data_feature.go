@@ -53,6 +53,10 @@ func init() {
 	addKMeansFit("narrow", 16, noiseRows(50, 10_000, 3))
 	addKMeansFit("wide", 20, clusteredRows(50, 1000, 768))
 	addKMeansFit("sparse", 10, documentRows(30, 2000, 5000))
+	addMixtureFit("few", 8, clusteredRows(50, 5000, 16))
+	addMixtureFit("many", 64, clusteredRows(100, 5000, 64))
+	addMixtureFit("noise", 64, noiseRows(100, 5000, 64))
+	addMixtureFit("narrow", 16, noiseRows(50, 10_000, 3))
 
 	addStepFit("Standard/fit/dense", feature.Standard{}, noiseRows(20, 10_000, 96))
 	addStepFit("Standard/fit/sparse", feature.Standard{KeepZeros: true}, documentRows(20, 5000, 20_000))
@@ -103,6 +107,20 @@ func addKMeansFit(name string, k int, rows rowMaker) {
 		t.quality = func() float64 { return book.Inertia() }
 		return func(ctx context.Context) (err error) {
 			book, err = feature.KMeans{K: k}.Fit(ctx, data)
+			return err
+		}
+	})
+}
+
+// addMixtureFit scores a fit by the mean log-density of its rows.
+func addMixtureFit(name string, k int, rows rowMaker) {
+	add("feature/GaussianMixture/fit/"+name, func(t *trial) operation {
+		data := marginal.Dataset{X: rows(t)}
+		shareValue(t, "k", k)
+		var m *feature.Mixture
+		t.quality = func() float64 { return floats.Sum(must(m.LogDensity(t.ctx, data.X))) / float64(data.Len()) }
+		return func(ctx context.Context) (err error) {
+			m, err = feature.GaussianMixture{K: k}.Fit(ctx, data)
 			return err
 		}
 	})
