@@ -166,6 +166,7 @@ func (p *poolingState) pool(ctx context.Context, dst []float32, s Set) error {
 		hi := min(lo+mixture.BlockRows, s.Len())
 		x := marginal.Dense{Data: p.reduced[:(hi-lo)*dim], Dim: dim}
 		p.reduce(x, p.descriptors, s, lo, hi)
+		simd.Prefetch(s.Bytes[min(hi*s.Dim, len(s.Bytes)):min((hi+mixture.BlockRows)*s.Dim, len(s.Bytes))])
 		if at := simd.FirstNonFinite(x.Data); at >= 0 {
 			return fmt.Errorf("%w: the components of descriptor %d overflow float32", marginal.ErrNotFinite, lo+at/dim)
 		}

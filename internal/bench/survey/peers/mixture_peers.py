@@ -1,8 +1,9 @@
 """The peer of feature.GaussianMixture."""
 from collections.abc import Iterator
 
-from case import Case, Peer, peers_of
 from sklearn.mixture import GaussianMixture
+
+from case import Case, Peer, peers_of
 
 
 @peers_of("feature/GaussianMixture/fit/.*")
