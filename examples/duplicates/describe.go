@@ -1,22 +1,37 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"image/color"
 	"math"
 	"slices"
 
+	"golang.org/x/image/draw"
+
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/examples/internal/photo"
+	"github.com/marginal/marginal/vision"
 )
 
 const (
-	side  = 32 // of the thumbnail
-	waves = 8  // frequencies along each axis
-	dim   = waves * waves
+	side  = 32  // of the thumbnail
+	waves = 8   // frequencies along each axis
 	faint = 100 // a fraction of a grey level, as a coefficient
 )
+
+// A description is all that is kept of an image.
+type description struct {
+	layout      []float32 // finds whole copies, even of images that have no keypoints
+	fingerprint *vision.Fingerprint
+}
+
+func describe(ctx context.Context, img image.Image) (d description, err error) {
+	if d.layout, err = layoutOf(img); err == nil {
+		d.fingerprint, err = vision.NewFingerprint(ctx, img)
+	}
+	return d, err
+}
 
 // cosines is the basis of the discrete cosine transform.
 var cosines = func() (basis [waves][side]float64) {
@@ -31,14 +46,17 @@ var cosines = func() (basis [waves][side]float64) {
 	return basis
 }()
 
-// describe returns the lowest frequencies of a grey thumbnail, which scaling and
+// layoutOf returns the lowest frequencies of a grey thumbnail, which scaling and
 // compression leave alone. Each is multiplied by its frequency. That evens out their
 // sizes and drops the mean brightness; comparing by angle drops the contrast.
 //
 // A perceptual hash keeps one bit of each such number, which is too little to tell a
-// copy from another image of the same layout.
-func describe(img image.Image) ([]float32, error) {
-	small := photo.Thumbnail(img, side)
+// copy from another image of the same layout. Saved indexes hold these numbers and no
+// pixels, so the formula must not change.
+func layoutOf(img image.Image) ([]float32, error) {
+	small := image.NewRGBA(image.Rect(0, 0, side, side))
+	draw.Draw(small, small.Rect, image.White, image.Point{}, draw.Src)
+	draw.BiLinear.Scale(small, small.Rect, img, img.Bounds(), draw.Over, nil)
 	var across [side][waves]float64
 	for y := range side {
 		for x := range side {
@@ -48,7 +66,7 @@ func describe(img image.Image) ([]float32, error) {
 			}
 		}
 	}
-	row := make([]float32, dim)
+	row := make([]float32, waves*waves)
 	for j := range row {
 		u, v, sum := j%waves, j/waves, 0.0
 		for y := range side {

@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"image"
+	"image/color"
 	"image/gif"
 	"image/png"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,16 +18,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/disintegration/imaging"
 	"github.com/stretchr/testify/require"
 
-	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/lsh"
+	"github.com/marginal/marginal/vision"
 )
 
 // clouds returns a smooth image that differs with the seed.
@@ -46,12 +42,27 @@ func asPNG(t *testing.T, img image.Image) []byte {
 	return file.Bytes()
 }
 
-func opened(t *testing.T, path string) http.Handler {
+// leaves returns overlapping discs of all sizes, which have the statistics of photographs.
+func leaves(seed uint64) image.Image {
+	random, img := rand.New(rand.NewPCG(seed, 1)), imaging.New(160, 120, color.Gray{128})
+	for i := range 400 {
+		x, y, r := random.IntN(160), random.IntN(120), 2+random.IntN(1+240/(4+i/8))
+		paint := color.NRGBA{uint8(random.IntN(230)), uint8(random.IntN(230)), uint8(random.IntN(230)), 255}
+		for j := range 4 * r * r {
+			if dx, dy := j%(2*r)-r, j/(2*r)-r; dx*dx+dy*dy < r*r {
+				img.SetNRGBA(x+dx, y+dy, paint)
+			}
+		}
+	}
+	return img
+}
+
+func opened(t *testing.T, path string) library {
 	t.Helper()
-	images, err := openStore(t.Context(), path)
+	images, err := openLibrary(t.Context(), path)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, images.close()) })
-	return newHandler(images)
+	t.Cleanup(func() { require.NoError(t, images.Close()) })
+	return images
 }
 
 func ask(t *testing.T, handler http.Handler, request string, body []byte) *httptest.ResponseRecorder {
@@ -75,18 +86,21 @@ func found(t *testing.T, handler http.Handler, query string, file []byte) (ids [
 	return ids
 }
 
+func TestEditedCopiesAreFound(t *testing.T) {
+	drawn := func(first, n int) vision.Images {
+		return vision.Loader(n, func(_ context.Context, i int) (image.Image, error) { return leaves(uint64(first + i)), nil })
+	}
+	checkCopies(t, drawn(0, 30), drawn(100, 4), 2)
+}
+
 func TestAddReplaceDelete(t *testing.T) {
-	handler := opened(t, filepath.Join(t.TempDir(), "index"))
-	first, other := asPNG(t, clouds(1)), asPNG(t, clouds(99))
+	images := opened(t, filepath.Join(t.TempDir(), "index"))
+	handler, first, other := newHandler(images), asPNG(t, imaging.FlipH(leaves(1))), asPNG(t, clouds(99))
 	require.Empty(t, found(t, handler, "", first))
-	for id := range uint64(20) {
-		require.Equal(t, http.StatusNoContent, ask(t, handler, fmt.Sprint("PUT /images/", id), asPNG(t, clouds(id))).Code)
+	for id := range uint64(4) {
+		require.Equal(t, http.StatusNoContent, ask(t, handler, fmt.Sprint("PUT /images/", id), asPNG(t, leaves(id))).Code)
 	}
-	for _, e := range edits {
-		file, err := e.apply(clouds(1))
-		require.NoError(t, err)
-		require.Equal(t, []int64{1}, found(t, handler, "", file), e.name)
-	}
+	require.Equal(t, []int64{1}, found(t, handler, "", first))
 	require.Len(t, found(t, handler, "?radius=2&k=3", other), 3)
 	require.Empty(t, found(t, handler, "", other))
 
@@ -95,10 +109,17 @@ func TestAddReplaceDelete(t *testing.T) {
 	require.Equal(t, []int64{1}, found(t, handler, "", other))
 	require.Equal(t, http.StatusNoContent, ask(t, handler, "DELETE /images/1", nil).Code)
 	require.Empty(t, found(t, handler, "", other))
+	require.Equal(t, 3*(1+indexedKeys), images.Len())
+}
+
+func TestAnImageWithoutKeypointsIsFoundByItsLayout(t *testing.T) {
+	handler, tiny := newHandler(opened(t, filepath.Join(t.TempDir(), "index"))), asPNG(t, imaging.Resize(clouds(1), 5, 4, imaging.Box))
+	require.Equal(t, http.StatusNoContent, ask(t, handler, "PUT /images/-1", tiny).Code)
+	require.Equal(t, []int64{-1}, found(t, handler, "", tiny))
 }
 
 func TestMistakesAreExplainedAndChangeNothing(t *testing.T) {
-	handler, good := opened(t, filepath.Join(t.TempDir(), "index")), asPNG(t, clouds(1))
+	handler, good := newHandler(opened(t, filepath.Join(t.TempDir(), "index"))), asPNG(t, clouds(1))
 	ask(t, handler, "PUT /images/1", good)
 	var vast bytes.Buffer
 	require.NoError(t, gif.Encode(&vast, clouds(1), nil))
@@ -116,7 +137,7 @@ func TestMistakesAreExplainedAndChangeNothing(t *testing.T) {
 		{"PUT /images/cat", good, 400, `"cat" is not an integer`},
 		{"POST /search?k=0", good, 400, "k must"},
 		{"POST /search?radius=NaN", good, 400, "radius must"},
-		{"PUT /images/1", nil, 400, "unknown format"},
+		{"PUT /images/1", nil, 400, "not a JPEG"},
 		{"PUT /images/1", good[:len(good)/2], 400, "png"},
 		{"PUT /images/1", asPNG(t, imaging.New(9, 9, image.White)), 422, "blank"},
 		{"PUT /images/1", vast.Bytes(), 413, "60000×60000"},
@@ -132,75 +153,22 @@ func TestMistakesAreExplainedAndChangeNothing(t *testing.T) {
 	require.Equal(t, []int64{1}, found(t, handler, "", good))
 }
 
-func TestStoppingLosesNoAcknowledgedWrite(t *testing.T) {
-	path, file := filepath.Join(t.TempDir(), "index"), asPNG(t, clouds(1))
-	var acknowledged sync.Map
-	var next atomic.Int64
-	for _, interval := range []time.Duration{time.Hour, time.Millisecond, time.Hour} {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		ctx, interrupt := context.WithCancel(t.Context())
-		t.Cleanup(interrupt)
-		var clients sync.WaitGroup
-		for range 4 {
-			clients.Go(func() {
-				defer interrupt()
-				for id := next.Add(1); id%30 != 0; id = next.Add(1) {
-					url := fmt.Sprint("http://", listener.Addr(), "/images/", id)
-					request, _ := http.NewRequestWithContext(t.Context(), http.MethodPut, url, bytes.NewReader(file))
-					request.Close = true
-					reply, err := http.DefaultClient.Do(request)
-					if err != nil || reply.Body.Close() != nil || reply.StatusCode != http.StatusNoContent {
-						return
-					}
-					acknowledged.Store(id, true)
-				}
-			})
-		}
-		require.NoError(t, serve(ctx, listener, path, interval))
-		clients.Wait()
-	}
-	kept, count := found(t, opened(t, path), "?k=1000", file), 0
-	for id := range acknowledged.Range {
-		require.Contains(t, kept, id)
-		count++
-	}
-	require.Greater(t, count, 30)
-}
-
-func TestOtherFilesAreLeftAlone(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "index")
-	require.NoError(t, os.WriteFile(path, []byte("some notes that are not an index"), 0o600))
-	_, err := openStore(t.Context(), path)
-	require.ErrorIs(t, err, marginal.ErrFormat)
-
-	other, err := lsh.Cells{}.Build(t.Context(), marginal.Dense{Dim: 3}, nil)
-	require.NoError(t, err)
-	require.NoError(t, marginal.SaveFile(path, other))
-	_, err = openStore(t.Context(), path)
-	require.ErrorContains(t, err, "something else")
-
-	opened(t, path+"2")
-	_, err = openStore(t.Context(), path+"2")
-	require.ErrorContains(t, err, "another server")
-}
-
 func TestTrialFindsTheOriginalsAndLeavesAnIndex(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it describes 6,500 images")
+		t.Skip("it takes a few seconds")
 	}
 	var text strings.Builder
 	out := t.TempDir()
 	require.NoError(t, try(t.Context(), &text, out))
-	counts := regexp.MustCompile(`(\d+) of 500`).FindAllStringSubmatch(text.String(), -1)
+	counts := regexp.MustCompile(`(\d+) of 10`).FindAllStringSubmatch(text.String(), -1)
 	require.Len(t, counts, len(edits))
 	for _, count := range counts {
 		first, err := strconv.Atoi(count[1])
 		require.NoError(t, err)
-		require.GreaterOrEqual(t, first, 495)
+		require.GreaterOrEqual(t, first, 9)
 	}
 	require.FileExists(t, filepath.Join(out, "duplicates.png"))
 	file, err := os.ReadFile(filepath.Join(out, "copy.jpg"))
 	require.NoError(t, err)
-	require.Equal(t, []int64{0}, found(t, opened(t, filepath.Join(out, "duplicates.mrgl")), "?k=1", file))
+	require.Equal(t, []int64{0}, found(t, newHandler(opened(t, filepath.Join(out, "duplicates.mrgl"))), "?k=1", file))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,8 +13,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/examples/internal/photo"
 	"github.com/marginal/marginal/examples/internal/service"
+	"github.com/marginal/marginal/vision"
 )
 
 const (
@@ -22,22 +23,17 @@ const (
 	maxMatches   = 1000
 )
 
-type match struct {
-	ID       int64   `json:"id"`
-	Distance float64 `json:"distance"`
-}
-
 type response struct {
 	Matches []match `json:"matches"`
 }
 
 type server struct {
-	images   *store
+	images   library
 	bodies   *service.BodyReader
 	decoders *semaphore.Weighted // a decoded image is far larger than its file
 }
 
-func newHandler(images *store) http.Handler {
+func newHandler(images library) http.Handler {
 	s := server{images, service.NewBodyReader(maxBodyBytes), semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
 	mux := service.NewMux("PUT and DELETE /images/{id}, POST /search")
 	mux.Handle("PUT /images/{id}", route(s.put))
@@ -64,11 +60,11 @@ func (s server) put(ctx context.Context, w http.ResponseWriter, r *http.Request)
 	if err != nil {
 		return err
 	}
-	row, err := s.readImage(ctx, w, r)
+	d, err := s.readImage(ctx, w, r)
 	if err != nil {
 		return err
 	}
-	if err := s.images.put(ctx, id, row); err != nil {
+	if err := s.images.put(ctx, id, d); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -96,23 +92,17 @@ func (s server) search(ctx context.Context, w http.ResponseWriter, r *http.Reque
 	if err != nil || k < 1 || k > maxMatches {
 		return fmt.Errorf("%w: k must be a whole number from 1 to %d", service.ErrRequest, maxMatches)
 	}
-	radius, err := strconv.ParseFloat(cmp.Or(r.URL.Query().Get("radius"), "0.05"), 64)
+	radius, err := strconv.ParseFloat(cmp.Or(r.URL.Query().Get("radius"), fmt.Sprint(vision.CopyDistance)), 64)
 	if err != nil || !(radius >= 0 && radius <= 2) {
 		return fmt.Errorf("%w: radius must be a number from 0 to 2", service.ErrRequest)
 	}
-	row, err := s.readImage(ctx, w, r)
+	d, err := s.readImage(ctx, w, r)
 	if err != nil {
 		return err
 	}
-	hits, err := s.images.index.Search(ctx, row, k)
+	matches, err := s.images.search(ctx, d, k, radius)
 	if err != nil {
 		return err
-	}
-	matches := []match{}
-	for _, hit := range hits {
-		if hit.Distance <= radius {
-			matches = append(matches, match(hit))
-		}
 	}
 	service.Answer(w, http.StatusOK, response{matches})
 	return nil
@@ -127,21 +117,21 @@ func readID(r *http.Request) (int64, error) {
 }
 
 // readImage describes the image that is the body of r.
-func (s server) readImage(ctx context.Context, w http.ResponseWriter, r *http.Request) ([]float32, error) {
+func (s server) readImage(ctx context.Context, w http.ResponseWriter, r *http.Request) (description, error) {
 	file, release, err := s.bodies.Read(w, r)
 	if err != nil {
-		return nil, err
+		return description{}, err
 	}
 	defer release()
 	if err := s.decoders.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return description{}, err
 	}
 	defer s.decoders.Release(1)
-	img, err := photo.Decode(file, maxPixels)
+	img, err := vision.Decode(bytes.NewReader(file), maxPixels)
 	if errors.Is(err, marginal.ErrTooLarge) {
-		return nil, err
+		return description{}, err
 	} else if err != nil {
-		return nil, fmt.Errorf("%w: the body must be a JPEG, PNG, GIF, WebP, TIFF or BMP file, as curl --data-binary sends it: %w", service.ErrRequest, err)
+		return description{}, fmt.Errorf("%w: the body must be an image file, as curl --data-binary sends it: %w", service.ErrRequest, err)
 	}
-	return describe(img)
+	return describe(ctx, img)
 }

@@ -3,151 +3,131 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"image"
-	"image/jpeg"
+	"image/color"
 	"io"
 	"os"
 
 	"github.com/disintegration/imaging"
 
-	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/examples/internal/output"
-	"github.com/marginal/marginal/examples/internal/photo"
 	"github.com/marginal/marginal/examples/internal/picture"
 	"github.com/marginal/marginal/examples/internal/source"
-	"github.com/marginal/marginal/lsh"
+	"github.com/marginal/marginal/vision"
 )
 
 const (
-	copies = 500 // of each kind
-	shown  = 6   // nearest images for each copy in the picture
+	originals = 100
+	copies    = 10 // of each kind
+	shown     = 5  // nearest images for each copy in the picture
 )
 
-// An edit spoils an image.
-type edit struct {
-	name       string
-	scale      float64
-	brightness float64 // to add, in percent of white
-	quality    int     // of the JPEG file
-}
-
-var edits = []edit{
-	{"smaller", 0.75, 0, 95},
-	{"larger", 3, 0, 95},
-	{"compressed", 1, 0, 30},
-	{"brighter", 1, 20, 95},
-	{"all at once", 0.75, 20, 30},
-}
-
-// apply returns the file of a copy of img.
-func (e edit) apply(img image.Image) ([]byte, error) {
-	img = imaging.Resize(img, int(e.scale*float64(img.Bounds().Dx())), 0, imaging.Lanczos)
-	var file bytes.Buffer
-	err := jpeg.Encode(&file, imaging.AdjustBrightness(img, e.brightness), &jpeg.Options{Quality: e.quality})
-	return file.Bytes(), err
-}
-
-// A gallery is images and their index, in which an ID is a place in the list.
-type gallery struct {
-	images []image.Image
-	index  *lsh.Index
-}
-
-func builtInGallery(ctx context.Context) (g gallery, err error) {
+// collages returns pictures of 16 built-in images each, since one alone is too small to crop.
+func collages(ctx context.Context) (images []image.Image, err error) {
 	items, _, err := source.Files{}.Load(ctx)
 	if err != nil {
-		return g, err
+		return nil, err
 	}
-	rows := marginal.Dense{Dim: dim}
-	for i := range items.Len() {
-		img, err := items.Picture(i)
-		if err != nil {
-			return g, err
+	const tile, across = 28, 4
+	for i := range originals {
+		collage := imaging.New(across*tile, across*tile, color.Black)
+		for j := range across * across {
+			img, err := items.Picture(i*across*across + j)
+			if err != nil {
+				return nil, err
+			}
+			collage = imaging.Paste(collage, img, image.Pt(j%across, j/across).Mul(tile))
 		}
-		row, err := describe(img)
-		if err != nil {
-			return g, err
-		}
-		g.images, rows.Data = append(g.images, img), append(rows.Data, row...)
+		images = append(images, collage)
 	}
-	g.index, err = settings.Build(ctx, rows, nil)
-	return g, err
+	return images, nil
 }
 
-// lookUp returns a copy of an image, followed by the images nearest to that copy.
-func (g gallery) lookUp(ctx context.Context, original int, e edit) ([]picture.Tile, error) {
-	file, err := e.apply(g.images[original])
+// putAll adds images, on all cores. An ID is a place in the list.
+func (l library) putAll(ctx context.Context, images vision.Images) error {
+	return images.Each(ctx, func(i int, img image.Image) error {
+		d, err := describe(ctx, img)
+		if err != nil {
+			return err
+		}
+		return l.put(ctx, int64(i), d)
+	})
+}
+
+// lookUp returns an edited copy of an image, and what a search for that finds.
+func (l library) lookUp(ctx context.Context, img image.Image, e edit, k int, radius float64) (image.Image, []match, error) {
+	file, err := e.file(img)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	spoilt, err := photo.Decode(file, maxPixels)
+	if img, err = vision.Decode(bytes.NewReader(file), maxPixels); err != nil {
+		return nil, nil, err
+	}
+	d, err := describe(ctx, img)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	row, err := describe(spoilt)
-	if err != nil {
-		return nil, err
-	}
-	hits, err := g.index.Search(ctx, row, shown)
-	tiles := []picture.Tile{{Image: spoilt, Caption: e.name}}
-	for _, hit := range hits {
-		tiles = append(tiles, picture.Tile{Image: g.images[hit.ID], Caption: fmt.Sprintf("%.4f", hit.Distance), Match: hit.ID == int64(original)})
-	}
-	return tiles, err
+	matches, err := l.search(ctx, d, k, radius)
+	return img, matches, err
 }
 
 // try looks for the originals of copies of the built-in images.
-func try(ctx context.Context, w io.Writer, out string) error {
-	g, err := builtInGallery(ctx)
+func try(ctx context.Context, w io.Writer, out string) (err error) {
+	images, err := collages(ctx)
+	if err := errors.Join(err, os.MkdirAll(out, 0o777)); err != nil {
+		return err
+	}
+	path, err := output.Write(out, "duplicates.mrgl", func(io.Writer) error { return nil }) // finds a free name
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "Copies whose original comes first among %d images of clothes:\n", len(g.images))
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	l, err := openLibrary(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Close()) }()
+	if err := l.putAll(ctx, vision.InMemory(images...)); err != nil {
+		return err
+	}
+
+	fmt.Fprintf(w, "Compressed copies whose original is found first among %d collages of clothes:\n", len(images))
 	sheet := make([][]picture.Tile, len(edits))
 	for i, e := range edits {
-		first := 0
-		for original := range copies {
-			tiles, err := g.lookUp(ctx, original, e)
+		found := 0
+		for original := range int64(copies) {
+			edited, matches, err := l.lookUp(ctx, images[original], e, shown, 2)
 			if err != nil {
 				return err
 			}
-			if tiles[1].Match {
-				first++
+			if matches[0].ID == original && matches[0].Distance <= vision.CopyDistance {
+				found++
 			}
-			if original == 3*i {
-				sheet[i] = tiles
+			if original == int64(i) {
+				sheet[i] = []picture.Tile{{Image: edited, Caption: e.name}}
+				for _, m := range matches {
+					sheet[i] = append(sheet[i], picture.Tile{Image: images[m.ID], Caption: fmt.Sprintf("%.4f", m.Distance), Match: m.ID == original})
+				}
 			}
 		}
-		fmt.Fprintf(w, "  %-12s %d of %d  (size ×%g, brightness +%g%%, JPEG quality %d)\n", e.name, first, copies, e.scale, e.brightness, e.quality)
+		fmt.Fprintf(w, "  %-10s %d of %d\n", e.name, found, copies)
 	}
-	return g.leave(w, out, picture.Sheet(sheet, "the original", "another image"))
-}
 
-// leave writes the picture, the index and a copy to look for.
-func (g gallery) leave(w io.Writer, out string, sheet image.Image) error {
-	if err := os.MkdirAll(out, 0o777); err != nil {
-		return err
-	}
-	drawn, err := picture.Save(out, "duplicates", sheet)
-	if err != nil {
-		return err
-	}
-	index, err := output.SaveModel(out, "duplicates.mrgl", g.index)
+	drawn, err := picture.Save(out, "duplicates", picture.Sheet(sheet, "the original", "another image"))
 	if err != nil {
 		return err
 	}
 	query, err := output.Write(out, "copy.jpg", func(w io.Writer) error {
-		file, err := edits[len(edits)-1].apply(g.images[0])
-		if err == nil {
-			_, err = w.Write(file)
-		}
-		return err
+		return imaging.Encode(w, caption(imaging.FlipH(images[0])), imaging.JPEG)
 	})
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(w, "\nWrote %s. To serve these images and look for a copy of image 0:\n", drawn)
-	fmt.Fprintf(w, "  go run ./examples/duplicates -index %s\n  curl --data-binary @%s http://127.0.0.1:8080/search\n", index, query)
+	fmt.Fprintf(w, "  go run ./examples/duplicates -index %s\n  curl --data-binary @%s http://127.0.0.1:8080/search\n", path, query)
 	return nil
 }

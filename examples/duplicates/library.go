@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/marginal/marginal/collection"
+	"github.com/marginal/marginal/knn"
+	"github.com/marginal/marginal/vision"
+)
+
+const (
+	indexedKeys = 100 // of an image; all later changes must delete as many
+	queryKeys   = 150 // more, since a crop shows only some
+	spare       = 8   // neighbours and candidates beyond the matches asked for
+	keyRecall   = 0.5 // is enough: a copy has many keys, and near ones are the easiest to find
+)
+
+var settings = collection.Settings{
+	Dim: vision.KeyDim, Metric: knn.Cosine, Recall: 0.99,
+	Attributes: map[string]collection.Kind{"id": collection.KindInt},
+}
+
+// A library keeps image 7 as the item "7", which has its layout, its fingerprint and the
+// attribute "id", and the items "7/0", "7/1" and so on, which have its fingerprint's keys.
+type library struct{ *collection.Collection }
+
+type match struct {
+	ID       int64   `json:"id"`
+	Distance float64 `json:"distance"`
+}
+
+func layoutItem(id int64, layout []float32) collection.Item {
+	return collection.Item{Key: fmt.Sprint(id), Vector: layout, Attributes: collection.Attributes{"id": collection.Int(id)}}
+}
+
+// itemKeys returns all that an image can have.
+func itemKeys(id int64) []string {
+	keys := []string{fmt.Sprint(id)}
+	for i := range indexedKeys {
+		keys = append(keys, fmt.Sprint(id, "/", i))
+	}
+	return keys
+}
+
+// put adds or replaces an image, in one durable write.
+func (l library) put(ctx context.Context, id int64, d description) (err error) {
+	batch := collection.Batch{Delete: itemKeys(id), Put: []collection.Item{layoutItem(id, d.layout)}}
+	if batch.Put[0].Payload, err = d.fingerprint.MarshalBinary(); err != nil {
+		return err
+	}
+	keys := d.fingerprint.Keys(indexedKeys)
+	for i := range keys.Len() {
+		batch.Put = append(batch.Put, collection.Item{Key: batch.Delete[1+i], Vector: keys.Row(i)})
+	}
+	_, err = l.Write(ctx, batch)
+	return err
+}
+
+func (l library) remove(ctx context.Context, id int64) (found bool, err error) {
+	deleted, err := l.Delete(ctx, itemKeys(id)...)
+	return deleted > 0, err
+}
+
+// search returns up to k images within the radius, by their layouts or once aligned.
+func (l library) search(ctx context.Context, d description, k int, radius float64) ([]match, error) {
+	alike, err := l.Search(ctx, d.layout, k, collection.Where(collection.Exists("id")), collection.Within(radius))
+	if err != nil {
+		return nil, err
+	}
+	distances := map[int64]float64{}
+	for _, hit := range alike.Hits {
+		distances[hit.Attributes()["id"].Int()] = hit.Distance
+	}
+	candidates, err := l.propose(ctx, d.fingerprint, k+spare)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range candidates {
+		item, err := l.Get(ctx, key)
+		if errors.Is(err, collection.ErrNotFound) || err == nil && len(item.Payload) == 0 {
+			continue // it has just been removed, or has only a layout
+		}
+		var stored vision.Fingerprint
+		if err := cmp.Or(err, stored.UnmarshalBinary(item.Payload)); err != nil {
+			return nil, err
+		}
+		likeness, err := d.fingerprint.Compare(ctx, &stored)
+		if err != nil {
+			return nil, err
+		}
+		id := item.Attributes["id"].Int()
+		if known, ok := distances[id]; likeness.Distance <= radius && (!ok || likeness.Distance < known) {
+			distances[id] = likeness.Distance
+		}
+	}
+	matches := []match{}
+	for id, distance := range distances {
+		matches = append(matches, match{id, distance})
+	}
+	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID)) })
+	return matches[:min(k, len(matches))], nil
+}
+
+// propose returns the n images whose keys are most like those of f. Each key of f votes once
+// for the image of each of its neighbours, by how much nearer that is than the last of them
+// (Jégou, Douze and Schmid, 2011). So a key that is common everywhere counts for little.
+func (l library) propose(ctx context.Context, f *vision.Fingerprint, n int) ([]string, error) {
+	pages, err := l.SearchBatch(ctx, f.Keys(queryKeys), min(n, 50), collection.Recall(keyRecall))
+	if err != nil {
+		return nil, err
+	}
+	votes := map[string]float64{}
+	for _, page := range pages {
+		voted := map[string]bool{}
+		for _, hit := range page.Hits {
+			if image, _, _ := strings.Cut(hit.Key, "/"); !voted[image] {
+				margin := 1 - hit.Distance/max(page.Hits[len(page.Hits)-1].Distance, 1e-9)
+				votes[image], voted[image] = votes[image]+margin*margin, true
+			}
+		}
+	}
+	images := slices.SortedFunc(maps.Keys(votes), func(a, b string) int { return cmp.Or(cmp.Compare(votes[b], votes[a]), cmp.Compare(a, b)) })
+	return images[:min(n, len(images))], nil
+}
