@@ -7,16 +7,31 @@ import (
 )
 
 // Two aligned pictures are compared block by block, by their correlation, which ignores
-// brightness and contrast. Adding the variance of noise to each moment lets flat blocks agree.
-// The median over the blocks is not moved by what covers less than half of the picture.
+// brightness and contrast. A block is evidence only if it has detail in two directions
+// (Shi and Tomasi, 1994): flat paint and straight edges, as of a frame, are alike everywhere.
+//
+// Half of the blocks that have detail in both pictures must agree. Those with detail in
+// only one may be covered in the other, so of all blocks with detail a smaller share must.
 const (
-	blockSide     = 6       // samples
-	blockBlur     = 0.7     // σ that forgives resampling and a small misalignment
-	noiseVariance = 1.5e-5  // of about one grey level in 255
-	flatVariance  = 1e-4    // at which a block has half the weight of one with detail
-	leastOverlap  = 1.0 / 3 // of either picture
-	leastBlocks   = 6       // with detail
+	blockSide     = 6      // samples
+	blockBlur     = 0.85   // σ that forgives resampling and a small misalignment
+	noiseVariance = 1.5e-5 // of one grey level in 255
+	faintDetail   = 3e-6   // the squared gradient, about half a grey level a sample, at which a block counts half
+	edgeLeak      = 0.02   // the share of a straight edge's gradients that sampling turns along it
+
+	leastShown   = 0.3     // of the blocks with detail in either picture
+	leastOverlap = 1.0 / 3 // of one of the pictures
+	leastBlocks  = 6       // with detail in both
 )
+
+// A pictureBlock is samples in rows of blockSide.
+type pictureBlock [blockSide * blockSide]float64
+
+// A blockPair is a block of one picture compared with its place in the other.
+type blockPair struct {
+	distance     float64
+	both, either float64 // whether they have detail, from 0 to 1
+}
 
 // alignedDistance returns the Distance of a [Likeness], given the affine map from the samples of a to those of b.
 func alignedDistance(a, b *plane, h Homography) float64 {
@@ -33,43 +48,65 @@ func alignedDistance(a, b *plane, h Homography) float64 {
 	const sampled, interpolated = 1.0 / 6, 1.0 / 6 // variances of a triangle
 	fine.blur(b, math.Sqrt(zoom*zoom*(blockBlur*blockBlur+sampled)-sampled-interpolated))
 
-	type block struct{ distance, weight float64 }
-	var blocks []block
-	var total float64
+	var pairs []blockPair
+	var both, either float64
 	for top := a.height % blockSide / 2; top+blockSide <= a.height; top += blockSide {
 		for left := a.width % blockSide / 2; left+blockSide <= a.width; left += blockSide {
-			if va, vb, covariance, ok := blockMoments(&coarse, &fine, h, left, top); ok {
-				correlation := (covariance + noiseVariance) / math.Sqrt((va+noiseVariance)*(vb+noiseVariance))
-				weight := max(va, vb) / (max(va, vb) + flatVariance)
-				blocks, total = append(blocks, block{max(1-correlation, 0), weight}), total+weight
+			if pair, ok := compareBlock(&coarse, &fine, h, left, top); ok {
+				pairs, both, either = append(pairs, pair), both+pair.both, either+pair.either
 			}
 		}
 	}
-	area := float64(len(blocks) * blockSide * blockSide)
-	if total < leastBlocks || area < leastOverlap*min(float64(len(a.pix)), float64(len(b.pix))/(zoom*zoom)) {
+	area := float64(len(pairs) * blockSide * blockSide)
+	if both < leastBlocks || area < leastOverlap*min(float64(len(a.pix)), float64(len(b.pix))/(zoom*zoom)) {
 		return 2
 	}
-	slices.SortFunc(blocks, func(p, q block) int { return cmp.Compare(p.distance, q.distance) })
-	median := 0
-	for below := blocks[0].weight; below < total/2; below += blocks[median].weight {
-		median++
+	slices.SortFunc(pairs, func(p, q blockPair) int { return cmp.Compare(p.distance, q.distance) })
+	both, either = both/2, either*leastShown
+	for _, pair := range pairs {
+		if both, either = both-pair.both, either-pair.either; both <= 0 && either <= 0 {
+			return pair.distance
+		}
 	}
-	return blocks[median].distance
+	return 2
 }
 
-// blockMoments returns the variances and the covariance of a block of a and its image in b,
-// unless that is partly outside b.
-func blockMoments(a, b *plane, h Homography, left, top int) (va, vb, covariance float64, ok bool) {
-	const n = blockSide * blockSide
-	var meanA, meanB float64
-	for i := range n {
+// compareBlock compares a block of a with its image in b, unless that is partly outside b.
+func compareBlock(a, b *plane, h Homography, left, top int) (blockPair, bool) {
+	var p, q pictureBlock
+	for i := range p {
 		x, y := left+i%blockSide, top+i/blockSide
 		u, v := h.Apply(float64(x), float64(y))
 		if !(u >= -1 && v >= -1 && u <= float64(b.width) && v <= float64(b.height)) {
-			return 0, 0, 0, false
+			return blockPair{}, false
 		}
-		p, q := float64(a.at(x, y)), float64(b.interpolate(float32(u), float32(v)))
-		meanA, meanB, va, vb, covariance = meanA+p/n, meanB+q/n, va+p*p/n, vb+q*q/n, covariance+p*q/n
+		p[i], q[i] = float64(a.at(x, y)), float64(b.interpolate(float32(u), float32(v)))
 	}
-	return max(va-meanA*meanA, 0), max(vb-meanB*meanB, 0), covariance - meanA*meanB, true
+	correlation := p.covariance(&q) / math.Sqrt(p.covariance(&p)*q.covariance(&q))
+	inP, inQ := p.detail(), q.detail()
+	return blockPair{min(max(1-correlation, 0), 2), min(inP, inQ), max(inP, inQ)}, true
+}
+
+// covariance adds the variance of noise, so that faint blocks are not told apart by it.
+func (p *pictureBlock) covariance(q *pictureBlock) float64 {
+	var sumP, sumQ, products float64
+	for i := range p {
+		sumP, sumQ, products = sumP+p[i], sumQ+q[i], products+p[i]*q[i]
+	}
+	n := float64(len(p))
+	return (products-sumP*sumQ/n)/n + noiseVariance
+}
+
+// detail rises from 0 to 1 with the lesser eigenvalue of the mean outer product of the gradients.
+func (p *pictureBlock) detail() float64 {
+	const n = (blockSide - 1) * (blockSide - 1)
+	var xx, xy, yy float64 // along the diagonals
+	for i := range n {
+		corner := p[i+i/(blockSide-1):]
+		x, y := corner[blockSide+1]-corner[0], corner[blockSide]-corner[1]
+		xx, xy, yy = xx+x*x, xy+x*y, yy+y*y
+	}
+	mean, spread := (xx+yy)/2, math.Hypot((xx-yy)/2, xy)
+	lesser := max(mean-spread-edgeLeak*(mean+spread), 0) / (2 * n)
+	return lesser / (lesser + faintDetail)
 }

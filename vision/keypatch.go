@@ -129,9 +129,9 @@ func (p *gradientPatch) dominantAngles(level *plane, b blob) []float32 {
 	return angles
 }
 
-// cellWeights holds what each row or column of gradients gives to each row or column of cells:
+// poolingWeights holds what each row or column of gradients gives to each row or column of cells:
 // a triangle that reaches the next cell's centre, under a Gaussian of half the descriptor's width.
-var cellWeights, patchRows = func() (weights [descriptorCells][patchWidth]float32, rows [patchWidth]int32) {
+var poolingWeights, patchRows = func() (weights [descriptorCells][patchWidth]float32, rows [patchWidth]int32) {
 	for i := range rows {
 		rows[i] = int32(i)
 		at := patchOffset(i) * (descriptorCells + 1)
@@ -156,13 +156,13 @@ func (p *gradientPatch) appendDescriptor(dst []float32, level *plane, b blob, an
 		p.binned[first+uint(bin)%descriptorBins*patchWidth] = p.lengths[i] - share
 		p.binned[first+uint(bin+1)%descriptorBins*patchWidth] = share
 	}
-	for row := range cellWeights {
-		simd.WeighRows(p.pooled[row*stride:][:stride], cellWeights[row][:], patchRows[:], p.binned[:], stride)
+	for row := range poolingWeights {
+		simd.WeighRows(p.pooled[row*stride:][:stride], poolingWeights[row][:], patchRows[:], p.binned[:], stride)
 	}
 	var d [descriptorDim]float32
 	var sums [descriptorCells * descriptorBins]float32
-	for column := range cellWeights {
-		simd.DotRows(sums[:], cellWeights[column][:], p.pooled[:])
+	for column := range poolingWeights {
+		simd.DotRows(sums[:], poolingWeights[column][:], p.pooled[:])
 		for row := range descriptorCells {
 			copy(d[(row*descriptorCells+column)*descriptorBins:][:descriptorBins], sums[row*descriptorBins:])
 		}

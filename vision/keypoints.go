@@ -91,18 +91,18 @@ type SIFT struct {
 
 const maxKeypointPixels = 1 << 28
 
-// withDefaults checks the settings, and fills in those that are 0.
-func (s SIFT) withDefaults() (SIFT, error) {
+// resolved checks the settings, and fills in those that are 0.
+func (s SIFT) resolved() (SIFT, error) {
 	s = SIFT{cmp.Or(s.Pixels, 1<<22), s.Keypoints, cmp.Or(s.Contrast, 0.04/3), cmp.Or(s.EdgeRatio, 10)}
 	switch {
 	case s.Pixels < 0 || s.Pixels > maxKeypointPixels:
-		return s, fmt.Errorf("%w: Pixels is %d, want up to %d", marginal.ErrSetting, s.Pixels, maxKeypointPixels)
+		return s, errSetting("Pixels is %d, want up to %d", s.Pixels, maxKeypointPixels)
 	case s.Keypoints < 0:
-		return s, fmt.Errorf("%w: Keypoints is %d, want 0 or more", marginal.ErrSetting, s.Keypoints)
+		return s, errSetting("Keypoints is %d, want 0 or more", s.Keypoints)
 	case !(s.Contrast >= 1e-6 && s.Contrast <= 1):
-		return s, fmt.Errorf("%w: Contrast is %g, want from 1e-6 to 1", marginal.ErrSetting, s.Contrast)
+		return s, errSetting("Contrast is %g, want from 1e-6 to 1", s.Contrast)
 	case !(s.EdgeRatio >= 1) || math.IsInf(s.EdgeRatio, 1):
-		return s, fmt.Errorf("%w: EdgeRatio is %g, want a finite ratio of at least 1", marginal.ErrSetting, s.EdgeRatio)
+		return s, errSetting("EdgeRatio is %g, want a finite ratio of at least 1", s.EdgeRatio)
 	}
 	return s, nil
 }
@@ -115,7 +115,7 @@ func (s SIFT) Detect(ctx context.Context, img image.Image) (Features, error) {
 }
 
 func (s SIFT) detect(ctx context.Context, img image.Image) (Features, error) {
-	s, err := s.withDefaults()
+	s, err := s.resolved()
 	if err != nil {
 		return Features{}, err
 	}

@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/knn"
+	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A Match pairs a keypoint of one image with a keypoint of another.
@@ -34,16 +35,16 @@ type Matcher struct {
 	Seed    uint64
 }
 
-// withDefaults checks the settings and both images' features, and fills in settings that are 0.
-func (m Matcher) withDefaults(from, to Features) (Matcher, error) {
+// resolved checks the settings and both images' features, and fills in settings that are 0.
+func (m Matcher) resolved(from, to Features) (Matcher, error) {
 	m.Ratio, m.Tolerance, m.Inliers = cmp.Or(m.Ratio, 0.8), cmp.Or(m.Tolerance, 2), cmp.Or(m.Inliers, 8)
 	switch {
 	case !(m.Ratio > 0 && m.Ratio <= 1):
-		return m, fmt.Errorf("%w: Ratio is %g, want above 0 and up to 1", marginal.ErrSetting, m.Ratio)
+		return m, errSetting("Ratio is %g, want above 0 and up to 1", m.Ratio)
 	case !(m.Tolerance > 0) || math.IsInf(m.Tolerance, 1):
-		return m, fmt.Errorf("%w: Tolerance is %g, want a finite number of pixels above 0", marginal.ErrSetting, m.Tolerance)
+		return m, errSetting("Tolerance is %g, want a finite number of pixels above 0", m.Tolerance)
 	case m.Inliers <= m.sampleSize():
-		return m, fmt.Errorf("%w: Inliers is %d, want more than the %d matches that fit any map", marginal.ErrSetting, m.Inliers, m.sampleSize())
+		return m, errSetting("Inliers is %d, want more than the %d matches that fit any map", m.Inliers, m.sampleSize())
 	}
 	if err := from.Validate(); err != nil {
 		return m, fmt.Errorf("the first features: %w", err)
@@ -66,22 +67,24 @@ func (m Matcher) Align(ctx context.Context, from, to Features) (Alignment, error
 // Match pairs each keypoint of from with the one of to whose descriptor is nearest, if that
 // passes the ratio test. No keypoint is in two matches, and the nearest come first.
 func (m Matcher) Match(ctx context.Context, from, to Features) ([]Match, error) {
-	m, err := m.withDefaults(from, to)
+	m, err := m.resolved(from, to)
 	if err != nil || len(from.Keypoints) == 0 || len(to.Keypoints) < 2 {
 		return nil, named(err)
 	}
-	index, err := knn.Exact{}.Build(ctx, to.Descriptors, nil)
-	if err != nil {
-		return nil, named(err)
+	if from.Descriptors.Dim != to.Descriptors.Dim {
+		return nil, named(fmt.Errorf("%w: descriptors of lengths %d and %d", marginal.ErrShape, from.Descriptors.Dim, to.Descriptors.Dim))
 	}
-	nearest, err := index.SearchBatch(ctx, from.Descriptors, 2)
+	nearest, err := twoNearest(ctx, from.Descriptors, to.Descriptors)
 	if err != nil {
-		return nil, named(err)
+		return nil, err
 	}
 	var matches []Match
-	for i, hits := range nearest {
-		if hits[0].Distance < m.Ratio*hits[1].Distance {
-			matches = append(matches, Match{i, int(hits[0].ID), hits[0].Distance})
+	for i, two := range nearest {
+		distance := func(j int) float64 {
+			return math.Sqrt(simd.SquaredDistance64(from.Descriptors.Row(i), to.Descriptors.Row(j)))
+		}
+		if first := distance(two[0]); first < m.Ratio*distance(two[1]) {
+			matches = append(matches, Match{i, two[0], first})
 		}
 	}
 	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Compare(a.Distance, b.Distance) })
@@ -90,4 +93,32 @@ func (m Matcher) Match(ctx context.Context, from, to Features) ([]Match, error) 
 		repeated, taken[match.To] = taken[match.To], true
 		return repeated
 	}), nil
+}
+
+// twoNearest returns the two rows of b that are nearest to each row of a, by the least
+// |b|² − 2a·b. A few hundred rows are compared in less time than an index takes to build.
+func twoNearest(ctx context.Context, a, b marginal.Dense) ([][2]int, error) {
+	const rowsAtOnce = 48
+	var packed simd.Packed
+	packed.PackRows(b.Data, b.Len(), b.Dim, b.Dim)
+	squares, nearest := make([]float32, b.Len()), make([][2]int, a.Len())
+	for j := range squares {
+		squares[j] = simd.Dot(b.Row(j), b.Row(j))
+	}
+	scratch := func() []float32 { return make([]float32, rowsAtOnce*(b.Len()+a.Dim)) }
+	return nearest, work.ForWith(ctx, (a.Len()+rowsAtOnce-1)/rowsAtOnce, scratch, func(s []float32, block int) error {
+		first := block * rowsAtOnce
+		n := min(rowsAtOnce, a.Len()-first)
+		rows, products := s[:n*a.Dim], s[rowsAtOnce*a.Dim:]
+		simd.ScaleBy(rows, a.Data[first*a.Dim:][:len(rows)], -2)
+		simd.MulPacked(products, b.Len(), rows, a.Dim, n, &packed)
+		for i := range n {
+			row := products[i*b.Len():][:b.Len()]
+			for rank := range 2 {
+				j, _ := simd.ArgMinSum(row, squares)
+				nearest[first+i][rank], row[j] = j, float32(math.Inf(1))
+			}
+		}
+		return nil
+	})
 }

@@ -38,7 +38,7 @@ type Alignment struct {
 // It never mirrors, folds or crushes the image; for a mirrored copy, pass [Features.Mirror].
 // It can miss a map that under about 4% of the matches agree with, or 10% under Perspective.
 func (m Matcher) Verify(ctx context.Context, from, to Features, matches []Match) (Alignment, error) {
-	m, err := m.withDefaults(from, to)
+	m, err := m.resolved(from, to)
 	if err != nil {
 		return Alignment{}, named(err)
 	}

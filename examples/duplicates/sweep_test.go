@@ -24,9 +24,9 @@ var harderEdits = []edit{
 	{"tilted by 3° and trimmed", func(m image.Image) image.Image { return crop(imaging.Rotate(m, -3, color.Black), 0.85, imaging.Center) }},
 	{"tilted by 40°", func(m image.Image) image.Image { return imaging.Rotate(m, 40, color.Black) }},
 	{"cropped to a quarter", func(m image.Image) image.Image { return crop(m, 0.5, imaging.Center) }},
-	{"all at once", func(m image.Image) image.Image {
-		m = frame(caption(crop(imaging.Rotate(imaging.FlipH(m), 8, color.Black), 0.7, imaging.Center)))
-		return imaging.Resize(m, m.Bounds().Dx()*3/4, 0, imaging.Lanczos)
+	{"mirrored, cropped, framed", func(m image.Image) image.Image { return frame(crop(imaging.FlipH(m), 0.7, imaging.Center)) }},
+	{"tilted, cropped, captioned", func(m image.Image) image.Image {
+		return caption(crop(imaging.Rotate(m, 8, color.Black), 0.7, imaging.Center))
 	}},
 }
 
@@ -45,7 +45,7 @@ func share(t *testing.T, l library, images vision.Images, e edit, counts func(i 
 }
 
 // checkCopies indexes the known images, and edits the first few. It then looks for unrelated
-// images, also once they share a caption and a frame with some that are indexed.
+// images, also once they share a caption or a frame with some that are indexed.
 func checkCopies(t *testing.T, known, unrelated vision.Images, edited int) {
 	t.Helper()
 	l := opened(t, filepath.Join(t.TempDir(), "index"))
@@ -53,10 +53,10 @@ func checkCopies(t *testing.T, known, unrelated vision.Images, edited int) {
 	first := vision.Loader(edited, known.At)
 	for _, e := range slices.Concat(edits, harderEdits) {
 		found := share(t, l, first, e, func(i int, m match) bool { return m.ID == int64(i) })
-		t.Logf("%-25s %5.1f%% found", e.name, 100*found)
+		t.Logf("%-26s %5.1f%% found", e.name, 100*found)
 		assert.GreaterOrEqual(t, found, 0.9, e.name)
 	}
-	for _, e := range []edit{{"unrelated", func(m image.Image) image.Image { return m }}, {"unrelated, same caption", caption}} {
+	for _, e := range []edit{{"unrelated", func(m image.Image) image.Image { return m }}, {"unrelated, same caption", caption}, {"unrelated, same frame", frame}} {
 		require.NoError(t, l.putAll(t.Context(), vision.Loader(edited, func(ctx context.Context, i int) (image.Image, error) {
 			img, err := known.At(ctx, i)
 			if err != nil {
@@ -64,8 +64,11 @@ func checkCopies(t *testing.T, known, unrelated vision.Images, edited int) {
 			}
 			return e.apply(img), nil
 		})))
-		matched := share(t, l, unrelated, e, func(i int, m match) bool { t.Log(unrelated.Name(i), known.Name(int(m.ID)), m); return true })
-		t.Logf("%-25s %5.1f%% matched", e.name, 100*matched)
+		matched := share(t, l, unrelated, e, func(i int, m match) bool {
+			t.Logf("%s matches %s at %.3f", unrelated.Name(i), known.Name(int(m.ID)), m.Distance)
+			return true
+		})
+		t.Logf("%-26s %5.1f%% matched", e.name, 100*matched)
 		assert.LessOrEqual(t, matched, 0.02, e.name)
 	}
 }

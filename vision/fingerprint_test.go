@@ -1,0 +1,92 @@
+package vision_test
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"image"
+	"image/draw"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/knn"
+	"github.com/marginal/marginal/vision"
+)
+
+func fingerprinted(t *testing.T, img image.Image) *vision.Fingerprint {
+	t.Helper()
+	f, err := vision.NewFingerprint(t.Context(), img)
+	require.NoError(t, err)
+	return f
+}
+
+func likeness(t *testing.T, a, b *vision.Fingerprint) vision.Likeness {
+	t.Helper()
+	l, err := a.Compare(t.Context(), b)
+	require.NoError(t, err)
+	return l
+}
+
+func TestFingerprintsAlignCopies(t *testing.T) {
+	original := fingerprinted(t, spotted(1, sameView, 160, 120))
+	index, err := knn.Exact{}.Build(t.Context(), original.Keys(1000), nil)
+	require.NoError(t, err)
+	for _, view := range []vision.Homography{turnedView(0.6, 40), turnedView(1.8, 0), {0, 1, 20, 1, 0, 10, 0, 0, 1}} {
+		edited := fingerprinted(t, spotted(1, view, 200, 200))
+		l := likeness(t, original, edited)
+		require.Less(t, l.Distance, vision.CopyDistance/2)
+		require.Equal(t, view[0] == 0, l.Mirrored)
+		requireSameMap(t, view, l.Map, 1)
+		require.Less(t, likeness(t, edited, original).Distance, vision.CopyDistance/2)
+
+		nearest, err := index.SearchBatch(t.Context(), edited.Keys(1000), 1)
+		require.NoError(t, err)
+		require.Greater(t, len(slices.DeleteFunc(nearest, func(hits []knn.Hit) bool { return hits[0].Distance > 0.1 })), 7)
+	}
+}
+
+func TestASharedLogoNeitherMakesNorHidesACopy(t *testing.T) {
+	stamped := func(img *image.Gray) *vision.Fingerprint {
+		draw.Draw(img, image.Rect(0, 0, 160, 35), spotted(9, sameView, 160, 35), image.Point{}, draw.Src)
+		return fingerprinted(t, img)
+	}
+	original := stamped(spotted(1, sameView, 160, 120))
+	require.Greater(t, likeness(t, original, stamped(spotted(2, sameView, 160, 120))).Distance, 4*vision.CopyDistance)
+	require.Less(t, likeness(t, original, stamped(spotted(1, vision.Homography{1.1, 0, -20, 0, 1.1, -5, 0, 0, 1}, 160, 120))).Distance, vision.CopyDistance)
+	require.Equal(t, vision.Likeness{Distance: 2}, likeness(t, original, fingerprinted(t, image.NewGray(image.Rect(0, 0, 1, 1)))))
+}
+
+func TestAStoredFingerprintLasts(t *testing.T) {
+	golden, err := os.ReadFile("testdata/keypoints.fingerprint")
+	require.NoError(t, err)
+	img, err := vision.Read("testdata/keypoints.png", 0)
+	require.NoError(t, err)
+	var stored vision.Fingerprint
+	require.NoError(t, stored.UnmarshalBinary(golden))
+	fresh := fingerprinted(t, img)
+	require.Less(t, likeness(t, fresh, &stored).Distance, 0.002)
+	require.InDeltaSlice(t, stored.Keys(5).Data, fresh.Keys(5).Data, 0.01)
+
+	data, err := fresh.MarshalBinary()
+	require.NoError(t, err)
+	require.NoError(t, stored.UnmarshalBinary(data))
+	require.Equal(t, fresh, &stored)
+
+	body := data[:len(data)-4]
+	signed := func(body []byte) []byte {
+		return binary.LittleEndian.AppendUint32(slices.Clip(body), crc32.ChecksumIEEE(body))
+	}
+	damaged := [][]byte{nil, body, signed(nil), signed(body[:100])}
+	for at := 3; at < 24; at += 4 { // each field of the header
+		spoilt := slices.Clone(body)
+		spoilt[at] = 0xff
+		damaged = append(damaged, signed(spoilt))
+	}
+	for _, data := range damaged {
+		require.ErrorIs(t, stored.UnmarshalBinary(data), marginal.ErrFormat)
+	}
+	require.Equal(t, fresh, &stored)
+}
