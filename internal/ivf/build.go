@@ -15,10 +15,10 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
-// MaxDim is the most dimensions that a file takes.
+// MaxDim is the most dimensions that a [File] can index.
 const MaxDim = simd.MaxTileBits
 
-// Settings are the sizes of a file. Build picks those that are 0.
+// Settings are the sizes of an inverted file. Build picks those that are 0.
 type Settings struct {
 	Cells int
 	Bits  int // for each dimension: 1, 2 or 4
@@ -122,7 +122,7 @@ func (f *File) prepare() {
 		c := &f.cells[i]
 		for slot := range int(c.size) {
 			if base := f.coarse.Terms(int(c.from)*simd.LookupTile + slot).Base(); base <= maxValue { // or else it was deleted
-				c.mostBase = max(c.mostBase, base, -base)
+				c.maxBase = max(c.maxBase, base, -base)
 			}
 		}
 	}

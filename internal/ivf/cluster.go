@@ -16,9 +16,9 @@ import (
 
 // A block is the points and heads of some rows.
 type block struct {
-	points, heads, keys marginal.Dense
-	row                 []float32
-	norms               []float64 // +Inf for a point out of range
+	points, heads, inputs marginal.Dense
+	row                   []float32
+	norms                 []float64 // +Inf for a point out of range
 }
 
 func (f *File) place(b *block, x *search.Matrix, rows []int32) {
@@ -42,36 +42,36 @@ func (f *File) eachBlock(ctx context.Context, x *search.Matrix, rows []int32, do
 	})
 }
 
-// longest is the length to which clustering shortens a point. Typical ones have length 1,
+// maxNorm is the length to which clustering shortens a point. Typical ones have length 1,
 // and a far longer one would cost them their precision.
-const longest = 64
+const maxNorm = 64
 
 // shorten limits the length of a block's points, or of their heads.
 func (b *block) shorten(vectors marginal.Dense) {
 	for i, norm := range b.norms {
-		if norm > longest {
-			simd.ScaleBy(vectors.Row(i), vectors.Row(i), longest/norm)
+		if norm > maxNorm {
+			simd.ScaleBy(vectors.Row(i), vectors.Row(i), maxNorm/norm)
 		}
 	}
 }
 
-// keys returns what k-means sees of a block: its heads or, for inner products, their directions and the
+// kmeansInputs returns what k-means clusters for a block: its heads or, for inner products, their directions and the
 // logarithms of their lengths. The long rows, which are most hits, then have tight cells of their own.
-func (f *File) keys(b *block) marginal.Dense {
+func (f *File) kmeansInputs(b *block) marginal.Dense {
 	if !f.byProducts() {
 		return b.heads
 	}
 	dim := b.heads.Dim
-	b.keys = marginal.Dense{Data: array.Resize(b.keys.Data, len(b.norms)*(dim+1)), Dim: dim + 1}
+	b.inputs = marginal.Dense{Data: array.Resize(b.inputs.Data, len(b.norms)*(dim+1)), Dim: dim + 1}
 	for i, norm := range b.norms {
 		norm = max(norm, 0.25)
-		simd.ScaleBy(b.keys.Row(i)[:dim], b.heads.Row(i), 1/norm)
-		b.keys.Row(i)[dim] = float32(math.Log(min(norm, longest)))
+		simd.ScaleBy(b.inputs.Row(i)[:dim], b.heads.Row(i), 1/norm)
+		b.inputs.Row(i)[dim] = float32(math.Log(min(norm, maxNorm)))
 	}
-	return b.keys
+	return b.inputs
 }
 
-// cluster learns the axes and the centres from a sample of the rows, and returns what assigns keys to cells.
+// cluster learns the axes and the centres from a sample of the rows, and returns what assigns k-means inputs to cells.
 func (f *File) cluster(ctx context.Context, x *search.Matrix, rows []int32, count int, seed uint64) (*kmeans.Codebook, error) {
 	var few block
 	f.place(&few, x, rows[:min(len(rows), max(2*count, 4096))])
@@ -82,41 +82,41 @@ func (f *File) cluster(ctx context.Context, x *search.Matrix, rows []int32, coun
 	}
 	f.setAxes(basis)
 	f.centres.Dim = cmp.Or(basis.Len(), headWidth(x.Dim))
-	keys := marginal.Dense{Dim: f.keys(&block{heads: f.centres}).Dim}
-	keys.Data = make([]float32, len(rows)*keys.Dim)
+	inputs := marginal.Dense{Dim: f.kmeansInputs(&block{heads: f.centres}).Dim}
+	inputs.Data = make([]float32, len(rows)*inputs.Dim)
 	err = f.eachBlock(ctx, x, rows, func(b *block, first int) error {
 		if !f.byProducts() {
 			b.shorten(b.heads)
 		}
-		copy(keys.Data[first*keys.Dim:], f.keys(b).Data)
+		copy(inputs.Data[first*inputs.Dim:], f.kmeansInputs(b).Data)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	fit, err := kmeans.Fit(ctx, keys.Data, keys.Dim, kmeans.Settings{K: count, Iterations: 6, Seed: seed})
+	fit, err := kmeans.Fit(ctx, inputs.Data, inputs.Dim, kmeans.Settings{K: count, Iterations: 6, Seed: seed})
 	if err != nil {
 		return nil, err
 	}
-	keys.Data = fit.Centres
-	if f.centres.Data = keys.Data; f.byProducts() { // a centre is its mean direction at its mean length
+	inputs.Data = fit.Centres
+	if f.centres.Data = inputs.Data; f.byProducts() { // a centre is its mean direction at its mean length
 		f.centres.Data = make([]float32, count*f.centres.Dim)
 		for i := range count {
-			simd.ScaleBy(f.centres.Row(i), keys.Row(i)[:f.centres.Dim], math.Exp(float64(keys.Row(i)[f.centres.Dim])))
+			simd.ScaleBy(f.centres.Row(i), inputs.Row(i)[:f.centres.Dim], math.Exp(float64(inputs.Row(i)[f.centres.Dim])))
 		}
 	}
-	return kmeans.NewCodebook(keys), nil
+	return kmeans.NewCodebook(inputs), nil
 }
 
-// assign gives each of the rows a slot in its nearest cell, and sets the spreads and their variances.
+// assign gives each of the rows a slot in its nearest cell, and sets the moments of the squared residuals.
 func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x *search.Matrix, rows []int32) error {
 	nearest, squares := make([]int32, len(rows)), make([]float64, len(rows))
 	err := f.eachBlock(ctx, x, rows, func(b *block, first int) error {
-		found, err := book.Assign(ctx, f.keys(b))
+		found, err := book.Assign(ctx, f.kmeansInputs(b))
 		for i, cell := range found {
 			head := b.heads.Row(i)
-			tail := max(b.norms[i]*b.norms[i]-simd.Dot64(head, head), 0)
-			nearest[first+i], squares[first+i] = cell, simd.SquaredDistance64(head, f.centres.Row(int(cell)))+tail
+			outside := max(b.norms[i]*b.norms[i]-simd.Dot64(head, head), 0)
+			nearest[first+i], squares[first+i] = cell, simd.SquaredDistance64(head, f.centres.Row(int(cell)))+outside
 		}
 		return err
 	})
@@ -134,11 +134,11 @@ func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x *search.Matr
 		sums[nearest[i]][0] += squares[i]
 		sums[nearest[i]][1] += squares[i] * squares[i]
 	}
-	f.spreads, f.variances = make([]float32, count), make([]float32, count)
-	for i := range f.spreads {
+	f.meanSquares, f.variances = make([]float32, count), make([]float32, count)
+	for i := range f.meanSquares {
 		size := float64(max(f.cells[i].size, 1))
 		mean := sums[i][0] / size
-		f.spreads[i], f.variances[i] = float32(mean), float32(max(sums[i][1]/size-mean*mean, 0))
+		f.meanSquares[i], f.variances[i] = float32(mean), float32(max(sums[i][1]/size-mean*mean, 0))
 	}
 	f.rows = slices.Repeat([]int32{-1}, f.layOut()*simd.LookupTile)
 	filled := make([]int32, len(f.cells))
@@ -149,8 +149,8 @@ func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x *search.Matr
 	return nil
 }
 
-// overflowLimit returns the squared residual above which a row overflows: that of a
-// residual four times as long as nine in ten are.
+// overflowLimit returns the squared residual above which a row goes to the overflow cell:
+// that of four times the 90th percentile of their lengths.
 func overflowLimit(squares []float64) float64 {
 	var some []float64
 	for i := 0; i < len(squares); i += len(squares)/1024 + 1 {

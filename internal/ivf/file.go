@@ -6,8 +6,12 @@
 //
 //  1. It compares the query with every centre (router.go).
 //  2. It scans cells, the most promising first, until the rest are unlikely to hold
-//     a hit (forecast.go). The files of all segments are searched as one.
+//     a hit (forecast.go). The cells of all segments are searched as one.
 //  3. It measures each row whose estimate is near enough, given its error (rerank.go).
+//
+// The steps work on points, which are rows and queries centred and scaled by a [search.Frame]. They rank
+// a point z by its value for the query q: ‖q − z‖², or −2q·z for inner products. A slot is a row's place
+// among the codes, and a tile is the slots that a kernel scans at once. A cell is padded to whole tiles.
 package ivf
 
 import (
@@ -15,7 +19,7 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// A File indexes the rows of one segment.
+// A File is the inverted file of one segment.
 type File struct {
 	frame *search.Frame
 	router
@@ -30,17 +34,17 @@ type File struct {
 	nextCopy []int32
 
 	// The mean and the variance of the squared residuals around each centre.
-	spreads, variances []float32
+	meanSquares, variances []float32
 	// For each centre, padded as the router's values are:
-	meanShifts []float32 // by how much the mean value of the cell's rows exceeds that of its centre
-	weights    []float32 // one over the cell's width
+	meanShifts    []float32 // by how much the mean value of the cell's rows exceeds that of its centre
+	inverseWidths []float32 // a width is the scale on which the values of a cell's rows vary
 }
 
 // A cell is some tiles of the codes.
 type cell struct {
 	from, to int32
 	size     int32   // rows
-	mostBase float32 // of its coarse codes, in magnitude
+	maxBase  float32 // of its coarse codes, in magnitude
 }
 
 // Size returns the number of cells and the bits for each dimension.

@@ -10,7 +10,7 @@ import (
 
 // The forecast tells how many of the unscanned cells still hold a hit.
 //
-// The mean value of a cell's rows follows from its centre and its spread. How far below that
+// The mean value of a cell's rows follows from its centre and its mean squared residual. How far below that
 // its best row lies depends on the query: on the directions in which the cells around it
 // stretch, and on the part of it that no row shares. So the query measures this lead in the
 // cells that it scans, in units of each cell's width:
@@ -33,8 +33,8 @@ const (
 	tailRate = 20
 
 	fullCell   = 32  // the rows from which a cell's lead counts in full
-	leastLeads = 2.5 // on which a search may stop
-	firstRound = 3   // cells after the home
+	leastLeads = 2.5 // the full cells of evidence that a search needs before it may stop
+	firstRound = 3   // cells after the home cells
 )
 
 // Ceiling is the highest threshold for a share of lost hits. Calibration comes close to it
@@ -50,33 +50,33 @@ func (f *File) widthPower() float64 {
 	return 1
 }
 
-// setWidths sets the meanShifts and the weights.
+// setWidths sets the meanShifts and the inverseWidths.
 func (f *File) setWidths() {
-	padded := search.CeilDiv(len(f.spreads), simd.TailGroup) * simd.TailGroup
-	f.meanShifts, f.weights = make([]float32, padded), make([]float32, padded)
+	padded := search.CeilDiv(len(f.meanSquares), simd.TailGroup) * simd.TailGroup
+	f.meanShifts, f.inverseWidths = make([]float32, padded), make([]float32, padded)
 	var sum, rows float64
-	for i, spread := range f.spreads {
-		sum, rows = sum+float64(spread)*float64(f.cells[i].size), rows+float64(f.cells[i].size)
+	for i, meanSquare := range f.meanSquares {
+		sum, rows = sum+float64(meanSquare)*float64(f.cells[i].size), rows+float64(f.cells[i].size)
 	}
-	for i := range f.weights {
-		f.meanShifts[i], f.weights[i] = float32(math.Inf(1)), 1
-		if i >= len(f.spreads) || f.cells[i].size == 0 {
+	for i := range f.inverseWidths {
+		f.meanShifts[i], f.inverseWidths[i] = float32(math.Inf(1)), 1
+		if i >= len(f.meanSquares) || f.cells[i].size == 0 {
 			continue
 		}
 		// A row's value varies with the direction of its residual, and with its length.
-		// Half a row of the mean spread keeps a cell of one row from having no width.
+		// Half a row of the usual residual keeps a cell of one row from having no width.
 		size, usual := float64(f.cells[i].size), sum/rows+search.Tiny
-		squared := (size*float64(f.spreads[i])+usual/2)/(size+0.5) + 4*float64(f.variances[i])/usual
-		f.meanShifts[i], f.weights[i] = f.spreads[i], float32(math.Pow(squared, -f.widthPower()/2))
+		squared := (size*float64(f.meanSquares[i])+usual/2)/(size+0.5) + 4*float64(f.variances[i])/usual
+		f.meanShifts[i], f.inverseWidths[i] = f.meanSquares[i], float32(math.Pow(squared, -f.widthPower()/2))
 		if f.byProducts() {
 			f.meanShifts[i] = 0
 		}
 	}
 }
 
-// walk scans cells until the risk is low enough. It works in rounds, each of which may double
+// scanCells scans cells until the risk is low enough. It works in rounds, each of which may double
 // the cells, and makes a new forecast for each. It reports false if it gives up.
-func (s *Searcher) walk(ctx context.Context) (bool, error) {
+func (s *Searcher) scanCells(ctx context.Context) (bool, error) {
 	for last := false; ; {
 		if err := s.scanQueued(ctx); err != nil || s.overBudget() {
 			return false, err
@@ -91,7 +91,7 @@ func (s *Searcher) walk(ctx context.Context) (bool, error) {
 // planRound queues the cells of a round, and reports whether they bring the risk down to the threshold.
 func (s *Searcher) planRound() (last bool) {
 	limit := s.limit()
-	typical, evidence := s.weigh(limit)
+	typical, evidence := s.typicalLead(limit)
 	s.tail = simd.Tail{Rate: tailRate, Unit: typical}
 	unseen, holding := float64(s.forecast(limit)), float64(s.cellsWithin(limit))
 	// Subtracting chances from their float32 sum leaves only so many digits.
@@ -104,7 +104,7 @@ func (s *Searcher) planRound() (last bool) {
 		if unseen < s.leastRisk*holding {
 			s.leastRisk = unseen / holding
 		}
-		if limit < maxValue && s.leastRisk <= s.Threshold && len(s.visits)+len(s.queue) >= s.LeastCells || s.probe.isComplete() {
+		if limit < maxValue && s.leastRisk <= s.Threshold && len(s.visits)+len(s.queue) >= s.LeastCells || s.trace.isComplete() {
 			return true
 		}
 		p, cell, needed := s.mostPromising()
@@ -124,23 +124,23 @@ const maxValue = math.MaxFloat32
 func (s *Searcher) forecast(limit float32) (sum float32) {
 	for i := range s.parts {
 		p := &s.parts[i]
-		local := p.local(limit) - p.offset
+		toLocal := p.toLocal(limit) - p.offset
 		if limit == maxValue { // any limit gives a fair order
-			local = p.local(s.leastValue) - p.offset
+			toLocal = p.toLocal(s.leastValue) - p.offset
 		}
 		tail := simd.Tail{Rate: s.tail.Rate, Unit: s.tail.Unit / p.neededUnit}
-		sum += tail.Sum(p.needed, p.leastNeeded, p.rough, p.meanShifts, p.weights, local)
+		sum += tail.Sum(p.needed, p.leastNeeded, p.rough, p.meanShifts, p.inverseWidths, toLocal)
 		p.bestGroup = simd.ArgMin(p.leastNeeded)
 		s.query.Cost += simd.ForecastCost * float64(len(p.needed))
 	}
 	return sum
 }
 
-// weigh returns the typical lead of the scanned cells whose mean is beyond limit, and the number of
-// cells that it rests on. The other cells are unlike those to come: a filter may have refused all their rows.
+// typicalLead returns the root mean square lead of the scanned cells whose mean is beyond limit, and their
+// weighted number. The other cells are unlike those to come: a filter may have refused all their rows.
 //
-// Files may hold rows of different kinds. One whose own leads are longer is judged by those.
-func (s *Searcher) weigh(limit float32) (typical, cells float32) {
+// Segments may hold rows of different kinds, so it also scales up the leads to expect of a part whose own are longer.
+func (s *Searcher) typicalLead(limit float32) (typical, cells float32) {
 	for i := range s.parts {
 		s.parts[i].squares, s.parts[i].evidence = 0, 0
 	}
@@ -167,10 +167,10 @@ func (s *Searcher) weigh(limit float32) (typical, cells float32) {
 // noteLead takes the least estimate of a scanned cell.
 func (v *visit) noteLead(least float32) {
 	p := v.part
-	if lead := (v.mean - least) * p.weights[v.cell] * p.leadUnit; lead > -maxValue && lead < maxValue {
+	if lead := (v.mean - least) * p.inverseWidths[v.cell] * p.leadUnit; lead > -maxValue && lead < maxValue {
 		v.lead, v.weight = lead, float32(min(p.cells[v.cell].size, fullCell))/fullCell
 	}
-	v.mean = p.common(v.mean)
+	v.mean = p.toCommon(v.mean)
 }
 
 // cellsWithin returns the number of scanned cells that hold a hit, or 1.

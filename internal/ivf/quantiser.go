@@ -33,7 +33,8 @@ type quantiser struct {
 
 const fineBits = 4
 
-// outOfRangeValue is that of a row which is out of the range of the codes. No search's reach is so low, so all measure it.
+// outOfRangeValue is the estimate for a row that is too long to code. It is below the reach of
+// every search, so the row is always measured.
 const outOfRangeValue = -maxValue / 4
 
 // roundingSteps are the best for a normal variable, by the number of bits (Max, 1960).
@@ -78,10 +79,10 @@ var ones = slices.Repeat([]float32{1}, MaxDim)
 // A coder codes the rows of one cell at a time.
 type coder struct {
 	*File
-	centre, turned    []float32 // the cell's, before and after rotation
-	residual, decoded []float32
-	levels            []uint8
-	row               []float32
+	centre, rotatedCentre []float32 // the cell's
+	residual, decoded     []float32
+	levels                []uint8
+	row                   []float32
 }
 
 func (f *File) newCoder() *coder {
@@ -93,8 +94,8 @@ func (c *coder) open(cell int) {
 	if clear(c.centre); cell != c.overflow() {
 		c.point(c.centre, cell)
 	}
-	copy(c.turned, c.centre)
-	c.rotation.Apply(c.turned, c.decoded)
+	copy(c.rotatedCentre, c.centre)
+	c.rotation.Apply(c.rotatedCentre, c.decoded)
 }
 
 // set codes a row in a slot, and returns ‖x̄⊥‖² for both codes, or zeros if it has no residual.
@@ -140,7 +141,7 @@ func (c *coder) round(bits int, squared float64) (simd.Terms, float64) {
 	along := simd.Dot64(decoded, c.residual)
 	scale, base := simd.RoundScale(float32(squared/along)), 0.0
 	if !c.byProducts() {
-		base = squared + 2*float64(scale)*simd.Dot64(decoded, c.turned)
+		base = squared + 2*float64(scale)*simd.Dot64(decoded, c.rotatedCentre)
 	}
 	return simd.NewTerms(float32(base), scale), simd.Dot64(decoded, decoded) - along*along/squared
 }

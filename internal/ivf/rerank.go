@@ -10,17 +10,18 @@ import (
 	"github.com/marginal/marginal/internal/topk"
 )
 
-// fineDeviations is by how many more deviations a fine estimate may be off than a coarse one. They cost little.
+// fineDeviations is by how many more standard deviations a fine estimate may be off than a coarse one.
+// Its deviation is small, so few more rows are measured.
 const fineDeviations = 0.7
 
 // reranking is the last step of a search.
 type reranking struct {
-	slots, sums []int32 // of the rows that are being refined
-	listedLows  []float32
-	runs        []run
-	refined     []refined
-	highs       topk.Collector // the most that the values of the best refined rows are likely to be
-	pending     search.Pending
+	slots, sums  []int32 // of the rows that are being refined
+	listedBounds []float32
+	runs         []run
+	refined      []refined
+	upperBounds  topk.Collector // upper confidence bounds on the values of the best refined rows
+	pending      search.Pending
 }
 
 // A run is the slots up to end, which are of one visit.
@@ -53,14 +54,14 @@ func (s *Searcher) rerank(ctx context.Context) (bool, error) {
 	if s.query.Group != nil {
 		goal.Group = s.groupOf
 	}
-	s.highs.Reset(goal)
+	s.upperBounds.Reset(goal)
 	s.refined = s.refined[:0]
 	if !s.refine(first) || ctx.Err() != nil || !s.refine(maxValue) {
 		return false, ctx.Err()
 	}
 	for i := range s.parts {
 		p := &s.parts[i]
-		reach := p.local(float32(s.highs.Bound))
+		reach := p.toLocal(float32(s.upperBounds.Bound))
 		for _, r := range s.refined {
 			if r.part == p && r.value-r.errBound <= reach {
 				if row := p.admitted(s.query, p.segment, p.rows[r.slot]); row >= 0 {
@@ -75,14 +76,14 @@ func (s *Searcher) rerank(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-// measureScanned measures the rows whose lows are within limit and could be hits. It reports false if it gives up.
+// measureScanned measures the rows whose lower bounds are within limit and could be hits. It reports false if it gives up.
 func (s *Searcher) measureScanned(ctx context.Context, limit float32) bool {
 	for i := range s.parts {
 		p := &s.parts[i]
-		s.listPart(p, lesser(p.local(limit), p.reach(s.query)))
+		s.listPart(p, lesser(p.toLocal(limit), p.reach(s.query)))
 		for i, slot := range s.slots {
 			if row := p.admitted(s.query, p.segment, p.rows[slot]); row >= 0 {
-				s.pending.Add(int(row), s.listedLows[i], 0)
+				s.pending.Add(int(row), s.listedBounds[i], 0)
 			}
 		}
 		if !s.measure(ctx, p) {
@@ -92,12 +93,12 @@ func (s *Searcher) measureScanned(ctx context.Context, limit float32) bool {
 	return true
 }
 
-// refine estimates again, from their fine codes, the rows whose lows are within limit and
-// within the highs. It reports false if they are too many.
+// refine estimates again, from their fine codes, the rows whose lower bounds are within limit and
+// within the upperBounds. It reports false if they are too many.
 func (s *Searcher) refine(limit float32) bool {
 	for i := range s.parts {
 		p := &s.parts[i]
-		s.listPart(p, p.local(lesser(limit, float32(s.highs.Bound))))
+		s.listPart(p, p.toLocal(lesser(limit, float32(s.upperBounds.Bound))))
 		cost := float64(len(s.slots)) * (simd.RefineCost + 2*simd.CodeByteCost*float64(p.fine.RowBytes()))
 		if !s.affords(cost) {
 			return false
@@ -108,9 +109,9 @@ func (s *Searcher) refine(limit float32) bool {
 	return true
 }
 
-// listPart lists the slots of a part whose lows are within limit, and that have not been listed.
+// listPart lists the slots of a part whose lower bounds are within limit, and that have not been listed.
 func (s *Searcher) listPart(p *part, limit float32) {
-	s.slots, s.listedLows, s.runs = s.slots[:0], s.listedLows[:0], s.runs[:0]
+	s.slots, s.listedBounds, s.runs = s.slots[:0], s.listedBounds[:0], s.runs[:0]
 	for at := range s.visits {
 		if v := &s.visits[at]; v.part == p {
 			s.list(v, limit)
@@ -118,16 +119,16 @@ func (s *Searcher) listPart(p *part, limit float32) {
 	}
 }
 
-// list adds the rows of a visit whose lows are within limit to those being refined.
+// list adds the rows of a visit whose lower bounds are within limit to those being refined.
 func (s *Searcher) list(v *visit, limit float32) {
-	if limit = lesser(limit+v.floor, maxValue); !(v.lowest <= limit) {
+	if limit = lesser(limit+v.roundingErr, maxValue); !(v.leastBound <= limit) {
 		return
 	}
 	c, before := &v.part.cells[v.cell], len(s.slots)
-	lows := s.lows[v.first:][:(c.to-c.from)*simd.LookupTile]
-	s.slots = simd.AppendAtMost(s.slots, lows, limit)
+	lowerBounds := s.lowerBounds[v.first:][:(c.to-c.from)*simd.LookupTile]
+	s.slots = simd.AppendAtMost(s.slots, lowerBounds, limit)
 	for i := before; i < len(s.slots); i++ {
-		s.listedLows, lows[s.slots[i]] = append(s.listedLows, lows[s.slots[i]]-v.floor), float32(math.NaN())
+		s.listedBounds, lowerBounds[s.slots[i]] = append(s.listedBounds, lowerBounds[s.slots[i]]-v.roundingErr), float32(math.NaN())
 		s.slots[i] += c.from * simd.LookupTile
 	}
 	s.runs = append(s.runs, run{v, len(s.slots)})
@@ -137,7 +138,7 @@ func (s *Searcher) estimateListed(p *part) {
 	n := len(s.slots)
 	s.sums, s.slots = array.Resize(s.sums, n), array.Resize(s.slots, n+simd.NibblesAhead)[:n]
 	p.fine.Dots(s.sums, s.slots, p.levels)
-	i, reach := 0, p.local(float32(s.highs.Bound))
+	i, reach := 0, p.toLocal(float32(s.upperBounds.Bound))
 	for _, r := range s.runs {
 		v := r.visit
 		perScale, rounding := s.errBound(v, p.fineNoise, p.fineErr, s.Deviations+fineDeviations), p.rounding()
@@ -150,8 +151,8 @@ func (s *Searcher) estimateListed(p *part) {
 			}
 			s.refined = append(s.refined, refined{p, s.slots[i], value, errBound})
 			if value+errBound < reach && value > outOfRangeValue/2 && !s.byRadius && s.admits(p, s.slots[i]) {
-				s.highs.Offer(0, float64(p.common(value+errBound)))
-				reach = p.local(float32(s.highs.Bound))
+				s.upperBounds.Offer(0, float64(p.toCommon(value+errBound)))
+				reach = p.toLocal(float32(s.upperBounds.Bound))
 			}
 		}
 	}

@@ -13,8 +13,6 @@ import (
 
 // A router holds the centres. They lie in the span of a few principal axes, if that loses
 // little. A point's coordinates along those are its head; the rest is left to the residuals.
-//
-// The value of a point z for a query q is ‖q − z‖², or −2q·z for inner products.
 type router struct {
 	basis   marginal.Dense // the axes; none if a head is the whole point
 	centres marginal.Dense // heads, padded for [simd.Quantize]
@@ -127,7 +125,7 @@ func round(code []int8, rounded, x []float32, limit int8) (step float32, loss fl
 type route struct {
 	head    []float32
 	headErr float64   // the length of its rounding error
-	tail    float32   // the squared length of what it leaves out
+	outside float32   // the squared length of the query's part outside the axes
 	rough   []float32 // plus offset, the rough value of each centre; +Inf once its cell is taken
 	offset  float32
 
@@ -147,14 +145,14 @@ func (f *File) compare(t *route, point []float32, norm float64) {
 	t.probe.Set(0, t.code, 2*step)
 	t.rough = array.Resize(t.rough, search.CeilDiv(f.centres.Len(), simd.CodeTile)*simd.CodeTile)
 	f.rough.Values(t.rough, &t.probe)
-	t.headErr, t.tail, t.offset = loss, 0, 0
+	t.headErr, t.outside, t.offset = loss, 0, 0
 	if f.byProducts() {
 		return
 	}
 	if f.basis.Len() > 0 {
-		t.tail = float32(max(norm*norm-simd.Dot64(t.head, t.head), 0))
+		t.outside = float32(max(norm*norm-simd.Dot64(t.head, t.head), 0))
 	}
-	t.offset = simd.Dot(t.rounded, t.rounded) + t.tail
+	t.offset = simd.Dot(t.rounded, t.rounded) + t.outside
 }
 
 // value returns the value of a cell's centre. That of the overflow cell is the origin.
@@ -165,13 +163,13 @@ func (f *File) value(t *route, cell int) float32 {
 	case products:
 		return -2 * simd.Dot(t.head, f.centres.Row(cell))
 	case cell == f.overflow():
-		return simd.Dot(t.head, t.head) + t.tail
+		return simd.Dot(t.head, t.head) + t.outside
 	}
-	return simd.SquaredDistance(t.head, f.centres.Row(cell)) + t.tail
+	return simd.SquaredDistance(t.head, f.centres.Row(cell)) + t.outside
 }
 
-// homes returns the cells that the query could have been put in, and so that hold any copy
-// of it. pointErr is how far the copy's point may be from the query's.
+// homes returns the query's home cells: those that a row equal to it could have been assigned to.
+// They are always scanned. pointErr is how far the copy's point may be from the query's.
 func (f *File) homes(t *route, norm, pointErr float64) []int32 {
 	const assignment = 1.003 // how much farther than the nearest centre k-means may choose one
 	best := simd.ArgMin(t.rough)
@@ -181,7 +179,7 @@ func (f *File) homes(t *route, norm, pointErr float64) []int32 {
 	toCentre := func(cell int) float64 { return math.Sqrt(float64(simd.SquaredDistance(t.head, f.centres.Row(cell)))) }
 	within := assignment*toCentre(best) + 2*pointErr + floatRounding*norm
 	roughly := within + t.headErr + (f.roughErr+math.Sqrt(floatRounding))*(norm+within)
-	t.near = simd.AppendAtMost(t.near[:0], t.rough, float32(roughly*roughly)-(t.offset-t.tail))
+	t.near = simd.AppendAtMost(t.near[:0], t.rough, float32(roughly*roughly)-(t.offset-t.outside))
 	homes := t.near[:0]
 	for _, cell := range t.near {
 		if int(cell) < f.centres.Len() && toCentre(int(cell)) <= within {

@@ -29,13 +29,13 @@ type Searcher struct {
 
 	parts    []part
 	query    *search.Query
-	probe    *trace  // while calibrating
+	trace    *trace  // while calibrating
 	fullCost float64 // of scanning every cell
 
-	queue     []visit // to scan in this round
-	visits    []visit
-	estimates []float32 // for each slot of the last visit
-	lows      []float32 // for each slot of all visits, the least that its value is likely to be; NaN once refined
+	queue       []visit // to scan in this round
+	visits      []visit
+	estimates   []float32 // for each slot of the last visit
+	lowerBounds []float32 // for each slot of all visits, a lower confidence bound on its value; NaN once refined
 
 	// The shortlist is the admitted rows with the least estimates. They stand in for the hits
 	// until the cells are chosen.
@@ -74,21 +74,21 @@ type part struct {
 	ratio, shift, leadUnit float32
 }
 
-func (p *part) common(value float32) float32 { return p.ratio*value + p.shift }
+func (p *part) toCommon(value float32) float32 { return p.ratio*value + p.shift }
 
-func (p *part) local(value float32) float32 { return lesser((value-p.shift)/p.ratio, maxValue) }
+func (p *part) toLocal(value float32) float32 { return lesser((value-p.shift)/p.ratio, maxValue) }
 
 // A visit is a cell that a search has taken.
 type visit struct {
-	part          *part
-	cell          int
-	first         int // place in the lows
-	home          bool
-	mean          float32 // the value that its rows were expected to have; in common units once scanned
-	lead, weight  float32 // as evidence for the forecast
-	centre        float32 // the value of its centre
-	best          float32 // of its shortlisted rows, in common units
-	lowest, floor float32 // of its lows, which may be higher by floor for rounding
+	part                    *part
+	cell                    int
+	first                   int     // place in the lowerBounds
+	home                    bool    // it may hold a copy of the query
+	mean                    float32 // the value that its rows were expected to have; in common units once scanned
+	lead, weight            float32 // as evidence for the forecast
+	centre                  float32 // the value of its centre
+	best                    float32 // of its shortlisted rows, in common units
+	leastBound, roundingErr float32 // the least of its rows' lower bounds, and what rounding may have added to each
 }
 
 // Add makes a file one of those to search.
@@ -103,7 +103,7 @@ func (s *Searcher) Clear() {
 	for i := range s.parts {
 		s.parts[i].File, s.parts[i].segment = nil, nil
 	}
-	s.parts, s.query, s.probe = s.parts[:0], nil, nil
+	s.parts, s.query, s.trace = s.parts[:0], nil, nil
 }
 
 // Search offers q the rows that are likely to be hits. It reports false if it has given
@@ -112,7 +112,7 @@ func (s *Searcher) Search(ctx context.Context, q *search.Query) (bool, error) {
 	if !s.start(q) {
 		return false, nil
 	}
-	if done, err := s.walk(ctx); !done {
+	if done, err := s.scanCells(ctx); !done {
 		return false, err
 	}
 	return s.rerank(ctx)
@@ -128,7 +128,7 @@ func (s *Searcher) affords(cost float64) bool { return 1.5*cost < s.ExactCost }
 
 // start routes the query, and queues its home cells.
 func (s *Searcher) start(q *search.Query) bool {
-	s.query, s.queue, s.visits, s.lows, s.Scanned = q, s.queue[:0], s.visits[:0], s.lows[:0], 0
+	s.query, s.queue, s.visits, s.lowerBounds, s.Scanned = q, s.queue[:0], s.visits[:0], s.lowerBounds[:0], 0
 	s.fullCost, s.leastValue, s.leastRisk = 0, maxValue, math.Inf(1)
 	for i := range s.parts {
 		p := &s.parts[i]
@@ -188,7 +188,7 @@ func (f *File) placeQuery(point, query []float32) search.Point {
 	return search.Point{Norm: 1}
 }
 
-// reach returns the value of a row at the query's bound.
+// reach returns the value of a row at the query's bound. No row of a greater one can be a hit.
 func (p *part) reach(q *search.Query) float32 {
 	scale := float64(p.frame.Scale)
 	if p.byProducts() {
@@ -220,7 +220,7 @@ func (s *Searcher) take(p *part, cell int) {
 	p.rough[cell] = float32(math.Inf(1))
 	simd.Prefetch(p.centres.Row(cell))
 	simd.Prefetch(unsafe.Slice(&p.cells[cell].from, 1))
-	s.probe.reach(cell, s.leastRisk)
+	s.trace.noteTaken(cell, s.leastRisk)
 }
 
 // scanQueued scans the cells of a round, and takes the evidence and the shortlist from them.
@@ -248,12 +248,12 @@ func (s *Searcher) scan(v visit, ahead []uint8) (least float32) {
 	p := v.part
 	c := &p.cells[v.cell]
 	slots, tiles := len(p.slots(c)), p.tiles(c)
-	v.first, v.centre, v.best = len(s.lows), p.value(&p.route, v.cell), float32(math.Inf(1))
-	v.floor = p.rounding() + simd.BaseRounding*c.mostBase
-	s.estimates, s.lows = array.Resize(s.estimates, slots), array.Resize(s.lows, v.first+slots)
-	least, v.lowest = p.tables.Scan(s.estimates, s.lows[v.first:], tiles, ahead, v.centre, s.errBound(&v, p.coarseNoise, p.coarseErr, s.Deviations))
-	if s.probe != nil {
-		least = s.probe.hide(c, s.estimates)
+	v.first, v.centre, v.best = len(s.lowerBounds), p.value(&p.route, v.cell), float32(math.Inf(1))
+	v.roundingErr = p.rounding() + simd.BaseRounding*c.maxBase
+	s.estimates, s.lowerBounds = array.Resize(s.estimates, slots), array.Resize(s.lowerBounds, v.first+slots)
+	least, v.leastBound = p.tables.Scan(s.estimates, s.lowerBounds[v.first:], tiles, ahead, v.centre, s.errBound(&v, p.coarseNoise, p.coarseErr, s.Deviations))
+	if s.trace != nil {
+		least = s.trace.hide(c, s.estimates)
 	}
 	s.visits, s.Scanned = append(s.visits, v), s.Scanned+int(c.size)
 	s.query.Cost += simd.CellCost + simd.CodeByteCost*float64(len(tiles))
@@ -280,14 +280,14 @@ func (p *part) rounding() float32 { return float32(floatRounding * p.Norm * p.No
 // fillShortlist offers the shortlist those rows of the last visit that beat the limit.
 func (s *Searcher) fillShortlist(v *visit, least float32) {
 	p, limit := v.part, s.limit()
-	if least = p.common(least); !(least <= limit) {
+	if least = p.toCommon(least); !(least <= limit) {
 		return
 	}
 	s.leastValue = lesser(s.leastValue, least)
 	first := p.cells[v.cell].from * simd.LookupTile
-	s.passed = simd.AppendAtMost(s.passed[:0], s.estimates, p.local(limit))
+	s.passed = simd.AppendAtMost(s.passed[:0], s.estimates, p.toLocal(limit))
 	for _, at := range s.passed {
-		value := p.common(s.estimates[at])
+		value := p.toCommon(s.estimates[at])
 		if value > limit {
 			continue
 		}

@@ -39,7 +39,7 @@ func (f *File) Encode(rows *live.Rows) *container.Record {
 			}
 		}
 	}))
-	container.Put(r, "spreads", f.spreads...)
+	container.Put(r, "spreads", f.meanSquares...)
 	container.Put(r, "variances", f.variances...)
 	container.Put(r, "across", f.rotation.Across.Data...)
 	container.Put(r, "down", f.rotation.Down.Data...)
@@ -74,18 +74,18 @@ func Decode(r *container.Reader, b *search.Body) *File {
 	}
 	n, height := b.Len(), search.CeilDiv(b.Dim(), rotation.Width)
 	f := &File{
-		frame: search.DecodeFrame(r, b), spreads: container.Slice[float32](r, "spreads"),
+		frame: search.DecodeFrame(r, b), meanSquares: container.Slice[float32](r, "spreads"),
 		rows: container.Slice[int32](r, "rows"), nextCopy: container.Slice[int32](r, "nextCopy"),
 	}
 	basis, bits := marginal.Dense{Data: container.Slice[float32](r, "axes"), Dim: b.Dim()}, container.One[int](r, "bits")
 	r.Require(basis.Validate() == nil && basis.Len() == headWidth(basis.Len()) && basis.Len() < b.Dim(), "axes")
 	r.Require((bits == 1 || bits == 2 || bits == 4) && bits*height*rotation.Width <= MaxDim, "bits")
-	f.variances = container.Sized[float32](r, "variances", len(f.spreads))
-	r.Require(len(f.spreads) > 0 && simd.FirstNonFinite(f.spreads) < 0 && simd.FirstNonFinite(f.variances) < 0, "spreads")
-	f.centres = matrix("centres", len(f.spreads), cmp.Or(basis.Len(), headWidth(b.Dim())))
+	f.variances = container.Sized[float32](r, "variances", len(f.meanSquares))
+	r.Require(len(f.meanSquares) > 0 && simd.FirstNonFinite(f.meanSquares) < 0 && simd.FirstNonFinite(f.variances) < 0, "spreads")
+	f.centres = matrix("centres", len(f.meanSquares), cmp.Or(basis.Len(), headWidth(b.Dim())))
 	across, down := matrix("across", rotation.Width, rotation.Width), matrix("down", height, height)
 	total := 0
-	for _, size := range container.Sized[int32](r, "sizes", len(f.spreads)+1) {
+	for _, size := range container.Sized[int32](r, "sizes", len(f.meanSquares)+1) {
 		if r.Require(size >= 0 && int(size) <= n-total, "sizes") {
 			f.cells, total = append(f.cells, cell{size: size}), total+int(size)
 		}

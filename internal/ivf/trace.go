@@ -10,7 +10,7 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// A trace follows the search for a probe. Its methods do nothing if it is nil.
+// A trace follows the search for a calibration query, a [recall.Probe]. Its methods do nothing if it is nil.
 type trace struct {
 	cells  []int32   // of the hits, or −1 once taken
 	risks  []float64 // of the hits
@@ -41,14 +41,14 @@ func (f *File) Tracer(segment *search.Segment) recall.Tracer {
 				t.hidden = append(t.hidden, slotOf[row])
 			}
 		}
-		t.reach(f.overflow(), math.Inf(1))
+		t.noteTaken(f.overflow(), math.Inf(1))
 		s.Add(f, segment)
-		s.probe, s.Effort = t, Effort{Threshold: recall.LeastRisk, ExactCost: math.Inf(1)}
+		s.trace, s.Effort = t, Effort{Threshold: recall.LeastRisk, ExactCost: math.Inf(1)}
 		if s.start(q) {
-			_, err = s.walk(ctx)
+			_, err = s.scanCells(ctx)
 		} else { // it would be searched exactly
 			for _, cell := range t.cells {
-				t.reach(int(cell), math.Inf(1))
+				t.noteTaken(int(cell), math.Inf(1))
 			}
 		}
 		s.Clear()
@@ -57,8 +57,8 @@ func (f *File) Tracer(segment *search.Segment) recall.Tracer {
 	}
 }
 
-// reach notes that a cell is taken.
-func (t *trace) reach(cell int, risk float64) {
+// noteTaken gives the hits in a cell the risk at which the search took it.
+func (t *trace) noteTaken(cell int, risk float64) {
 	for i := 0; t != nil && i < len(t.cells); i++ {
 		if cell >= 0 && int(t.cells[i]) == cell {
 			t.cells[i], t.risks[i], t.left = -1, risk, t.left-1

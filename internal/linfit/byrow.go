@@ -148,8 +148,8 @@ func (s *byRow) fill(line []float64, f flow, later []flow) {
 	}
 }
 
-// uncurve returns a flow's element of D⁻¹·a, for multipliers a that sum to zero in each row.
-func (s *byRow) uncurve(f flow, a []float64) float64 {
+// applyInverseCurvature returns a flow's element of D⁻¹·a, for multipliers a that sum to zero in each row.
+func (s *byRow) applyInverseCurvature(f flow, a []float64) float64 {
 	own := a[f.row*s.K+f.class] / s.curvature[f.row*s.K+f.class]
 	if s.K == 1 {
 		return own
@@ -170,7 +170,7 @@ func (s *byRow) solve(ctx context.Context, dv, dz, q, f []float64, _ float64) er
 			return err
 		}
 		for t, flow := range s.flows {
-			y[t] = s.uncurve(flow, rest) - flow.of(dz, k)
+			y[t] = s.applyInverseCurvature(flow, rest) - flow.of(dz, k)
 		}
 		for t, at := range s.kept {
 			y[n+t] = s.penalty[at]*dv[at] - r[at]
@@ -194,7 +194,7 @@ func (s *byRow) solve(ctx context.Context, dv, dz, q, f []float64, _ float64) er
 	}
 	clear(dz)
 	for _, flow := range s.flows {
-		dz[flow.row*k+flow.class] = s.uncurve(flow, rest)
+		dz[flow.row*k+flow.class] = s.applyInverseCurvature(flow, rest)
 	}
 	return nil
 }

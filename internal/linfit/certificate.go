@@ -162,7 +162,7 @@ const roundoff = 0x1p-49
 // then holds for rows that differ from the given ones by roundoff, far under their last bit.
 // The pass is spared if it could change little.
 func (c *certificate) discountRounding(ctx context.Context, u, a []float64) error {
-	if roundoff*math.Sqrt(c.x.longest*floats.Dot(a, a)) <= 1e-7*floats.Norm(u, math.Inf(1)) {
+	if roundoff*math.Sqrt(c.x.maxColumnSquare*floats.Dot(a, a)) <= 1e-7*floats.Norm(u, math.Inf(1)) {
 		return nil
 	}
 	k, sizes := c.K, make([]float64, len(u))
@@ -178,7 +178,7 @@ func (c *certificate) discountRounding(ctx context.Context, u, a []float64) erro
 		}
 	}
 	for j, size := range sizes {
-		u[j] = shrink(u[j], roundoff*size)
+		u[j] = softThreshold(u[j], roundoff*size)
 	}
 	return nil
 }

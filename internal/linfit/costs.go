@@ -89,11 +89,11 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 	default:
 		rowGram /= steps
 	}
-	flows := len(p.counted()) * max(p.K-1, 1)
+	flows := len(p.weightedRows()) * max(p.K-1, 1)
 	side := float64(flows + maxKept(flows) + p.K)
 
-	const distrust = 5
-	best, least := systemPlan{cost: typicalGradients * pass, build: features(0, 10*typicalGradients)}, distrust*typicalGradients*pass+1e8
+	const iterativePenalty = 5
+	best, least := systemPlan{cost: typicalGradients * pass, build: features(0, 10*typicalGradients)}, iterativePenalty*typicalGradients*pass+1e8
 	consider := func(weight float64, plan systemPlan) {
 		if weight*plan.cost < least && affords(ctx, plan.bytes) {
 			best, least = plan, weight*plan.cost
@@ -104,7 +104,7 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 		return &byRow{newton: s, products: make([]linalg.Symmetric, products)}
 	}})
 	if p.K > 1 && least > 1e8 {
-		consider(distrust, systemPlan{k*(featureGram+factor(d)) + typicalGradients/5*(pass+k*d*d), 8 * k * d * d, features(p.K, 2*typicalGradients)})
+		consider(iterativePenalty, systemPlan{k*(featureGram+factor(d)) + typicalGradients/5*(pass+k*d*d), 8 * k * d * d, features(p.K, 2*typicalGradients)})
 	}
 	best.cost = steps * (best.cost + 5*pass + pieceCost*n*float64(p.pieces()))
 	return best

@@ -5,35 +5,35 @@ import (
 	"slices"
 )
 
-// deriveMaxMargin has multipliers p − [class], for a distribution p over the classes.
-func (l *smoothLoss) deriveMaxMargin(z []float32, lo int) (sum tally) {
-	k, steepness, reach := l.K, float32(1/l.band), float32(l.reach)
+// differentiateMaxMargin has multipliers p − [class], for a distribution p over the classes.
+func (l *smoothLoss) differentiateMaxMargin(z []float32, lo int) (sum lossSums) {
+	k, steepness, extraMargin := l.K, float32(1/l.smoothing), float32(l.extraMargin)
 	for r := range len(z) / k {
 		i := lo + r
-		row, anchor, a, curvature := z[r*k:][:k], l.anchor[i*k:][:k], l.multiplier[i*k:][:k], l.curvature[i*k:][:k]
+		row, centre, a, curvature := z[r*k:][:k], l.centre[i*k:][:k], l.multiplier[i*k:][:k], l.curvature[i*k:][:k]
 		c, class := l.cost[i], l.Class[i]
-		needed := row[class] - 1 - reach
+		needed := row[class] - 1 - extraMargin
 		for j := range row {
 			row[j] -= needed
-			a[j] = anchor[j] + row[j]*steepness
+			a[j] = centre[j] + row[j]*steepness
 		}
-		row[class], a[class] = 0, anchor[class]
+		row[class], a[class] = 0, centre[class]
 		support := projectMultipliers(a, int(class))
-		bend := c * steepness * (1 - 1/float32(support))
-		var smooth, drift float32
-		worst := reach
+		secondDerivative := c * steepness * (1 - 1/float32(support))
+		var smooth, proximalTerm float32
+		worst := extraMargin
 		for j, violation := range row {
-			moved := a[j] - anchor[j]
-			smooth, drift = smooth+a[j]*violation, drift+moved*moved
+			moved := a[j] - centre[j]
+			smooth, proximalTerm = smooth+a[j]*violation, proximalTerm+moved*moved
 			if violation > worst {
 				worst = violation
 			}
-			row[j], curvature[j] = c*a[j], bend*indicator(a[j] > 0)
+			row[j], curvature[j] = c*a[j], secondDerivative*indicator(a[j] > 0)
 		}
-		curvature[class] = bend * indicator(a[class] > -1)
-		drift *= float32(l.band / 2)
-		smooth -= drift
-		sum.add(tally{smooth: float64(c * smooth), slack: float64(c * (worst - reach - smooth)), drift: float64(c * drift)})
+		curvature[class] = secondDerivative * indicator(a[class] > -1)
+		proximalTerm *= float32(l.smoothing / 2)
+		smooth -= proximalTerm
+		sum.add(lossSums{smooth: float64(c * smooth), smoothingGap: float64(c * (worst - extraMargin - smooth)), proximalTerm: float64(c * proximalTerm)})
 	}
 	return sum
 }

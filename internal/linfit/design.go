@@ -17,13 +17,13 @@ import (
 // Many problems may use it at once.
 type Design struct {
 	matrix
-	n, dim, size int
-	features     []int32   // the input's feature for each of ours, or nil if they are the same
-	shift        []float32 // taken off the input, or nil
-	mean         []float32
-	variance     []float64
-	spread       float64 // the sum of the variances
-	longest      float64 // the greatest squared length of a column
+	n, dim, size    int
+	features        []int32   // the input's feature for each of ours, or nil if they are the same
+	shift           []float32 // taken off the input, or nil
+	mean            []float32
+	variance        []float64
+	totalVariance   float64 // the sum of the variances
+	maxColumnSquare float64 // the greatest squared length of a column
 
 	mu      sync.Mutex // guards what only some solvers need, and is made when first asked for
 	columns matrix
@@ -88,12 +88,12 @@ func (x *Design) measure(ctx context.Context) error {
 	for _, part := range sums[1:] {
 		floats.Add(sums[0], part)
 	}
-	x.mean, x.variance, x.longest = make([]float32, x.dim), make([]float64, x.dim), 0
+	x.mean, x.variance, x.maxColumnSquare = make([]float32, x.dim), make([]float64, x.dim), 0
 	for j := range x.dim {
 		mean, square := sums[0][j]/float64(x.n), sums[0][x.dim+j]
-		x.mean[j], x.variance[j], x.longest = float32(mean), max(0, square/float64(x.n)-mean*mean), max(x.longest, square)
+		x.mean[j], x.variance[j], x.maxColumnSquare = float32(mean), max(0, square/float64(x.n)-mean*mean), max(x.maxColumnSquare, square)
 	}
-	x.spread = floats.Sum(x.variance)
+	x.totalVariance = floats.Sum(x.variance)
 	return nil
 }
 

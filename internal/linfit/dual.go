@@ -15,12 +15,12 @@ func suitsDual(x *Design, p *Problem) bool {
 	if x.n <= 30*x.dim { // Rows that are few for their features interfere less.
 		limit *= min(4*float64(p.K*p.K), 50)
 	}
-	return x.wide() || p.Regression && x.n <= x.dim || !p.smooth() && p.meanCost()*x.spread <= limit
+	return x.wide() || p.Regression && x.n <= x.dim || !p.smooth() && p.meanCost()*x.totalVariance <= limit
 }
 
 // A dual maximises the bound of a [certificate] under L2 one row at a time, in a random order
 // (Hsieh and others, 2008). It keeps Xᵀa up to date, so a visit costs two passes over one row.
-// Rows whose multipliers are at a limit rest until the next survey of all rows.
+// It shrinks: rows whose multipliers are at a limit are left out, until all rows are next scored.
 //
 // The condition Σ a = 0 is met by the method of multipliers, and the intercept is its multiplier.
 // The rows are taken less their mean, which leaves the problem as it is and speeds the ascent.
@@ -29,26 +29,26 @@ type dual struct {
 	*rowLengths
 	x *Design
 
-	a      []float64
-	w      []float32 // Xᵀa, of the rows as they are
-	sum    []float64 // Σ a
-	moment []float64 // Σ a·(x − mean)·mean
-	b      []float64 // the scores of the mean row
-	rho    float64   // the weight of (Σ a)²/2 in the augmented objective
-	reach  float64   // as in a smoothLoss
+	a           []float64
+	w           []float32 // Xᵀa, of the rows as they are
+	sum         []float64 // Σ a
+	moment      []float64 // Σ a·(x − mean)·mean
+	b           []float64 // the scores of the mean row
+	rho         float64   // the weight of (Σ a)²/2 in the augmented objective
+	extraMargin float64   // as in a smoothLoss
 
-	active []int32
-	rested float64 // what the resting rows add to the objective
-	random *rand.PCG
+	active      []int32
+	shrunkValue float64 // what the shrunk rows add to the objective
+	random      *rand.PCG
 }
 
 // A rowSolver is the part of a dual that depends on the loss.
 type rowSolver interface {
-	// sweep improves the active rows, and drops those that may rest. It estimates the duality
+	// sweep improves the active rows, and shrinks away those that seem settled. It estimates the duality
 	// gap and the objective from the rows as it found them.
 	sweep(ctx context.Context) (gap, value float64)
-	// survey picks the active rows anew, given the scores of all, and estimates the gap.
-	survey(scores []float64) (gap float64)
+	// unshrink picks the active rows anew, given the scores of all, and estimates the gap.
+	unshrink(scores []float64) (gap float64)
 }
 
 func ascendDual(ctx context.Context, b *budget, start []float64) error {
@@ -60,7 +60,7 @@ func ascendDual(ctx context.Context, b *budget, start []float64) error {
 	d := &dual{
 		Problem: b.Problem, rowLengths: lengths, x: x, a: make([]float64, x.n*k), w: make([]float32, x.dim*k),
 		sum: make([]float64, k), moment: make([]float64, k), b: append([]float64(nil), b.Prior...),
-		rho: x.spread / 20, active: b.counted(), random: rand.NewPCG(b.Seed, 1),
+		rho: x.totalVariance / 20, active: b.weightedRows(), random: rand.NewPCG(b.Seed, 1),
 	}
 	var rows rowSolver = &maxMarginRows{dual: d, z: make([]float32, k), next: make([]float32, k)}
 	if k == 1 {
@@ -69,39 +69,39 @@ func ascendDual(ctx context.Context, b *budget, start []float64) error {
 		}
 	}
 	v, a := make([]float64, len(start)), make([]float64, len(d.a))
-	for sweeps, deadline, surveyed := 1, 32, false; ; sweeps++ {
+	for sweeps, deadline, unshrunk := 1, 32, false; ; sweeps++ {
 		shuffle(d.active, d.random)
 		b.passes, b.best.Iterations = b.passes-2*float64(len(d.active)+16)/float64(x.n), b.best.Iterations+1
 		gap, value := rows.sweep(ctx)
 		for c, sum := range d.sum {
 			d.b[c] += d.rho * sum
 		}
-		// The first survey comes early, to find the rows that were dropped too soon. Under a large
+		// Unshrinking first comes early, to find the rows that were dropped too soon. Under a large
 		// cost the estimates are mostly rounding, so checks also come at growing intervals.
 		overdue := sweeps == deadline || b.spent()
 		if sweeps == deadline {
 			deadline += deadline / 4
 		}
-		if value += d.rested; ctx.Err() == nil && !overdue && gap > 0 && !b.due(gap, value) && (surveyed || gap > value/20) {
+		if value += d.shrunkValue; ctx.Err() == nil && !overdue && gap > 0 && !b.due(gap, value) && (unshrunk || gap > value/20) {
 			continue
 		}
-		surveyed, b.passes = true, b.passes-1
+		unshrunk, b.passes = true, b.passes-1
 		if value, err = b.offer(ctx, d.point(v)); err != nil {
 			return err
 		}
-		d.active, d.rested = d.active[:0], 0
-		if rest := rows.survey(b.scores); rest <= b.allowance(value) || overdue || b.spent() {
+		d.active, d.shrunkValue = d.active[:0], 0
+		if left := rows.unshrink(b.scores); left <= b.allowance(value) || overdue || b.spent() {
 			copy(a, d.a)
 			if _, err := b.bound(ctx, a); err != nil {
 				return err
 			}
-			b.failed = gap / 2
+			b.nextCheckGap = gap / 2
 		}
 		if b.solved() || b.spent() {
 			return nil
 		}
 		if !b.smooth() {
-			d.reach = b.reach(value)
+			d.extraMargin = b.extraMargin(value)
 		}
 	}
 }

@@ -14,11 +14,11 @@ type maxMarginRows struct {
 	z, next []float32
 }
 
-// judge replaces the scores s.z of row i by each class's violation of the margin. It returns the row's
+// gapTerms replaces the scores s.z of row i by each class's violation of the margin. It returns the row's
 // parts of the gap and of the objective, and whether its multipliers are likely to stay as they are.
-func (s *maxMarginRows) judge(i int) (gap, value float64, rests bool) {
+func (s *maxMarginRows) gapTerms(i int) (gap, value float64, shrinks bool) {
 	z, a, class, c := s.z, s.a[i*s.K:][:s.K], s.Class[i], s.Cost[i]
-	needed := z[class] - 1 - float32(s.reach)
+	needed := z[class] - 1 - float32(s.extraMargin)
 	z[class] = needed
 	var met float64
 	first, second := float32(math.Inf(-1)), float32(math.Inf(-1))
@@ -43,19 +43,19 @@ func (s *maxMarginRows) sweep(ctx context.Context) (gap, value float64) {
 		for c := range s.z {
 			s.z[c] += float32(s.intercept(i, c))
 		}
-		short, share, rests := s.judge(i)
-		if rests {
-			s.rested += share
+		rowGap, share, shrinks := s.gapTerms(i)
+		if shrinks {
+			s.shrunkValue += share
 			continue
 		}
-		if s.active, gap, value = append(s.active, row), gap+short, value+share; short > 0 {
+		if s.active, gap, value = append(s.active, row), gap+rowGap, value+share; rowGap > 0 {
 			s.improve(i)
 		}
 	}
 	return gap, value
 }
 
-// improve moves the multipliers of the row that was last judged to their best.
+// improve moves the multipliers of the row that gapTerms last saw to their best.
 func (s *maxMarginRows) improve(i int) {
 	a, next, c := s.a[i*s.K:][:s.K], s.next, s.Cost[i]
 	steepness := 1 / max(c*(s.distance[i]+s.rho), 1e-6)
@@ -71,13 +71,13 @@ func (s *maxMarginRows) improve(i int) {
 	s.x.adds(i, next, s.w)
 }
 
-func (s *maxMarginRows) survey(scores []float64) (gap float64) {
-	for _, i := range s.counted() {
+func (s *maxMarginRows) unshrink(scores []float64) (gap float64) {
+	for _, i := range s.weightedRows() {
 		simd.Narrow(s.z, scores[int(i)*s.K:][:s.K])
-		if short, share, rests := s.judge(int(i)); rests {
-			s.rested += share
+		if rowGap, share, shrinks := s.gapTerms(int(i)); shrinks {
+			s.shrunkValue += share
 		} else {
-			s.active, gap = append(s.active, i), gap+short
+			s.active, gap = append(s.active, i), gap+rowGap
 		}
 	}
 	return gap

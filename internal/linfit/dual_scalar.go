@@ -10,10 +10,10 @@ import (
 // multiplier, less ε·|a|, so the best one has a closed form.
 type scalarRows struct {
 	*dual
-	leeway float64 // how far from moving a row at its limit must be to rest
+	shrinkThreshold float64 // how far from moving a row at its limit must be to be shrunk away
 }
 
-// newScalarRows leaves out the rows that are well beyond the margin of the start. A survey finds any that matter.
+// newScalarRows leaves out the rows that are well beyond the margin of the start. Unshrinking finds any that matter.
 func newScalarRows(ctx context.Context, d *dual, start []float64) (*scalarRows, error) {
 	s, w := &scalarRows{d, math.Inf(1)}, start[:d.x.dim]
 	if d.Regression || !slices.ContainsFunc(w, func(v float64) bool { return v != 0 }) {
@@ -32,9 +32,9 @@ func newScalarRows(ctx context.Context, d *dual, start []float64) (*scalarRows, 
 // best returns the multiplier for a row that scores z, with the others held.
 func (s *scalarRows) best(i int, z float64) float64 {
 	c, q := s.Cost[i], s.distance[i]+s.rho+math.SmallestNonzeroFloat32
-	next := q*s.a[i] + s.Target[i]*(1+s.reach) - z
+	next := q*s.a[i] + s.Target[i]*(1+s.extraMargin) - z
 	if s.Epsilon > 0 {
-		next = shrink(next, s.Epsilon)
+		next = softThreshold(next, s.Epsilon)
 	}
 	if s.Loss == Squared {
 		q += 0.5 / c
@@ -48,13 +48,13 @@ func (s *scalarRows) idle(i int, z float64) bool {
 	return s.a[i] == 0 && !s.Regression && s.Target[i]*z > 1.01
 }
 
-// judge returns the parts of the gap and of the objective that are due to a row that scores z, and
+// gapTerms returns the parts of the gap and of the objective that are due to a row that scores z, and
 // whether its multiplier is as large as it may be and unlikely to fall.
-func (s *scalarRows) judge(i int, z float64) (gap, value float64, rests bool) {
+func (s *scalarRows) gapTerms(i int, z float64) (gap, value float64, shrinks bool) {
 	a, c, excess := s.a[i], s.Cost[i], s.excess(s.Target[i], z)
-	loss := c * s.price(excess)
-	rests = s.Loss == Absolute && math.Abs(a) == c && a*excess > s.leeway*c
-	return loss + a*z - s.conjugate(i, s.a[i:i+1]), loss + a*(z-s.b[0])/2, rests
+	loss := c * s.lossOf(excess)
+	shrinks = s.Loss == Absolute && math.Abs(a) == c && a*excess > s.shrinkThreshold*c
+	return loss + a*z - s.conjugate(i, s.a[i:i+1]), loss + a*(z-s.b[0])/2, shrinks
 }
 
 func (s *scalarRows) sweep(ctx context.Context) (gap, value float64) {
@@ -70,12 +70,12 @@ func (s *scalarRows) sweep(ctx context.Context) (gap, value float64) {
 		if s.idle(i, z) {
 			continue
 		}
-		short, share, rests := s.judge(i, z)
-		if rests {
-			s.rested += share
+		rowGap, share, shrinks := s.gapTerms(i, z)
+		if shrinks {
+			s.shrunkValue += share
 			continue
 		}
-		s.active, gap, value = append(s.active, row), gap+short, value+share
+		s.active, gap, value = append(s.active, row), gap+rowGap, value+share
 		if next := s.best(i, z); next != s.a[i] {
 			change := next - s.a[i]
 			s.x.add(i, float32(change), s.w)
@@ -83,19 +83,19 @@ func (s *scalarRows) sweep(ctx context.Context) (gap, value float64) {
 			s.a[i], moved, movers = next, moved+math.Abs(change)*s.distance[i], movers+1
 		}
 	}
-	s.leeway = 3*moved/max(movers, 1) + 0.01*s.Unit
+	s.shrinkThreshold = 3*moved/max(movers, 1) + 0.01*s.Unit
 	return gap, value
 }
 
-func (s *scalarRows) survey(scores []float64) (gap float64) {
+func (s *scalarRows) unshrink(scores []float64) (gap float64) {
 	for i, z := range scores {
 		if s.Cost[i] == 0 || s.idle(i, z) {
 			continue
 		}
-		if short, share, rests := s.judge(i, z); rests {
-			s.rested += share
+		if rowGap, share, shrinks := s.gapTerms(i, z); shrinks {
+			s.shrunkValue += share
 		} else {
-			s.active, gap = append(s.active, int32(i)), gap+short
+			s.active, gap = append(s.active, int32(i)), gap+rowGap
 		}
 	}
 	return gap

@@ -23,7 +23,7 @@ func (c *certificate) finish(ctx context.Context, plan systemPlan) error {
 		return err
 	}
 	defer release()
-	v, mu := append(make([]float64, c.x.dim*c.K), c.Prior...), c.baseline/float64(len(c.counted()))
+	v, mu := append(make([]float64, c.x.dim*c.K), c.Prior...), c.baseline/float64(len(c.weightedRows()))
 	t, err := newInterior(ctx, c.x, c.Problem, v, mu)
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func (c *certificate) finish(ctx context.Context, plan systemPlan) error {
 		exact.Epsilon += 1e-13 * c.Unit
 	}
 	lowest, least := slices.Clone(v), math.Inf(1)
-	var gaps, residuals record
+	var gaps, residuals runningMin
 	for steps, idle := 0, 0; ; steps++ {
 		if err := t.linearise(ctx); err != nil {
 			return err
@@ -53,7 +53,7 @@ func (c *certificate) finish(ctx context.Context, plan systemPlan) error {
 			lowest, least = append(lowest[:0], t.v...), value
 		}
 		if steps > 0 && c.proves(min(value, c.best.Objective)) {
-			if err := c.offerStretched(ctx, t.sparse()); err != nil || c.solved() {
+			if err := c.offerWithMargin(ctx, t.sparse()); err != nil || c.solved() {
 				return err
 			}
 		}
@@ -77,19 +77,19 @@ func (c *certificate) finish(ctx context.Context, plan systemPlan) error {
 		}
 	}
 	if !c.proves(least) {
-		return c.offerStretched(ctx, lowest)
+		return c.offerWithMargin(ctx, lowest)
 	}
 	return c.roundCarefully(ctx, t, lowest)
 }
 
-// A record is the least of some values, or 0 before the first.
-type record float64
+// A runningMin is the least of some values, or 0 before the first.
+type runningMin float64
 
 // lowered notes a value, and reports whether it is clearly the least.
-func (r *record) lowered(value float64) bool {
+func (r *runningMin) lowered(value float64) bool {
 	if *r != 0 && !(value < 0.9*float64(*r)) || value == 0 {
 		return false
 	}
-	*r = record(value)
+	*r = runningMin(value)
 	return true
 }

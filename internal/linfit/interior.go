@@ -22,28 +22,28 @@ import (
 // Under L1 a weight is w⁺ − w⁻. These two are multipliers as well, with the slacks 1 ∓ Xᵀa.
 type interior struct {
 	newton
-	system system
-	m      int // pieces in a row
-	split  int // where the pairs of the weights begin, after those of the pieces
+	system          system
+	m               int // pieces in a row
+	firstWeightPair int // the pairs (λ, s) of the weights come after those of the pieces
 
 	v, z, a  []float64 // the point, its scores, and their multipliers
 	residual []float64 // Xᵀa less the penalty's derivative
 	// Each of these has a value for each pair.
 	lambda, slack   []float64
 	dLambda, dSlack []float64
-	goal            []float64 // for λ·s after the step
+	goal            []float64 // the target for λ·s after the step
 	// And these for each piece.
 	level []float64 // the piece less φ′(λ)
-	rate  []float64 // of λ, as the piece rises
+	rate  []float64 // the derivative of λ by the piece
 
 	dv, dz, q, f []float64
 }
 
 // newInterior starts at the point v and at μ.
 func newInterior(ctx context.Context, x *Design, p *Problem, v []float64, mu float64) (*interior, error) {
-	t := &interior{newton: newton{Problem: p, x: x, rows: p.counted()}, m: p.pieces(), v: v}
-	t.split = len(t.rows) * t.m
-	pairs := t.split
+	t := &interior{newton: newton{Problem: p, x: x, rows: p.weightedRows()}, m: p.pieces(), v: v}
+	t.firstWeightPair = len(t.rows) * t.m
+	pairs := t.firstWeightPair
 	if p.L1 {
 		pairs += 2 * x.dim * p.K
 	}
@@ -55,9 +55,9 @@ func newInterior(ctx context.Context, x *Design, p *Problem, v []float64, mu flo
 	allocate(x.n*p.K, &t.z, &t.a, &t.dz, &t.q, &t.curvature)
 	allocate(len(v), &t.residual, &t.dv, &t.f, &t.penalty)
 	allocate(pairs, &t.lambda, &t.slack, &t.dLambda, &t.dSlack, &t.goal)
-	allocate(t.split, &t.level, &t.rate)
-	for j, w := range v[:(pairs-t.split)/2] { // w⁺ − w⁻ = w, and μ/w⁺ + μ/w⁻ = 2
-		pair, lesser := t.lambda[t.split+2*j:], (mu+mu*mu/(math.Hypot(mu, w)+math.Abs(w)))/2
+	allocate(t.firstWeightPair, &t.level, &t.rate)
+	for j, w := range v[:(pairs-t.firstWeightPair)/2] { // w⁺ − w⁻ = w, and μ/w⁺ + μ/w⁻ = 2
+		pair, lesser := t.lambda[t.firstWeightPair+2*j:], (mu+mu*mu/(math.Hypot(mu, w)+math.Abs(w)))/2
 		pair[0], pair[1] = lesser+max(w, 0), lesser-min(w, 0)
 	}
 	if err := x.multiply(ctx, t.z, v); err != nil {
@@ -68,16 +68,16 @@ func newInterior(ctx context.Context, x *Design, p *Problem, v []float64, mu flo
 			t.centralMultipliers(t.lambda[lo:hi], t.level[lo:hi], t.Cost[i], mu)
 		}
 	})
-	for j := t.bounded(); j < pairs; j++ {
+	for j := t.firstPositive(); j < pairs; j++ {
 		t.slack[j] = mu / t.lambda[j]
 	}
 	return t, err
 }
 
-// bounded returns the first pair whose λ must be positive.
-func (t *interior) bounded() int {
+// firstPositive returns the first pair whose λ must be positive.
+func (t *interior) firstPositive() int {
 	if t.quadratic() {
-		return t.split
+		return t.firstWeightPair
 	}
 	return 0
 }
@@ -120,7 +120,7 @@ func (t *interior) linearise(ctx context.Context) error {
 	}
 	for j, w := range t.v[:t.x.dim*t.K] {
 		if t.penalty[j] = 1; t.L1 {
-			l, s := t.lambda[t.split+2*j:], t.slack[t.split+2*j:]
+			l, s := t.lambda[t.firstWeightPair+2*j:], t.slack[t.firstWeightPair+2*j:]
 			w, t.penalty[j] = (s[1]-s[0])/2, 1/(l[0]/s[0]+l[1]/s[1])
 		}
 		t.residual[j] -= w
@@ -128,8 +128,8 @@ func (t *interior) linearise(ctx context.Context) error {
 	return nil
 }
 
-// respond sets the change in a row's λ for the change dz in its scores, which may be nil.
-func (t *interior) respond(i, lo, hi int, dz []float64) {
+// multiplierStep sets the change in a row's λ for the change dz in its scores, which may be nil.
+func (t *interior) multiplierStep(i, lo, hi int, dz []float64) {
 	h := t.dLambda[lo:hi]
 	for j := range h {
 		if h[j] = t.level[lo+j]; t.slack[lo+j] > 0 {
@@ -140,7 +140,7 @@ func (t *interior) respond(i, lo, hi int, dz []float64) {
 		t.addSlopes(h, i, dz)
 	}
 	if t.Loss != Squared {
-		deviate(h, t.rate[lo:hi])
+		weighDeviations(h, t.rate[lo:hi])
 		return
 	}
 	for j := range h {
@@ -148,10 +148,10 @@ func (t *interior) respond(i, lo, hi int, dz []float64) {
 	}
 }
 
-// direct finds the Newton step towards the goal, and returns how much of it keeps every pair positive.
-func (t *interior) direct(ctx context.Context, tolerance float64) (float64, error) {
+// direction finds the Newton step towards the goal, and returns how much of it keeps every pair positive.
+func (t *interior) direction(ctx context.Context, tolerance float64) (float64, error) {
 	err := t.eachRow(ctx, func(i, lo, hi int) {
-		t.respond(i, lo, hi, nil)
+		t.multiplierStep(i, lo, hi, nil)
 		t.scoreMultipliers(t.of(t.q, i), i, t.dLambda[lo:hi])
 	})
 	if err != nil {
@@ -162,13 +162,13 @@ func (t *interior) direct(ctx context.Context, tolerance float64) (float64, erro
 		return (t.goal[at]/t.slack[at] - t.lambda[at]) - (t.goal[at+1]/t.slack[at+1] - t.lambda[at+1])
 	}
 	copy(t.f, t.residual)
-	for j, at := 0, t.split; at < len(t.lambda); j, at = j+1, at+2 {
+	for j, at := 0, t.firstWeightPair; at < len(t.lambda); j, at = j+1, at+2 {
 		t.f[j] += drift(at) * t.penalty[j]
 	}
 	if err := t.system.solve(ctx, t.dv, t.dz, t.q, t.f, tolerance); err != nil {
 		return 0, err
 	}
-	for j, at := 0, t.split; at < len(t.lambda); j, at = j+1, at+2 {
+	for j, at := 0, t.firstWeightPair; at < len(t.lambda); j, at = j+1, at+2 {
 		change := (t.dv[j] - drift(at)) * t.penalty[j]
 		t.dSlack[at], t.dSlack[at+1] = -change, change
 		for _, p := range [2]int{at, at + 1} {
@@ -176,13 +176,13 @@ func (t *interior) direct(ctx context.Context, tolerance float64) (float64, erro
 		}
 	}
 	err = t.eachRow(ctx, func(i, lo, hi int) {
-		t.respond(i, lo, hi, t.of(t.dz, i))
-		for j := max(lo, t.bounded()); j < hi; j++ {
+		t.multiplierStep(i, lo, hi, t.of(t.dz, i))
+		for j := max(lo, t.firstPositive()); j < hi; j++ {
 			t.dSlack[j] = (t.goal[j]-t.slack[j]*t.dLambda[j])/t.lambda[j] - t.slack[j]
 		}
 	})
 	var fall float64
-	for j := t.bounded(); j < len(t.lambda); j++ {
+	for j := t.firstPositive(); j < len(t.lambda); j++ {
 		fall = max(fall, -t.dLambda[j]/t.lambda[j], -t.dSlack[j]/t.slack[j])
 	}
 	return 1 / max(1, fall/0.995), err
@@ -191,14 +191,14 @@ func (t *interior) direct(ctx context.Context, tolerance float64) (float64, erro
 // step takes a step from the point that was last linearised, whose duality gap is given.
 // Errors in the step may add a small part of allowed to the gap.
 func (t *interior) step(ctx context.Context, gap, allowed float64) error {
-	pairs := float64(len(t.lambda) - t.bounded())
+	pairs := float64(len(t.lambda) - t.firstPositive())
 	sum := floats.Dot(t.lambda, t.slack)
 	tolerance := max(sum, allowed) / 1000
 	if t.L1 {
 		tolerance = sum / pairs / 100
 	}
 	clear(t.goal)
-	length, err := t.direct(ctx, tolerance)
+	length, err := t.direction(ctx, tolerance)
 	if err == nil && pairs > 0 {
 		var predicted float64
 		for j, l := range t.lambda {
@@ -210,12 +210,12 @@ func (t *interior) step(ctx context.Context, gap, allowed float64) error {
 		for j := range t.goal {
 			t.goal[j] = mu - min(1, 2*length)*t.dLambda[j]*t.dSlack[j]
 		}
-		length, err = t.direct(ctx, tolerance)
+		length, err = t.direction(ctx, tolerance)
 	}
 	floats.AddScaled(t.v, length, t.dv)
 	floats.AddScaled(t.lambda, length, t.dLambda)
 	floats.AddScaled(t.slack, length, t.dSlack)
-	for j := range t.dLambda { // for sparse
+	for j := range t.dLambda { // sparse reads the step that was taken
 		t.dLambda[j], t.dSlack[j] = length*t.dLambda[j], length*t.dSlack[j]
 	}
 	return err
@@ -226,7 +226,7 @@ func (t *interior) step(ctx context.Context, gap, allowed float64) error {
 func (t *interior) sparse() []float64 {
 	v := slices.Clone(t.v)
 	falling := func(p int) bool { return t.dLambda[p]/t.lambda[p] < t.dSlack[p]/t.slack[p] }
-	for j, at := 0, t.split; at < len(t.lambda); j, at = j+1, at+2 {
+	for j, at := 0, t.firstWeightPair; at < len(t.lambda); j, at = j+1, at+2 {
 		if falling(at) && falling(at+1) {
 			v[j] = 0
 		}

@@ -22,8 +22,8 @@ func (s *logSum) add(cost float32, v float64) {
 
 func (s *logSum) total() float64 { return s.sum + float64(s.cost)*math.Log(s.product) }
 
-// deriveLogistic uses ln(1 + exp(−m)) = max(−m, 0) + ln(1 + exp(−|m|)).
-func (l *smoothLoss) deriveLogistic(z []float32, lo int) (value float64) {
+// differentiateLogistic uses ln(1 + exp(−m)) = max(−m, 0) + ln(1 + exp(−|m|)).
+func (l *smoothLoss) differentiateLogistic(z []float32, lo int) (value float64) {
 	cost, target, curvature := l.cost[lo:][:len(z)], l.target[lo:][:len(z)], l.curvature[lo:][:len(z)]
 	for i, v := range z {
 		curvature[i] = min(math.Float32frombits(math.Float32bits(v)&^(1<<31)), maxExponent)
@@ -43,8 +43,8 @@ func (l *smoothLoss) deriveLogistic(z []float32, lo int) (value float64) {
 // maxExponent keeps derivatives clear of denormal numbers, which are slow.
 const maxExponent = 40
 
-// deriveSoftmax uses −ln softmax(z)[class] = ln(1 + the others' exp(z) / exp(z[class])).
-func (l *smoothLoss) deriveSoftmax(z []float32, lo int) (value float64) {
+// differentiateSoftmax uses −ln softmax(z)[class] = ln(1 + the others' exp(z) / exp(z[class])).
+func (l *smoothLoss) differentiateSoftmax(z []float32, lo int) (value float64) {
 	k := l.K
 	if !(simd.MaxAbs(z) < maxExponent*3/4) { // Only large scores need to be measured from their row's greatest.
 		for r := range len(z) / k {

@@ -6,28 +6,28 @@ import (
 	"github.com/marginal/marginal/internal/lbfgs"
 )
 
-// stiffness is the most that one row may bend the first smooth objective, beside the penalty's 1.
-const stiffness = 100
+// maxRowCurvature is the most that one row may add to the first smooth objective's curvature, beside the penalty's 1.
+const maxRowCurvature = 100
 
-// firstBand returns the band of the first [smoothLoss]. Where the rows may be separable, a large cost
-// makes even the squared hinge a wall that steps bounce off, so it is softened too.
-func firstBand(x *Design, p *Problem) float64 {
+// firstSmoothing returns that of the first [smoothLoss]. Where the rows may be separable, a large cost makes
+// the curvature of even the squared hinge jump so far at the margin that steps stall, so it is smoothed too.
+func firstSmoothing(x *Design, p *Problem) float64 {
 	if p.Loss == Logistic || p.Loss == Squared && (p.Regression || p.L1) {
 		return 0
 	}
-	var band float64
+	var smoothing float64
 	if !p.L1 && (x.n < 2*x.dim || !p.Regression && x.n < 100*x.dim) {
-		band = p.meanCost() * x.spread / stiffness
+		smoothing = p.meanCost() * x.totalVariance / maxRowCurvature
 	}
 	if !p.smooth() {
-		return max(band, p.Unit)
-	} else if band < 2 {
+		return max(smoothing, p.Unit)
+	} else if smoothing < 2 {
 		return 0
 	}
-	return band
+	return smoothing
 }
 
-// recentGain guesses how much more the smooth objective can fall, which tells when to move the anchor.
+// recentGain guesses how much more the smooth objective can fall, which tells when to move the centre.
 func (s *primal) recentGain(p lbfgs.Point) float64 {
 	steps := max(3, len(s.values)/3)
 	if len(s.values) <= steps {
@@ -36,22 +36,22 @@ func (s *primal) recentGain(p lbfgs.Point) float64 {
 	return 10 * (math.Abs(s.values[len(s.values)-1-steps]-p.Value) + math.Abs(p.Decrement))
 }
 
-// moveAnchor takes a step of the method of multipliers.
-func (s *primal) moveAnchor() {
+// recentre takes a step of the method of multipliers.
+func (s *primal) recentre() {
 	l := s.loss
-	copy(l.anchor, l.multiplier)
-	if l.band > l.Unit {
-		l.band /= 4
+	copy(l.centre, l.multiplier)
+	if l.smoothing > l.Unit {
+		l.smoothing /= 4
 	} else {
-		l.band = max(l.band/2, 1e-3*l.Unit)
+		l.smoothing = max(l.smoothing/2, 1e-3*l.Unit)
 	}
-	l.reach, s.values = s.budget.reach(s.value), s.values[:0]
-	s.guide.restart()
+	l.extraMargin, s.values = s.budget.extraMargin(s.value), s.values[:0]
+	s.precond.restart()
 }
 
-// reach returns how far beyond the margin to aim. Under a large cost, rows that are just
-// inside it outweigh the tolerance. The least objective grows by (1 + reach)² at most.
-func (c *certificate) reach(value float64) float64 {
+// extraMargin returns how far beyond the margin to aim. Under a large cost, rows that are just
+// inside it outweigh the tolerance. The least objective grows by (1 + extraMargin)² at most.
+func (c *certificate) extraMargin(value float64) float64 {
 	if c.Regression {
 		return 0
 	}

@@ -38,16 +38,16 @@ func (s *newton) applyCurvature(z []float64) {
 	}
 	for i, c := range s.Cost {
 		if row := z[i*s.K:][:s.K]; c > 0 {
-			deviate(row, s.curvature[i*s.K:][:s.K])
+			weighDeviations(row, s.curvature[i*s.K:][:s.K])
 		} else {
 			clear(row)
 		}
 	}
 }
 
-// deviate replaces h by e·(h − mean), where e also weighs the mean. It measures from the
+// weighDeviations replaces h by e·(h − mean), where e also weighs the mean. It measures from the
 // h of the greatest e, which may dwarf the others.
-func deviate(h, e []float64) {
+func weighDeviations(h, e []float64) {
 	origin := h[argMax(e)]
 	var sum, total float64
 	for j, weight := range e {

@@ -16,7 +16,7 @@ type objective struct {
 	packed simd.Packed
 	bias   []float32 // the intercepts, repeated for a block of rows
 	parts  []part
-	last   tally // of the last pass
+	last   lossSums // of the last pass
 }
 
 // variables returns those that stand for a point.
@@ -42,7 +42,7 @@ func (o *objective) point(v []float32) []float64 {
 // A part is a range of rows, with its own sums so that they are added in a fixed order.
 type part struct {
 	lo, hi int
-	tally
+	lossSums
 	gradient  []float32
 	residuals []float64 // the sum of the derivatives in each column
 	z, slopes []float32 // of a block, and the sum of the blocks' derivatives
@@ -81,7 +81,7 @@ func (o *objective) evaluate(ctx context.Context, v, gradient []float32) (float6
 	total := &o.parts[0]
 	for i := range o.parts[1:] {
 		p := &o.parts[i+1]
-		total.add(p.tally)
+		total.add(p.lossSums)
 		simd.Axpy(1, p.gradient, g)
 		for c, sum := range p.residuals {
 			total.residuals[c] += sum
@@ -98,7 +98,7 @@ func (o *objective) evaluate(ctx context.Context, v, gradient []float32) (float6
 			simd.Axpy(-mean, residuals, g[j*k:][:k])
 		}
 	}
-	if o.last = total.tally; o.loss.L1 {
+	if o.last = total.lossSums; o.loss.L1 {
 		return total.smooth, nil
 	}
 	simd.Axpy(1, w, g)
@@ -111,13 +111,13 @@ func (o *objective) sum(ctx context.Context, p *part, w []float32) error {
 	clear(p.gradient)
 	clear(p.residuals)
 	clear(p.slopes)
-	p.tally = tally{}
+	p.lossSums = lossSums{}
 	for lo, step := p.lo, o.x.blockRows(); lo < p.hi && ctx.Err() == nil; lo += step {
 		hi := min(lo+step, p.hi)
 		z := p.z[:(hi-lo)*k]
 		o.x.scores(z, lo, hi, w, k, &o.packed, &p.scratch)
 		simd.Axpy(1, o.bias[:len(z)], z)
-		p.add(o.loss.derive(z, lo))
+		p.add(o.loss.differentiate(z, lo))
 		copy(o.loss.slope[lo*k:], z)
 		simd.Axpy(1, z, p.slopes[:len(z)])
 		o.x.addGradient(p.gradient, z, lo, hi, k, &p.scratch)

@@ -20,7 +20,7 @@ type perceptron struct {
 
 func averagePerceptron(ctx context.Context, x *Design, p *Problem) (Solution, error) {
 	t := newPerceptron(x, p.K)
-	order := p.counted()
+	order := p.weightedRows()
 	found, random, z := Solution{Converged: true}, rand.NewPCG(p.Seed, 1), make([]float32, p.K)
 	var steps float64
 	for found.Objective = 1; found.Objective > 0 && found.Iterations < p.MaxIterations; found.Iterations++ {

@@ -24,7 +24,7 @@ type preconditioner struct {
 	sampleSize int
 	meanCost   float64
 	wait       float64 // the steps to take with diagonal blocks
-	price      float64 // of full blocks, in steps that use them
+	buildCost  float64 // of full blocks, in steps that use them
 	steps      float64 // in the next stage
 	stages     int
 	stale      bool
@@ -67,7 +67,7 @@ func newPreconditioner(ctx context.Context, o *objective) *preconditioner {
 	}
 	if x.dim <= maxHessian && affords(ctx, p.bytes()) {
 		cost := k * (float64(p.sampleSize)*scatter + 5*float64(x.n) + 4*d*d + 0.008*d*d*d)
-		p.wait, p.price = cost/pass/2, cost/(pass+0.1*k*d*d)
+		p.wait, p.buildCost = cost/pass/2, cost/(pass+0.1*k*d*d)
 	}
 	p.restart()
 	return p
@@ -79,7 +79,7 @@ func (p *preconditioner) bytes() float64 {
 }
 
 // restart shortens the stages, for a loss that has changed.
-func (p *preconditioner) restart() { p.steps = max(p.price, 4) }
+func (p *preconditioner) restart() { p.steps = max(p.buildCost, 4) }
 
 // renew has the blocks estimated afresh when next applied, and returns the steps to take with them.
 func (p *preconditioner) renew() int {
@@ -89,7 +89,7 @@ func (p *preconditioner) renew() int {
 	if !p.full() {
 		return int(p.wait)
 	}
-	p.steps = min(steps*1.4, max(100, 4*p.price))
+	p.steps = min(steps*1.4, max(100, 4*p.buildCost))
 	return int(steps)
 }
 
@@ -239,8 +239,8 @@ func (p *preconditioner) draw(c int) (s sample, typical float64) {
 			curved++
 		}
 	}
-	if typical = p.meanCost; !l.smooth() || l.band > 1 {
-		typical /= l.band
+	if typical = p.meanCost; !l.smooth() || l.smoothing > 1 {
+		typical /= l.smoothing
 	} else if l.Loss == Logistic {
 		typical /= 100
 	}

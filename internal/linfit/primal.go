@@ -12,15 +12,15 @@ import (
 )
 
 // A primal minimises a [smoothLoss] by L-BFGS, or under L1 by OWL-QN, in float32. It runs in
-// stages, between which it renews the preconditioner, moves the anchor, or checks the gap.
+// stages, between which it renews the preconditioner, moves the loss's centre, or checks the gap.
 type primal struct {
 	*objective
-	budget *budget
-	guide  *preconditioner
+	budget  *budget
+	precond *preconditioner
 
 	steps, stageEnd int
 	evaluations     int       // in this stage
-	values          []float64 // at each step since the anchor moved
+	values          []float64 // at each step since the centre moved
 	value, gap      float64   // estimates for the true objective
 	outcome         outcome
 }
@@ -31,14 +31,14 @@ type outcome int
 const (
 	stalled outcome = iota // rounding hides any further descent
 	stageOver
-	anchorDue
+	recentreDue
 	checkDue
 )
 
 func descendPrimal(ctx context.Context, b *budget, start []float64) error {
-	x, l := b.x, newSmoothLoss(b.Problem, firstBand(b.x, b.Problem))
+	x, l := b.x, newSmoothLoss(b.Problem, firstSmoothing(b.x, b.Problem))
 	s := &primal{objective: newObjective(x, l), budget: b}
-	s.guide = newPreconditioner(ctx, s.objective)
+	s.precond = newPreconditioner(ctx, s.objective)
 	v := s.variables(start)
 	m := lbfgs.Minimizer{Memory: 20, MaxIterations: math.MaxInt, Done: s.done}
 	if len(v) > 50_000 {
@@ -50,14 +50,14 @@ func descendPrimal(ctx context.Context, b *budget, start []float64) error {
 	} else if l.K > 1 {
 		centreClasses(v, l.K)
 	}
-	m.Precondition = func(ctx context.Context, dst, g []float32) error { return s.guide.apply(ctx, dst, g, v) }
+	m.Precondition = func(ctx context.Context, dst, g []float32) error { return s.precond.apply(ctx, dst, g, v) }
 	reserved := false
 	for stalls := 0; stalls < 2 && !b.spent(); {
-		s.stageEnd, s.outcome, s.evaluations = s.steps+s.guide.renew(), stalled, 0
-		if s.guide.full() {
-			b.passes -= s.guide.price
+		s.stageEnd, s.outcome, s.evaluations = s.steps+s.precond.renew(), stalled, 0
+		if s.precond.full() {
+			b.passes -= s.precond.buildCost
 			if !reserved {
-				release, err := work.Reserve(ctx, s.guide.bytes())
+				release, err := work.Reserve(ctx, s.precond.bytes())
 				if err != nil {
 					return err
 				}
@@ -71,8 +71,8 @@ func descendPrimal(ctx context.Context, b *budget, start []float64) error {
 			return err
 		}
 		switch {
-		case s.outcome == anchorDue || s.outcome == stalled && s.last.drift > b.allowance(s.value)/100:
-			s.moveAnchor()
+		case s.outcome == recentreDue || s.outcome == stalled && s.last.proximalTerm > b.allowance(s.value)/100:
+			s.recentre()
 		case s.outcome == stalled:
 			stalls++
 		case s.outcome == checkDue:
@@ -84,22 +84,22 @@ func descendPrimal(ctx context.Context, b *budget, start []float64) error {
 	return s.check(ctx, b, v, s.gap)
 }
 
-// done judges a point, and reports whether the stage is over.
+// done estimates the gap at a point, and reports whether the stage is over.
 func (s *primal) done(p lbfgs.Point) bool {
 	b := s.budget
 	b.passes, s.evaluations = b.passes-float64(p.Evaluations-s.evaluations), p.Evaluations
 	if p.Iterations > 0 {
 		s.steps, b.best.Iterations = s.steps+1, b.best.Iterations+1
 	}
-	inner, slack := s.estimateGap(p.X, p.Gradient, p.Value), s.last.slack+2*s.loss.reach*p.Value
-	s.value, s.gap, s.values = p.Value+s.last.slack, inner+slack-s.last.drift, append(s.values, p.Value)
+	inner, smoothingGap := s.estimateGap(p.X, p.Gradient, p.Value), s.last.smoothingGap+2*s.loss.extraMargin*p.Value
+	s.value, s.gap, s.values = p.Value+s.last.smoothingGap, inner+smoothingGap-s.last.proximalTerm, append(s.values, p.Value)
 	// Under a small cost even no weights at all are within the tolerance, but they rank nothing.
 	early := s.steps < 2 && p.GradientNorm > 0
 	switch {
 	case !early && b.due(s.gap, s.value):
 		s.outcome = checkDue
-	case slack > b.allowance(s.value)/2 && len(s.values) > 1 && min(inner, s.recentGain(p)) <= min(slack, max(s.last.drift, 1e-7*p.Value)):
-		s.outcome = anchorDue
+	case smoothingGap > b.allowance(s.value)/2 && len(s.values) > 1 && min(inner, s.recentGain(p)) <= min(smoothingGap, max(s.last.proximalTerm, 1e-7*p.Value)):
+		s.outcome = recentreDue
 	case s.steps >= s.stageEnd || b.spent():
 		s.outcome = stageOver
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/marginal/marginal/internal/simd"
 )
 
-// A Loss is the price of a row's scores. Squared and Absolute measure the distance of a
+// A Loss is a function of a row's scores. Squared and Absolute measure the distance of a
 // score from its target, and in classification only on the side of zero.
 type Loss int
 
@@ -40,7 +40,7 @@ type Problem struct {
 	Epsilon    float64   // the error that costs nothing
 	Unit       float64   // the size of a typical score
 	Prior      []float64 // good intercepts for no weights
-	Settled    bool      // the prior is the answer
+	Settled    bool      // the prior is the answer, as when all rows have one label
 }
 
 // A Solution is the outcome of a problem, or where to start it.
@@ -83,8 +83,8 @@ func (p *Problem) meanCost() (mean float64) {
 	return mean / float64(len(p.Cost))
 }
 
-// counted lists the rows that have a cost.
-func (p *Problem) counted() []int32 {
+// weightedRows lists the rows that have a cost.
+func (p *Problem) weightedRows() []int32 {
 	rows := make([]int32, 0, len(p.Cost))
 	for i, c := range p.Cost {
 		if c > 0 {
@@ -106,7 +106,7 @@ func (p *Problem) limits(target float64) (lo, hi float64) {
 	return most * (target - 1) / 2, most * (target + 1) / 2
 }
 
-// excess returns the signed part of target − z that has a price.
+// excess returns the signed part of target − z that incurs a loss.
 func (p *Problem) excess(target, z float64) float64 {
 	switch {
 	case !p.Regression:
@@ -114,21 +114,21 @@ func (p *Problem) excess(target, z float64) float64 {
 	case p.Epsilon == 0:
 		return target - z
 	}
-	return shrink(target-z, p.Epsilon)
+	return softThreshold(target-z, p.Epsilon)
 }
 
-// shrink moves v towards zero by at most the given amount.
-func shrink(v, by float64) float64 { return v - min(max(v, -by), by) }
+// softThreshold moves v towards zero by at most the given amount.
+func softThreshold(v, by float64) float64 { return v - min(max(v, -by), by) }
 
-// price returns the squared or absolute loss of an excess.
-func (p *Problem) price(excess float64) float64 {
+// lossOf returns the squared or absolute loss of an excess.
+func (p *Problem) lossOf(excess float64) float64 {
 	if p.Loss == Squared {
 		return excess * excess
 	}
 	return math.Abs(excess)
 }
 
-// penalty returns the price of some weights.
+// penalty returns the L1 or L2 penalty of some weights.
 func (p *Problem) penalty(w []float64) (sum float64) {
 	for _, v := range w {
 		if p.L1 {
@@ -158,7 +158,7 @@ func (p *Problem) loss(z []float64, lo int) (sum float64) {
 		}
 	default:
 		for r, c := range cost {
-			sum += c * p.price(p.excess(p.Target[lo+r], z[r]))
+			sum += c * p.lossOf(p.excess(p.Target[lo+r], z[r]))
 		}
 	}
 	return sum
@@ -234,7 +234,7 @@ func (p *Problem) baseline() (sum float64) {
 	}
 	if p.Regression {
 		for i, c := range p.Cost {
-			sum += c * p.price(p.excess(p.Target[i], p.Prior[0]))
+			sum += c * p.lossOf(p.excess(p.Target[i], p.Prior[0]))
 		}
 		return sum
 	}

@@ -33,7 +33,7 @@ func descendProximal(ctx context.Context, b *budget, start []float64) error {
 	s.sampler = newPreconditioner(ctx, s.objective)
 	_, scatter := x.costs(1)
 	s.sampler.sampleSize = min(x.n, max(16*d, int(x.passCost(1)/scatter)))
-	price, exact := float64(s.sampler.sampleSize)*scatter, b.quadratic() && s.sampler.sampleSize == x.n
+	buildCost, exact := float64(s.sampler.sampleSize)*scatter, b.quadratic() && s.sampler.sampleSize == x.n
 
 	v := s.variables(start)
 	g, trial, step, change := make([]float32, d+1), make([]float32, d+1), make([]float32, d+1), make([]float32, d+1)
@@ -54,20 +54,20 @@ func descendProximal(ctx context.Context, b *budget, start []float64) error {
 			if err := s.estimateHessian(ctx, gain); err != nil {
 				return err
 			}
-			b.passes -= price / x.passCost(1)
+			b.passes -= buildCost / x.passCost(1)
 		}
-		promise, spent := s.direct(ctx, step, v, g, max(price, 1e5))
+		predicted, spent := s.direction(ctx, step, v, g, max(buildCost, 1e5))
 		b.passes, b.best.Iterations = b.passes-spent/x.passCost(1), b.best.Iterations+1
 		copy(change, g)
 		before, length := value, float32(1)
-		for ; err == nil && promise < 0 && length > 1e-4; length /= 3 {
+		for ; err == nil && predicted < 0 && length > 1e-4; length /= 3 {
 			copy(trial, v)
 			simd.Axpy(length, step, trial)
-			if value, err = evaluate(trial); value <= before+0.01*float64(length)*promise+1e-8*before {
+			if value, err = evaluate(trial); value <= before+0.01*float64(length)*predicted+1e-8*before {
 				break
 			}
 		}
-		if !(promise < 0 && length > 1e-4) {
+		if !(predicted < 0 && length > 1e-4) {
 			break
 		}
 		if !exact {
@@ -86,7 +86,7 @@ func descendProximal(ctx context.Context, b *budget, start []float64) error {
 // subgradient sets dst to the subgradient of least norm at the weights w, where the loss has the gradient g.
 func subgradient(dst, w, g []float32) []float32 {
 	for j, weight := range w {
-		if dst[j] = float32(shrink(float64(g[j]), 1)); weight != 0 {
+		if dst[j] = float32(softThreshold(float64(g[j]), 1)); weight != 0 {
 			dst[j] = g[j] + float32(math.Copysign(1, float64(weight)))
 		}
 	}
@@ -119,7 +119,7 @@ func (s *proximal) estimateHessian(ctx context.Context, gain float64) error {
 	// A rare feature that the sample missed may hold as much as one sampled row does.
 	var missed float64
 	if len(sample.rows) < x.n {
-		missed = sample.total / float64(s.sampler.sampleSize) * x.spread * float64(x.n) / float64(x.size)
+		missed = sample.total / float64(s.sampler.sampleSize) * x.totalVariance * float64(x.n) / float64(x.size)
 	}
 	for j, variance := range x.variance {
 		row := s.row(j)
@@ -153,9 +153,9 @@ func (s *proximal) update(step, change []float32) {
 	}
 }
 
-// direct sets step to the way from v to the model's minimum, or as near as so many nanoseconds reach.
-// It returns the change that the slope promises, and the nanoseconds spent.
-func (s *proximal) direct(ctx context.Context, step, v, g []float32, limit float64) (promise, spent float64) {
+// direction sets step to the way from v to the model's minimum, or as near as so many nanoseconds reach.
+// It returns the change that the slope predicts, and the nanoseconds spent.
+func (s *proximal) direction(ctx context.Context, step, v, g []float32, limit float64) (predicted, spent float64) {
 	d := s.x.dim
 	// The change in the slope is kept apart from it, which would round small changes away.
 	slope, change := slices.Clone(g), make([]float32, d+1)
@@ -169,7 +169,7 @@ func (s *proximal) direct(ctx context.Context, step, v, g []float32, limit float
 			if !(h > 0) {
 				step[j] = -v[j]
 			} else if w := float64(v[j]); j < d {
-				step[j] = float32(shrink(w*h+pull, 1)/h - w)
+				step[j] = float32(softThreshold(w*h+pull, 1)/h - w)
 			} else {
 				step[j] = float32(pull / h)
 			}
@@ -184,7 +184,7 @@ func (s *proximal) direct(ctx context.Context, step, v, g []float32, limit float
 	}
 	step[d] -= simd.Dot(s.offset, step[:d])
 	for j, w := range v[:d] {
-		promise += math.Abs(float64(w)+float64(step[j])) - math.Abs(float64(w))
+		predicted += math.Abs(float64(w)+float64(step[j])) - math.Abs(float64(w))
 	}
-	return promise + simd.Dot64(g, step), spent
+	return predicted + simd.Dot64(g, step), spent
 }

@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// offerStretched offers a point and, if that is not enough, a slightly longer one. Under a
+// offerWithMargin offers a point and, if that is not enough, the point scaled up a little. Under a
 // large cost, rows that rounding leaves just inside the margin outweigh the tolerance.
-func (c *certificate) offerStretched(ctx context.Context, v []float64) error {
+func (c *certificate) offerWithMargin(ctx context.Context, v []float64) error {
 	value, err := c.offer(ctx, v)
 	if err != nil || c.solved() || c.Regression || c.Loss == Logistic {
 		return err
@@ -35,7 +35,7 @@ func (c *certificate) roundCarefully(ctx context.Context, t *interior, v []float
 	var unavoidable float64
 	if c.Regression {
 		for i, cost := range c.Cost {
-			unavoidable += cost * c.price(1e-6*max(c.Unit, math.Abs(c.Target[i])))
+			unavoidable += cost * c.lossOf(1e-6*max(c.Unit, math.Abs(c.Target[i])))
 		}
 	}
 	penalty := slices.Clone(t.penalty)
@@ -57,7 +57,7 @@ func (c *certificate) roundInTurn(ctx context.Context, t *interior, v []float64,
 	const rigid = 1e150
 	effects := make([]float64, c.x.dim)
 	for round := 0; ; round++ {
-		if err := c.offerStretched(ctx, v); err != nil || c.solved() || c.K > 1 {
+		if err := c.offerWithMargin(ctx, v); err != nil || c.solved() || c.K > 1 {
 			return err
 		}
 		for j := range effects {

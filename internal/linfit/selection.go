@@ -18,7 +18,7 @@ const firstSelection = 100
 // Such features join the set, the worst first.
 func (c *certificate) solveBySelection(ctx context.Context, v []float64) error {
 	x, k := c.x, c.K
-	o := newObjective(x, newSmoothLoss(c.Problem, firstBand(x, c.Problem)))
+	o := newObjective(x, newSmoothLoss(c.Problem, firstSmoothing(x, c.Problem)))
 	gradient := make([]float32, len(v))
 	if _, err := o.evaluate(ctx, o.variables(v), gradient); err != nil {
 		return err

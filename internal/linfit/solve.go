@@ -60,16 +60,16 @@ func (c *certificate) solve(ctx context.Context, v []float64) error {
 // A budget limits the work of a fast method, and paces its checks.
 type budget struct {
 	*certificate
-	passes float64 // over the rows, that are left
-	last   int     // the iteration at which to stop
-	failed float64 // the estimate of the gap at which the next check is due, after one has failed
+	passes       float64 // over the rows, that are left
+	last         int     // the iteration at which to stop
+	nextCheckGap float64 // the estimate at which the next check is due, after one has failed; 0 before
 }
 
 func (b *budget) spent() bool { return !(b.passes > 0) || b.best.Iterations >= b.last }
 
 // due reports whether a method's own estimates of the gap and the objective make a check worth its cost.
 func (b *budget) due(gap, value float64) bool {
-	return gap <= b.allowance(value) && (b.failed == 0 || gap < b.failed)
+	return gap <= b.allowance(value) && (b.nextCheckGap == 0 || gap < b.nextCheckGap)
 }
 
 // check offers a point and its multipliers, whose gap was estimated.
@@ -79,6 +79,6 @@ func (b *budget) check(ctx context.Context, v, a []float64, estimate float64) er
 	}
 	_, err := b.bound(ctx, a)
 	shortfall := b.allowance(b.best.Objective) / (b.best.Objective - b.best.Bound)
-	b.passes, b.failed = b.passes-4, math.Abs(estimate)*min(max(shortfall, 0.05), 0.7)
+	b.passes, b.nextCheckGap = b.passes-4, math.Abs(estimate)*min(max(shortfall, 0.05), 0.7)
 	return err
 }

@@ -22,9 +22,10 @@ func StartEvidence(c *topk.Collector, q *search.Query, subgroup func(int64) int6
 	c.Reset(goal)
 }
 
-// Subgroup returns the part of its group that a row is in. There may be fewer groups than [Depth],
-// so a search for k hits splits each into ⌈Depth/k⌉ parts for each hit that it may have, and takes as
-// evidence the best rows of k times ⌈Depth/k⌉ parts. Those are at least Depth rows, k of which can be hits together.
+// Subgroup returns the subgroup that a row's ID hashes to. A grouped search for k hits needs [Depth] rows of
+// evidence, but there may be fewer groups than that. So each hit that a group may have gets s = ⌈Depth/k⌉
+// subgroups, and the evidence is the best row of each of the best k·s subgroups. Those are at
+// least Depth rows, and some k of them keep to the quotas.
 func Subgroup(q *search.Query, id int64) int64 {
 	group, hash := q.Group(id), uint64(id)*0x9e3779b97f4a7c15>>32
 	most, parts := min(max(q.PerGroup, 1), q.K)*subgroups(q), min(q.Quota(group), q.K)*subgroups(q)

@@ -50,11 +50,11 @@ func (p *Probe) Start(q *search.Query) {
 // NewProbes returns up to count probes of each kind, and finds their hits in a snapshot
 // of one exact segment whose IDs are its row numbers.
 func NewProbes(ctx context.Context, exact search.Snapshot, given marginal.Dense, count int, seed uint64) (probes []Probe, err error) {
-	m := newMaker(exact.Segments[0].Body, seed)
+	g := newGenerator(exact.Segments[0].Body, seed)
 	for kind := range kinds {
 		vectors := given
 		if kind != Given {
-			vectors = m.vectors(kind, count)
+			vectors = g.vectors(kind, count)
 		}
 		goal := topk.Goal{K: Depth, Radius: math.Inf(1)}
 		switch kind {
@@ -68,7 +68,7 @@ func NewProbes(ctx context.Context, exact search.Snapshot, given marginal.Dense,
 			return nil, err
 		}
 		for i, hits := range nearest {
-			hidden, rows := m.hidden(kind, hits), make([]int32, len(hits))
+			hidden, rows := g.hidden(kind, hits), make([]int32, len(hits))
 			for at, hit := range hits {
 				rows[at] = int32(hit.ID)
 			}
@@ -80,15 +80,15 @@ func NewProbes(ctx context.Context, exact search.Snapshot, given marginal.Dense,
 	return probes, nil
 }
 
-// A maker draws probes in the frame of the rows, in which they have mean 0 and a mean square of 1.
-type maker struct {
+// A generator draws probes in the frame of the rows, in which they have mean 0 and a mean square of 1.
+type generator struct {
 	rows   marginal.Dense
 	frame  *search.Frame
 	random *rand.Rand
 }
 
-func newMaker(b *search.Body, seed uint64) *maker {
-	// A heap of copies counts as one row. Each exact search near it would measure all of it.
+func newGenerator(b *search.Body, seed uint64) *generator {
+	// Equal rows count once, since an exact search for one of them measures them all.
 	const sample = 4096
 	rows, drawn, seen := marginal.Dense{Dim: b.Dim()}, search.SampleRows(b.Matrix, sample), map[uint32]bool{}
 	for i := range drawn.Len() {
@@ -97,42 +97,42 @@ func newMaker(b *search.Body, seed uint64) *maker {
 		}
 	}
 	frame, _ := search.NewFrame(search.MatrixOf(rows), b.Metric, 1024)
-	return &maker{rows, frame, rand.New(rand.NewPCG(seed, 1))}
+	return &generator{rows, frame, rand.New(rand.NewPCG(seed, 1))}
 }
 
-func (m *maker) anyRow() []float32 { return m.rows.Row(m.random.IntN(m.rows.Len())) }
+func (g *generator) anyRow() []float32 { return g.rows.Row(g.random.IntN(g.rows.Len())) }
 
-func (m *maker) vectors(kind Kind, count int) marginal.Dense {
-	x, space := marginal.Dense{Dim: m.rows.Dim}, search.Space{Metric: m.frame.Metric, Dim: m.rows.Dim}
+func (g *generator) vectors(kind Kind, count int) marginal.Dense {
+	x, space := marginal.Dense{Dim: g.rows.Dim}, search.Space{Metric: g.frame.Metric, Dim: g.rows.Dim}
 	v, point := marginal.Dense{Data: make([]float32, x.Dim), Dim: x.Dim}, make([]float32, x.Dim)
 	addRows := func(rows int, weight float32) {
 		for range rows {
-			m.frame.Place(point, m.anyRow())
-			simd.Axpy(weight/m.frame.Scale, point, v.Data)
+			g.frame.Place(point, g.anyRow())
+			simd.Axpy(weight/g.frame.Scale, point, v.Data)
 		}
 	}
 	for range count {
-		switch copy(v.Data, m.frame.Centre); kind {
+		switch copy(v.Data, g.frame.Centre); kind {
 		case Mixture, Average:
 			rows := 2
 			if kind == Average {
-				rows = 4 << m.random.IntN(4)
+				rows = 4 << g.random.IntN(4)
 			}
 			addRows(rows, 1/float32(rows))
 		case Outlier:
-			far := float32(4 * math.Pow(8, m.random.Float64()))
+			far := float32(4 * math.Pow(8, g.random.Float64()))
 			addRows(1, far*0.8)
 			addRows(1, far*0.6)
 		case Opposite:
 			if addRows(1, -1); space.Metric == search.InnerProduct {
-				simd.Axpy(-2, m.frame.Centre, v.Data)
+				simd.Axpy(-2, g.frame.Centre, v.Data)
 			}
 		case Noise:
 			for j := range v.Data {
-				v.Data[j] += float32(m.random.NormFloat64()/math.Sqrt(float64(x.Dim))) / m.frame.Scale
+				v.Data[j] += float32(g.random.NormFloat64()/math.Sqrt(float64(x.Dim))) / g.frame.Scale
 			}
 		default:
-			copy(v.Data, m.anyRow())
+			copy(v.Data, g.anyRow())
 		}
 		if v.Validate() == nil && space.CheckQueries(&search.Vectors{Dense: v}) == nil {
 			x.Data = append(x.Data, v.Data...)
@@ -142,7 +142,7 @@ func (m *maker) vectors(kind Kind, count int) marginal.Dense {
 }
 
 // hidden returns how many of a probe's nearest rows to hide. It never parts equals.
-func (m *maker) hidden(kind Kind, nearest []topk.Hit) (count int) {
+func (g *generator) hidden(kind Kind, nearest []topk.Hit) (count int) {
 	switch kind {
 	case Row:
 		count = 1
@@ -155,7 +155,7 @@ func (m *maker) hidden(kind Kind, nearest []topk.Hit) (count int) {
 			}
 		}
 	case Filtered:
-		count = int(8 * math.Pow(mostHidden/8, m.random.Float64()))
+		count = int(8 * math.Pow(mostHidden/8, g.random.Float64()))
 	default:
 		return 0
 	}

@@ -7,7 +7,8 @@
 //
 // The threshold for a recall is calibrated on probes, whose true hits are known. They are
 // of several kinds, from rows of the index to pure noise, and the threshold is the highest
-// at which every kind reaches the recall.
+// at which every kind reaches the recall. Kinds other than plain rows and the caller's own
+// queries may fall short of it by [extraMiss].
 package recall
 
 import (
@@ -24,9 +25,9 @@ import (
 // misses are the shares of lost hits for which a rule has thresholds.
 var misses = [...]float64{0.008, 0.012, 0.02, 0.03, 0.04, 0.06, 0.1, 0.2, 0.4, 0.8}
 
-// leeway is how many more of their hits the hard kinds of probe may lose. At a high recall
+// extraMiss is how many more of their hits the hard kinds of probe may lose. At a high recall
 // a few unlucky probes would otherwise set the pace of every search.
-const leeway = 0.006
+const extraMiss = 0.006
 
 // LeastRisk is the risk below which a trace need not go.
 const LeastRisk = 1e-20
@@ -38,7 +39,7 @@ const GiveUp = 0.4
 // A Rule holds the thresholds for queries within the band of the rows, and for the others.
 type Rule struct {
 	band            Band
-	inside, outside ladder
+	inside, outside thresholds
 }
 
 // Threshold returns the risk at which a query should stop, so as to lose that share of its hits.
@@ -50,10 +51,10 @@ func (r *Rule) Threshold(query []float32, miss float64) float64 {
 	return r.outside.at(miss / 2)
 }
 
-// A ladder holds the threshold for each of misses.
-type ladder [len(misses)]float64
+// thresholds has one for each of misses.
+type thresholds [len(misses)]float64
 
-func (l *ladder) at(miss float64) float64 {
+func (t *thresholds) at(miss float64) float64 {
 	// Between two of the misses, the threshold grows as a power of the miss.
 	above, _ := slices.BinarySearch(misses[:], miss)
 	below, leastPower := above-1, 0.0
@@ -61,19 +62,19 @@ func (l *ladder) at(miss float64) float64 {
 	case 0: // too few probes fail to tell, so the trend goes on
 		below, above, leastPower = 0, len(misses)/2, 2
 	case len(misses):
-		return l[below]
+		return t[below]
 	}
-	if l[below] == 0 {
+	if t[below] == 0 {
 		return 0
 	}
-	power := math.Log(l[above]/l[below]) / math.Log(misses[above]/misses[below])
-	return l[below] * math.Pow(miss/misses[below], max(power, leastPower))
+	power := math.Log(t[above]/t[below]) / math.Log(misses[above]/misses[below])
+	return t[below] * math.Pow(miss/misses[below], max(power, leastPower))
 }
 
 // lower lowers the thresholds until probes of one kind, whose hits have these risks, lose no more
 // than they may. A standard error is added to their loss. It is taken over probes, not hits,
 // because a group of near copies is found or lost whole.
-func (l *ladder) lower(kind Kind, probes [][]float64) {
+func (t *thresholds) lower(kind Kind, probes [][]float64) {
 	type hit struct {
 		risk  float64
 		probe int
@@ -85,18 +86,18 @@ func (l *ladder) lower(kind Kind, probes [][]float64) {
 		}
 	}
 	slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(a.risk, b.risk) })
-	allowance := leeway
+	allowance := extraMiss
 	if kind == Row || kind == Given {
 		allowance = 0
 	}
-	lost, all, squares, rung := make([]float64, len(probes)), float64(len(hits)), 0.0, 0
+	lost, all, squares, next := make([]float64, len(probes)), float64(len(hits)), 0.0, 0
 	for i, h := range hits {
 		squares += 2*lost[h.probe] + 1
 		lost[h.probe]++
 		sum := float64(i + 1)
 		miss := (sum + math.Sqrt(max(squares-sum*sum/float64(len(probes)), 0))) / all
-		for ; rung < len(misses) && miss > misses[rung]+allowance; rung++ {
-			l[rung] = min(l[rung], math.Nextafter(h.risk, 0))
+		for ; next < len(misses) && miss > misses[next]+allowance; next++ {
+			t[next] = min(t[next], math.Nextafter(h.risk, 0))
 		}
 	}
 }

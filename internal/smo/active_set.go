@@ -13,18 +13,18 @@ import (
 // lowRank reports whether the active-set method can take the problem.
 func (s *Solver) lowRank() bool { return s.Rank > 0 && s.Rank <= simd.ActiveSetRank }
 
-// A member is a variable of the active-set method's face. Under an ε it keeps to one side of 0.
-type member struct {
+// A freeVariable is one that the active-set method moves. Under an ε it keeps to one side of 0.
+type freeVariable struct {
 	index              int
 	beta, lower, upper float64
 	slope              float64   // the negative gradient
-	k                  []float64 // against the earlier members and itself
+	k                  []float64 // against the earlier ones of its face, and itself
 }
 
 // A face is the free variables, which span a face of the feasible box.
-type face []member
+type face []freeVariable
 
-// activeSet is [Solver.descend] by a primal active-set method in float64.
+// activeSet is [Solver.runSMO] by a primal active-set method in float64.
 // Each step adds the pair that violates optimality most to the free variables, and takes
 // Newton steps on them all. Unlike those of SMO, the steps do not grow in number with the
 // condition of K, and at most Rank + 1 variables stay free.
@@ -50,7 +50,7 @@ func (s *Solver) activeSet(ctx context.Context, r *Result, tolerance float64, ma
 		var ended face
 		f, ended = f.minimise(ctx, &hessian)
 		ended = append(ended, f...)
-		slices.SortFunc(ended, func(a, b member) int { return a.index - b.index })
+		slices.SortFunc(ended, func(a, b freeVariable) int { return a.index - b.index })
 		s.moved, s.steps = s.moved[:0], s.steps[:0]
 		for _, m := range ended {
 			s.move(m.index, m.beta)
@@ -81,10 +81,10 @@ func (s *Solver) worstPair() (up, down int) {
 
 // admit adds variable i to f, unless it is there.
 func (s *Solver) admit(f face, i int, rising bool) face {
-	if slices.ContainsFunc(f, func(m member) bool { return m.index == i }) {
+	if slices.ContainsFunc(f, func(m freeVariable) bool { return m.index == i }) {
 		return f
 	}
-	m := member{index: i, beta: s.Beta[i], lower: s.Lower[i], upper: s.Upper[i]}
+	m := freeVariable{index: i, beta: s.Beta[i], lower: s.Lower[i], upper: s.Upper[i]}
 	switch {
 	case s.Epsilon == 0:
 	case m.beta > 0 || m.beta == 0 && rising:
@@ -109,7 +109,7 @@ func (f face) without(a int) face {
 	return slices.Delete(f, a, a+1)
 }
 
-// minimise takes Newton steps, and drops each member that cuts one short at its bound.
+// minimise takes Newton steps, and drops each variable that cuts one short at its bound.
 func (f face) minimise(ctx context.Context, hessian *linalg.Symmetric) (free, dropped face) {
 	for len(f) > 1 {
 		direction := f.newton(ctx, hessian)
@@ -140,7 +140,7 @@ func (f face) minimise(ctx context.Context, hessian *linalg.Symmetric) (free, dr
 		dropped = append(dropped, f[blocker])
 		f = f.without(blocker)
 	}
-	// A member that is left on its bound has to be admitted afresh.
+	// A variable that is left on its bound has to be admitted afresh.
 	for a := len(f) - 1; a >= 0; a-- {
 		if f[a].beta == f[a].lower || f[a].beta == f[a].upper {
 			dropped = append(dropped, f[a])
@@ -150,7 +150,7 @@ func (f face) minimise(ctx context.Context, hessian *linalg.Symmetric) (free, dr
 	return f, dropped
 }
 
-// newton returns the step to the minimum without bounds, in which member 0 makes up for
+// newton returns the step to the minimum without bounds, in which variable 0 makes up for
 // the others, or nil if ctx is cancelled. A ridge of the size of rounding
 // turns a direction without curvature into a long step.
 func (f face) newton(ctx context.Context, hessian *linalg.Symmetric) []float64 {

@@ -11,16 +11,16 @@ type block struct {
 
 	beta, lower, upper []float64
 	slope              []float32 // the negative gradient, less a guess at the bias
-	up, down           []float32 // 0, or simd.Barred at a bound
-	half               []float32 // half the diagonal of k
+	up, down           []float32 // 0 if a variable can rise, or fall; simd.Barred if it is at that bound
+	halfDiagonal       []float32 // of k
 }
 
-// load fills the block. Under an ε, each variable stays for the round on one side
+// loadBlock fills the block. Under an ε, each variable stays for the round on one side
 // of 0, where the objective is smooth; one that is at 0 takes the side it leans to.
-func (s *Solver) load(bias float64) {
+func (s *Solver) loadBlock(bias float64) {
 	b, m := &s.block, Stride(len(s.set))
 	b.beta, b.lower, b.upper = zeros(b.beta, m), zeros(b.lower, m), zeros(b.upper, m)
-	b.slope, b.up, b.down, b.half = zeros(b.slope, m), zeros(b.up, m), zeros(b.down, m), zeros(b.half, m)
+	b.slope, b.up, b.down, b.halfDiagonal = zeros(b.slope, m), zeros(b.up, m), zeros(b.down, m), zeros(b.halfDiagonal, m)
 	for a, i := range s.set {
 		beta, lower, upper, g := s.Beta[i], s.Lower[i], s.Upper[i], s.g[i]-bias
 		switch {
@@ -32,7 +32,7 @@ func (s *Solver) load(bias float64) {
 		}
 		b.beta[a], b.lower[a], b.upper[a] = beta, lower, upper
 		s.diagonal[i] = b.k[a*b.stride+a]
-		b.slope[a], b.half[a] = float32(g), s.diagonal[i]/2
+		b.slope[a], b.halfDiagonal[a] = float32(g), s.diagonal[i]/2
 	}
 	for a := range m {
 		b.place(a, b.beta[a])
@@ -58,16 +58,16 @@ func (b *block) row(a int) []float32 { return b.k[a*b.stride:][:len(b.slope)] }
 // minimum along that line, as far as the bounds allow. It returns the pairs updated.
 func (b *block) optimise(tolerance float32, limit int) int {
 	const leastCurvature = 1e-12
-	i := simd.PairStep(b.slope, b.half, b.half, b.up, 0)
+	i := simd.PairStep(b.slope, b.halfDiagonal, b.halfDiagonal, b.up, 0)
 	for done := range limit {
 		ki := b.row(i)
-		j, gap := simd.PairPartner(b.slope, b.down, b.half, ki, i)
+		j, gap := simd.PairPartner(b.slope, b.down, b.halfDiagonal, ki, i)
 		violation := b.slope[i] - b.slope[j]
 		// The later tests fail only if float32 has overflowed.
 		if !(gap > tolerance && violation > 0 && gap < -simd.Barred && b.up[i] == 0 && b.down[j] == 0) {
 			return done
 		}
-		curvature := 2 * (float64(b.half[i]) + float64(b.half[j]) - float64(ki[j]))
+		curvature := 2 * (float64(b.halfDiagonal[i]) + float64(b.halfDiagonal[j]) - float64(ki[j]))
 		if curvature < leastCurvature {
 			curvature = leastCurvature
 		}

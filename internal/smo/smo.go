@@ -3,6 +3,9 @@
 //	minimise    ½ βᵀKβ − tᵀβ + ε‖β‖₁
 //	subject to  lower ≤ β ≤ upper, and Σβ as it was at the start.
 //
+// In the usual notation, β is y·α and t is y for classification, and β is α − α* for regression.
+// The one-class machine has β = α, and a start that sums to its total. The decision function is Kβ + b.
+//
 // It decomposes on two levels, as in Wen et al., "ThunderSVM" (2018). A round picks
 // hundreds of variables that violate the optimality conditions, improves them by
 // sequential minimal optimisation on their own small matrix, and then updates the
@@ -45,6 +48,7 @@ type Problem struct {
 	Epsilon              float64
 	Start                []float64 // a feasible β; nil means 0
 	// HighBias asks for a bias under which Kβ + b ≥ t wherever β is below its upper bound.
+	// The one-class machine needs that, so that only the rows at that bound are outliers.
 	HighBias bool
 
 	Precise Precise // optional
@@ -70,13 +74,13 @@ type Solver struct {
 
 	matrix Matrix
 	g      []float64 // t − Kβ
-	// The objective falls at the rate g+rise as a variable rises, and −g+fall as it
-	// falls. They are ±ε, or −Inf at a bound.
+	// The one-sided derivatives of −ε|β|: ±ε, or −Inf at a bound. The objective
+	// decreases at the rate g+rise as a variable rises, and −g+fall as it falls.
 	rise, fall []float64
 	diagonal   []float32 // of K, for the variables that have been in a working set
 
-	slack, tubeSlack float64 // by which Target and Epsilon are moved; see [Solver.setSlack]
-	unitError        float64 // the typical error in g, as a share of its magnitude
+	marginShift, tubeShift float64 // by which Target and Epsilon are moved; see [Solver.setMarginShift]
+	unitError              float64 // the typical error in g, as a share of its magnitude
 
 	workingSet
 	block
@@ -119,7 +123,7 @@ func (s *Solver) Output(i int) float64 { return s.Target[i] - s.g[i] }
 
 // round improves one working set and brings the gradient up to date.
 func (s *Solver) round(ctx context.Context, top, bottom, tolerance float64, budget int) (int, error) {
-	complete, err := s.prepare(ctx, top, bottom)
+	complete, err := s.prepareRound(ctx, top, bottom)
 	if err != nil {
 		return 0, err
 	}
@@ -128,7 +132,7 @@ func (s *Solver) round(ctx context.Context, top, bottom, tolerance float64, budg
 	if complete && s.Epsilon == 0 {
 		reduction, limit = 1e-4, 1<<14
 	}
-	s.load((top + bottom) / 2)
+	s.loadBlock((top + bottom) / 2)
 	iterations := s.optimise(float32(max(0.9*tolerance, reduction*(top-bottom))), min(limit, budget))
 	s.moved, s.steps = s.moved[:0], s.steps[:0]
 	for a, i := range s.set {
@@ -140,16 +144,16 @@ func (s *Solver) round(ctx context.Context, top, bottom, tolerance float64, budg
 	return iterations, s.matrix.AddRows(ctx, s.g, s.moved, s.steps)
 }
 
-// prepare picks the working set and gets its matrix. It reports whether the set
+// prepareRound picks the working set and gets its matrix. It reports whether the set
 // holds every variable.
-func (s *Solver) prepare(ctx context.Context, top, bottom float64) (complete bool, err error) {
+func (s *Solver) prepareRound(ctx context.Context, top, bottom float64) (complete bool, err error) {
 	n := len(s.Beta)
 	whole, inMemory := s.matrix.(Whole)
 	inMemory = inMemory && n <= simd.MaxPairSpan
 	size := s.workingSetSize()
 	switch complete = inMemory || n <= size; {
 	case !complete:
-		s.choose(size, top, bottom)
+		s.chooseWorkingSet(size, top, bottom)
 	case len(s.set) == n:
 		return true, nil // the last round's matrix still serves
 	default:
@@ -197,8 +201,8 @@ func slope(beta, bound, epsilon float64) float64 {
 	return -epsilon
 }
 
-// extremes returns the least and the greatest bias that the variables allow.
-// At the optimum, top ≤ bottom.
+// extremes returns the maximal violating pair's gradients, m(α) and M(α) in Fan, Chen and Lin (2005).
+// The KKT conditions need a bias with top ≤ b ≤ bottom, so top − bottom is their violation.
 func (s *Solver) extremes() (top, bottom float64) {
 	top, bottom = math.Inf(-1), math.Inf(1)
 	rise, fall := s.rise[:len(s.g)], s.fall[:len(s.g)]

@@ -28,27 +28,27 @@ type Goal struct {
 // It first runs SMO on the float32 matrix. If that cannot prove the goal, allowing for
 // its rounding, it checks and corrects the solution in float64.
 func (s *Solver) Solve(ctx context.Context, goal Goal) (Result, error) {
-	defer s.setSlack(0)
+	defer s.setMarginShift(0)
 	var r Result
 	s.unitError = s.Rounding / 4 // Rounding covers the worst values, and the gap adds up typical ones.
 	aim, budget := goal.Violation, goal.MaxIterations
 	if s.lowRank() { // The active-set method takes about as long as so many pairs, and needs some left.
 		budget = int(min(int64(budget-budget/2), 50*int64(len(s.Beta))*int64(s.Rank+1)))
 	}
-	at, err := s.descend(ctx, &r, aim, budget)
+	at, err := s.runSMO(ctx, &r, aim, budget)
 	// Rounding may put the gap out of reach, so the work on that is limited.
 	budget = int(min(int64(budget), 20*int64(r.Iterations+len(s.Beta))))
 	for err == nil && at.violation <= aim && at.exceedsGap(goal) {
-		if s.addSlack(at, &goal) {
+		if s.shiftMargins(at, &goal) {
 			aim = goal.Violation
 		} else if aim = at.violation / 2; aim <= 0x1p-25*at.magnitude {
 			break
 		}
-		at, err = s.descend(ctx, &r, aim, budget)
+		at, err = s.runSMO(ctx, &r, aim, budget)
 	}
 	// The violation does not fall steadily, so the budget can have ended above the goal.
-	if err == nil && !s.lowRank() && at.violation > goal.Violation && (aim < goal.Violation || s.slack > 0) {
-		at, err = s.descend(ctx, &r, goal.Violation, goal.MaxIterations)
+	if err == nil && !s.lowRank() && at.violation > goal.Violation && (aim < goal.Violation || s.marginShift > 0) {
+		at, err = s.runSMO(ctx, &r, goal.Violation, goal.MaxIterations)
 	}
 	r.Converged = at.violation <= goal.Violation && !at.roundingDominates
 	inDoubt := s.Rounding*at.magnitude > goal.Rounding || !s.provesGap(at, goal)
@@ -62,8 +62,8 @@ func (s *Solver) Solve(ctx context.Context, goal Goal) (Result, error) {
 	return r, err
 }
 
-// descend runs rounds until the violation is at most tolerance, or until it can go no further.
-func (s *Solver) descend(ctx context.Context, r *Result, tolerance float64, maxIterations int) (status, error) {
+// runSMO runs rounds until the violation is at most tolerance, or until it can go no further.
+func (s *Solver) runSMO(ctx context.Context, r *Result, tolerance float64, maxIterations int) (status, error) {
 	for i := range s.Beta {
 		s.setSlopes(i)
 	}
@@ -92,7 +92,7 @@ func (s *Solver) descend(ctx context.Context, r *Result, tolerance float64, maxI
 	return s.status(top, bottom), nil
 }
 
-// refine is iterative refinement: it computes the gradient in float64 and descends
+// refine is iterative refinement: it computes the gradient in float64 and solves on
 // from there, so that only the correction suffers from rounding. The first corrections
 // move variables on and off their bounds, and so need not be small. The status that
 // it returns is in float64.
@@ -115,7 +115,7 @@ func (s *Solver) refine(ctx context.Context, r *Result, goal *Goal) (status, err
 		}
 		tolerance := goal.Violation / 2
 		if at.violation <= goal.Violation { // Only the gap is left, which falls about as the violation does.
-			if s.addSlack(at, goal) {
+			if s.shiftMargins(at, goal) {
 				tolerance = goal.Violation / 2
 			} else if tolerance = at.violation * min(0.25, goal.Gap*math.Abs(at.objective)/at.gap/4); tolerance <= 0 {
 				return at, nil
@@ -124,7 +124,7 @@ func (s *Solver) refine(ctx context.Context, r *Result, goal *Goal) (status, err
 		if s.lowRank() {
 			err = s.activeSet(ctx, r, min(tolerance, at.violation/1000), goal.MaxIterations)
 		} else {
-			_, err = s.descend(ctx, r, max(min(tolerance, at.violation/4), 0x1p-52*at.magnitude), goal.MaxIterations)
+			_, err = s.runSMO(ctx, r, max(min(tolerance, at.violation/4), 0x1p-52*at.magnitude), goal.MaxIterations)
 		}
 		if err != nil {
 			return at, err

@@ -10,7 +10,7 @@ import (
 const largestSet = 2048
 
 // workingSetSize grows to hold the free variables, which settle in few rounds only
-// if they move together. It depends on no cap, so that the solution does not.
+// if they move together. It ignores the caps on memory and workers, so the solution depends on none.
 func (s *Solver) workingSetSize() int {
 	n, size, free := len(s.Beta), 512, 0
 	_, whole := s.matrix.(Whole) // Its rows are cheap, and gathering a large set's matrix would cost most.
@@ -35,23 +35,23 @@ func (s *Solver) workingSetSize() int {
 
 // A workingSet is the variables that a round improves.
 type workingSet struct {
-	set    []int // ascending
-	byAge  []int // the same, newest first
-	member []bool
+	set   []int // ascending
+	byAge []int // the same, newest first
+	inSet []bool
 
-	keys       []float64 // the negated violations of
+	keys       []float64 // minus the violation of each candidate
 	candidates []int
 }
 
-// choose keeps the newest free variables of the last set, up to half of size, which
+// chooseWorkingSet keeps the newest free variables of the last set, up to half of size, which
 // prevents zigzags between sets. It adds the worst violators from either side.
-func (s *Solver) choose(size int, top, bottom float64) {
+func (s *Solver) chooseWorkingSet(size int, top, bottom float64) {
 	if len(s.set) == 0 {
-		s.byAge, s.member = s.byAge[:0], zeros(s.member, len(s.Beta))
+		s.byAge, s.inSet = s.byAge[:0], zeros(s.inSet, len(s.Beta))
 	}
 	kept := s.set[:0]
 	for _, i := range s.byAge {
-		if s.member[i] = len(kept) < size/2 && s.free(i); s.member[i] {
+		if s.inSet[i] = len(kept) < size/2 && s.free(i); s.inSet[i] {
 			kept = append(kept, i)
 		}
 	}
@@ -63,7 +63,7 @@ func (s *Solver) choose(size int, top, bottom float64) {
 	slices.Sort(s.set)
 }
 
-// addViolators adds up to count new members with the greatest sign·g + slopes above floor.
+// addViolators adds up to count new variables with the greatest sign·g + slopes above floor.
 func (s *Solver) addViolators(count int, sign float64, slopes []float64, floor float64) {
 	keys, candidates, slopes := s.keys[:0], s.candidates[:0], slopes[:len(s.g)]
 	keepBest := func() float64 {
@@ -72,7 +72,7 @@ func (s *Solver) addViolators(count int, sign float64, slopes []float64, floor f
 		return -keys[count-1]
 	}
 	for i, g := range s.g {
-		if v := sign*g + slopes[i]; v > floor && !s.member[i] {
+		if v := sign*g + slopes[i]; v > floor && !s.inSet[i] {
 			if keys, candidates = append(keys, -v), append(candidates, i); len(keys) == 3*count {
 				floor = keepBest()
 			}
@@ -82,7 +82,7 @@ func (s *Solver) addViolators(count int, sign float64, slopes []float64, floor f
 		keepBest()
 	}
 	for _, i := range candidates {
-		s.member[i], s.byAge = true, append(s.byAge, i)
+		s.inSet[i], s.byAge = true, append(s.byAge, i)
 	}
 	s.keys, s.candidates = keys, candidates
 }
