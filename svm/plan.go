@@ -89,7 +89,7 @@ type dual struct {
 func (d *dual) start(ctx context.Context, p *plan, t task, at layout, c float64) error {
 	size := len(at.columns)
 	problem := smo.Problem{
-		Target: zeroed(d.Target, size), Lower: zeroed(d.Lower, size), Upper: zeroed(d.Upper, size),
+		Target: array.Zeros(d.Target, size), Lower: array.Zeros(d.Lower, size), Upper: array.Zeros(d.Upper, size),
 		Epsilon: p.epsilon, HighBias: p.nu > 0, Precise: at, Rounding: at.rounding,
 	}
 	if at.f.IsLinear() {
@@ -144,10 +144,4 @@ func (d *dual) solve(ctx context.Context, l learner, t task, at layout) (Machine
 		err = fmt.Errorf("%w: the solution overflows; scale the features and the targets", marginal.ErrNotFinite)
 	}
 	return m, err
-}
-
-func zeroed[T any](s []T, n int) []T {
-	s = array.Resize(s, n)
-	clear(s)
-	return s
 }

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -85,9 +86,9 @@ const preciseRows = 4 * simd.PanelWidth
 func (s *preciseScorer) evaluate(values []float64, w *workspace, x gram.Rows, lo, n int) {
 	const width = simd.PanelWidth
 	count, depth, tiled := len(s.norms), len(s.filled), n >= width/2
-	w.kernels = zeroed(w.kernels, n*count)
+	w.kernels = array.Zeros(w.kernels, n*count)
 	if tiled {
-		w.panels = zeroed(w.panels, (n+width-1)/width*width*depth)
+		w.panels = array.Zeros(w.panels, (n+width-1)/width*width*depth)
 	}
 	var norms [preciseRows]float64
 	for r := range n {
@@ -119,7 +120,7 @@ func (s *preciseScorer) evaluate(values []float64, w *workspace, x gram.Rows, lo
 func (s *preciseScorer) addTiles(w *workspace, n int) {
 	const height, width = simd.TileRows, simd.PanelWidth
 	count, depth := len(s.norms), len(s.filled)
-	w.strip = zeroed(w.strip, height*depth)
+	w.strip = array.Zeros(w.strip, height*depth)
 	for from := 0; from < count; from += height {
 		for k, f := range s.filled {
 			copy(w.strip[k*height:][:height], f.values[from:])

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/gram"
 )
 
@@ -22,7 +23,7 @@ func (m *Model) checkWidth(dim int) error {
 func (s *scorer) evaluateResized(ctx context.Context, w *workspace, x gram.Rows, lo, hi int) error {
 	cut := &w.resized
 	*cut = marginal.Sparse{Offsets: append(cut.Offsets[:0], 0), Columns: cut.Columns[:0], Values: cut.Values[:0], Dim: s.dim}
-	w.beyond = zeroed(w.beyond, hi-lo)
+	w.beyond = array.Zeros(w.beyond, hi-lo)
 	for i := range w.beyond {
 		for column, v := range (wideRows{Rows: x}).entries(lo + i) {
 			if int(column) < s.dim {

@@ -45,3 +45,10 @@ func Resize[T any](s []T, n int) []T {
 	copy(grown, s[:cap(s)])
 	return grown
 }
+
+// Zeros returns n zeros, in the memory of s if they fit.
+func Zeros[T any](s []T, n int) []T {
+	s = Resize(s, n)
+	clear(s)
+	return s
+}

@@ -1,6 +1,9 @@
 package smo
 
-import "github.com/marginal/marginal/internal/simd"
+import (
+	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/simd"
+)
 
 // A block is the problem restricted to the working set. Its vectors are padded
 // with variables that cannot move.
@@ -19,8 +22,8 @@ type block struct {
 // of 0, where the objective is smooth; one that is at 0 takes the side it leans to.
 func (s *Solver) loadBlock(bias float64) {
 	b, m := &s.block, Stride(len(s.set))
-	b.beta, b.lower, b.upper = zeros(b.beta, m), zeros(b.lower, m), zeros(b.upper, m)
-	b.slope, b.up, b.down, b.halfDiagonal = zeros(b.slope, m), zeros(b.up, m), zeros(b.down, m), zeros(b.halfDiagonal, m)
+	b.beta, b.lower, b.upper = array.Zeros(b.beta, m), array.Zeros(b.lower, m), array.Zeros(b.upper, m)
+	b.slope, b.up, b.down, b.halfDiagonal = array.Zeros(b.slope, m), array.Zeros(b.up, m), array.Zeros(b.down, m), array.Zeros(b.halfDiagonal, m)
 	for a, i := range s.set {
 		beta, lower, upper, g := s.Beta[i], s.Lower[i], s.Upper[i], s.g[i]-bias
 		switch {

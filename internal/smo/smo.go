@@ -92,8 +92,8 @@ type Solver struct {
 func (s *Solver) Reset(ctx context.Context, k Matrix, p Problem) error {
 	n := len(p.Target)
 	s.Problem, s.matrix = p, k
-	s.Beta, s.g, s.rise, s.fall = zeros(s.Beta, n), zeros(s.g, n), zeros(s.rise, n), zeros(s.fall, n)
-	s.diagonal = zeros(s.diagonal, n)
+	s.Beta, s.g, s.rise, s.fall = array.Zeros(s.Beta, n), array.Zeros(s.g, n), array.Zeros(s.rise, n), array.Zeros(s.fall, n)
+	s.diagonal = array.Zeros(s.diagonal, n)
 	copy(s.g, p.Target)
 	s.moved, s.steps = s.moved[:0], s.steps[:0]
 	for i, beta := range p.Start {
@@ -253,11 +253,4 @@ func (s *Solver) objectiveTerms() (quadratic, linear float64) {
 		linear += s.Epsilon*math.Abs(beta) - beta*s.Target[i]
 	}
 	return quadratic, linear
-}
-
-// zeros returns n zeros, in the memory of s if they fit.
-func zeros[T any](s []T, n int) []T {
-	s = array.Resize(s, n)
-	clear(s)
-	return s
 }

@@ -47,7 +47,7 @@ type workingSet struct {
 // prevents zigzags between sets. It adds the worst violators from either side.
 func (s *Solver) chooseWorkingSet(size int, top, bottom float64) {
 	if len(s.set) == 0 {
-		s.byAge, s.inSet = s.byAge[:0], zeros(s.inSet, len(s.Beta))
+		s.byAge, s.inSet = s.byAge[:0], array.Zeros(s.inSet, len(s.Beta))
 	}
 	kept := s.set[:0]
 	for _, i := range s.byAge {
