@@ -71,6 +71,17 @@ func TestAmongIsAFilterThatAsksOnlyAboutItsSet(t *testing.T) {
 	}
 }
 
+func TestAmongAsksOnlyAboutItsSetWithinARadiusToo(t *testing.T) {
+	x, asked := gaussianRows(rand.New(rand.NewPCG(2, 2)), 20_000, 2), 0
+	counting := knn.Filter(func(int64) bool {
+		asked++
+		return true
+	})
+	hits := must(build(t, knn.Euclidean, x, nil).Within(t.Context(), x.Row(0), 100, counting, knn.Among([]int64{1, 2, 3})))
+	require.ElementsMatch(t, []int64{1, 2, 3}, hitIDs(hits))
+	require.Equal(t, 3, asked)
+}
+
 func TestASparseQueryFindsWhatItsDenseFormDoes(t *testing.T) {
 	ctx, x := t.Context(), gaussianRows(rand.New(rand.NewPCG(3, 3)), 100, 5)
 	for _, rows := range []marginal.Input{x, x.Sparse()} {

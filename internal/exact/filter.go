@@ -55,6 +55,8 @@ func listingIsFaster(ctx context.Context, segment *search.Segment, q *search.Que
 		asked := 0.0
 		if q.K < math.MaxInt {
 			asked = min(n, 6*float64(q.K)/share)
+		} else if bySet { // a radius may take in any number of rows
+			asked = n / sample
 		}
 		return listing/together+min(share*n, most)*rowCost < scanCost(share)+asked*(simd.FilterCost+simd.CollectCost)
 	}
