@@ -39,6 +39,7 @@ type Folder interface {
 
 // OpenFolder maps the dense segments of a durable index, and reads their IDs. The files do not record
 // deletions: those are the rows for which holds is false. Merges run under ctx's caps until [Index.Close].
+// One may commit at once, so until the caller has applied all of its log again it must ignore unsavedFrom.
 func OpenFolder(ctx context.Context, space Space, method Method, folder Folder, files []SegmentFiles, holds func(id int64) bool) (*Index, error) {
 	x, err := newIndex(space, method, folder)
 	if err != nil {

@@ -95,17 +95,21 @@ func TestDurableIndexMatchesAMapThroughMergesFailuresAndReopening(t *testing.T) 
 		return search.OpenFolder(ctx, space, exact.Method{}, disk, disk.segments, func(id int64) bool { return want[id] })
 	}
 	for round := range 3 {
+		unsavedFrom := disk.unsavedFrom // a merge may commit before the log is replayed
 		x, err := open()
 		require.NoError(t, err)
 		var logged []int64
 		for _, id := range slices.Sorted(maps.Keys(want)) {
 			if saved, err := x.Snapshot().Contains(id); !saved {
 				require.NoError(t, err)
-				require.GreaterOrEqual(t, id, disk.unsavedFrom)
+				require.GreaterOrEqual(t, id, unsavedFrom)
 				logged = append(logged, id)
 			}
 		}
-		require.NoError(t, x.Apply(ctx, rowsOf(logged...), logged, nil, nil))
+		require.NoError(t, x.Apply(ctx, rowsOf(logged...), logged, nil, func() error {
+			disk.unsavedFrom = min(disk.unsavedFrom, unsavedFrom)
+			return nil
+		}))
 		disk.failing.Store(int64(round % 2 * 3))
 		for range 12 {
 			var ids, deleted []int64
