@@ -84,9 +84,9 @@ func linkTarget(path string) string {
 // a damaged one fails with [ErrFormat].
 //
 // The indexes can be written to; the file never is. After Close they fail with
-// [os.ErrClosed], as may a batch or a write that is under way. While it is open, replace
-// the file with [SaveFile] and do not write into it. Open reads the whole file if it is
-// small, or outside Unix.
+// [os.ErrClosed], as may a Save that is under way; searches and writes under way finish.
+// While it is open, replace the file with [SaveFile] and do not write into it. Open reads
+// the whole file if it is small, or outside Unix.
 func Open[M any](path string) (M, io.Closer, error) {
 	model, mapping, err := open[M](path)
 	if err != nil {
