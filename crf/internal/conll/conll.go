@@ -74,17 +74,18 @@ func (f Format) layout(width int) (*template.Expander, int, error) {
 
 type reader struct {
 	sequence.Builder
-	format    Format
-	templates *template.Expander // nil before the first token
-	label     int
-	skipped   int
-	firstLine int   // of the first token
-	gaps      []int // of the line in hand: where it has an empty cell between tabs
-	firstGaps []int
-	tabbed    bool               // tabs part the first token
-	cells     parse.Pile[string] // the memory of tokens
-	tokens    [][]string
-	token     []string
+	format       Format
+	templates    *template.Expander // nil before the first token
+	label        int
+	skipped      int
+	firstLine    int   // of the first token
+	gaps         []int // of the line in hand: where it has an empty cell between tabs
+	firstGaps    []int
+	tabbed       bool // tabs part the first token
+	secondTabbed bool
+	cells        parse.Pile[string] // the memory of tokens
+	tokens       [][]string
+	token        []string
 }
 
 // Read reads a file.
@@ -99,7 +100,7 @@ func (f Format) Read(r io.Reader) (text Text, err error) {
 	if text.Chains, err = c.Finish(nil); err != nil {
 		return text, err
 	}
-	if f.Skip == 0 && (isColumnNames(c.tokens[0]) || !c.tabbed && startsWithTitle(c.Labels)) {
+	if f.Skip == 0 && (isColumnNames(c.tokens[0]) || c.mayStartWithTitle(text.Lengths)) {
 		return text, fmt.Errorf("line %d: %w: %.40q may be a title or column names; set Skip to 1 if it is, or to -1 if it is a token",
 			c.firstLine, marginal.ErrFormat, strings.Join(c.tokens[0], " "))
 	}
@@ -143,6 +144,9 @@ func (c *reader) ReadLine(line []byte, number int) error {
 	// Comments come before a sentence, and have spaces. The word # may have the tag #.
 	if !tabbed && c.token[0] == "#" && c.token[len(c.token)-1] != "#" && c.startsSentence() {
 		c.MarkAmbiguous(line, number)
+	}
+	if len(c.tokens) == 1 {
+		c.secondTabbed = tabbed
 	}
 	c.tokens = append(c.tokens, c.cells.Keep(c.token))
 	if c.label <= len(c.token) {
