@@ -12,12 +12,15 @@ import (
 	"github.com/marginal/marginal/crf/internal/penalty"
 	"github.com/marginal/marginal/internal/lbfgs"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/work"
 )
 
 const (
 	fastMemory, fastSteps = 8, 300 // of the first search
 	// Later searches remember up to maxMemory steps, as far as those fit in historyValues.
 	maxMemory, historyValues = 100, 1 << 20
+	// With so many weights the history is the largest part of the memory, and holds fewer steps.
+	manyWeights, leastMemory = 1 << 19, 6
 	roundSteps               = 1000 // in which a later search must make progress
 )
 
@@ -70,7 +73,7 @@ func (p *logLossSolver) minimize(ctx context.Context) error {
 			return fmt.Errorf("crf: %w: an L1 penalty on a potential in dual form", marginal.ErrUnsupported)
 		}
 	}
-	m := lbfgs.Minimizer{Memory: fastMemory}
+	m := lbfgs.Minimizer{Memory: p.memory(fastMemory)}
 	if _, linear := baseOf(p.f).(LinearFunction); !linear { // It need not be smooth, so its gradient need not vanish.
 		reason, err := p.descend(ctx, m, func() bool { return p.slow })
 		if err == nil && !p.slow && p.iterations >= p.limit && reason != lbfgs.Stalled {
@@ -97,6 +100,15 @@ func (p *logLossSolver) minimize(ctx context.Context) error {
 	return err
 }
 
+// memory returns the number of steps, up to most, that a search remembers. Under L1 the history
+// spans only the weights that move.
+func (p *logLossSolver) memory(most int) int {
+	if p.L1 == 0 && len(p.params) >= manyWeights {
+		return leastMemory
+	}
+	return min(max(historyValues/max(len(p.params), 1), fastMemory), most)
+}
+
 // startChecking makes later evaluations add to the dual bound.
 func (p *logLossSolver) startChecking() {
 	if !p.checking {
@@ -114,7 +126,7 @@ func (p *logLossSolver) searchThoroughly(ctx context.Context) (err error) {
 		}
 	}
 	m := lbfgs.Minimizer{
-		Memory: min(max(historyValues/max(len(p.params), 1), fastMemory), maxMemory),
+		Memory: p.memory(maxMemory),
 		Noise:  p.gapTolerance() / 100, Patience: 3 * lbfgs.Period,
 	}
 	if p.smoothable() && p.iterations < p.limit {
@@ -304,6 +316,7 @@ func (p *logLossSolver) search(ctx context.Context, m lbfgs.Minimizer) (lbfgs.Re
 		}
 		result, err = m.Minimize(ctx, p.primal, p.params)
 	}
+	work.Collect(ctx, product(4*(2*m.Memory+5), len(p.params))) // the minimiser's vectors
 	return result.Reason, err
 }
 
@@ -393,7 +406,9 @@ func featureSquares(f Function, params int) []float64 {
 func scoreRounding(w []float32, squares []float64) float64 {
 	var sum float64
 	for i, square := range squares {
-		sum += square * float64(w[i]) * float64(w[i])
+		if v := float64(w[i]); v != 0 {
+			sum += square * v * v
+		}
 	}
 	return 0x1p-23 * math.Sqrt(sum)
 }

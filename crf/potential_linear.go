@@ -2,6 +2,7 @@ package crf
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -58,14 +59,15 @@ func (l Linear) Prepare(ctx context.Context, p *Problem) (Function, error) {
 		Constant: !l.NoBias, AllPairs: l.Pairs.all, Standardise: p.standardise,
 	}
 	var err error
-	if f.nodes, err = linear.NewTraining(ctx, nodes); err != nil {
-		return nil, err
-	}
 	if f.edges, err = linear.NewTraining(ctx, edgeExamples(p, l.Pairs)); err != nil {
 		return nil, err
 	}
 	if !f.perEdge {
 		f.edges.ShareByKind()
+	}
+	// The nodes come last, so that what the edges left behind is collected with their garbage.
+	if f.nodes, err = linear.NewTraining(ctx, nodes); err != nil {
+		return nil, err
 	}
 	return f, nil
 }
@@ -125,7 +127,12 @@ func (f *linearFunction) Start() []float32 {
 
 func (f *linearFunction) Finish(_ context.Context, params []float32) (Scorer, error) {
 	nodes, edges := f.split(params)
-	return newLinearScorer(f.nodes.Finish(nodes), f.edges.Finish(edges), f.perEdge), nil
+	nodeLayer, nodeErr := f.nodes.Finish(nodes)
+	edgeLayer, edgeErr := f.edges.Finish(edges)
+	if err := errors.Join(nodeErr, edgeErr); err != nil {
+		return nil, err
+	}
+	return newLinearScorer(nodeLayer, edgeLayer, f.perEdge), nil
 }
 
 // restrict zeroes the weights of unseen pairs. Batch gradients leave that to the

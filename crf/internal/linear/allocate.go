@@ -92,6 +92,7 @@ func (l *Training) plan(ctx context.Context, x Examples, rows marginal.Sparse) e
 	if err != nil || all {
 		return err
 	}
+	l.placeLists(x, rows)
 	l.mask = make([]float32, l.rows*l.stride())
 	return l.eachOccurrence(ctx, x, rows, func(p int, output int32, first bool) {
 		switch at := l.slots[p]; {
@@ -105,6 +106,25 @@ func (l *Training) plan(ctx context.Context, x Examples, rows marginal.Sparse) e
 	})
 }
 
+// placeLists puts the lists in the order in which the rows first use them. Most belong to rare
+// features, so a pass over the rows then reads most of them in sequence.
+func (l *Training) placeLists(x Examples, rows marginal.Sparse) {
+	placed, end := make([]bool, len(l.slots)), int32(0)
+	place := func(p int) {
+		if at := &l.slots[p]; !placed[p] && at.count > 0 {
+			at.start, end = end, end+at.count
+		}
+		placed[p] = true
+	}
+	for i := range rows.Len() {
+		numbers, _ := rows.Row(i)
+		for _, f := range numbers {
+			place(int(f)*l.Kinds + x.kindOf(i))
+		}
+		place(l.Count()*l.Kinds + x.kindOf(i))
+	}
+}
+
 // arrange chooses between a row and a list for each slot, and reserves the encoding.
 func (l *Training) arrange(tallies []tally, all bool, rows marginal.Sparse) error {
 	var listed, inRows, inLists int
@@ -115,7 +135,7 @@ func (l *Training) arrange(tallies []tally, all bool, rows marginal.Sparse) erro
 		if t.rows > 0 && (all || k == l.Width || product(t.rows, k-1-stride/simd.PanelWidth/2) > product(4, stride-k)) {
 			l.slots[p], l.rows, inRows = slot{int32(l.rows), wholeRow}, l.rows+1, inRows+t.rows
 		} else {
-			l.slots[p], listed, inLists = slot{int32(listed), t.outputs}, listed+k, inLists+t.rows*k
+			l.slots[p], listed, inLists = slot{0, t.outputs}, listed+k, inLists+t.rows*k
 		}
 		if product(l.rows, stride)+int64(listed) > MaxWeights {
 			return l.errTooLarge()
@@ -123,7 +143,7 @@ func (l *Training) arrange(tallies []tally, all bool, rows marginal.Sparse) erro
 	}
 	l.outputs = make([]int32, listed)
 	e := &l.encoding
-	e.ends, e.rows, e.terms = make([]rowEnd, 1, rows.Len()+1), make([]int32, 0, inRows), make([]term, 0, inLists)
+	e.ends, e.rows, e.terms = make([]rowEnd, 1, rows.Len()+1), make([]int32, 0, inRows), make([]int32, 0, inLists)
 	if e.unit = allOnes(rows.Values); !e.unit {
 		e.values, e.termValues = make([]float32, 0, inRows), make([]float32, 0, inLists)
 	}

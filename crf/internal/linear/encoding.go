@@ -11,7 +11,7 @@ import (
 type encoding struct {
 	ends  []rowEnd
 	rows  []int32
-	terms []term
+	terms []int32 // the listed weights that apply
 	// The values of rows and terms. If all are 1, unit is set and values is just as
 	// long as the longest row.
 	values, termValues []float32
@@ -20,10 +20,6 @@ type encoding struct {
 }
 
 type rowEnd struct{ rows, terms int }
-
-// A term adds a listed weight to a score. Scores count through all the rows, modulo
-// 2³², so the terms of many rows run in one loop whose cache misses overlap.
-type term struct{ weight, score uint32 }
 
 func (e *encoding) reset() {
 	*e = encoding{ends: append(e.ends[:0], rowEnd{}), rows: e.rows[:0], terms: e.terms[:0], values: e.values[:0], termValues: e.termValues[:0]}
@@ -37,9 +33,9 @@ func (e *encoding) row(i int) (rows []int32, values []float32) {
 	return e.rows[lo:hi], e.values[lo:hi]
 }
 
-// listed returns the terms of n rows from lo on, and their values unless those are 1.
-func (e *encoding) listed(lo, n int) (terms []term, values []float32) {
-	from, to := e.ends[lo].terms, e.ends[lo+n].terms
+// listed returns the terms of row i, and their values unless those are 1.
+func (e *encoding) listed(i int) (terms []int32, values []float32) {
+	from, to := e.ends[i].terms, e.ends[i+1].terms
 	if !e.unit {
 		values = e.termValues[from:to]
 	}
@@ -55,14 +51,14 @@ func valueAt(values []float32, i int) float32 {
 
 // encode appends to e a row of the given kind, with the constant feature.
 func (l *layout) encode(e *encoding, r numbering.Row, kind int) {
-	before, first := len(e.rows), uint32((len(e.ends)-1)*l.Width)
+	before := len(e.rows)
 	for j := range len(r.Numbers) + 1 {
 		f, value := l.Count(), float32(1)
 		if j < len(r.Numbers) {
 			f, value = int(r.Numbers[j]), valueAt(r.Values, j)
 		}
 		if f >= 0 {
-			l.encodeFeature(e, l.slots[f*l.Kinds+kind], value, first)
+			e.add(l.slots[f*l.Kinds+kind], value)
 		}
 	}
 	for e.unit && len(e.values) < len(e.rows)-before {
@@ -71,16 +67,16 @@ func (l *layout) encode(e *encoding, r numbering.Row, kind int) {
 	e.ends = append(e.ends, rowEnd{len(e.rows), len(e.terms)})
 }
 
-// encodeFeature adds a feature to the row under way, whose first score has the given number.
-func (l *layout) encodeFeature(e *encoding, p slot, value float32, first uint32) {
+// add adds a feature to the row under way.
+func (e *encoding) add(p slot, value float32) {
 	if p.count == wholeRow {
 		if e.rows = append(e.rows, p.start); !e.unit {
 			e.values = append(e.values, value)
 		}
 		return
 	}
-	for i, output := range l.outputs[p.start:][:p.count] {
-		if e.terms = append(e.terms, term{uint32(p.start) + uint32(i), first + uint32(output)}); !e.unit {
+	for i := range p.count {
+		if e.terms = append(e.terms, p.start+i); !e.unit {
 			e.termValues = append(e.termValues, value)
 		}
 	}

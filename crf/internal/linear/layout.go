@@ -85,9 +85,9 @@ func (l *layout) forward(dst, w []float32, e *encoding, lo int, s *Scratch) {
 		simd.GatherRows(s.padded, table, rows, values)
 		copy(dst[i*l.Width:][:l.Width], s.padded)
 	}
-	terms, values := e.listed(lo, n)
-	for j, t := range terms {
-		dst[t.score-uint32(lo*l.Width)] += valueAt(values, j) * listed[t.weight]
+	for i := range n {
+		terms, values := e.listed(lo + i)
+		gatherListed(dst[i*l.Width:], listed, l.outputs, terms, values)
 	}
 	if dim := e.dense.Dim; dim > 0 && n > 0 {
 		if !s.isPacked {
@@ -110,10 +110,8 @@ func (l *layout) backward(grad, d, mask []float32, e *encoding, lo int, s *Scrat
 		if isZero(in) {
 			continue
 		}
-		terms, termValues := e.listed(lo+i, 1)
-		for j, t := range terms {
-			listed[t.weight] += valueAt(termValues, j) * d[t.score-uint32(lo*l.Width)]
-		}
+		terms, termValues := e.listed(lo + i)
+		scatterListed(in, listed, l.outputs, terms, termValues)
 		if rows, values := e.row(lo + i); mask != nil {
 			scatterMasked(in, table, mask, stride, rows, values)
 		} else {
@@ -125,6 +123,37 @@ func (l *layout) backward(grad, d, mask []float32, e *encoding, lo int, s *Scrat
 		s.packed.PackColumns(d, l.Width, n, l.Width)
 		s.isPacked = false
 		simd.AddMulTransposedPacked(table, stride, e.dense.Data[lo*dim:], dim, dim, &s.packed)
+	}
+}
+
+// gatherListed adds each term's weight, times its value, to the score that is its output.
+// Inlined, its loop would not keep its variables in registers.
+//
+//go:noinline
+func gatherListed(scores, weights []float32, outputs, terms []int32, values []float32) {
+	weights = weights[:len(outputs)]
+	if values == nil {
+		for _, at := range terms {
+			scores[outputs[at]] += weights[at]
+		}
+	}
+	for j, v := range values {
+		scores[outputs[terms[j]]] += v * weights[terms[j]]
+	}
+}
+
+// scatterListed is the transpose of gatherListed.
+//
+//go:noinline
+func scatterListed(scores, weights []float32, outputs, terms []int32, values []float32) {
+	weights = weights[:len(outputs)]
+	if values == nil {
+		for _, at := range terms {
+			weights[at] += scores[outputs[at]]
+		}
+	}
+	for j, v := range values {
+		weights[terms[j]] += v * scores[outputs[terms[j]]]
 	}
 }
 
@@ -156,9 +185,9 @@ func (l *layout) takeSquaredNorm(grad, d []float32, e *encoding, lo int) float64
 				sum += takeSquare(&grad[int(rows[j])*stride+output])
 			}
 		}
-		terms, _ := e.listed(lo+i, 1)
-		for _, t := range terms {
-			sum += takeSquare(&listed[t.weight])
+		terms, _ := e.listed(lo + i)
+		for _, at := range terms {
+			sum += takeSquare(&listed[at])
 		}
 	}
 	return sum

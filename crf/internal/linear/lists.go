@@ -19,13 +19,18 @@ func (l *WeightLists) List(f int) []Weight { return l.Weights[l.Bounds[f]:l.Boun
 
 // FromLists lays out the weights of each feature, and those of the constant one.
 func FromLists(c numbering.Columns, width int, features WeightLists, constant []Weight) Trained {
-	l := Trained{layout: layout{Columns: c, Width: width, Kinds: 1, slots: make([]slot, c.Count()+1)}}
-	listOf := func(f int) []Weight {
-		if f == len(l.slots)-1 {
+	count := c.Count()
+	return fromSlots(c, width, 1, func(f int) []Weight {
+		if f == count {
 			return constant
 		}
 		return features.List(f)
-	}
+	})
+}
+
+// fromSlots lays out the weights of each slot. It keeps no list that it is given.
+func fromSlots(c numbering.Columns, width, kinds int, listOf func(slot int) []Weight) Trained {
+	l := Trained{layout: layout{Columns: c, Width: width, Kinds: kinds, slots: make([]slot, (c.Count()+1)*kinds)}}
 	// Features that bear on many scores tend to occur often, so they get rows, which
 	// take at most this many times the memory of their weights.
 	const sparsest = 8

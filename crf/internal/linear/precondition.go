@@ -2,33 +2,36 @@ package linear
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal/internal/linalg"
 )
 
-// eachMoment calls do with the index of each weight and the moment of its feature.
-func (l *Training) eachMoment(do func(at int, m moment)) {
-	e, stride := &l.encoding, l.stride()
-	rows, listed := make([]moment, l.rows), make([]moment, len(l.outputs))
+// eachValue calls do with each value of the training rows, and the group of weights that it
+// multiplies. The groups are the rows of weights, and then each listed weight.
+func (l *Training) eachValue(do func(group int, v float32)) {
+	e := &l.encoding
 	for i, row := range e.rows {
-		rows[row].add(valueAt(e.values, i))
+		do(int(row), valueAt(e.values, i))
 	}
 	for i := range e.dense.Len() {
 		for j, v := range e.dense.Row(i) {
-			rows[j].add(v)
+			do(j, v)
 		}
 	}
-	for i, t := range e.terms {
-		listed[t.weight].add(valueAt(e.termValues, i))
+	for i, at := range e.terms {
+		do(l.rows+int(at), valueAt(e.termValues, i))
 	}
-	for at := range l.rows * stride {
-		do(at, rows[at/stride])
+}
+
+// groupOf returns the group of a weight, as eachValue numbers them.
+func (l *layout) groupOf(at int) int {
+	if listed := at - l.rows*l.stride(); listed >= 0 {
+		return l.rows + listed
 	}
-	for at, m := range listed {
-		do(l.rows*stride+at, m)
-	}
+	return at / l.stride()
 }
 
 // IsBinary tells whether every value of the training rows is 1.
@@ -36,16 +39,23 @@ func (l *Training) IsBinary() bool { return l.encoding.unit }
 
 // Damping sets the entry of each weight whose feature has large values to 1 over their mean square.
 func (l *Training) Damping(scale []float32) {
-	l.eachMoment(func(at int, m moment) {
-		if m.large() {
+	moments := make([]moment, l.rows+len(l.outputs))
+	l.eachValue(func(group int, v float32) { moments[group].add(v) })
+	for at := range l.Size() {
+		if m := moments[l.groupOf(at)]; m.large() {
 			scale[at] = float32(m.count / m.sum)
 		}
-	})
+	}
 }
 
 // MeanSquares sets the entry of each weight to the sum of the squares of its feature, over n.
 func (l *Training) MeanSquares(squares []float64, n float64) {
-	l.eachMoment(func(at int, m moment) { squares[at] = m.sum / n })
+	squares = squares[:l.Size()]
+	clear(squares)
+	l.eachValue(func(group int, v float32) { squares[group] += float64(v) * float64(v) })
+	for at := range slices.Backward(squares) { // A weight never comes before its group.
+		squares[at] = squares[l.groupOf(at)] / n
+	}
 }
 
 // Diagonal returns the map that multiplies a vector by scale, or nil if that is nil.

@@ -20,12 +20,15 @@ func (l Trained) Encode(e *marginal.Encoder) {
 	marginal.Put(e, "width", l.Width)
 	marginal.Put(e, "kinds", l.Kinds)
 	counts, weights := make([]int32, len(l.slots)), make([]float32, 0, l.Size())
+	outputs := make([]int32, 0, len(l.outputs))
 	for i, p := range l.slots {
-		counts[i] = p.count
+		if counts[i] = p.count; p.count > 0 {
+			outputs = append(outputs, l.outputs[p.start:][:p.count]...)
+		}
 		l.eachWeight(p, func(_, at int) { weights = append(weights, l.weights[at]) })
 	}
 	marginal.Put(e, "counts", counts...)
-	marginal.Put(e, "outputs", l.outputs...)
+	marginal.Put(e, "outputs", outputs...)
 	marginal.Put(e, "weights", weights...)
 }
 

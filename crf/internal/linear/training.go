@@ -7,6 +7,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/internal/numbering"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // MaxWeights is the limit on the weights of the nodes, and on those of the edges. An int
@@ -38,6 +39,9 @@ func (x *Examples) kindOf(i int) int {
 	return int(x.Kind[i])
 }
 
+// Numbering leaves about so many bytes of garbage for each name, in its table and in sorting.
+const garbagePerName = 128
+
 // NewTraining gives weights to the features of x.
 func NewTraining(ctx context.Context, x Examples) (*Training, error) {
 	if err := ctx.Err(); err != nil {
@@ -47,6 +51,20 @@ func NewTraining(ctx context.Context, x Examples) (*Training, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !features.Named() {
+		return newTraining(ctx, x, features, numbered)
+	}
+	rows, _ := numbered.(marginal.Sparse)
+	rowBytes := product(8, len(rows.Values))
+	features.DropIndex()
+	work.Collect(ctx, product(garbagePerName, features.Count()))
+	l, err := newTraining(ctx, x, features, numbered)
+	work.Collect(ctx, rowBytes)
+	return l, err
+}
+
+// newTraining takes the rows of x as numbered.
+func newTraining(ctx context.Context, x Examples, features numbering.Columns, numbered marginal.Input) (*Training, error) {
 	l := &Training{layout: layout{Columns: features, Width: x.Width, Kinds: x.Kinds}}
 	if product(l.Count()+1, x.Kinds) > MaxWeights {
 		return nil, l.errTooLarge()
@@ -135,14 +153,22 @@ func (l *Training) Centre(grad []float32) {
 		for _, g := range row {
 			sum += float64(g)
 		}
+		mean := float32(sum / float64(len(row)))
 		for j := range row {
-			row[j] -= float32(sum / float64(len(row)))
+			row[j] -= mean
 		}
 	}
 }
 
 // Finish returns the layer that scores features as given, from weights for their standard form.
-func (l *Training) Finish(params []float32) Trained {
+func (l *Training) Finish(params []float32) (Trained, error) {
+	whole := l.unstandardised(params)
+	out := whole.pruned()
+	err := out.Index()
+	return out, err
+}
+
+func (l *Training) unstandardised(params []float32) Trained {
 	out := Trained{l.layout, params}
 	if l.standard == nil {
 		return out

@@ -11,6 +11,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/feature"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/estimator"
 )
 
@@ -21,6 +22,7 @@ const directColumns = 1 << 20
 type Columns struct {
 	named bool
 	names *feature.Vocabulary // nil if there are none
+	list  []string            // in place of names, from DropIndex until Index
 	dim   int                 // of dense or sparse rows
 	kept  []int32             // the columns that occur, ascending, where dim is large
 }
@@ -62,10 +64,31 @@ func (c *Columns) Count() int {
 	switch {
 	case c.names != nil:
 		return c.names.Len()
+	case c.list != nil:
+		return len(c.list)
 	case c.kept != nil:
 		return len(c.kept)
 	}
 	return c.dim
+}
+
+// Named tells whether the features have names, and not columns.
+func (c *Columns) Named() bool { return c.named }
+
+// Name returns the name of feature f.
+func (c *Columns) Name(f int) string {
+	if c.list != nil {
+		return c.list[f]
+	}
+	return c.names.Name(f)
+}
+
+// Column returns the column of feature f.
+func (c *Columns) Column(f int) int {
+	if c.kept != nil {
+		return int(c.kept[f])
+	}
+	return f
 }
 
 // ofColumn returns the number of a column, or -1.
@@ -95,11 +118,9 @@ func (c *Columns) Translate(f int, other *Columns) int32 {
 	case c.named != other.named || c.dim != other.dim:
 		return -1
 	case c.named:
-		return other.ofName(c.names.Name(f))
-	case c.kept != nil:
-		return other.ofColumn(c.kept[f])
+		return other.ofName(c.Name(f))
 	}
-	return other.ofColumn(int32(f))
+	return other.ofColumn(int32(c.Column(f)))
 }
 
 // Check refuses features of another type or dimension than in training.
@@ -178,6 +199,31 @@ func OfNames(names []string) (c Columns, err error) {
 		c.names, err = feature.VocabularyParameters{Names: names}.Vocabulary()
 	}
 	return c, err
+}
+
+// DropIndex frees the hash table of the names, which takes several times their memory and which
+// training has no use for. No name can be looked up, and c cannot be saved, until Index.
+func (c *Columns) DropIndex() {
+	if c.names != nil {
+		*c = c.KeepNames(array.Range[int32](0, c.Count()))
+	}
+}
+
+// KeepNames returns the numbering of just the given features, which have names. It has no index.
+func (c *Columns) KeepNames(features []int32) Columns {
+	out := Columns{named: true, list: make([]string, len(features))}
+	for i, f := range features {
+		out.list[i] = c.Name(int(f))
+	}
+	return out
+}
+
+// Index makes a table of the names, if they lack one.
+func (c *Columns) Index() (err error) {
+	if c.list != nil {
+		*c, err = OfNames(c.list)
+	}
+	return err
 }
 
 // Put adds the numbering to the fields of its owner.

@@ -46,8 +46,12 @@ func (c *DualBound) Add(w, grad []float32, loss float64) {
 	}
 	tangent, mean := minorant{intercept: loss}, minorant{}
 	below, along, square := loss-c.Mean.Intercept, 0.0, 0.0
+	limit := c.L1 * c.L1
 	for i, v := range w {
 		x, g := float64(v), float64(grad[i])
+		if x == 0 && g*g < limit && c.Mean.Slope[i]*c.Mean.Slope[i] < limit {
+			continue // Under L1 most weights rest at zero, and add to none of these sums.
+		}
 		tangent.intercept -= g*x + 0x1p-23*math.Abs(g*x) // allows for the rounding of g
 		tangent.add(g, c.L1)
 		below -= c.Mean.Slope[i] * x
@@ -65,9 +69,12 @@ func (c *DualBound) Add(w, grad []float32, loss float64) {
 	}
 	c.Mean.Intercept = (1-share)*c.Mean.Intercept + share*tangent.intercept
 	mean.intercept = c.Mean.Intercept
+	slopes := c.Mean.Slope[:len(grad)]
 	for i, g := range grad {
-		c.Mean.Slope[i] = (1-share)*c.Mean.Slope[i] + share*float64(g)
-		mean.add(c.Mean.Slope[i], c.L1)
+		slope := (1-share)*slopes[i] + share*float64(g)
+		if slopes[i] = slope; slope*slope >= limit {
+			mean.add(slope, c.L1)
+		}
 	}
 	c.Raise(max(c.dual(tangent), c.dual(mean)))
 }
