@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -59,6 +60,9 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		require.NoError(t, err)
 		return classes(graphs)
 	}
+	text, err := crf.CoNLL{Templates: append(crf.Window(1), crf.Spelling(1)...)}.Read(strings.NewReader(
+		"Émile B\nZola I\nwrote O\n\nin O\n1880 O\nNana B\nsold O\n"))
+	require.NoError(t, err)
 	gram, err := kernel.Gram(t.Context(), kernel.Linear{}, x, x)
 	require.NoError(t, err)
 	dense, tags, views := classes(x), marginal.Dataset{X: x, Y: marginal.NewTags(tagged)}, classes(marginal.Views{{X: x}, {X: x.Sparse()}})
@@ -93,6 +97,7 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		"isotonic":         {calib.Isotonic{Base: linear.Classifier{}}, tags},
 		"fusion":           {calib.Fusion{Learners: []marginal.Trainer{linear.Classifier{}, knn.Classifier{}}}, views},
 		"crf-strings":      {crf.LogLoss{}, chains(words)},
+		"crf-templates":    {crf.LogLoss{L1: 0.1}, text.Dataset},
 		"crf-label-graph":  {crf.LogLoss{}, tags},
 		"crf-neural":       {crf.LogLoss{Potential: crf.Neural{Hidden: []int{4}, Epochs: 20}}, chains(x)},
 		"crf-kernel-hinge": {crf.Hinge{Potential: crf.Kernel{Kernel: kernel.RBF{}}}, chains(x)},

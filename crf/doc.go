@@ -18,6 +18,9 @@
 // must have one weight, which is the graph's. [CoNLL] and [ReadCRFsuite] read sequences,
 // and [ReadCRFsuiteModel] reads a model that CRFsuite trained.
 //
+// For text, [Window] and [Spelling] make the features. The model keeps them, so [Model.Sentence]
+// takes plain words. [Model.FeatureWeights] and [Model.TransitionWeights] show what it learnt.
+//
 // With [marginal.Tags] as the target, the input is plain rows. Each becomes a fully
 // connected graph over the tags, in which an unjudged tag is unlabelled.
 //

@@ -21,7 +21,7 @@ type Model struct {
 	forbidden     []int // entries of the tables of the kinds, ascending
 	scorer        Scorer
 	offsets       []float32 // nil, or added to the scores of each class
-	templates     template.Fingerprint
+	templates     template.Record
 	inference     Inference
 	probabilistic bool
 	summary       Summary

@@ -67,7 +67,7 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 	m := &Model{
 		labels: marginal.GetLabels(d, "labels"), absent: marginal.GetSlice[int](d, "absent"),
 		kinds: marginal.Get[int](d, "kinds"), forbidden: marginal.GetSlice[int](d, "forbidden"),
-		scorer: marginal.GetPart[Scorer](d, "scorer"), probabilistic: d.Has("probabilistic"), templates: template.Get(d),
+		scorer: marginal.GetPart[Scorer](d, "scorer"), probabilistic: d.Has("probabilistic"),
 		inference: Inference{
 			infer.Method(marginal.Get[int](d, "method")), marginal.Get[int](d, "maxIterations"),
 			marginal.Get[float64](d, "tolerance"), marginal.Get[float64](d, "damping"),
@@ -77,7 +77,9 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 	if d.Has("offsets") {
 		m.offsets = marginal.GetSlice[float32](d, "offsets")
 	}
-	if err := errors.Join(d.Err(), m.inference.validate(), marginal.Classes{Labels: m.labels}.Validate()); err != nil {
+	var templatesErr error
+	m.templates, templatesErr = template.Get(d)
+	if err := errors.Join(d.Err(), templatesErr, m.inference.validate(), marginal.Classes{Labels: m.labels}.Validate()); err != nil {
 		return nil, err
 	}
 	n, kinds := len(m.labels), m.kinds
@@ -95,8 +97,7 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 	if linear, ok := base.(*linearScorer); ok {
 		valid = valid && linear.nodes.Width == n && linear.edges.Kinds == kinds
 	}
-	valid = valid && m.templates.Consistent() &&
-		(m.offsets == nil || len(m.offsets) == m.choices() && simd.FirstNonFinite(m.offsets) < 0)
+	valid = valid && (m.offsets == nil || len(m.offsets) == m.choices() && simd.FirstNonFinite(m.offsets) < 0)
 	if !valid || !ascendBelow(m.absent, n) || !ascendBelow(m.forbidden, m.kinds*m.choices()*m.choices()) {
 		return nil, errInconsistent
 	}

@@ -26,7 +26,7 @@ func (m *Model) NewTagger() *Tagger {
 }
 
 // Append appends to dst the best labels of the chain whose nodes are the given rows,
-// or of the result of [CoNLL.Sentence].
+// or of the result of [Model.Sentence] or [CoNLL.Sentence].
 // With [Linear] potentials it allocates only while its memory grows.
 func (t *Tagger) Append(ctx context.Context, dst []marginal.Label, rows marginal.Input) ([]marginal.Label, error) {
 	if err := marginal.Validate(rows); err != nil {

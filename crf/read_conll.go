@@ -22,6 +22,7 @@ import (
 // as well be a title, column names or a comment is an error, until Skip or Comments settles it.
 type CoNLL struct {
 	// Templates make the features. The default is the [Window] of all columns but the label's.
+	// For names or parts of speech, add [Spelling].
 	Templates []Template
 	// Label is the column of the labels. 0 means the last.
 	Label int
@@ -54,22 +55,17 @@ func (f CoNLL) Read(r io.Reader) (Corpus, error) {
 
 // Sentence returns the chain that Read would give for one sentence, to tag text that is
 // not in a file. Each token has its columns, without the label if that is the last.
+// [Model.Sentence] does the same with the templates that a model kept.
 func (f CoNLL) Sentence(tokens [][]string) (Graphs, error) {
 	text, err := f.format().Sentence(tokens)
 	if err != nil {
 		return Graphs{}, fmt.Errorf("crf: conll: %w", err)
 	}
-	x, err := Chains(text.Nodes, text.Lengths)
-	x.templates = text.Templates
-	return x, err
+	return chainsOf(text.Chains, text.Templates)
 }
 
 func (f CoNLL) format() conll.Format {
-	out := conll.Format{Label: f.Label, Columns: f.Columns, Comments: f.Comments, Skip: f.Skip}
-	for _, t := range f.Templates {
-		out.Templates = append(out.Templates, template.Template(t))
-	}
-	return out
+	return conll.Format{Templates: internalTemplates(f.Templates), Label: f.Label, Columns: f.Columns, Comments: f.Comments, Skip: f.Skip}
 }
 
 // A Corpus is sentences. Its X is [Graphs], a chain for each, with feature.Strings on
@@ -81,39 +77,16 @@ type Corpus struct {
 	columns int // with the label
 }
 
-// A Template makes one feature of a token from a column of the tokens around it. With
-// Column 1 and Offsets -1 and 0, the feature of "cat" in "the cat" is "1[-1,0]=the cat".
-// Where an offset falls outside the sentence there is no feature.
-//
-// Templates are not saved with a [Model], since a Map is a function: keep them in your program, and
-// read new text with the same ones. The model saves only enough to refuse text that was read with
-// others, which is each template's name, column and offsets, and its results on a sample of the training tokens.
-type Template struct {
-	Column  int   // counted from 1
-	Offsets []int // from the token; none means the token itself
-
-	// Map, if not nil, changes each cell first, to its lower case or its suffix, say.
-	// It must give one result for one cell, and be safe for concurrent use.
-	Map func(cell string) string
-	// Name starts the feature. It tells apart templates that differ only in Map.
-	Name string
-}
-
-// Window returns the usual templates for the two tokens on each side. For the column of
-// words, they are each of the five and the two pairs that hold the token. For each column
-// of tags, such as parts of speech, they are every run of one, two and three.
-func Window(words int, tags ...int) []Template {
-	var templates []Template
-	for _, t := range template.Window(words, tags...) {
-		templates = append(templates, Template(t))
-	}
-	return templates
-}
-
-// datasetOf returns sequences as chains. Templates is nil unless they made the features.
-func datasetOf(s sequence.Chains, templates *template.Applied) (marginal.Dataset, error) {
+// chainsOf returns sequences as chains. Templates is nil unless they made the features.
+func chainsOf(s sequence.Chains, templates *template.Applied) (Graphs, error) {
 	x, err := Chains(s.Nodes, s.Lengths)
 	x.templates = templates
+	return x, err
+}
+
+// datasetOf is chainsOf with the labels and weights.
+func datasetOf(s sequence.Chains, templates *template.Applied) (marginal.Dataset, error) {
+	x, err := chainsOf(s, templates)
 	data := marginal.Dataset{X: x, Weights: s.Weights}
 	if s.Labels != nil {
 		data.Y = marginal.NewClasses(s.Labels)

@@ -52,7 +52,7 @@ func (s setup) prepare(ctx context.Context, data marginal.Dataset) (*training, e
 	if s.potential == nil {
 		s.potential = Linear{}
 	}
-	t := &training{model: &Model{labels: slices.Clone(marginal.LabelsOf(data.Y)), inference: s.inference, templates: x.templates.Fingerprint()}}
+	t := &training{model: &Model{labels: slices.Clone(marginal.LabelsOf(data.Y)), inference: s.inference, templates: x.templates.Record()}}
 	var y []int32
 	var p *Problem
 	switch target := data.Y.(type) {
