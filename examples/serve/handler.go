@@ -34,7 +34,7 @@ func newHandler(model marginal.Predictor, patience time.Duration) http.Handler {
 }
 
 func predict(ctx context.Context, model marginal.Predictor, body []byte, patience time.Duration) (*marginal.Prediction, error) {
-	x, err := readRows(body)
+	x, err := readInput(model, body)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,11 @@
 //
 //	{"rows": [[0.1, 0.7], [0.9, 0.2]]}
 //
+// A tagger, such as examples/tagger saves, takes one sentence, and answers with a row for each word.
+// The fields of the type sentence give its other forms.
+//
+//	{"words": ["7", "Mill", "Road"]}
+//
 // It answers with the labels, and for each row the chosen labels, a score for each
 // label and, if the model has them, probabilities. A failure is {"error": "..."}.
 // GET /healthz answers 204.

@@ -15,6 +15,7 @@ import (
 // files says where the sentences are. Without a file to train on, they are addresses.
 type files struct {
 	train, test string
+	save        string // the folder for the model, if it is to be kept
 	word, label int
 	skip        int
 	tags        []int
@@ -24,6 +25,7 @@ type files struct {
 func (f *files) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&f.train, "train", "", "CoNLL `file` to learn from, in place of made-up addresses; it may be gzipped")
 	flags.StringVar(&f.test, "test", "", "CoNLL `file` to measure on or, if it has no labels, to tag (default: a fifth of -train)")
+	flags.StringVar(&f.save, "save", "", "`folder` in which to save the model, for examples/serve")
 	flags.IntVar(&f.word, "word", 1, "`column` of the words, from 1")
 	flags.IntVar(&f.label, "label", 0, "`column` of the labels (default: the last)")
 	flags.Func("tag", "`column` of tags to use as features, such as parts of speech; may be repeated", func(text string) error {
@@ -37,7 +39,8 @@ func (f *files) addFlags(flags *flag.FlagSet) {
 
 // load returns the sentences to train on and to test on.
 func (f files) load(ctx context.Context) (train, test crf.Corpus, err error) {
-	format := crf.CoNLL{Templates: templates(f.word, f.tags), Label: f.label, Comments: f.comments, Skip: f.skip}
+	// Spelling is all that there is to go on for a word that training never saw.
+	format := crf.CoNLL{Templates: append(crf.Window(f.word, f.tags...), crf.Spelling(f.word)...), Label: f.label, Comments: f.comments, Skip: f.skip}
 	switch {
 	case f.train != "":
 		train, err = source.ReadFile(f.train, format.Read)

@@ -1,11 +1,13 @@
 // Tagger learns to label the words of a sequence. It tunes a conditional random field by
-// cross-validation, measures it on sentences that it never saw, and tags new text.
+// cross-validation, measures it on sentences that it never saw, prints its strongest weights,
+// and tags new text. Its features are the words around each word, and their spelling.
 //
 //	go run ./examples/tagger                                   # made-up addresses
 //	go run ./examples/tagger -text "apt 4 9 mill hill rd oakley"
 //	go run ./examples/tagger -train a.conll -test b.conll      # a word, ..., a label
 //	go run ./examples/tagger -train train.txt.gz -tag 2        # with parts of speech
 //	go run ./examples/tagger -train a.conllu -comments -word 2 -label 4
+//	go run ./examples/tagger -save .                           # for examples/serve
 //
 // Labels such as B-TOWN and I-TOWN are judged by chunk F1, and others by accuracy. A file
 // given to -test without its column of labels is printed with one. The report goes to
@@ -14,6 +16,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -25,6 +28,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf"
 	"github.com/marginal/marginal/cv"
+	"github.com/marginal/marginal/examples/internal/output"
 	"github.com/marginal/marginal/examples/internal/progress"
 	"github.com/marginal/marginal/metrics"
 )
@@ -50,11 +54,11 @@ func run(ctx context.Context, w, aside io.Writer, f files, text string) error {
 	if f.train == "" && text == "" {
 		text = sample
 	}
-	train, test, err := f.load(ctx)
-	if err != nil {
-		return err
+	words := strings.Fields(text)
+	if len(words) > 0 && len(f.tags) > 0 {
+		return errors.New("-text has only words, and -tag needs other columns: put them in a file for -test")
 	}
-	words, err := sentence(f, text)
+	train, test, err := f.load(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,10 +89,26 @@ func run(ctx context.Context, w, aside io.Writer, f files, text string) error {
 	} else {
 		err = printMeasures(w, test, prediction)
 	}
-	if err != nil || words.Len() == 0 {
+	if err != nil {
 		return err
 	}
-	return printTags(ctx, report, best.Model.(*crf.Model), words, strings.Fields(text))
+	return show(ctx, report, best.Model.(*crf.Model), words, f.save)
+}
+
+// show prints what the model learnt, tags any words, and saves the model if there is a folder.
+func show(ctx context.Context, w io.Writer, model *crf.Model, words []string, folder string) error {
+	err := printWeights(w, model)
+	if err == nil && len(words) > 0 {
+		err = printTags(ctx, w, model, words)
+	}
+	if err != nil || folder == "" {
+		return err
+	}
+	path, err := output.SaveModel(folder, "tagger.mrgl", model)
+	if err == nil {
+		fmt.Fprintf(w, "\nSaved. To serve it: go run ./examples/serve -model %s\n", path)
+	}
+	return err
 }
 
 // marksChunks reports whether the labels are like B-TOWN.

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,25 +12,12 @@ import (
 	"github.com/marginal/marginal/crf"
 )
 
-// sentence gives the words of text the features that they would have in a file.
-func sentence(f files, text string) (crf.Graphs, error) {
-	var tokens [][]string
-	for word := range strings.FieldsSeq(text) {
-		token := make([]string, f.word)
-		token[f.word-1] = word
-		tokens = append(tokens, token)
-	}
-	switch {
-	case len(tokens) == 0:
-		return crf.Graphs{}, nil
-	case len(f.tags) > 0:
-		return crf.Graphs{}, errors.New("-text has only words, and -tag needs other columns: put them in a file for -test")
-	}
-	return crf.CoNLL{Templates: templates(f.word, nil)}.Sentence(tokens)
-}
-
 // printTags prints each word with its label, and how sure the model is of that.
-func printTags(ctx context.Context, w io.Writer, model *crf.Model, x crf.Graphs, words []string) error {
+func printTags(ctx context.Context, w io.Writer, model *crf.Model, words []string) error {
+	x, err := model.Sentence(words) // The model has kept its templates.
+	if err != nil {
+		return err
+	}
 	p, err := model.Predict(ctx, x)
 	if err != nil {
 		return err

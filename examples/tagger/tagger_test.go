@@ -15,8 +15,9 @@ import (
 )
 
 func TestAddressesAreParsed(t *testing.T) {
+	folder := t.TempDir()
 	var text strings.Builder
-	require.NoError(t, run(t.Context(), &text, io.Discard, files{word: 1}, ""))
+	require.NoError(t, run(t.Context(), &text, io.Discard, files{word: 1, save: folder}, ""))
 	all := regexp.MustCompile(`\(all\) +\S+ +\S+ +(\S+)`).FindStringSubmatch(text.String())
 	require.NotNil(t, all, text.String())
 	f1, err := strconv.ParseFloat(all[1], 64)
@@ -25,6 +26,9 @@ func TestAddressesAreParsed(t *testing.T) {
 	for _, unseen := range []string{`Willow +B-BUILDING`, `Orchard +B-STREET`, `Hexley +I-TOWN`, `2QT +I-POSTCODE`} {
 		require.Regexp(t, unseen, text.String())
 	}
+	require.Regexp(t, `\+[\d.]+ +B-STREET +I-STREET`, text.String())
+	require.Regexp(t, `\+[\d.]+ +\S+ +"shape:1\[`, text.String())
+	require.FileExists(t, filepath.Join(folder, "tagger.mrgl"))
 }
 
 func written(t *testing.T, text string) string {
