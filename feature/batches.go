@@ -73,7 +73,8 @@ func appendPrediction(all, p *marginal.Prediction) (*marginal.Prediction, error)
 		all.Decided = decided
 	case marginal.Values:
 		more, _ := p.Decided.(marginal.Values)
-		all.Decided = append(decided, more...)
+		decided = append(decided, more...)
+		all.Decided = decided
 	default:
 		return nil, fmt.Errorf("feature: %w: the decisions are a %T", marginal.ErrUnsupported, decided)
 	}

@@ -9,6 +9,8 @@
 //   - [UnitLength] and [Power] normalise descriptors and histograms.
 //   - [PCA] reduces the dimension, and can whiten.
 //   - [KMeans] finds centres, such as a vocabulary of visual words.
+//   - [GaussianMixture] estimates a density, and assigns rows softly.
+//   - [Fisher], [VLAD] and [BagOfWords] pool [Sets] of local descriptors into rows.
 //   - [Impute] and [OneHot] turn a table with text and missing values into rows.
 //   - [Hashing] and [Dictionary] turn [Strings] into sparse rows.
 //   - [OnView] and [SelectView] reach into [marginal.Views], and a [Chain] makes
@@ -17,8 +19,8 @@
 // A [Pipeline] joins steps to a trainer. Use one wherever settings are tuned: it
 // fits the steps inside each fold, so held-out rows never shape them.
 //
-// [ScalerParameters], [ProjectionParameters], [CodebookParameters] and
-// [VocabularyParameters] make transformers that were fitted elsewhere, and [Parameters]
+// [ScalerParameters], [ProjectionParameters], [CodebookParameters], [MixtureParameters]
+// and [VocabularyParameters] make transformers that were fitted elsewhere, and [Parameters]
 // joins them to a predictor.
 //
 // Sparse rows give the same values as their dense equals, up to rounding. A row of
@@ -31,15 +33,23 @@
 // Scaling and hashing take time linear in the stored values. For n rows of d
 // features, PCA takes O(nd² + d³) or O(n²d + n³), or O(ndk) an iteration for k
 // components where that is less. An iteration of k-means takes O(ndk). For sparse
-// rows, read the number of stored values for nd.
+// rows, read the number of stored values for nd. An iteration of a mixture, and the
+// pooling of n descriptors, take O(ndk) too.
 //
 // # Papers
 //
 //   - Arandjelović and Zisserman, Three things everyone should know to improve
 //     object retrieval, 2012.
 //   - Arthur and Vassilvitskii, k-means++: the advantages of careful seeding, 2007.
+//   - Csurka et al., Visual categorization with bags of keypoints, 2004.
+//   - Dempster, Laird and Rubin, Maximum likelihood from incomplete data via the
+//     EM algorithm, 1977.
+//   - Jégou et al., Aggregating local image descriptors into compact codes, 2012.
+//   - Lazebnik, Schmid and Ponce, Beyond bags of features, 2006.
 //   - Perronnin, Sánchez and Mensink, Improving the Fisher kernel for large-scale
 //     image classification, 2010.
 //   - Rutishauser, Simultaneous iteration method for symmetric matrices, 1970.
+//   - Sánchez, Perronnin and de Campos, Modeling the spatial layout of images
+//     beyond spatial pyramids, 2012.
 //   - Weinberger et al., Feature hashing for large scale multitask learning, 2009.
 package feature

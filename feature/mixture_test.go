@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/feature"
@@ -132,6 +133,42 @@ func TestEachIterationRaisesTheLikelihood(t *testing.T) {
 		likelihood := floats.Sum(made(m.LogDensity(t.Context(), x))(t))
 		require.Greater(t, likelihood, previous)
 		previous = likelihood
+	}
+}
+
+func TestAnIterationGivesTheMomentsUnderThePosteriors(t *testing.T) {
+	for _, gap := range []float64{0, 30} { // most posteriors count, or few
+		random, data := rand.New(rand.NewPCG(3, 4)), marginal.Dataset{}
+		x := marginal.Dense{Dim: 2}
+		for i := range 2000 {
+			x.Data = append(x.Data, float32(float64(i%20)*gap+random.NormFloat64()), float32(random.NormFloat64()))
+			if data.Weights = append(data.Weights, float64(1+i%3)); i%50 == 0 { // a tight cluster
+				x.Row(i)[0], x.Row(i)[1] = -8+x.Row(i)[0]/100, 9+x.Row(i)[1]/100
+			}
+		}
+		data.X = x
+		after := func(iterations int) feature.MixtureParameters {
+			m, err := feature.GaussianMixture{K: 20, MaxIterations: iterations, Tolerance: 1e-12, MinVariance: 1e-15}.Fit(t.Context(), data)
+			require.NotNil(t, m, err)
+			return m.Parameters()
+		}
+		before, got := after(1), after(2)
+		shares, columns := make([][]float64, 20), make([][]float64, 2)
+		for i, w := range data.Weights {
+			posteriors, _ := posteriorsOf(before, widen(x.Row(i)))
+			for c, p := range posteriors {
+				shares[c] = append(shares[c], w*p)
+			}
+			columns[0], columns[1] = append(columns[0], float64(x.Row(i)[0])), append(columns[1], float64(x.Row(i)[1]))
+		}
+		for c, weights := range shares {
+			require.InEpsilon(t, floats.Sum(weights)/floats.Sum(data.Weights), got.Weights[c], 1e-3)
+			for j, column := range columns {
+				mean, variance := stat.PopMeanVariance(column, weights)
+				require.InDelta(t, mean, got.Means[c][j], 1e-3*math.Sqrt(variance))
+				require.InEpsilon(t, variance, got.Variances[c][j], 1e-3)
+			}
+		}
 	}
 }
 

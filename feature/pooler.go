@@ -30,7 +30,7 @@ type Pooler struct {
 	deviations []float64 // of the mixture
 }
 
-// fisherCutoff is the share of a descriptor's greatest posterior under which the others are dropped.
+// fisherCutoff is the share of a descriptor's greatest posterior under which the others may be dropped.
 const fisherCutoff = 1e-4
 
 const maxPooledValues = 1 << 24
@@ -145,9 +145,8 @@ var blockOfOnes = slices.Repeat([]float64{1}, mixture.BlockRows)
 type poolingState struct {
 	*Pooler
 	descriptors, reduced []float32
-	posteriors           mixture.Posteriors
 	byCell               []mixture.Assignment
-	sums                 mixture.Statistics // of each component in each cell
+	sums                 mixture.Expectation // of each component in each cell
 	vector               []float64
 }
 
@@ -170,38 +169,46 @@ func (p *poolingState) pool(ctx context.Context, dst []float32, s Set) error {
 		if at := simd.FirstNonFinite(x.Data); at >= 0 {
 			return fmt.Errorf("%w: the components of descriptor %d overflow float32", marginal.ErrNotFinite, lo+at/dim)
 		}
-		assignments, err := p.assign(ctx, x)
-		if err != nil {
+		if err := p.add(ctx, x, s.Positions[min(lo, len(s.Positions)):]); err != nil {
 			return err
 		}
-		if len(p.pyramid) > 0 && len(s.Positions) > 0 {
-			assignments = p.spread(assignments, s.Positions[lo:hi])
-		} else if len(p.pyramid) > 1 { // every grid is one cell
-			assignments = p.spread(assignments, make([]Position, hi-lo))
-		}
-		p.sums.Add(x, assignments, nil, p.origins)
 	}
 	p.finish(dst)
 	return nil
 }
 
-func (p *poolingState) assign(ctx context.Context, x marginal.Dense) ([]mixture.Assignment, error) {
-	if p.mixture != nil {
-		p.posteriors.Compute(p.mixture.model, x, fisherCutoff)
-		return p.posteriors.Assignments, ctx.Err()
+// add adds a block of reduced descriptors to the sums.
+func (p *poolingState) add(ctx context.Context, x marginal.Dense, positions []Position) error {
+	switch {
+	case p.kind != fisherVector:
+		nearest, err := p.codebook.packed().Assign(ctx, x)
+		if err != nil {
+			return err
+		}
+		p.sums.Assignments = mixture.AppendNearest(p.sums.Assignments[:0], nearest)
+	case len(p.pyramid) == 0:
+		p.sums.Expect(p.mixture.model, x, blockOfOnes[:x.Len()], fisherCutoff)
+		return ctx.Err()
+	default:
+		p.sums.Compute(p.mixture.model, x, fisherCutoff)
 	}
-	nearest, err := p.codebook.packed().Assign(ctx, x)
-	p.posteriors.Assignments = mixture.AppendNearest(p.posteriors.Assignments[:0], nearest)
-	return p.posteriors.Assignments, err
+	p.sums.Add(x, p.spread(p.sums.Assignments, positions), nil, p.origins)
+	return ctx.Err()
 }
 
 // spread repeats the assignments for each grid, with the components of the row's cell.
 func (p *poolingState) spread(assignments []mixture.Assignment, positions []Position) []mixture.Assignment {
+	if len(p.pyramid) == 0 {
+		return assignments
+	}
 	p.byCell = p.byCell[:0]
 	first := 0
 	for _, g := range p.pyramid {
 		for _, a := range assignments {
-			at := positions[a.Row]
+			var at Position
+			if len(positions) > 0 { // or else every grid is one cell
+				at = positions[a.Row]
+			}
 			column, row := min(int(at.X*float32(g.Columns)), g.Columns-1), min(int(at.Y*float32(g.Rows)), g.Rows-1)
 			a.Component += int32((first + row*g.Columns + column) * p.k)
 			p.byCell = append(p.byCell, a)
@@ -234,6 +241,7 @@ func (p *poolingState) finish(dst []float32) {
 }
 
 func (p *poolingState) setGradients() {
+	p.sums.Flush(p.mixture.model)
 	p.vector = array.Resize(p.vector, p.Dim())
 	dim, weights := p.dim(), p.mixture.model.Weights
 	for at, count := range p.sums.Counts {

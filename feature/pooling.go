@@ -101,7 +101,7 @@ const (
 	poolingIterations = 20
 	poolingTolerance  = 0.01
 	// poolingFloor keeps a component of repeated descriptors, such as those of flat patches,
-	// from dwarfing the other gradients. It is that of Sánchez et al. (2013).
+	// from dwarfing the other gradients.
 	poolingFloor = 0.01
 )
 

@@ -187,6 +187,14 @@ func TestPoolingOfDegenerateSets(t *testing.T) {
 	}
 }
 
+func TestADistantDescriptorDoesNotOverflowTheSums(t *testing.T) {
+	p := feature.FisherOf(made(readPeerAnswers(t).Mixture())(t))
+	for far := float32(1); far < 1e38; far *= 100 {
+		vector := pool(t, p, feature.Set{Dim: 3, Values: []float32{1, 1, 1, 0, 2, 0, far, 0, 0}})
+		require.InDelta(t, 1, floats.Norm(vector, 2), 1e-5, "at %g", far)
+	}
+}
+
 func TestBadSets(t *testing.T) {
 	good := randomSet(0, 20, 2)
 	p, at := fitPooler(t, feature.Fisher{K: 2}, good), []feature.Position{{}}

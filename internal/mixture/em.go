@@ -60,7 +60,7 @@ func Fit(ctx context.Context, x marginal.Dense, s Settings) (_ *Model, converged
 type em struct {
 	Settings
 	x         marginal.Dense
-	shares    []float64 // of the rows
+	shares    []float64 // of the rows, the greatest of which is 1
 	variances []float64 // of the features
 	parts     []part
 	partRows  int
@@ -68,8 +68,7 @@ type em struct {
 
 // A part is the sums over a range of rows. The ranges do not depend on the workers.
 type part struct {
-	Statistics
-	posteriors Posteriors
+	Expectation
 	likelihood float64
 }
 
@@ -79,6 +78,7 @@ func newEM(ctx context.Context, x marginal.Dense, s Settings) (*em, error) {
 	if err != nil {
 		return nil, err
 	}
+	floats.Scale(1/floats.Max(shares), shares)
 	// A constant feature has no scale of its own, so it borrows that of the others.
 	borrowed := cmp.Or(floats.Sum(whole.Variance)/float64(x.Dim), 1)
 	for j, v := range whole.Variance {
@@ -104,8 +104,9 @@ func (e *em) start(ctx context.Context) (*Model, error) {
 		return nil, err
 	}
 	means := Widen(clusters.Centres)
-	err = e.sum(ctx, means, func(p *part, lo, hi int) {
-		p.posteriors.Assignments = AppendNearest(p.posteriors.Assignments[:0], nearest[lo:hi])
+	err = e.sum(ctx, func(p *part, lo, hi int) {
+		p.Assignments = AppendNearest(p.Assignments[:0], nearest[lo:hi])
+		p.Add(e.x.Slice(lo, hi), p.Assignments, e.shares[lo:hi], means)
 	})
 	if err != nil {
 		return nil, err
@@ -115,27 +116,28 @@ func (e *em) start(ctx context.Context) (*Model, error) {
 
 // expect sums the statistics under the posteriors of m, and returns its mean log-likelihood.
 func (e *em) expect(ctx context.Context, m *Model) (float64, error) {
-	err := e.sum(ctx, m.Means, func(p *part, lo, hi int) {
-		p.posteriors.Compute(m, e.x.Slice(lo, hi), emCutoff)
+	err := e.sum(ctx, func(p *part, lo, hi int) {
+		p.Expect(m, e.x.Slice(lo, hi), e.shares[lo:hi], emCutoff)
+		if last := hi%e.partRows == 0 || hi == e.x.Len(); last {
+			p.Flush(m)
+		}
 		var sum float64
 		for i, share := range e.shares[lo:hi] {
-			sum += share * p.posteriors.LogDensity(i)
+			sum += share * p.LogDensity(i)
 		}
 		p.likelihood += sum
 	})
-	return e.parts[0].likelihood, err
+	return e.parts[0].likelihood / floats.Sum(e.shares), err
 }
 
-// sum has each block of rows assigned, and leaves the sums over all of them in the first part.
-func (e *em) sum(ctx context.Context, origins []float64, assign func(p *part, lo, hi int)) error {
+// sum has each block of rows added to its part, and leaves the sums over all of them in the first part.
+func (e *em) sum(ctx context.Context, add func(p *part, lo, hi int)) error {
 	err := work.Ranges(ctx, e.x.Len(), e.partRows, func(from, to int) error {
 		p := &e.parts[from/e.partRows]
 		p.Reset(e.K, e.x.Dim)
 		p.likelihood = 0
 		for lo := from; lo < to && ctx.Err() == nil; lo += BlockRows {
-			hi := min(lo+BlockRows, to)
-			assign(p, lo, hi)
-			p.Add(e.x.Slice(lo, hi), p.posteriors.Assignments, e.shares[lo:hi], origins)
+			add(p, lo, min(lo+BlockRows, to))
 		}
 		return ctx.Err()
 	})

@@ -8,7 +8,8 @@
 //
 // The score log wₖ·N(x; μₖ, σₖ²) is linear in x and x², so the scores of a block of rows are
 // two matrix products in float32. Rows for which that expansion cancels are scored again from
-// their differences, in float64. Most posteriors are negligible, so only the others are summed.
+// their differences, in float64. Where most posteriors are negligible, only the others are
+// summed. Elsewhere they are all summed, as matrix products (products.go).
 package mixture
 
 import (
@@ -18,7 +19,10 @@ import (
 )
 
 // The range of a Model's variances. It keeps the score of any float32 row finite in float64.
-const MinVariance, MaxVariance = 1e-150, 1e150
+const (
+	MinVariance = 1e-150
+	MaxVariance = 1e150
+)
 
 // A Model is an immutable mixture. Means and Variances hold one component after the other.
 type Model struct {
@@ -35,6 +39,7 @@ type Model struct {
 	bias                   []float32 // padded to whole panels
 	slack                  []float32 // taken off the bias of a narrow component, so that its score is a lower bound
 	narrow                 []int     // the components whose expansion cancels even near their mean
+	tight                  []bool    // whether a component's variances would cancel in products
 }
 
 // New prepares a mixture and keeps the slices. Weights must be positive and sum to 1,
@@ -46,15 +51,25 @@ func New(weights, means, variances []float64) *Model {
 		precisions: make([]float64, len(means)), constants: make([]float64, k),
 	}
 	for c, w := range weights {
-		m.constants[c] = math.Log(w)
-		for j := c * m.Dim; j < (c+1)*m.Dim; j++ {
-			m.precisions[j] = 1 / variances[j]
-			m.constants[c] -= math.Log(2*math.Pi*variances[j]) / 2
-		}
+		m.constants[c] = math.Log(w) - (float64(m.Dim)*math.Log(2*math.Pi)+logProduct(variances[c*m.Dim:][:m.Dim]))/2
+	}
+	for j, v := range variances {
+		m.precisions[j] = 1 / v
 	}
 	m.standardise()
 	m.expand()
 	return m
+}
+
+// logProduct returns Σ log v, and takes a logarithm only when the product nears the end of its range.
+func logProduct(variances []float64) (sum float64) {
+	product := 1.0
+	for _, v := range variances {
+		if product *= v; product < MinVariance || product > MaxVariance {
+			sum, product = sum+math.Log(product), 1
+		}
+	}
+	return sum + math.Log(product)
 }
 
 func (m *Model) standardise() {
@@ -78,7 +93,7 @@ func (m *Model) expand() {
 	k := len(m.Weights)
 	width := (k + simd.PanelWidth - 1) / simd.PanelWidth * simd.PanelWidth
 	linear, quadratic := make([]float32, k*m.Dim), make([]float32, k*m.Dim)
-	m.bias, m.slack = make([]float32, width), make([]float32, k)
+	m.bias, m.slack, m.tight = make([]float32, width), make([]float32, k), make([]bool, k)
 	for c := range k {
 		var offset float64 // Σ μ²/σ², the size of the terms that cancel
 		for j, factor := range m.factors {
@@ -86,6 +101,7 @@ func (m *Model) expand() {
 			mean, precision := (m.Means[at]-m.centre[j])*factor, m.precisions[at]/factor/factor
 			linear[at], quadratic[at] = float32(mean*precision), float32(-precision/2)
 			offset += mean * mean * precision
+			m.tight[c] = m.tight[c] || mean*mean*precision > maxProductOffset
 		}
 		if offset > m.trusted() {
 			m.narrow, m.slack[c] = append(m.narrow, c), float32(4*m.rounding()*offset)

@@ -28,18 +28,25 @@ type Posteriors struct {
 	peaks []float64 // each row's best score
 	sums  []float32 // and the sum of its odds
 
-	rows, scores, roughPeaks []float32
-	odds                     []float32 // exp(score − peak)
-	cutoffs                  []float32
-	kept                     []uint64 // a bit for each of the odds
-	overflowed               []bool
-	exact                    []float64
+	rows, squares      []float32 // in the coordinates of the expansion
+	scores, roughPeaks []float32
+	odds               []float32 // exp(score − peak)
+	cutoffs            []float32
+	kept               []uint64 // a bit for each of the odds
+	overflowed         []bool
+	exact              []float64
 }
 
 // Compute finds the posteriors of finite rows. It drops those under cutoff times the
 // greatest of their row, and scales the others to sum to 1. A row's result does not
 // depend on the other rows.
 func (p *Posteriors) Compute(m *Model, x marginal.Dense, cutoff float32) {
+	p.score(m, x, cutoff)
+	p.collect(len(m.bias))
+}
+
+// score sets the odds and peaks, and marks the odds to keep.
+func (p *Posteriors) score(m *Model, x marginal.Dense, cutoff float32) {
 	n, width := x.Len(), len(m.bias)
 	p.peaks, p.roughPeaks, p.odds = array.Resize(p.peaks, n), array.Resize(p.roughPeaks, n), array.Resize(p.odds, n*width)
 	p.expand(m, x)
@@ -55,7 +62,19 @@ func (p *Posteriors) Compute(m *Model, x marginal.Dense, cutoff float32) {
 			p.rescore(m, x, i, float64(peak-margin)-4*m.rounding()*math.Abs(float64(peak)))
 		}
 	}
-	p.collect(n, width, cutoff)
+	if len(p.cutoffs) < len(p.odds) || len(p.cutoffs) > 0 && p.cutoffs[0] != cutoff {
+		p.cutoffs = slices.Repeat([]float32{cutoff}, len(p.odds))
+	}
+	p.kept, p.sums = array.Resize(p.kept, (len(p.odds)+63)/64), array.Resize(p.sums, n)
+	simd.Above(p.kept, p.odds, p.cutoffs[:len(p.odds)])
+}
+
+// count returns how many odds are marked.
+func (p *Posteriors) count() (n int) {
+	for _, word := range p.kept {
+		n += bits.OnesCount64(word)
+	}
+	return n
 }
 
 // LogDensity returns log p(x) for row i of the block.
@@ -64,14 +83,14 @@ func (p *Posteriors) LogDensity(i int) float64 { return p.peaks[i] + math.Log(fl
 // expand sets the scores in float32. Those of a row that overflows are 0.
 func (p *Posteriors) expand(m *Model, x marginal.Dense) {
 	n, width := x.Len(), len(m.bias)
-	p.rows, p.scores = array.Resize(p.rows, len(x.Data)), array.Resize(p.scores, n*width)
+	p.rows, p.squares, p.scores = array.Resize(p.rows, len(x.Data)), array.Resize(p.squares, len(x.Data)), array.Resize(p.scores, n*width)
 	for filled := copy(p.scores, m.bias); filled < len(p.scores); filled *= 2 {
 		copy(p.scores[filled:], p.scores[:filled])
 	}
 	simd.MapColumns(p.rows, x.Data, m.centre, m.factors, m.zeros)
 	simd.AddMulPacked(p.scores, width, p.rows, x.Dim, n, m.linear)
-	simd.AffinePower(p.rows, p.rows, 1, 0, 2)
-	simd.AddMulPacked(p.scores, width, p.rows, x.Dim, n, m.quadratic)
+	simd.AffinePower(p.squares, p.rows, 1, 0, 2)
+	simd.AddMulPacked(p.scores, width, p.squares, x.Dim, n, m.quadratic)
 
 	p.overflowed = array.Resize(p.overflowed, n)
 	clear(p.overflowed)
@@ -117,13 +136,8 @@ func (p *Posteriors) rescore(m *Model, x marginal.Dense, i int, floor float64) {
 	simd.Narrow(odds[:len(p.exact)], p.exact)
 }
 
-// collect lists the odds above cutoff, and divides them by their sums.
-func (p *Posteriors) collect(n, width int, cutoff float32) {
-	if len(p.cutoffs) < len(p.odds) || len(p.cutoffs) > 0 && p.cutoffs[0] != cutoff {
-		p.cutoffs = slices.Repeat([]float32{cutoff}, len(p.odds))
-	}
-	p.kept, p.sums = array.Resize(p.kept, (len(p.odds)+63)/64), array.Resize(p.sums, n)
-	simd.Above(p.kept, p.odds, p.cutoffs[:len(p.odds)])
+// collect lists the marked odds, and divides them by their sums.
+func (p *Posteriors) collect(width int) {
 	clear(p.sums)
 	list, odds, sums := p.Assignments[:0], p.odds, p.sums
 	for w, word := range p.kept {
