@@ -52,3 +52,12 @@ func describeEach[T any](ctx context.Context, images Images, dim int, describe f
 		return describe(rows[i*dim:][:dim], img)
 	})
 }
+
+// describeDense is describeEach for a Transform that gives dense rows.
+func describeDense(ctx context.Context, images Images, dim int, describe func(row []float32, img image.Image) error) (marginal.Input, error) {
+	rows, err := describeEach(ctx, images, dim, describe)
+	if err != nil {
+		return nil, err
+	}
+	return marginal.Dense{Data: rows, Dim: dim}, nil
+}
