@@ -38,7 +38,7 @@ func Read(path string, maxPixels int) (image.Image, error) {
 	if err == nil {
 		img, err = file.decode()
 	}
-	return img, named(errIn(path, err))
+	return materialised(img), named(errIn(path, err))
 }
 
 // Decode reads a JPEG, PNG, GIF, WebP, BMP or TIFF image, or one of any other format
@@ -53,7 +53,7 @@ func Decode(r io.Reader, maxPixels int) (image.Image, error) {
 		return nil, named(err)
 	}
 	img, err := file.decode()
-	return img, named(err)
+	return materialised(img), named(err)
 }
 
 // errIn puts the name of an image before an error, unless that has it already.

@@ -102,7 +102,7 @@ func (x Images) At(ctx context.Context, i int) (img image.Image, err error) {
 		return nil, err
 	}
 	err = x.use(ctx, i, func(loaded image.Image) error {
-		img = loaded
+		img = materialised(loaded)
 		return nil
 	})
 	return img, err
@@ -112,6 +112,11 @@ func (x Images) At(ctx context.Context, i int) (img image.Image, err error) {
 // descriptor of your own a few lines. It stops at the first error, and puts the image's
 // name before it. Large files wait for each other, to stay within the context's cap on memory.
 func (x Images) Each(ctx context.Context, do func(i int, img image.Image) error) error {
+	return x.each(ctx, func(i int, img image.Image) error { return do(i, materialised(img)) })
+}
+
+// each is Each without moving the pixels of an [oriented] image.
+func (x Images) each(ctx context.Context, do func(i int, img image.Image) error) error {
 	if err := x.Validate(); err != nil {
 		return named(err)
 	}

@@ -52,15 +52,7 @@ func (m *oriented) Bounds() image.Rectangle {
 	return image.Rectangle{Max: size}
 }
 
-func (m *oriented) At(x, y int) color.Color { return m.stored.At(m.locate(x, y)) }
-
-func (m *oriented) RGBA64At(x, y int) color.RGBA64 {
-	x, y = m.locate(x, y)
-	return rgba64At(m.stored, x, y)
-}
-
-// locate returns where a pixel of the picture is stored.
-func (m *oriented) locate(x, y int) (int, int) {
+func (m *oriented) At(x, y int) color.Color {
 	size := m.stored.Bounds().Size()
 	if m.transpose {
 		x, y = y, x
@@ -71,14 +63,55 @@ func (m *oriented) locate(x, y int) (int, int) {
 	if m.mirrorY {
 		y = size.Y - 1 - y
 	}
-	return x, y
+	return m.stored.At(x, y)
 }
 
-// rgba64At is At, without its allocation where the image allows.
-func rgba64At(img image.Image, x, y int) color.RGBA64 {
-	if direct, ok := img.(image.RGBA64Image); ok {
-		return direct.RGBA64At(x, y)
+// materialised returns img as one of the types of package image, so that callers can
+// treat it as any other. A turned image keeps its depth, its alpha, and being grey.
+func materialised(img image.Image) image.Image {
+	m, ok := img.(*oriented)
+	if !ok {
+		return img
 	}
-	r, g, b, a := img.At(x, y).RGBA()
-	return color.RGBA64{R: uint16(r), G: uint16(g), B: uint16(b), A: uint16(a)}
+	rowsOf := func(pix []uint8, stride int) func(y int) []uint8 {
+		return func(y int) []uint8 { return pix[y*stride:] }
+	}
+	box := m.Bounds()
+	switch s := m.stored.(type) {
+	case *image.Gray:
+		return &image.Gray{Pix: m.movePixels(rowsOf(s.Pix, s.Stride), 1), Stride: box.Dx(), Rect: box}
+	case *image.Gray16:
+		return &image.Gray16{Pix: m.movePixels(rowsOf(s.Pix, s.Stride), 2), Stride: 2 * box.Dx(), Rect: box}
+	case *image.NRGBA:
+		return &image.NRGBA{Pix: m.movePixels(rowsOf(s.Pix, s.Stride), 4), Stride: 4 * box.Dx(), Rect: box}
+	case *image.RGBA64:
+		return &image.RGBA64{Pix: m.movePixels(rowsOf(s.Pix, s.Stride), 8), Stride: 8 * box.Dx(), Rect: box}
+	case *image.NRGBA64:
+		return &image.NRGBA64{Pix: m.movePixels(rowsOf(s.Pix, s.Stride), 8), Stride: 8 * box.Dx(), Rect: box}
+	}
+	return &image.RGBA{Pix: m.movePixels(rgbaReader(m.stored), 4), Stride: 4 * box.Dx(), Rect: box}
+}
+
+// movePixels returns the upright picture, given its stored rows of so many bytes a pixel.
+func (m *oriented) movePixels(storedRow func(y int) []uint8, depth int) []uint8 {
+	size := m.stored.Bounds().Size()
+	// Stored pixel (x, y) goes to first + x·alongX + y·alongY.
+	first, alongX, alongY := 0, depth, depth*size.X
+	if m.transpose {
+		alongX, alongY = depth*size.Y, depth
+	}
+	if m.mirrorX {
+		first, alongX = first+(size.X-1)*alongX, -alongX
+	}
+	if m.mirrorY {
+		first, alongY = first+(size.Y-1)*alongY, -alongY
+	}
+	pix := make([]uint8, depth*size.X*size.Y)
+	for y := range size.Y {
+		row := storedRow(y)
+		for x := range size.X {
+			copy(pix[first+x*alongX+y*alongY:][:depth], row[x*depth:])
+		}
+	}
+	return pix
 }

@@ -2,6 +2,7 @@ package vision
 
 import (
 	"image"
+	"image/color"
 	"image/draw"
 
 	"github.com/marginal/marginal/internal/simd"
@@ -10,19 +11,20 @@ import (
 // A rowReader sets dst to row y of an image, counted from its top.
 type rowReader func(dst []float32, y int)
 
-// lumaReader reads the luma of img (Rec. 601, as in JPEG), from 0 to 1, as it looks on a white page.
-func lumaReader(img image.Image) rowReader {
-	bytesAt := func(pix []uint8, stride int) rowReader {
-		return func(dst []float32, y int) {
-			simd.FloatsOfBytes(dst, pix[y*stride:][:len(dst)])
-			simd.ScaleBy(dst, dst, 1.0/255)
-		}
-	}
+// lumaBytes returns the luma of an image that stores it in 8 bits, and otherwise nil.
+func lumaBytes(img image.Image) (pix []uint8, stride int) {
 	switch m := img.(type) {
 	case *image.Gray:
-		return bytesAt(m.Pix, m.Stride)
+		return m.Pix, m.Stride
 	case *image.YCbCr:
-		return bytesAt(m.Y, m.YStride)
+		return m.Y, m.YStride
+	}
+	return nil, 0
+}
+
+// lumaReader reads the luma of img (Rec. 601, as in JPEG), from 0 to 1, as it looks on a white page.
+func lumaReader(img image.Image) rowReader {
+	switch img.(type) {
 	case *image.RGBA, *image.NRGBA, *image.CMYK:
 		read := rgbaReader(img)
 		return func(dst []float32, y int) { simd.Luma(dst, read(y)) }
@@ -48,4 +50,13 @@ func rgbaReader(img image.Image) func(y int) []uint8 {
 		draw.Draw(row, row.Rect, img, box.Min.Add(image.Pt(0, y)), draw.Src)
 		return row.Pix
 	}
+}
+
+// rgba64At is At, without its allocation where the image allows.
+func rgba64At(img image.Image, x, y int) color.RGBA64 {
+	if direct, ok := img.(image.RGBA64Image); ok {
+		return direct.RGBA64At(x, y)
+	}
+	r, g, b, a := img.At(x, y).RGBA()
+	return color.RGBA64{R: uint16(r), G: uint16(g), B: uint16(b), A: uint16(a)}
 }

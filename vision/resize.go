@@ -54,11 +54,10 @@ func (p *plane) setGrey(img image.Image, width, height int) {
 	if o.transpose {
 		stored, width, height = &r.window, height, width // which is free once the rows are read
 	}
-	size, read := img.Bounds().Size(), lumaReader(img)
-	if size.X == width && !o.transpose {
-		r.readRows(stored, read, size, height)
+	if img.Bounds().Dx() == width && !o.transpose {
+		r.readRows(stored, img, height)
 	} else {
-		r.readRows(&r.wide, read, size, height)
+		r.readRows(&r.wide, img, height)
 		r.resizeColumns(stored, &r.wide, width)
 	}
 	stored.mirror(o.mirrorX, o.mirrorY)
@@ -67,9 +66,18 @@ func (p *plane) setGrey(img image.Image, width, height int) {
 	}
 }
 
-// readRows is resizeRows for a source that is read row by row.
-func (r *resizer) readRows(dst *plane, read rowReader, size image.Point, height int) {
+// readRows is resizeRows for the luma of an image.
+func (r *resizer) readRows(dst *plane, img image.Image, height int) {
+	size := img.Bounds().Size()
 	dst.reshape(size.X, height)
+	if pix, stride := lumaBytes(img); pix != nil {
+		for i := range height {
+			r.setTriangle(i, size.Y, height, 1.0/255)
+			simd.WeighByteRows(dst.row(i), r.weights, pix[int(r.rows[0])*stride:], stride)
+		}
+		return
+	}
+	read := lumaReader(img)
 	if height == size.Y {
 		for y := range height {
 			read(dst.row(y), y)
@@ -82,7 +90,7 @@ func (r *resizer) readRows(dst *plane, read rowReader, size image.Point, height 
 	r.window.reshape(size.X, n)
 	var held [maxWindow]int // 1 + the row in each slot
 	for i := range height {
-		r.setTriangle(i, size.Y, height)
+		r.setTriangle(i, size.Y, height, 1)
 		for k, y := range r.rows {
 			slot := int(y) % n
 			if held[slot] != int(y)+1 {
@@ -102,7 +110,7 @@ func (r *resizer) readRows(dst *plane, read rowReader, size image.Point, height 
 func (r *resizer) resizeRows(dst, src *plane, height int) {
 	dst.reshape(src.width, height)
 	for i := range height {
-		r.setTriangle(i, src.height, height)
+		r.setTriangle(i, src.height, height, 1)
 		simd.WeighRows(dst.row(i), r.weights, r.rows, src.pix, src.width)
 	}
 }
@@ -113,19 +121,22 @@ func (r *resizer) resizeColumns(dst, src *plane, width int) {
 	dst.transpose(&r.turned)
 }
 
-// setTriangle sets the rows that make up output i, and their weights.
-func (r *resizer) setTriangle(i, from, to int) {
-	ratio := float64(from) / float64(to)
-	centre, reach := (float64(i)+0.5)*ratio-0.5, max(ratio, 1)
-	first, last := max(int(math.Floor(centre-reach))+1, 0), min(int(math.Ceil(centre+reach))-1, from-1)
+// setTriangle sets the rows that make up output i, and their weights, which add up to total.
+// Distances are whole numbers in units of 1/(2·to) of a row.
+func (r *resizer) setTriangle(i, from, to int, total float32) {
+	pitch, reach := 2*int64(to), 2*int64(max(from, to))
+	centre := int64(2*i+1)*int64(from) - int64(to)
+	first, last := int(max(centre-reach+pitch, 0)/pitch), min(int((centre+reach-1)/pitch), from-1)
 	r.rows, r.weights = array.Resize(r.rows, last-first+1), array.Resize(r.weights, last-first+1)
-	var sum float64
-	for k := range r.rows {
-		w := reach - math.Abs(float64(first+k)-centre)
-		r.rows[k], r.weights[k], sum = int32(first+k), float32(w), sum+w
+	rows, weights := r.rows, r.weights
+	offset, sum := int64(first)*pitch-centre, int64(0)
+	for k := range rows {
+		w := reach - max(offset, -offset)
+		rows[k], weights[k] = int32(first+k), float32(w)
+		offset, sum = offset+pitch, sum+w
 	}
-	scale := float32(1 / sum)
-	for k := range r.weights {
-		r.weights[k] *= scale
+	scale := total / float32(sum)
+	for k := range weights {
+		weights[k] *= scale
 	}
 }

@@ -47,7 +47,7 @@ func learnNothing[D descriptor[D]](ctx context.Context, d D, data marginal.Datas
 func describeEach[T any](ctx context.Context, images Images, dim int, describe func(row []T, img image.Image) error) ([]T, error) {
 	rows := make([]T, images.Len()*dim)
 	ctx, advance := marginal.StartTask(ctx, "images", images.Len())
-	return rows, images.Each(ctx, func(i int, img image.Image) error {
+	return rows, images.each(ctx, func(i int, img image.Image) error {
 		defer advance(1)
 		return describe(rows[i*dim:][:dim], img)
 	})

@@ -1,6 +1,36 @@
 package simd
 
-// The kernels of this file read pixels as image.RGBA holds them: red, green, blue and
+// WeighByteRows sets dst[j] to Σ weights[k]·matrix[k·stride+j]. It panics if there are no
+// weights, or if a row is outside the matrix.
+func WeighByteRows(dst, weights []float32, matrix []uint8, stride int) {
+	rows, n := len(weights), len(dst)
+	if rows == 0 || stride < 0 || int64(rows-1)*int64(stride) > int64(len(matrix)-n) {
+		panic("simd: matrix does not fit its slice and stride")
+	}
+	if n < PanelWidth {
+		weighByteRowsGeneric(dst, weights, matrix, stride, rows, n)
+		return
+	}
+	whole, span := n&^(PanelWidth-1), max(1, maxSpan/32/rows)*128
+	for j := 0; j < whole; j += span {
+		weighByteRows(dst[j:], weights, matrix[j:], stride, rows, min(span, whole-j))
+	}
+	if last := n - PanelWidth; whole < n { // some values are computed again
+		weighByteRows(dst[last:], weights, matrix[last:], stride, rows, PanelWidth)
+	}
+}
+
+func weighByteRowsGeneric(dst, weights []float32, matrix []uint8, stride, rows, n int) {
+	dst = dst[:n]
+	clear(dst)
+	for k, w := range weights[:rows] {
+		for j, v := range matrix[k*stride:][:n] {
+			dst[j] += w * float32(v)
+		}
+	}
+}
+
+// The kernels below read pixels as image.RGBA holds them: red, green, blue and
 // alpha, with the colours multiplied by alpha. They lay each pixel on white.
 
 // Luma sets dst to 0.299·red + 0.587·green + 0.114·blue (Rec. 601), from 0 to 1. It panics

@@ -4,6 +4,23 @@
 
 package simd
 
+func weighByteRows(dst, weights []float32, matrix []uint8, stride, rows, n int) {
+	switch {
+	case active.avx512:
+		weighByteRowsAVX512(dst, weights, matrix, stride, rows, n)
+	case active.avx2:
+		weighByteRowsAVX2(dst, weights, matrix, stride, rows, n)
+	default:
+		weighByteRowsGeneric(dst, weights, matrix, stride, rows, n)
+	}
+}
+
+//go:noescape
+func weighByteRowsAVX512(dst, weights []float32, matrix []uint8, stride, rows, n int)
+
+//go:noescape
+func weighByteRowsAVX2(dst, weights []float32, matrix []uint8, stride, rows, n int)
+
 func luma(dst []float32, rgba []uint8, n int) {
 	switch {
 	case active.avx512:

@@ -4,15 +4,300 @@
 
 #include "textflag.h"
 
+// func weighByteRowsAVX512(dst []float32, weights []float32, matrix []uint8, stride int, rows int, n int)
+// Requires: AVX, AVX512F
+TEXT ·weighByteRowsAVX512(SB), NOSPLIT, $0-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         matrix_base+48(FP), CX
+	MOVQ         stride+72(FP), DX
+	MOVQ         n+88(FP), BX
+	VBROADCASTSS table0<>+0(SB), Z0
+	CMPQ         BX, $+128
+	JL           done2
+
+loop1:
+	MOVQ    CX, SI
+	MOVQ    weights_base+24(FP), DI
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	MOVQ    rows+80(FP), R8
+	CMPQ    R8, $0x01
+	JL      done4
+
+loop3:
+	VBROADCASTSS (DI), Z9
+	VPMOVZXBD    (SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VPMOVZXBD    16(SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z2
+	VPMOVZXBD    32(SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z3
+	VPMOVZXBD    48(SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z4
+	VPMOVZXBD    64(SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z5
+	VPMOVZXBD    80(SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z6
+	VPMOVZXBD    96(SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z7
+	VPMOVZXBD    112(SI), Z10
+	VCVTDQ2PS    Z10, Z10
+	VFMADD231PS  Z10, Z9, Z8
+	ADDQ         DX, SI
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JG           loop3
+
+done4:
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	VMOVUPS Z5, 256(AX)
+	VMOVUPS Z6, 320(AX)
+	VMOVUPS Z7, 384(AX)
+	VMOVUPS Z8, 448(AX)
+	ADDQ    $+128, CX
+	ADDQ    $+512, AX
+	SUBQ    $+128, BX
+	CMPQ    BX, $+128
+	JGE     loop1
+
+done2:
+	CMPQ BX, $0x20
+	JL   done6
+
+loop5:
+	MOVQ    CX, SI
+	MOVQ    weights_base+24(FP), DI
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	MOVQ    rows+80(FP), R8
+	CMPQ    R8, $0x01
+	JL      done8
+
+loop7:
+	VBROADCASTSS (DI), Z3
+	VPMOVZXBD    (SI), Z4
+	VCVTDQ2PS    Z4, Z4
+	VFMADD231PS  Z4, Z3, Z1
+	VPMOVZXBD    16(SI), Z4
+	VCVTDQ2PS    Z4, Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         DX, SI
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JG           loop7
+
+done8:
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $0x20, CX
+	ADDQ    $+128, AX
+	SUBQ    $0x20, BX
+	CMPQ    BX, $0x20
+	JGE     loop5
+
+done6:
+	CMPQ BX, $0x10
+	JL   done10
+
+loop9:
+	MOVQ    CX, SI
+	MOVQ    weights_base+24(FP), DI
+	VMOVAPS Z0, Z1
+	MOVQ    rows+80(FP), R8
+	CMPQ    R8, $0x01
+	JL      done12
+
+loop11:
+	VBROADCASTSS (DI), Z2
+	VPMOVZXBD    (SI), Z3
+	VCVTDQ2PS    Z3, Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         DX, SI
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JG           loop11
+
+done12:
+	VMOVUPS Z1, (AX)
+	ADDQ    $0x10, CX
+	ADDQ    $0x40, AX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JGE     loop9
+
+done10:
+	VZEROUPPER
+	RET
+
+DATA table0<>+0(SB)/4, $0x00000000
+GLOBL table0<>(SB), RODATA|NOPTR, $4
+
+// func weighByteRowsAVX2(dst []float32, weights []float32, matrix []uint8, stride int, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·weighByteRowsAVX2(SB), NOSPLIT, $0-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         matrix_base+48(FP), CX
+	MOVQ         stride+72(FP), DX
+	MOVQ         n+88(FP), BX
+	VBROADCASTSS table0<>+0(SB), Y0
+	CMPQ         BX, $0x40
+	JL           done2
+
+loop1:
+	MOVQ    CX, SI
+	MOVQ    weights_base+24(FP), DI
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	MOVQ    rows+80(FP), R8
+	CMPQ    R8, $0x01
+	JL      done4
+
+loop3:
+	VBROADCASTSS (DI), Y9
+	VPMOVZXBD    (SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VPMOVZXBD    8(SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VPMOVZXBD    16(SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y3
+	VPMOVZXBD    24(SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VPMOVZXBD    32(SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VPMOVZXBD    40(SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y6
+	VPMOVZXBD    48(SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y7
+	VPMOVZXBD    56(SI), Y10
+	VCVTDQ2PS    Y10, Y10
+	VFMADD231PS  Y10, Y9, Y8
+	ADDQ         DX, SI
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JG           loop3
+
+done4:
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	VMOVUPS Y5, 128(AX)
+	VMOVUPS Y6, 160(AX)
+	VMOVUPS Y7, 192(AX)
+	VMOVUPS Y8, 224(AX)
+	ADDQ    $0x40, CX
+	ADDQ    $+256, AX
+	SUBQ    $0x40, BX
+	CMPQ    BX, $0x40
+	JGE     loop1
+
+done2:
+	CMPQ BX, $0x10
+	JL   done6
+
+loop5:
+	MOVQ    CX, SI
+	MOVQ    weights_base+24(FP), DI
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	MOVQ    rows+80(FP), R8
+	CMPQ    R8, $0x01
+	JL      done8
+
+loop7:
+	VBROADCASTSS (DI), Y3
+	VPMOVZXBD    (SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	VPMOVZXBD    8(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         DX, SI
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JG           loop7
+
+done8:
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $0x10, CX
+	ADDQ    $0x40, AX
+	SUBQ    $0x10, BX
+	CMPQ    BX, $0x10
+	JGE     loop5
+
+done6:
+	CMPQ BX, $0x08
+	JL   done10
+
+loop9:
+	MOVQ    CX, SI
+	MOVQ    weights_base+24(FP), DI
+	VMOVAPS Y0, Y1
+	MOVQ    rows+80(FP), R8
+	CMPQ    R8, $0x01
+	JL      done12
+
+loop11:
+	VBROADCASTSS (DI), Y2
+	VPMOVZXBD    (SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         DX, SI
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JG           loop11
+
+done12:
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x08, CX
+	ADDQ    $0x20, AX
+	SUBQ    $0x08, BX
+	CMPQ    BX, $0x08
+	JGE     loop9
+
+done10:
+	VZEROUPPER
+	RET
+
 // func lumaAVX512(dst []float32, rgba []uint8, n int)
 // Requires: AVX, AVX512F
 TEXT ·lumaAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS table0<>+0(SB), Z0
-	VBROADCASTSS table1<>+0(SB), Z1
-	VBROADCASTSS table2<>+0(SB), Z2
+	VBROADCASTSS table1<>+0(SB), Z0
+	VBROADCASTSS table2<>+0(SB), Z1
+	VBROADCASTSS table3<>+0(SB), Z2
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         rgba_base+24(FP), CX
-	VBROADCASTSS table3<>+0(SB), Z3
+	VBROADCASTSS table4<>+0(SB), Z3
 	MOVQ         n+48(FP), DX
 	CMPQ         DX, $0x10
 	JL           done2
@@ -51,27 +336,27 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA table0<>+0(SB)/4, $0x3a99b037
-GLOBL table0<>(SB), RODATA|NOPTR, $4
-
-DATA table1<>+0(SB)/4, $0x3b16dc7e
+DATA table1<>+0(SB)/4, $0x3a99b037
 GLOBL table1<>(SB), RODATA|NOPTR, $4
 
-DATA table2<>+0(SB)/4, $0x39ea6338
+DATA table2<>+0(SB)/4, $0x3b16dc7e
 GLOBL table2<>(SB), RODATA|NOPTR, $4
 
-DATA table3<>+0(SB)/4, $0x437f0000
+DATA table3<>+0(SB)/4, $0x39ea6338
 GLOBL table3<>(SB), RODATA|NOPTR, $4
+
+DATA table4<>+0(SB)/4, $0x437f0000
+GLOBL table4<>(SB), RODATA|NOPTR, $4
 
 // func lumaAVX2(dst []float32, rgba []uint8, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lumaAVX2(SB), NOSPLIT, $0-56
-	VBROADCASTSS table0<>+0(SB), Y0
-	VBROADCASTSS table1<>+0(SB), Y1
-	VBROADCASTSS table2<>+0(SB), Y2
+	VBROADCASTSS table1<>+0(SB), Y0
+	VBROADCASTSS table2<>+0(SB), Y1
+	VBROADCASTSS table3<>+0(SB), Y2
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         rgba_base+24(FP), CX
-	VBROADCASTSS table3<>+0(SB), Y3
+	VBROADCASTSS table4<>+0(SB), Y3
 	MOVQ         n+48(FP), DX
 	CMPQ         DX, $0x08
 	JL           done2
@@ -116,15 +401,15 @@ TEXT ·rgbBinsAVX512(SB), NOSPLIT, $0-68
 	VBROADCASTSS first+56(FP), Z0
 	VBROADCASTSS second+60(FP), Z1
 	VBROADCASTSS third+64(FP), Z2
-	VBROADCASTSS table4<>+0(SB), Z3
+	VBROADCASTSS table5<>+0(SB), Z3
 	VMULPS       Z3, Z0, Z0
-	VBROADCASTSS table4<>+0(SB), Z3
+	VBROADCASTSS table5<>+0(SB), Z3
 	VMULPS       Z3, Z1, Z3
-	VBROADCASTSS table4<>+0(SB), Z4
+	VBROADCASTSS table5<>+0(SB), Z4
 	VMULPS       Z4, Z2, Z4
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         rgba_base+24(FP), CX
-	VBROADCASTSS table3<>+0(SB), Z5
+	VBROADCASTSS table4<>+0(SB), Z5
 	MOVQ         n+48(FP), DX
 	CMPQ         DX, $0x10
 	JL           done2
@@ -172,8 +457,8 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA table4<>+0(SB)/4, $0x3b800000
-GLOBL table4<>(SB), RODATA|NOPTR, $4
+DATA table5<>+0(SB)/4, $0x3b800000
+GLOBL table5<>(SB), RODATA|NOPTR, $4
 
 // func rgbBinsAVX2(dst []int32, rgba []uint8, n int, first float32, second float32, third float32)
 // Requires: AVX, AVX2, FMA3
@@ -181,15 +466,15 @@ TEXT ·rgbBinsAVX2(SB), NOSPLIT, $0-68
 	VBROADCASTSS first+56(FP), Y0
 	VBROADCASTSS second+60(FP), Y1
 	VBROADCASTSS third+64(FP), Y2
-	VBROADCASTSS table4<>+0(SB), Y3
+	VBROADCASTSS table5<>+0(SB), Y3
 	VMULPS       Y3, Y0, Y0
-	VBROADCASTSS table4<>+0(SB), Y3
+	VBROADCASTSS table5<>+0(SB), Y3
 	VMULPS       Y3, Y1, Y3
-	VBROADCASTSS table4<>+0(SB), Y4
+	VBROADCASTSS table5<>+0(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         rgba_base+24(FP), CX
-	VBROADCASTSS table3<>+0(SB), Y5
+	VBROADCASTSS table4<>+0(SB), Y5
 	MOVQ         n+48(FP), DX
 	CMPQ         DX, $0x08
 	JL           done2
@@ -243,12 +528,12 @@ TEXT ·hsvBinsAVX512(SB), NOSPLIT, $0-68
 	VBROADCASTSS first+56(FP), Z0
 	VBROADCASTSS second+60(FP), Z1
 	VBROADCASTSS third+64(FP), Z2
-	VBROADCASTSS table5<>+0(SB), Z3
+	VBROADCASTSS table0<>+0(SB), Z3
 	VBROADCASTSS table6<>+0(SB), Z4
-	VBROADCASTSS table4<>+0(SB), Z5
+	VBROADCASTSS table5<>+0(SB), Z5
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         rgba_base+24(FP), CX
-	VBROADCASTSS table3<>+0(SB), Z6
+	VBROADCASTSS table4<>+0(SB), Z6
 	MOVQ         n+48(FP), DX
 	CMPQ         DX, $0x10
 	JL           done2
@@ -332,9 +617,6 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA table5<>+0(SB)/4, $0x00000000
-GLOBL table5<>(SB), RODATA|NOPTR, $4
-
 DATA table6<>+0(SB)/4, $0x3f800000
 GLOBL table6<>(SB), RODATA|NOPTR, $4
 
@@ -344,12 +626,12 @@ TEXT ·hsvBinsAVX2(SB), NOSPLIT, $0-68
 	VBROADCASTSS first+56(FP), Y0
 	VBROADCASTSS second+60(FP), Y1
 	VBROADCASTSS third+64(FP), Y2
-	VBROADCASTSS table5<>+0(SB), Y3
+	VBROADCASTSS table0<>+0(SB), Y3
 	VBROADCASTSS table6<>+0(SB), Y4
-	VBROADCASTSS table4<>+0(SB), Y5
+	VBROADCASTSS table5<>+0(SB), Y5
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         rgba_base+24(FP), CX
-	VBROADCASTSS table3<>+0(SB), Y6
+	VBROADCASTSS table4<>+0(SB), Y6
 	MOVQ         n+48(FP), DX
 	CMPQ         DX, $0x08
 	JL           done2

@@ -4,6 +4,18 @@
 
 package simd
 
+func weighByteRows(dst, weights []float32, matrix []uint8, stride, rows, n int) {
+	switch {
+	case active.neon:
+		weighByteRowsNEON(dst, weights, matrix, stride, rows, n)
+	default:
+		weighByteRowsGeneric(dst, weights, matrix, stride, rows, n)
+	}
+}
+
+//go:noescape
+func weighByteRowsNEON(dst, weights []float32, matrix []uint8, stride, rows, n int)
+
 func luma(dst []float32, rgba []uint8, n int) {
 	switch {
 	case active.neon:

@@ -4,6 +4,174 @@
 
 #include "textflag.h"
 
+// func weighByteRowsNEON(dst, weights []float32, matrix []uint8, stride, rows, n int)
+TEXT ·weighByteRowsNEON(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R0
+	MOVD matrix_base+48(FP), R1
+	MOVD stride+72(FP), R2
+	MOVD n+88(FP), R3
+	MOVD $0x0, R25
+	VDUP R25, V0.S4
+	CMP $32, R3
+	BLT skip1
+
+loop2:
+	MOVD R1, R4
+	MOVD weights_base+24(FP), R5
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	MOVD rows+80(FP), R6
+	CMP $1, R6
+	BLT skip3
+
+loop4:
+	ADD $0, R5, R25
+	VLD1R (R25), [V9.S4]
+	FMOVS 0(R4), F10
+	VUXTL V10.B8, V10.H8
+	VUXTL V10.H4, V10.S4
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	FMOVS 4(R4), F11
+	VUXTL V11.B8, V11.H8
+	VUXTL V11.H4, V11.S4
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e2bcd22 // fmla v2.4s, v9.4s, v11.4s
+	FMOVS 8(R4), F12
+	VUXTL V12.B8, V12.H8
+	VUXTL V12.H4, V12.S4
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
+	FMOVS 12(R4), F13
+	VUXTL V13.B8, V13.H8
+	VUXTL V13.H4, V13.S4
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2dcd24 // fmla v4.4s, v9.4s, v13.4s
+	FMOVS 16(R4), F14
+	VUXTL V14.B8, V14.H8
+	VUXTL V14.H4, V14.S4
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4e2ecd25 // fmla v5.4s, v9.4s, v14.4s
+	FMOVS 20(R4), F15
+	VUXTL V15.B8, V15.H8
+	VUXTL V15.H4, V15.S4
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4e2fcd26 // fmla v6.4s, v9.4s, v15.4s
+	FMOVS 24(R4), F16
+	VUXTL V16.B8, V16.H8
+	VUXTL V16.H4, V16.S4
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4e30cd27 // fmla v7.4s, v9.4s, v16.4s
+	FMOVS 28(R4), F17
+	VUXTL V17.B8, V17.H8
+	VUXTL V17.H4, V17.S4
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e31cd28 // fmla v8.4s, v9.4s, v17.4s
+	ADD R2, R4
+	ADD $4, R5
+	SUB $1, R6
+	CMP $1, R6
+	BGE loop4
+
+skip3:
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	FMOVQ F5, 64(R0)
+	FMOVQ F6, 80(R0)
+	FMOVQ F7, 96(R0)
+	FMOVQ F8, 112(R0)
+	ADD $32, R1
+	ADD $128, R0
+	SUB $32, R3
+	CMP $32, R3
+	BGE loop2
+
+skip1:
+	CMP $8, R3
+	BLT skip5
+
+loop6:
+	MOVD R1, R4
+	MOVD weights_base+24(FP), R5
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	MOVD rows+80(FP), R6
+	CMP $1, R6
+	BLT skip7
+
+loop8:
+	ADD $0, R5, R25
+	VLD1R (R25), [V3.S4]
+	FMOVS 0(R4), F4
+	VUXTL V4.B8, V4.H8
+	VUXTL V4.H4, V4.S4
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
+	FMOVS 4(R4), F5
+	VUXTL V5.B8, V5.H8
+	VUXTL V5.H4, V5.S4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
+	ADD R2, R4
+	ADD $4, R5
+	SUB $1, R6
+	CMP $1, R6
+	BGE loop8
+
+skip7:
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD $8, R1
+	ADD $32, R0
+	SUB $8, R3
+	CMP $8, R3
+	BGE loop6
+
+skip5:
+	CMP $4, R3
+	BLT skip9
+
+loop10:
+	MOVD R1, R4
+	MOVD weights_base+24(FP), R5
+	VMOV V0.B16, V1.B16
+	MOVD rows+80(FP), R6
+	CMP $1, R6
+	BLT skip11
+
+loop12:
+	ADD $0, R5, R25
+	VLD1R (R25), [V2.S4]
+	FMOVS 0(R4), F3
+	VUXTL V3.B8, V3.H8
+	VUXTL V3.H4, V3.S4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	ADD R2, R4
+	ADD $4, R5
+	SUB $1, R6
+	CMP $1, R6
+	BGE loop12
+
+skip11:
+	FMOVQ F1, 0(R0)
+	ADD $4, R1
+	ADD $16, R0
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop10
+
+skip9:
+	RET
+
 // func lumaNEON(dst []float32, rgba []uint8, n int)
 TEXT ·lumaNEON(SB), NOSPLIT, $0-56
 	MOVD $0x3a99b037, R25

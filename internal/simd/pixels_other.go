@@ -4,6 +4,10 @@
 
 package simd
 
+func weighByteRows(dst, weights []float32, matrix []uint8, stride, rows, n int) {
+	weighByteRowsGeneric(dst, weights, matrix, stride, rows, n)
+}
+
 func luma(dst []float32, rgba []uint8, n int) {
 	lumaGeneric(dst, rgba, n)
 }

@@ -2,6 +2,7 @@ package main
 
 func init() {
 	register("pixels",
+		onPixels("weighByteRows", "(dst, weights []float32, matrix []uint8, stride, rows, n int)", weighByteRowsKernel),
 		onPixels("luma", "(dst []float32, rgba []uint8, n int)", lumaKernel),
 		onPixels("rgbBins", "(dst []int32, rgba []uint8, n int, first, second, third float32)", func(m pixelMachine) { binsKernel(m, rgbLevels) }),
 		onPixels("hsvBins", "(dst []int32, rgba []uint8, n int, first, second, third float32)", func(m pixelMachine) { binsKernel(m, hsvLevels) }),
@@ -18,6 +19,7 @@ type pixelMachine interface {
 	truncate(v vreg) // to an int32
 	// byteOf returns byte k of each lane as a float32.
 	byteOf(src vreg, k int) vreg
+	loadBytes(p greg, offset int) vreg // as float32 values
 	// storeBytes rounds lanes from 0 to 32767, caps them at 255, and may overwrite v.
 	storeBytes(p greg, offset int, v vreg)
 	// element returns the address of the float32 after base whose number is the int32 at index.
@@ -45,6 +47,13 @@ func (m *x86Machine) byteOf(src vreg, k int) vreg {
 		src = v
 	}
 	m.x.VPSRLD(imm(24), m.v[src], m.v[v])
+	m.toFloat(v, v)
+	return v
+}
+
+func (m *x86Machine) loadBytes(p greg, offset int) vreg {
+	v := m.vector()
+	m.x.VPMOVZXBD(at(m.g[p], offset), m.v[v])
 	m.toFloat(v, v)
 	return v
 }
@@ -83,6 +92,15 @@ func (m *neonMachine) byteOf(src vreg, k int) vreg {
 	return v
 }
 
+func (m *neonMachine) loadBytes(p greg, offset int) vreg {
+	v := m.vector()
+	m.a.emit("FMOVS %d(R%d), F%d", offset, p, v)
+	m.a.emit("VUXTL V%d.B8, V%[1]d.H8", v)
+	m.a.emit("VUXTL V%d.H4, V%[1]d.S4", v)
+	m.toFloat(v, v)
+	return v
+}
+
 func (m *neonMachine) storeBytes(p greg, offset int, v vreg) {
 	for _, name := range []string{"fcvtns", "uqxtn.h", "uqxtn.b"} {
 		m.a.op(name, int(v), int(v))
@@ -95,6 +113,32 @@ func (m *neonMachine) element(base, index greg) greg {
 		m.a.emit("MOVW (R%d), R%d", index, r)
 		m.a.emit("ADD R%d<<2, R%d, R%[1]d", r, base)
 	}, "")
+}
+
+func weighByteRowsKernel(m pixelMachine) {
+	dst, matrix, stride, n, zero := m.pointer("dst"), m.pointer("matrix"), m.integer("stride"), m.integer("n"), m.constant(0)
+	for _, width := range []int{8, 2, 1} {
+		m.loop(n, width*m.lanes(), func() {
+			sums, row, weights := make([]vreg, width), m.copyOf(matrix), m.pointer("weights")
+			for j := range sums {
+				sums[j] = m.vector()
+				m.move(sums[j], zero)
+			}
+			m.loop(m.integer("rows"), 1, func() {
+				weight := m.splat(weights, 0)
+				for j, sum := range sums {
+					m.do(addProduct, sum, weight, m.loadBytes(row, j*m.lanes()))
+				}
+				m.add(row, stride)
+				m.advance(4, weights)
+			})
+			for j, sum := range sums {
+				m.store(dst, 4*j*m.lanes(), sum)
+			}
+			m.advance(width*m.lanes(), matrix)
+			m.advance(4*width*m.lanes(), dst)
+		})
+	}
 }
 
 // eachPixel stores what body makes of the red, green and blue of each pixel, laid on white.
