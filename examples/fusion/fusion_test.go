@@ -86,13 +86,10 @@ func TestComplementaryViews(t *testing.T) {
 	require.Greater(t, result("fused: learnt weights"), 0.99)
 }
 
-func TestDescriptorsOfAWhiteRightHalf(t *testing.T) {
+func TestSilhouetteOfAWhiteRightHalf(t *testing.T) {
 	img := image.NewGray(image.Rect(0, 0, side, side))
 	draw.Draw(img, image.Rect(side/2, 0, side, side), image.White, image.Point{}, draw.Src)
-	require.Equal(t, []float32{0, 1}, pixels(nil, img)[6:8])
-	require.Equal(t, []float32{0.5, 0, 1, 1}, silhouette(nil, img)[:4])
-	for j, v := range gradients(nil, img) {
-		column, rightward := j/12%4, j%12 == 0
-		require.Equal(t, rightward && (column == 1 || column == 2), v > 0)
-	}
+	row := make([]float32, 4*side)
+	trace(row, img)
+	require.Equal(t, []float32{0.5, 0, 1, 1}, row[:4])
 }

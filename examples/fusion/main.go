@@ -2,7 +2,7 @@
 // SVM on each descriptor, calibrates them, and combines their probabilities. It then
 // compares each view alone with their fusion, on items that it never saw.
 //
-//	go run ./examples/fusion                 # pixels, gradients and silhouettes of 5,000 built-in images
+//	go run ./examples/fusion                 # gradients, hashes and silhouettes of 5,000 built-in images
 //	go run ./examples/fusion -data photos    # the same of photos/cat/1.jpg, ...
 //	go run ./examples/fusion -view colour.csv -view texture.csv -view sound.csv
 //
@@ -98,10 +98,10 @@ func load(ctx context.Context, files source.Files, paths []string) (train, test 
 	if train, test, err = files.Load(ctx); err != nil {
 		return train, test, err
 	}
-	if train.X, err = describe(train); err != nil {
+	if train.X, err = describe(ctx, train); err != nil {
 		return train, test, err
 	}
-	test.X, err = describe(test)
+	test.X, err = describe(ctx, test)
 	return train, test, err
 }
 

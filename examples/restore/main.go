@@ -27,8 +27,8 @@ import (
 
 	"github.com/marginal/marginal/crf/foe"
 	"github.com/marginal/marginal/examples/internal/output"
-	"github.com/marginal/marginal/examples/internal/photo"
 	"github.com/marginal/marginal/examples/internal/progress"
+	"github.com/marginal/marginal/vision"
 )
 
 type options struct {
@@ -138,17 +138,7 @@ func restore(ctx context.Context, w io.Writer, o options, asJPEG bool) (image.Im
 	return foe.Denoise(ctx, img, o.sigma)
 }
 
-func load(path string) (image.Image, error) {
-	file, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	img, err := photo.Decode(file, foe.MaxPixels)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
-	}
-	return img, nil
-}
+func load(path string) (image.Image, error) { return vision.Read(path, foe.MaxPixels) }
 
 func fitsJPEG(img image.Image) bool {
 	switch img := img.(type) {

@@ -13,7 +13,7 @@ const maxBodyBytes = 4 << 20
 
 // newHandler returns the routes. Requests share the model, which is safe for that.
 func newHandler(model marginal.Predictor, patience time.Duration) http.Handler {
-	mux := service.NewMux("POST /predict")
+	mux := service.NewMux("POST /image, POST /predict")
 	bodies := service.NewBodyReader(maxBodyBytes)
 	mux.HandleFunc("POST /predict", func(w http.ResponseWriter, r *http.Request) {
 		body, release, err := bodies.Read(w, r)
@@ -30,6 +30,7 @@ func newHandler(model marginal.Predictor, patience time.Duration) http.Handler {
 		service.Answer(w, http.StatusOK, newResponse(p))
 	})
 	mux.Handle("/predict", service.AllowOnly("POST"))
+	handleImages(mux, model, patience)
 	return mux
 }
 

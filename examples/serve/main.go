@@ -17,6 +17,11 @@
 // label and, if the model has them, probabilities. A failure is {"error": "..."}.
 // GET /healthz answers 204.
 //
+// POST /image takes an image file, for a model that starts with a step of package vision,
+// and answers alike:
+//
+//	curl --data-binary @photo.jpg http://127.0.0.1:8080/image
+//
 // There is no authentication, so by default only this machine can connect.
 // An interrupt or SIGTERM lets the requests under way finish.
 package main
