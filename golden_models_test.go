@@ -21,6 +21,7 @@ import (
 	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/svm"
 	"github.com/marginal/marginal/svm/linear"
+	"github.com/marginal/marginal/vision"
 )
 
 var addGolden = flag.Bool("add-golden", false, "save the models that testdata/models lacks; it never replaces one")
@@ -66,6 +67,7 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 	gram, err := kernel.Gram(t.Context(), kernel.Linear{}, x, x)
 	require.NoError(t, err)
 	dense, tags, views := classes(x), marginal.Dataset{X: x, Y: marginal.NewTags(tagged)}, classes(marginal.Views{{X: x}, {X: x.Sparse()}})
+	images := classes(goldenImages(n))
 	after := func(steps ...marginal.Step) marginal.Trainer {
 		return feature.Pipeline{Steps: steps, Trainer: linear.Classifier{}}
 	}
@@ -87,6 +89,10 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		"vlad":             {after(feature.VLAD{K: 2}), classes(feature.SetsOf(sets...))},
 		"bag-of-words":     {after(feature.BagOfWords{K: 3, Pyramid: []feature.Grid{{Columns: 2, Rows: 1}}}), classes(feature.SetsOf(sets...))},
 		"kernel-maps":      {after(kernel.Nystrom{Components: 6}, kernel.Fourier{Components: 8}), dense},
+		"dense-sift":       {after(vision.DenseSIFT{}, feature.VLAD{K: 1}), images},
+		"hog":              {after(vision.HOG{Width: 18, Height: 12, Cell: 6}), images},
+		"colour-histogram": {after(vision.ColourHistogram{Space: vision.HSV, Bins: [3]int{6, 2, 3}}), images},
+		"perceptual-hash":  {after(vision.PerceptualHash{}), images},
 		"hashing":          {after(feature.Hashing{Dim: 32}), classes(words)},
 		"dictionary":       {after(feature.Dictionary{}), classes(words)},
 		"table":            {after(feature.Impute{}, feature.OneHot{}), classes(table)},
