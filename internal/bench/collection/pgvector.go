@@ -25,8 +25,8 @@ type approach struct {
 	efforts               []int
 }
 
-// measurePgvector loads the table, and then builds and tries each kind of index in turn, which is
-// the order that its manual advises for speed.
+// measurePgvector loads the table by COPY, and only then builds each kind of index in turn.
+// A query gets the least effort that reaches the recall.
 func (r run) measurePgvector(ctx context.Context, all contest) (err error) {
 	conn, stop, err := startPostgres(ctx, r.postgres, r.dir)
 	if err != nil {
