@@ -133,7 +133,9 @@ func requireNoLeftovers(t *testing.T, c *Collection, dir string) {
 func TestSecondProcessIsRefusedUntilTheFirstDies(t *testing.T) {
 	dir := t.TempDir()
 	cmd, lines := startChild(t, "write", dir)
-	require.True(t, lines.Scan() && lines.Scan())
+	for range 2 { // the second line follows its Open
+		require.True(t, lines.Scan())
+	}
 	_, err := Open(t.Context(), dir, testSettings)
 	require.ErrorIs(t, err, ErrLocked)
 	require.ErrorContains(t, err, dir)

@@ -76,7 +76,7 @@ func (c *Collection) recover(ctx context.Context, dir string, given Settings) er
 	err := c.store.View(func(tx *store.Tx) error {
 		err := cmp.Or(
 			tx.Read(store.Catalog, store.SettingsKey, func(r *wire.Reader) { c.settings.read(r, &c.secret) }),
-			tx.Read(store.Catalog, store.CountersKey, v.counters.read),
+			tx.Read(store.Catalog, store.CountersKey, v.read),
 			tx.Read(store.Catalog, store.AttributesKey, v.schema.read),
 		)
 		if err != nil {

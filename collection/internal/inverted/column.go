@@ -19,7 +19,10 @@ type Term struct {
 }
 
 // Least and Beyond bound a range that is open on that side.
-var Least, Beyond = Term{High: math.MinInt64}, Term{math.MaxInt64, math.MaxUint32}
+var (
+	Least  = Term{High: math.MinInt64}
+	Beyond = Term{math.MaxInt64, math.MaxUint32}
+)
 
 // Compare orders terms.
 func (t Term) Compare(u Term) int {
