@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Two aligned pictures are compared block by block, by their correlation, which ignores
@@ -12,11 +14,13 @@ import (
 //
 // Half of the blocks that have detail in both pictures must agree. Those with detail in
 // only one may be covered in the other, so of all blocks with detail a smaller share must.
+// Flat blocks join those if their brightness differs, or a caption would decide for a plain sky.
 const (
 	blockSide     = 6      // samples
 	blockBlur     = 0.85   // σ that forgives resampling and a small misalignment
 	noiseVariance = 1.5e-5 // of one grey level in 255
 	faintDetail   = 3e-6   // the squared gradient, about half a grey level a sample, at which a block counts half
+	shadeSlack    = 0.05   // the difference in brightness at which a flat block counts half
 	edgeLeak      = 0.02   // the share of a straight edge's gradients that sampling turns along it
 
 	leastShown   = 0.3     // of the blocks with detail in either picture
@@ -29,8 +33,9 @@ type pictureBlock [blockSide * blockSide]float64
 
 // A blockPair is a block of one picture compared with its place in the other.
 type blockPair struct {
-	distance     float64
-	both, either float64 // whether they have detail, from 0 to 1
+	distance       float64
+	both, either   float64    // whether they have detail, from 0 to 1
+	mean, variance [2]float64 // in each picture
 }
 
 // alignedDistance returns the Distance of a [Likeness], given the affine map from the samples of a to those of b.
@@ -61,6 +66,7 @@ func alignedDistance(a, b *plane, h Homography) float64 {
 	if both < leastBlocks || area < leastOverlap*min(float64(len(a.pix)), float64(len(b.pix))/(zoom*zoom)) {
 		return 2
 	}
+	either += shadedDifferently(pairs)
 	slices.SortFunc(pairs, func(p, q blockPair) int { return cmp.Compare(p.distance, q.distance) })
 	both, either = both/2, either*leastShown
 	for _, pair := range pairs {
@@ -82,19 +88,37 @@ func compareBlock(a, b *plane, h Homography, left, top int) (blockPair, bool) {
 		}
 		p[i], q[i] = float64(a.at(x, y)), float64(b.interpolate(float32(u), float32(v)))
 	}
-	correlation := p.covariance(&q) / math.Sqrt(p.covariance(&p)*q.covariance(&q))
-	inP, inQ := p.detail(), q.detail()
-	return blockPair{min(max(1-correlation, 0), 2), min(inP, inQ), max(inP, inQ)}, true
+	variance, inP, inQ := [2]float64{p.covariance(&p), q.covariance(&q)}, p.detail(), q.detail()
+	correlation := p.covariance(&q) / math.Sqrt(variance[0]*variance[1])
+	return blockPair{min(max(1-correlation, 0), 2), min(inP, inQ), max(inP, inQ), [2]float64{p.mean(), q.mean()}, variance}, true
 }
+
+// shadedDifferently counts the flat blocks whose brightness differs, after the change of
+// brightness and contrast that the blocks which agree show.
+func shadedDifferently(pairs []blockPair) (count float64) {
+	var mean, deviation [2]float64
+	for side := range mean {
+		var total, sum, squares float64
+		for _, p := range pairs {
+			weight := p.both / (CopyDistance*CopyDistance + p.distance*p.distance)
+			total, sum, squares = total+weight, sum+weight*p.mean[side], squares+weight*(p.mean[side]*p.mean[side]+p.variance[side])
+		}
+		mean[side] = sum / total
+		deviation[side] = math.Sqrt(squares/total - mean[side]*mean[side])
+	}
+	gain := math.Sqrt(deviation[1] / deviation[0]) // each picture goes half way
+	for _, p := range pairs {
+		d := (p.mean[0]-mean[0])*gain - (p.mean[1]-mean[1])/gain
+		count += (1 - p.either) * d * d / (d*d + shadeSlack*shadeSlack)
+	}
+	return count
+}
+
+func (p *pictureBlock) mean() float64 { return floats.Sum(p[:]) / float64(len(p)) }
 
 // covariance adds the variance of noise, so that faint blocks are not told apart by it.
 func (p *pictureBlock) covariance(q *pictureBlock) float64 {
-	var sumP, sumQ, products float64
-	for i := range p {
-		sumP, sumQ, products = sumP+p[i], sumQ+q[i], products+p[i]*q[i]
-	}
-	n := float64(len(p))
-	return (products-sumP*sumQ/n)/n + noiseVariance
+	return floats.Dot(p[:], q[:])/float64(len(p)) - p.mean()*q.mean() + noiseVariance
 }
 
 // detail rises from 0 to 1 with the lesser eigenvalue of the mean outer product of the gradients.

@@ -12,7 +12,7 @@ import (
 )
 
 // A Fingerprint recognises copies of an image that are scaled, compressed, turned, mirrored,
-// cropped, framed or captioned. It is immutable, and takes up to 70 kB when marshalled.
+// cropped, framed or captioned. It is immutable, and takes up to 72 kB when marshalled.
 //
 // An index of [Fingerprint.Keys] proposes the images that may be copies, and
 // [Fingerprint.Compare] decides. It holds a small grey picture of the image, which

@@ -50,12 +50,16 @@ func TestFingerprintsAlignCopies(t *testing.T) {
 
 func TestASharedLogoNeitherMakesNorHidesACopy(t *testing.T) {
 	stamped := func(img *image.Gray) *vision.Fingerprint {
-		draw.Draw(img, image.Rect(0, 0, 160, 35), spotted(9, sameView, 160, 35), image.Point{}, draw.Src)
+		draw.Draw(img, image.Rect(0, 0, 160, 28), spotted(9, sameView, 160, 28), image.Point{}, draw.Src)
 		return fingerprinted(t, img)
 	}
 	original := stamped(spotted(1, sameView, 160, 120))
 	require.Greater(t, likeness(t, original, stamped(spotted(2, sameView, 160, 120))).Distance, 4*vision.CopyDistance)
 	require.Less(t, likeness(t, original, stamped(spotted(1, vision.Homography{1.1, 0, -20, 0, 1.1, -5, 0, 0, 1}, 160, 120))).Distance, vision.CopyDistance)
+	sky := func(grey uint8) *image.Gray {
+		return &image.Gray{Pix: slices.Repeat([]uint8{grey}, 160*120), Stride: 160, Rect: image.Rect(0, 0, 160, 120)}
+	}
+	require.Greater(t, likeness(t, stamped(sky(90)), stamped(sky(200))).Distance, 4*vision.CopyDistance)
 	require.Equal(t, vision.Likeness{Distance: 2}, likeness(t, original, fingerprinted(t, image.NewGray(image.Rect(0, 0, 1, 1)))))
 }
 

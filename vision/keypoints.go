@@ -77,7 +77,7 @@ func wrapAngle(radians float64) float32 {
 // The descriptors have length 1, and are RootSIFT (Arandjelović and Zisserman, 2012), so
 // Euclidean distances suit them. As a step it turns [Images] into feature.Sets.
 type SIFT struct {
-	// Pixels is the most at which an image is searched; a worker holds 32 bytes for each.
+	// Pixels is the most at which an image is searched; a worker holds about 40 bytes for each.
 	// An image is doubled, or scaled to so many if that is less. 0 means 2²², and the limit is 2²⁸.
 	Pixels int
 	// Keypoints, if not 0, is the most for one image. Large and strong ones are kept,
