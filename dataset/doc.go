@@ -5,6 +5,7 @@
 //	.npy                 NumPy arrays                       [ReadNPY], [ReadNPYArray], [NPYBatches]
 //	fvecs, bvecs, ivecs  vectors and their true neighbours  [ReadFvecs], [ReadBvecs], [ReadIvecs]
 //	IDX                  images and labels, as in MNIST     [ReadIDX], [ReadIDXArray]
+//	TREC                 search results and judgements      [ReadRun], [Qrels]
 //
 // Readers take an [io.Reader] and do their own buffering. Wrap a compressed file
 // in gzip.NewReader or the like. An error gives the line or record and the cause,

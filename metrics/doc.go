@@ -9,7 +9,8 @@
 //     [Confusion], [LogLoss], [Brier], [CalibrationError], [Reliability], [MSE], [R2]
 //     and, on sequences, [Chunks].
 //   - On the results of a search: the methods of [Query], which follow trec_eval
-//     and allow incomplete judgements, and [SearchRecall].
+//     and allow incomplete judgements, and [SearchRecall]. A [Shortlist] collects each
+//     label's best results from a stream of predictions.
 //   - On two images: [PSNR] and [SSIM], or [PlanePSNR] and [PlaneSSIM] for float pixels.
 //
 // Weights may be nil. A row of weight 3 counts as three copies of it. Unjudged
@@ -33,5 +34,6 @@
 //   - Buckley and Voorhees, Retrieval evaluation with incomplete information, 2004.
 //   - Wang, Bovik, Sheikh and Simoncelli, Image quality assessment: from error visibility to structural similarity, 2004.
 //   - Yilmaz and Aslam, Estimating average precision with incomplete and imperfect judgments, 2006.
+//   - Yilmaz, Kanoulas and Aslam, A simple and efficient sampling method for estimating AP and NDCG, 2008.
 //   - McSherry and Najork, Computing information retrieval performance measures efficiently in the presence of tied scores, 2008.
 package metrics

@@ -30,6 +30,9 @@ type Query struct {
 	verdicts             []verdict // of the results, best first
 	gains, idealGains    []float64
 	relevant, irrelevant int // among all the judgements
+
+	pool   []tally // of each stratum
+	strata []int   // of the results, as places in pool
 }
 
 type verdict int8
@@ -50,6 +53,7 @@ func Judge[ID comparable](results []ID, grades map[ID]int, minGrade int) (Query,
 		return Query{}, fmt.Errorf("metrics: %w: the least relevant grade is %d, want at least 1", marginal.ErrSetting, minGrade)
 	}
 	q := Query{verdicts: make([]verdict, len(results)), gains: make([]float64, len(results))}
+	q.pool, q.strata = make([]tally, 1), make([]int, len(results))
 	seen := make(map[ID]bool, len(results))
 	for i, id := range results {
 		if seen[id] {
@@ -61,15 +65,12 @@ func Judge[ID comparable](results []ID, grades map[ID]int, minGrade int) (Query,
 		}
 	}
 	for _, grade := range grades {
-		if v := verdictOf(grade, minGrade); v == relevant {
-			q.relevant++
-		} else if v == irrelevant {
-			q.irrelevant++
-		}
+		q.pool[0][verdictOf(grade, minGrade)]++
 		if grade > 0 {
 			q.idealGains = append(q.idealGains, float64(grade))
 		}
 	}
+	q.relevant, q.irrelevant = int(q.pool[0][relevant]), int(q.pool[0][irrelevant])
 	descending(q.idealGains)
 	return q, nil
 }
@@ -103,7 +104,7 @@ func (q Query) Top(k int) Query {
 // A hit is a relevant result: its rank from 1, and how many results above it have each verdict.
 type hit struct {
 	rank  float64
-	above [relevant + 1]float64
+	above tally
 }
 
 func (h hit) precision() float64 { return (h.above[relevant] + 1) / h.rank }
@@ -152,8 +153,7 @@ func (q Query) AP() float64 { return q.average(hit.precision) }
 func (q Query) InferredAP() float64 {
 	const epsilon = 1e-5
 	return q.average(func(h hit) float64 {
-		judged := h.above[relevant] + h.above[irrelevant]
-		return (1 + (judged+h.above[unjudged])*(h.above[relevant]+epsilon)/(judged+2*epsilon)) / h.rank
+		return (1 + h.above.pooled()*(h.above[relevant]+epsilon)/(h.above.judged()+2*epsilon)) / h.rank
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/marginal/marginal/dataset"
 	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/metrics"
 )
@@ -26,19 +27,11 @@ func trecLines(t *testing.T, name string) (lines [][]string) {
 
 func trecQueries(t *testing.T, qrels, run string, minGrade, top int) map[string]metrics.Query {
 	t.Helper()
-	grades, ids, scores := map[string]map[string]int{}, map[string][]string{}, map[string][]float64{}
-	for _, f := range trecLines(t, qrels) {
-		if grades[f[0]] == nil {
-			grades[f[0]] = map[string]int{}
-		}
-		grades[f[0]][f[2]] = must(strconv.Atoi(f[3]))
-	}
-	for _, f := range trecLines(t, run) {
-		ids[f[0]], scores[f[0]] = append(ids[f[0]], f[2]), append(scores[f[0]], must(strconv.ParseFloat(f[4], 64)))
-	}
-	queries := map[string]metrics.Query{}
-	for topic := range grades {
-		queries[topic] = must(metrics.Judge(must(metrics.Rank(ids[topic], scores[topic])), grades[topic], minGrade)).Top(top)
+	results, queries := must(dataset.ReadRun(testkit.Data(t, "trec-eval/"+run+".gz"))), map[string]metrics.Query{}
+	for topic, pool := range must(dataset.Qrels{}.Read(testkit.Data(t, "trec-eval/"+qrels+".gz"))) {
+		found := results.Topics[topic]
+		require.True(t, slices.Equal(found.IDs, must(metrics.Rank(found.IDs, found.Scores))))
+		queries[topic] = must(metrics.Judge(found.IDs, pool.Grades, minGrade)).Top(top)
 	}
 	return queries
 }
