@@ -17,6 +17,7 @@
 //   - A [Trainer] is a struct of settings whose zero value works. Its Fit method returns
 //     the concrete model, and Train returns the same as a [Predictor].
 //   - A [Prediction] holds the scores, probabilities and decisions for some rows.
+//   - [Join] makes one model of several that know different labels.
 //   - [SaveFile] and [Load] keep any model or index, with all that it nests, in one
 //     checksummed file. [Open] maps a large index instead of reading it.
 //

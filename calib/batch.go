@@ -28,7 +28,9 @@ type fitting struct {
 // A result is a table of scores, as [source.table] makes, or why there is none.
 type result struct {
 	table []float64
-	err   error
+	// probabilities is those of the learner, for the outer job of a rule for tags.
+	probabilities []float64
+	err           error
 }
 
 func newFitting(r config, p *plan, outer *cv.Fold) *fitting {
@@ -40,7 +42,7 @@ func newFitting(r config, p *plan, outer *cv.Fold) *fitting {
 				fits = append(fits, k)
 			}
 		}
-		if c.inSample {
+		if c.inSample && (r.tagging == nil || c.allRare()) {
 			fits = append(fits, len(p.folds))
 		}
 		if outer != nil {
@@ -77,6 +79,9 @@ func (f *fitting) record(v, k int, p *marginal.Prediction, err error) {
 	r := &f.results[v][k]
 	if r.err = err; err == nil {
 		r.table, r.err = f.sources[v].table(p, f.labels, f.scored(k))
+	}
+	if r.err == nil && f.tagging != nil && k > len(f.folds) {
+		r.probabilities = p.Probabilities
 	}
 	if r.err != nil && k < len(f.folds) {
 		r.err = fmt.Errorf("inner fold %d: %w", k, r.err)
@@ -154,7 +159,7 @@ func sameFits(fittings []*fitting, v int) [][]int {
 	for i, f := range fittings {
 		at := slices.IndexFunc(sets, func(set []int) bool {
 			first := fittings[set[0]]
-			return first.plan == f.plan && reflect.DeepEqual(first.learner(v), f.learner(v))
+			return first.plan == f.plan && slices.Equal(first.fits[v], f.fits[v]) && reflect.DeepEqual(first.learner(v), f.learner(v))
 		})
 		if at < 0 {
 			at, sets = len(sets), append(sets, nil)
@@ -169,6 +174,14 @@ func (f *fitting) predictOuter(ctx context.Context) (*marginal.Prediction, error
 	defer clear(f.results)
 	if err := f.err(); err != nil {
 		return nil, err
+	}
+	if f.tagging != nil {
+		r, err := f.fitRule(ctx)
+		if err != nil {
+			return nil, err
+		}
+		outer := f.results[0][len(f.folds)+1] // which other fittings may share
+		return r.predict(ctx, slices.Clone(outer.table), slices.Clone(outer.probabilities))
 	}
 	h, err := f.fitHead(ctx)
 	if err != nil {

@@ -25,12 +25,14 @@ type config struct {
 	fused        bool
 	weights      []float64
 	learnWeights bool
+
+	tagging *tagging // if not nil, a rule for tags is learnt in place of curves
 }
 
 // configOf goes by exact types, since one that embeds a trainer may train otherwise.
 func configOf(t marginal.Trainer) (config, bool) {
 	switch t.(type) {
-	case Platt, *Platt, Isotonic, *Isotonic, Fusion, *Fusion:
+	case Platt, *Platt, Isotonic, *Isotonic, Fusion, *Fusion, Thresholds, *Thresholds, BestK, *BestK:
 		return t.(interface{ config() config }).config(), true
 	}
 	return config{}, false
@@ -56,6 +58,8 @@ func (r config) check(y marginal.Target, views int) error {
 		return fmt.Errorf("calib: %w: %d Learners for %d views", marginal.ErrSetting, len(r.learners), views)
 	case r.weights != nil && (len(r.weights) != views || !(slices.Min(r.weights) >= 0 && sum > 0 && array.Finite(sum))):
 		return fmt.Errorf("calib: %w: Weights are %v, want one for each of %d views, none negative and not all 0", marginal.ErrSetting, r.weights, views)
+	case r.tagging != nil:
+		return r.tagging.check(y)
 	case marginal.LabelsOf(y) == nil:
 		return fmt.Errorf("calib: %w: the target is %T, want Classes or Tags", marginal.ErrUnsupported, y)
 	}
@@ -63,6 +67,23 @@ func (r config) check(y marginal.Target, views int) error {
 }
 
 func (r config) fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
+	m := &Model{fused: r.fused}
+	bases, err := r.fitLearners(ctx, data, func(ctx context.Context, f *fitting) (err error) {
+		m.head, err = f.fitHead(ctx)
+		return err
+	})
+	if bases == nil {
+		return nil, err
+	}
+	for v, base := range bases {
+		m.members[v].Base, m.members[v].dim = base.Base, base.dim
+	}
+	return m, err
+}
+
+// fitLearners scores the inner folds, lets learn use them, and then fits each learner to all
+// the rows. It returns members with only their Base and dim, or nil if it fails.
+func (r config) fitLearners(ctx context.Context, data marginal.Dataset, learn func(context.Context, *fitting) error) ([]Member, error) {
 	if err := data.Validate(); err != nil {
 		return nil, fmt.Errorf("calib: %w", err)
 	}
@@ -89,14 +110,14 @@ func (r config) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{fused: r.fused}
-	if m.head, err = f.fitHead(ctx); err != nil {
+	if err := learn(ctx, f); err != nil {
 		return nil, err
 	}
 
+	members := make([]Member, len(sources))
 	stopped, each := make([]error, len(sources)), work.ShareMemory(ctx, len(sources))
 	err = work.For(ctx, len(sources), func(v int) error {
-		s, member := sources[v], &m.members[v]
+		s, member := sources[v], &members[v]
 		whole, err := s.whole(ctx)
 		if err != nil {
 			return err
@@ -111,7 +132,7 @@ func (r config) fit(ctx context.Context, data marginal.Dataset) (*Model, error) 
 	if err != nil {
 		return nil, err
 	}
-	return m, cmp.Or(cmp.Or(stopped...), unconverged)
+	return members, cmp.Or(cmp.Or(stopped...), unconverged)
 }
 
 // failure returns why a call of Train left no usable model, or nil.

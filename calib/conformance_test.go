@@ -45,5 +45,11 @@ func TestConformance(t *testing.T) {
 		machines.Tolerance, machines.Variants = 1e-3, []marginal.Trainer{calib.Platt{Base: svm.Classifier{C: 5, Tolerance: 1e-5}}}
 		learntest.Run(t, calib.Platt{Base: svm.Classifier{Tolerance: 1e-5}}, machines)
 	})
+	t.Run("Rules for tags", func(t *testing.T) {
+		tags := rows
+		tags.Classes, tags.Joint, tags.Input = false, true, nil
+		tags.Variants = []marginal.Trainer{calib.BestK{Base: base, K: 1}, &calib.BestK{Base: base, K: 2}, calib.Platt{Base: base}, calib.Thresholds{Base: base, Independent: true}}
+		learntest.Run(t, calib.Thresholds{Base: base}, tags)
+	})
 	t.Run("Fusion", func(t *testing.T) { learntest.Run(t, fusion, views) })
 }

@@ -1,5 +1,5 @@
-// Package calib turns the scores of any learner into probabilities, and fuses
-// learners that each see one descriptor of the same items.
+// Package calib turns the scores of any learner into probabilities or into decisions on
+// tags, and fuses learners that each see one descriptor of the same items.
 //
 //   - [Platt] fits a sigmoid to each label's scores. Choose it first: it has two
 //     parameters, so it needs few positives.
@@ -7,10 +7,12 @@
 //     positives and the sigmoid's reliability diagram is bent.
 //   - [Fusion] calibrates a learner on each of [marginal.Views] and combines their
 //     probabilities, with learnt, equal or given weights. A row may lack views.
+//   - [Thresholds] learns which tags to give, for the best micro-F1. [BestK] gives each
+//     row a fixed number. Both keep the learner's scores and probabilities.
 //   - [FitSigmoid], [FitIsotonic] and [ShiftPrior] work on plain numbers.
 //   - [Parameters] wraps a predictor in sigmoids that were fitted elsewhere.
 //
-// The trainers take classes or tags, and any input that their learners take.
+// The calibrators take classes or tags, and any input that their learners take.
 // Curves and weights are learnt from scores of held-out rows, in inner folds that
 // never split a group or a graph. The learner is then fitted to all the rows.
 //
@@ -32,4 +34,5 @@
 //   - Saerens, Latinne and Decaestecker, Adjusting the outputs of a classifier to new a priori probabilities, 2002.
 //   - Heskes, Selecting weighting factors in logarithmic opinion pools, 1998.
 //   - Snoek, Worring and Smeulders, Early versus late fusion in semantic video analysis, 2005.
+//   - Lipton, Elkan and Narayanaswamy, Optimal thresholding of classifiers to maximize F1 measure, 2014.
 package calib

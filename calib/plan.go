@@ -39,9 +39,17 @@ type coverage struct {
 	inSample bool
 }
 
+// noFolds is the Splitter of a trainer that learns nothing from held-out rows.
+type noFolds struct{ cv.Folds }
+
 func newPlan(ctx context.Context, split cv.Splitter, data marginal.Dataset, sources []source, train []int) (*plan, error) {
 	if len(train) == 0 { // which cv.Split would take for all the rows
 		return nil, fmt.Errorf("calib: %w: there are no training rows", marginal.ErrEmpty)
+	}
+	if _, none := split.(noFolds); none {
+		p := &plan{data: data, sources: sources, labels: marginal.LabelsOf(data.Y), train: train}
+		p.coverage = []coverage{{train: train}}
+		return p, nil
 	}
 	folds, err := cv.Split(ctx, split, data, train)
 	if err != nil {
@@ -69,6 +77,9 @@ func newPlan(ctx context.Context, split cv.Splitter, data marginal.Dataset, sour
 	return p, nil
 }
 
+// allRare says that no label can be both learnt and measured in every fold.
+func (c coverage) allRare() bool { return !slices.Contains(c.rare, false) }
+
 func (p *plan) cover(ctx context.Context, s source) (coverage, error) {
 	c := coverage{train: s.shown(p.train), shares: p.sharesOf(s, p.train), rare: p.lacking(s, p.heldOut, 1)}
 	for _, f := range p.folds {
@@ -83,7 +94,7 @@ func (p *plan) cover(ctx context.Context, s source) (coverage, error) {
 		c.learnable = append(c.learnable, !lacked)
 		c.inSample = c.inSample || !lacked && c.rare[j]
 	}
-	if !slices.Contains(c.rare, false) && !slices.Contains(p.lacking(s, p.train, 2), false) {
+	if c.allRare() && !slices.Contains(p.lacking(s, p.train, 2), false) {
 		return c, s.wrap(errTooRare)
 	}
 	return c, nil

@@ -80,6 +80,8 @@ type line struct{ slope, offset float64 }
 type likelihood struct {
 	points         []point
 	middle, radius float64
+	// The line may have a Gaussian prior, with this mean and these inverse variances.
+	mean, precision line
 }
 
 func (s *sample) likelihood(negativeTarget, positiveTarget float64) likelihood {
@@ -109,7 +111,9 @@ func (l likelihood) expand(ctx context.Context, at line) (expansion, error) {
 		parts[lo/grain] = expandOver(l.points[lo:hi], at)
 		return nil
 	})
-	e := expansion{h11: ridge, h22: ridge}
+	d1, d2 := at.slope-l.mean.slope, at.offset-l.mean.offset
+	e := expansion{g1: l.precision.slope * d1, g2: l.precision.offset * d2, h11: l.precision.slope + ridge, h22: l.precision.offset + ridge}
+	e.loss = (e.g1*d1 + e.g2*d2) / 2
 	for _, p := range parts {
 		e = expansion{e.loss + p.loss, e.g1 + p.g1, e.g2 + p.g2, e.h11 + p.h11, e.h12 + p.h12, e.h22 + p.h22}
 	}

@@ -19,6 +19,7 @@ func init() {
 	marginal.Register(storedPrefix+"Polyline", decodePolyline)
 	marginal.Register(storedPrefix+"Model", decodeModel)
 	marginal.Register(storedPrefix+"RowModel", decodeRowModel)
+	marginal.Register(storedPrefix+"Tagger", decodeTagger)
 }
 
 // StoredType implements [marginal.Storable].
