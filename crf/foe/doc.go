@@ -15,6 +15,9 @@
 // data-term weights are learnt with the filters. Inpainting starts from a smooth filling
 // and takes sixty steps on the holes, by a fixed schedule. Neither finds an exact minimum.
 //
+// A decoded JPEG is recognised by its pixels. Its noise is estimated from the frequencies
+// that compression kept, and inpainting also mends what has bled past the mask.
+//
 // # Images
 //
 // The result is a new image with the bounds of the input. Its type is

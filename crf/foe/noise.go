@@ -65,6 +65,21 @@ func estimateNoise(ctx context.Context, src source) (float64, error) {
 
 // measureNoise returns the noise of a source that has been through greyIfEqual.
 func measureNoise(ctx context.Context, src source) (float64, error) {
+	sigma, err := whiteNoise(ctx, src)
+	if err != nil {
+		return 0, err
+	}
+	jpeg, err := findCompression(ctx, src)
+	if jpeg == nil {
+		return sigma, err
+	}
+	// Rounding can also raise the high frequencies, by up to a quarter. They decide where flat
+	// areas that were drawn over the noise pass for the smoothest blocks.
+	return min(max(sigma/1.25, jpeg.noise()), whiteLevel), nil // the most that Denoise takes
+}
+
+// whiteNoise returns the noise in the high frequencies.
+func whiteNoise(ctx context.Context, src source) (float64, error) {
 	size := src.size()
 	if min(size.X, size.Y) < noisePatch {
 		return 0, fmt.Errorf("%w: it takes 8x8 pixels to estimate the noise, and there are %dx%d; give sigma", marginal.ErrEmpty, size.X, size.Y)
@@ -76,10 +91,7 @@ func measureNoise(ctx context.Context, src source) (float64, error) {
 	n := min(len(blocks), noiseSamples*step*step/area(blocks[0])+1)
 	found := make([][][]patchEnergy, n)
 	err := work.ForWith(ctx, n, func() *patchScratch { return new(patchScratch) }, func(s *patchScratch, i int) error {
-		// Each run of blocks gives one, at a place that does not line up from row to row.
-		lo, hi := int(int64(i)*int64(len(blocks))/int64(n)), int(int64(i+1)*int64(len(blocks))/int64(n))
-		_, place := math.Modf(float64(i) * math.Phi)
-		r := blocks[lo+int(place*float64(hi-lo))]
+		r := blocks[spread(i, n, len(blocks))]
 		r.Max = r.Max.Add(image.Pt(noisePatch-1, noisePatch-1))
 		found[i] = s.patchEnergies(src.read(r), step, src.clips())
 		return nil
@@ -101,7 +113,15 @@ func measureNoise(ctx context.Context, src source) (float64, error) {
 		// Compression wipes out the colours' high frequencies and leaves their noise in blotches.
 		variance = max(variance, (variances[1]+variances[2])/2)
 	}
-	return min(math.Sqrt(variance), whiteLevel), err // the most that Denoise takes
+	return min(math.Sqrt(variance), whiteLevel), err
+}
+
+// spread returns the ith of n places among all, which are in rows. Each run of places
+// gives one, and they do not line up from row to row.
+func spread(i, n, all int) int {
+	lo, hi := int(int64(i)*int64(all)/int64(n)), int(int64(i+1)*int64(all)/int64(n))
+	_, place := math.Modf(float64(i) * math.Phi)
+	return lo + int(place*float64(hi-lo))
 }
 
 type patchScratch struct{ patches, spectra []float32 }

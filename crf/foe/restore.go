@@ -64,6 +64,9 @@ func (p *Prior) DenoisePlanes(ctx context.Context, planes []Plane, white, sigma 
 // their surroundings, alpha included. What img holds in the holes makes no difference,
 // and every other pixel stays as it was. The copy's type is as for [Prior.Denoise].
 //
+// The exception is damage that was saved in a JPEG, where its colour has bled and its
+// edges ring. That is mended too, which changes pixels up to 8 from a hole.
+//
 // The mask has the size of img, whatever its origin. It shows the holes in white, or
 // any bright colour, on black; or in any colour on a transparent background. Soft edges
 // count as part of a hole, and the speckles of JPEG do not. A mask that marks over half
@@ -110,8 +113,9 @@ func (p *Prior) InpaintPlanes(ctx context.Context, planes []Plane, white float64
 // that are transparent, perfectly flat or cleanly drawn. An image under 8×8 is
 // [marginal.ErrEmpty].
 //
-// Noise that has been blurred, as by resizing or strong compression, is not white,
-// and comes out too low.
+// For a decoded JPEG, also one that was then cropped, mirrored or turned by right angles,
+// it is the noise before compression. Noise that has been blurred, as by resizing, is not
+// white, and comes out too low.
 func EstimateNoise(ctx context.Context, img image.Image) (float64, error) {
 	src, err := newImageSource(img)
 	if err != nil {

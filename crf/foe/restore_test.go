@@ -1,14 +1,12 @@
 package foe
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"image"
 	"image/color"
 	"image/color/palette"
 	"image/draw"
-	"image/jpeg"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -54,12 +52,6 @@ func paintBox(img draw.Image, r image.Rectangle, c color.Color) {
 	draw.Draw(img, r, image.NewUniform(c), image.Point{}, draw.Src)
 }
 
-func throughJPEG(t *testing.T, img image.Image) image.Image {
-	var file bytes.Buffer
-	require.NoError(t, jpeg.Encode(&file, img, nil))
-	return succeeds(jpeg.Decode(&file))
-}
-
 func TestRestoresEveryImageType(t *testing.T) {
 	prior := quickPrior(t)
 	outer, inner := image.Rect(-7, 3, 50, 50), image.Rect(-2, 8, 42, 44)
@@ -94,7 +86,7 @@ func TestRestoresEveryImageType(t *testing.T) {
 		require.Equal(t, inner, denoised.Bounds())
 		require.Greater(t, succeeds(metrics.PSNR(clean, denoised)), succeeds(metrics.PSNR(clean, part))+3, "%T", part)
 	}
-	photo := throughJPEG(t, paintScene(image.NewRGBA(outer), 0))
+	photo := atQuality(paintScene(image.NewRGBA(outer), 0), 75)
 	for _, img := range []image.Image{photo, struct{ image.Image }{photo}} {
 		require.Greater(t, succeeds(metrics.PSNR(photo, succeeds(prior.Denoise(t.Context(), img, 1e-3)).(*image.RGBA))), 48.0)
 	}
@@ -257,7 +249,7 @@ func TestMasksAsPeopleSaveThem(t *testing.T) {
 	for i, mask := range []image.Image{
 		masked(color.Black, color.White), masked(color.Black, color.Gray{1}), masked(color.Black, color.RGBA{0, 0, 255, 255}),
 		masked(color.Transparent, color.Black), masked(color.NRGBA{255, 255, 255, 0}, color.NRGBA{255, 0, 0, 99}),
-		soft, labels, throughJPEG(t, masked(color.Black, color.White)),
+		soft, labels, atQuality(masked(color.Black, color.White), 75),
 	} {
 		e, missing := region{rect: r}, make([]bool, area(r))
 		succeeds(readMask(t.Context(), mask, r.Max)).unpack(missing, e, r)

@@ -38,29 +38,54 @@ func (p *Prior) inpaintCopy(ctx context.Context, src source, holes holeMap) (can
 }
 
 func (p *Prior) inpaintTiles(ctx context.Context, dst canvas, src source, holes holeMap, tiles []holeTile) error {
+	jpeg, err := encodingOf(ctx, src)
+	if err != nil {
+		return err
+	}
+	if jpeg != nil {
+		tiles = holes.withRims(tiles)
+	}
 	largest := 0
 	for _, tile := range tiles {
 		largest = max(largest, area(tile.window))
 	}
-	return forTiles(ctx, "inpaint", len(tiles), largest, func(ctx context.Context, i int) error {
+	return forTiles(ctx, "inpaint", len(tiles), largest, func(ctx context.Context, i int) (err error) {
 		e := src.read(tiles[i].window)
 		missing := make([]bool, area(e.rect))
 		holes.unpack(missing, e, e.rect)
-		// Premultiplied colours mix as they should: a transparent one counts for nothing.
-		e.premultiply()
-		e.toOpponent()
-		for _, plane := range append(slices.Clip(e.colour), e.alpha) {
-			if err := p.fillPlane(ctx, plane, missing); err != nil {
-				return err
-			}
+		var contrast float32
+		if jpeg != nil && e.alpha.Pix == nil {
+			contrast = e.compressedContrast(missing)
 		}
-		e.fromOpponent()
-		e.unpremultiply()
+		changed := missing
+		if contrast > 0 {
+			changed, err = p.fillCompressed(ctx, e, missing, *jpeg, contrast)
+		} else {
+			err = p.fillRegion(ctx, e, missing)
+		}
+		if err != nil {
+			return err
+		}
 		for _, cell := range tiles[i].cells {
-			dst.write(e, holes.cellBounds(cell), missing)
+			dst.write(e, holes.cellBounds(cell), changed)
 		}
 		return nil
 	})
+}
+
+// fillRegion inpaints colour and alpha in place.
+func (p *Prior) fillRegion(ctx context.Context, e region, missing []bool) error {
+	// Premultiplied colours mix as they should: a transparent one counts for nothing.
+	e.premultiply()
+	e.toOpponent()
+	for _, plane := range append(slices.Clip(e.colour), e.alpha) {
+		if err := p.fillPlane(ctx, plane, missing); err != nil {
+			return err
+		}
+	}
+	e.fromOpponent()
+	e.unpremultiply()
+	return nil
 }
 
 // fillPlane inpaints in place. A plane whose known pixels are equal, as alpha's mostly
