@@ -202,11 +202,7 @@ type probe struct {
 
 // newProbe codes the query's point y as probe i.
 func (l *level) newProbe(c *coder, probes *simd.Probes, i int, y []float32, p search.Point) probe {
-	var leastStep float32
-	if probes.Gentle {
-		leastStep = simd.GentleStep(y)
-	}
-	step, q := c.round(y, p, l.frame.Metric, simd.ProbeLimit(), leastStep)
+	step, q := c.round(y, p, l.frame.Metric, simd.ProbeLimit(), 0)
 	switch l.frame.Metric {
 	case search.L1:
 		// What lies outside the grid is no error: it adds to the distance from every code.

@@ -46,9 +46,6 @@ type visit struct{ cursor, from, to int32 }
 // visited marks a cell in toCells.
 var visited = float32(math.Inf(1))
 
-// leastGentle is the number of rows from which a faster scan makes up for coarser probes.
-const leastGentle = 2048
-
 var scanPool search.Pool[scan]
 
 func (c *coded) Find(ctx context.Context, segment *search.Segment, queries []search.Query) error {
@@ -99,7 +96,6 @@ func (s *scan) start(ctx context.Context, queries []search.Query) error {
 	s.cursors = s.cursors[:len(b.points)]
 	for i := range s.levels {
 		s.probes[i].Reset(len(s.cursors), &simd.Codes{Dim: s.levels[i].width, Sum: s.levels[i].sum()})
-		s.probes[i].Gentle = len(s.cursors) > 1 && s.cells.rows >= leastGentle && s.frame.Metric != search.L1
 	}
 	l := &s.levels[0]
 	points, room := l.project(&b.y, b.z, b.points), stride(l.width)

@@ -120,39 +120,12 @@ func ProbeLimit() int8 {
 	return math.MaxInt8
 }
 
-// GentleStep returns the least step to which y can be rounded for a gentle probe, or 0
-// where that would gain nothing. The length of y is a multiple of [QuantizeWidth].
-//
-// AVX2 sums features 0, 1, 4, 5, 8, 9, 12 and 13 of every 16 in one 16-bit lane, and
-// the others in the next. A probe is gentle if neither the positive nor the negative
-// codes of a lane add up to more than 128, so that no row's bytes overflow it.
-func GentleStep(y []float32) float32 {
-	if !active.avx2 || active.vnni {
-		return 0
-	}
-	var most float64 // twice the greatest such sum
-	for ; len(y) > 0; y = y[QuantizeWidth:] {
-		for lane := 0; lane < 4; lane += 2 {
-			var sum, size float64
-			for j := lane; j < QuantizeWidth; j += 4 {
-				a, b := float64(y[j]), float64(y[j+1])
-				sum, size = sum+(a+b), size+(math.Abs(a)+math.Abs(b))
-			}
-			most = max(most, size+math.Abs(sum))
-		}
-	}
-	return float32(most / 2 / 124) // rounding adds up to a half to each of the eight
-}
-
 // Probes holds queries for scans of one [Codes], and the result of the last scan.
 type Probes struct {
 	words   []uint32
 	stride  int
 	sum     CodeSum
 	offsets [ProbeGroup]int
-
-	// Gentle says that each probe was rounded to a step of at least its [GentleStep]. Reset clears it.
-	Gentle bool
 
 	// After a scan has stopped at a tile, bit r of Passed[i] tells whether row r
 	// passes for the scan's probe i, and Values[i*CodeTile+r] is its value.
@@ -162,7 +135,7 @@ type Probes struct {
 
 // Reset makes room for n probes of c.
 func (p *Probes) Reset(n int, c *Codes) {
-	p.stride, p.sum, p.Gentle = probeCode+c.groups(), c.Sum, false
+	p.stride, p.sum = probeCode+c.groups(), c.Sum
 	p.words = slices.Grow(p.words[:0], n*p.stride)[:n*p.stride]
 	if p.Values == nil {
 		p.Values = make([]float32, ProbeGroup*CodeTile)
@@ -215,8 +188,6 @@ func (c *Codes) Scan(p *Probes, which []int32, from, to int) int {
 			left = scanOverlap6(p.Values, tiles, p.words, p.offsets[:], groups)
 		case one:
 			left = scanDot1(p.Values, tiles, p.words, p.offsets[:], groups)
-		case p.Gentle && active.avx2 && !active.vnni:
-			left = scanGentle6(p.Values, tiles, p.words, p.offsets[:], groups)
 		default:
 			left = scanDot6(p.Values, tiles, p.words, p.offsets[:], groups)
 		}

@@ -72,18 +72,6 @@ func scanOverlap6AVX512(values []float32, tiles, probes []uint32, offsets []int,
 //go:noescape
 func scanOverlap6AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
 
-func scanGentle6(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	switch {
-	case active.avx2:
-		return scanGentle6AVX2(values, tiles, probes, offsets, groups)
-	default:
-		return scanGentle6Generic(values, tiles, probes, offsets, groups)
-	}
-}
-
-//go:noescape
-func scanGentle6AVX2(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
-
 func passMasks(masks []uint64, values []float32, slacks, probes []uint32, offsets []int) {
 	switch {
 	case active.avx512:

@@ -52,10 +52,6 @@ func scanOverlap6(values []float32, tiles, probes []uint32, offsets []int, group
 //go:noescape
 func scanOverlap6NEON(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)
 
-func scanGentle6(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int) {
-	return scanGentle6Generic(values, tiles, probes, offsets, groups)
-}
-
 func passMasks(masks []uint64, values []float32, slacks, probes []uint32, offsets []int) {
 	passMasksGeneric(masks, values, slacks, probes, offsets)
 }

@@ -13,10 +13,6 @@ func scanDot6Generic(values []float32, tiles, probes []uint32, offsets []int, gr
 	return scanGeneric(values, tiles, probes, offsets, groups, Products)
 }
 
-func scanGentle6Generic(values []float32, tiles, probes []uint32, offsets []int, groups int) int {
-	return scanGeneric(values, tiles, probes, offsets, groups, Products)
-}
-
 func scanOverlap1Generic(values []float32, tiles, probes []uint32, offsets []int, groups int) int {
 	return scanGeneric(values, tiles, probes, offsets[:1], groups, Overlaps)
 }

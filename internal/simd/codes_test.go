@@ -130,36 +130,6 @@ func TestCodesScanDoesNotOverflowAtTheLongestCode(t *testing.T) {
 	})
 }
 
-// Row 0 meets every positive value of the probe with its largest byte, and row 1 every negative one.
-func TestGentleProbesDoNotOverflow(t *testing.T) {
-	EachPath(t, func(t *testing.T) {
-		r := rand.New(rand.NewPCG(3, 4))
-		for dim := 1; dim <= 90; dim++ {
-			room := (dim + QuantizeWidth - 1) / QuantizeWidth * QuantizeWidth
-			y, q, rows := make([]float32, room), make([]int8, room), [2][]int8{make([]int8, room), make([]int8, room)}
-			for j := range dim {
-				y[j] = float32(dim%3-1) + float32(r.NormFloat64())/float32(1+dim%4*20)
-				rows[0][j] = int8(math.Copysign(127, float64(y[j])))
-				rows[1][j] = -rows[0][j]
-			}
-			Quantize(q, make([]float32, room), y, max(MaxAbs(y)/float32(ProbeLimit()), GentleStep(y)), ProbeLimit())
-			c := NewCodes(1, dim, Products)
-			var p Probes
-			p.Reset(1, &c)
-			p.Gentle = true
-			p.Set(0, q, 1)
-			p.SetTest(0, 0, math.MaxFloat32)
-			for row, x := range rows {
-				c.Set(row, x, 0, 0, 1)
-			}
-			require.Zero(t, c.Scan(&p, make([]int32, ProbeGroup), 0, 1))
-			for at := range 2 * ProbeGroup {
-				require.Equal(t, -codeSum(rows[at%2], q, Products), int(p.Values[at/2*CodeTile+at%2]), "dim %d", dim)
-			}
-		}
-	})
-}
-
 func TestMaxAbsAndShiftScale(t *testing.T) {
 	xs, shifts := randomFloats(1, longest), randomFloats(2, longest)
 	eachPlacement(t, func(t *testing.T, p placement) {

@@ -25,6 +25,20 @@ func (h Hit) Before(other Hit) bool {
 	return h.Distance < other.Distance || h.Distance == other.Distance && h.ID < other.ID
 }
 
+// Compare is [Hit.Before] for sorting.
+func Compare[H AnyHit](a, b H) int {
+	switch {
+	case Hit(a).Before(Hit(b)):
+		return -1
+	case Hit(a) == Hit(b):
+		return 0
+	}
+	return 1
+}
+
+// fewHits are kept in order faster than in a heap.
+const fewHits = 32
+
 // A Collector keeps the best hits offered to it. The order of the offers makes no
 // difference. It reuses its memory from one search to the next.
 type Collector struct {
@@ -80,8 +94,9 @@ func (c *Collector) insert(hit Hit) {
 		c.insertInOrder(hit)
 	case len(c.heap) < c.K:
 		if c.heap = append(c.heap, hit); len(c.heap) == c.K {
-			sortHits(c.heap)
-			slices.Reverse(c.heap)
+			for at := len(c.heap)/2 - 1; at >= 0; at-- {
+				c.down(at, c.heap[at], 0)
+			}
 			c.Bound = c.heap[0].Distance
 		}
 	case hit.Before(c.heap[0]):
@@ -99,7 +114,11 @@ func (c *Collector) insertInOrder(hit Hit) {
 	default:
 		return
 	}
-	if insertBack(c.heap, len(c.heap)-1); len(c.heap) == c.K {
+	at := len(c.heap) - 1
+	for ; at > 0 && hit.Before(c.heap[at-1]); at-- {
+		c.heap[at] = c.heap[at-1]
+	}
+	if c.heap[at] = hit; len(c.heap) == c.K {
 		c.Bound = c.heap[c.K-1].Distance
 	}
 }
@@ -173,7 +192,7 @@ func (c *Collector) put(at int, hit Hit, member int) {
 // Append ends the search and appends its hits to dst, best first.
 func Append[H AnyHit](dst []H, c *Collector) []H {
 	c.Goal = Goal{} // lets go of the caller's functions
-	sortHits(c.heap)
+	slices.SortFunc(c.heap, Compare[Hit])
 	dst = slices.Grow(dst, len(c.heap))
 	for _, hit := range c.heap {
 		dst = append(dst, H(hit))

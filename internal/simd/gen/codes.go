@@ -5,7 +5,6 @@ const (
 	codeTile   = 64           // rows
 	groupBytes = 4 * codeTile // four dimensions of a tile, or one of its terms
 	probeGroup = 6
-	gentleRun  = 4 // groups
 
 	probeBias, probeGain, probeSlack, probeLimit, probeCode = 0, 4, 8, 12, 16
 	termBase, termSlack, termScale                          = 0, groupBytes, 2 * groupBytes
@@ -24,9 +23,6 @@ func init() {
 		})
 	}
 	register("codes", kernel{
-		name: "scanGentle6", signature: "(values []float32, tiles, probes []uint32, offsets []int, groups int) (left int)",
-		avx2: codeScan{probes: probeGroup, gentle: true}.x86,
-	}, kernel{
 		name: "passMasks", signature: "(masks []uint64, values []float32, slacks, probes []uint32, offsets []int)",
 		avx512: passMasksX86, avx2: passMasksX86,
 	})
@@ -37,7 +33,6 @@ func init() {
 type codeScan struct {
 	name    string
 	overlap bool // sum min(x, q) rather than x·q
-	gentle  bool // no run of gentleRun groups overflows 16 bits
 	probes  int
 }
 
@@ -88,10 +83,6 @@ func (s codeScan) sumX86(x *x86, rows, group gp, probes []gp, vectors int) [][]v
 			sums[p] = append(sums[p], x.broadcast(at(probes[p], probeBias)))
 		}
 	}
-	if s.gentle {
-		addGentlyX86(x, sums, rows, group, probes)
-		return sums
-	}
 	var byteOnes, wordOnes vector
 	if s.overlap {
 		byteOnes = x.broadcast(x.table(0x01010101))
@@ -132,43 +123,6 @@ func (s codeScan) sumX86(x *x86, rows, group gp, probes []gp, vectors int) [][]v
 		}
 	}
 	return sums
-}
-
-// addGentlyX86 is the loop of sumX86 for gentle probes. It widens its sums to 32 bits
-// once a run, which takes five multiplications where addProductsX86 takes eight.
-func addGentlyX86(x *x86, sums [][]vector, rows, group gp, probes []gp) {
-	vectors, left := len(sums[0]), x.integer("groups")
-	x.XORQ(group, group)
-	for _, run := range []int{gentleRun, 1} {
-		x.loop(left, run, func() {
-			short := make([]vector, len(probes)*vectors)
-			for g := range run {
-				codes := make([]vector, vectors)
-				for v := range codes {
-					codes[v] = x.load(at(rows, g*groupBytes+v*x.bytes), nil)
-				}
-				for p := range probes {
-					q := x.broadcast(indexed(probes[p], group, 4).Offset(probeCode + 4*g))
-					for v, code := range codes {
-						pairs := x.vector()
-						if x.VPMADDUBSW(q, code, pairs); g == 0 {
-							short[p*vectors+v] = pairs
-						} else {
-							x.VPADDW(pairs, short[p*vectors+v], short[p*vectors+v])
-						}
-					}
-				}
-			}
-			wordOnes := x.broadcast(x.table(0x00010001))
-			for i, pairs := range short {
-				sum := sums[i/vectors][i%vectors]
-				x.VPMADDWD(wordOnes, pairs, pairs)
-				x.VPADDD(pairs, sum, sum)
-			}
-			x.advance(run*groupBytes, rows)
-			x.advance(run, group)
-		})
-	}
 }
 
 // addProductsX86 adds four products of bytes to each lane of sum.
