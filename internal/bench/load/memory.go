@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"time"
 )
 
 // liveHeap returns the bytes that are still reachable.
@@ -30,6 +31,7 @@ func resident() int64 {
 // churn has two writers make so many writes of n rows each, with a search after each.
 func churn(writers [2]writer, writes, n int) {
 	var group sync.WaitGroup
+	idle := runtime.NumGoroutine()
 	for _, w := range writers {
 		group.Go(func() {
 			for i := range writes / 2 {
@@ -39,7 +41,9 @@ func churn(writers [2]writer, writes, n int) {
 		})
 	}
 	group.Wait()
-	writers[0].write(1) // which drops the rows that were deleted while the last merge ran
+	for runtime.NumGoroutine() > idle { // until the merges end
+		time.Sleep(time.Millisecond)
+	}
 }
 
 func reportMemory(r report) {
