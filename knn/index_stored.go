@@ -19,13 +19,14 @@ func init() {
 func (*Index) StoredType() string { return exact.Method{}.StoredType() }
 
 // Encode implements [marginal.Storable]. It stores one snapshot, so writes may go
-// on. No file holds the values of a deleted row, or its codes.
+// on. No file holds the values of a deleted row, or its codes. It first waits for any
+// merge that added rows have made due; saving a [Snapshot] never waits.
 func (x *Index) Encode(e *marginal.Encoder) {
 	if _, ok := x.engine().Method().(exact.Method); !ok && x.engine().Method() != nil {
 		e.Fail(fmt.Errorf("knn: %w: this Index is part of an approximate index; save that", marginal.ErrUnsupported))
 		return
 	}
-	x.Snapshot().Encode(e)
+	x.engine().Encode(e)
 }
 
 // StoredType implements [marginal.Storable].

@@ -379,3 +379,18 @@ func TestCompactGivesTheIndexThatBuildWould(t *testing.T) {
 	require.NoError(t, marginal.Save(&want, build(t, lsh.Cells{Probes: 2}, x)))
 	require.True(t, bytes.Equal(want.Bytes(), got.Bytes()))
 }
+
+func TestAProgramThatAddsSavesAndExitsStillMerges(t *testing.T) {
+	ctx, x := t.Context(), clustered(4, 24*300, 896)
+	var file bytes.Buffer
+	require.NoError(t, marginal.Save(&file, build(t, lsh.Cells{Recall: 1}, x.Slice(0, 0))))
+	for run := range 24 {
+		index, ids := must(marginal.Load[*lsh.Index](&file)), make([]int64, 300)
+		require.LessOrEqual(t, len(must(index.Tuning())), 8)
+		for i := range ids {
+			ids[i] = int64(300*run + i)
+		}
+		require.NoError(t, index.Upsert(ctx, x.Slice(300*run, 300*run+300), ids))
+		require.NoError(t, marginal.Save(&file, index))
+	}
+}

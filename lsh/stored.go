@@ -31,7 +31,7 @@ func (x *Index) Encode(e *marginal.Encoder) {
 		e.Fail(named(cmp.Or(s.CheckBuilt(), fmt.Errorf("%w: this Index wraps an exact one; save that", marginal.ErrUnsupported))))
 		return
 	}
-	s.Encode(e)
+	x.engine().Encode(e)
 }
 
 // StoredType implements [search.Method].
@@ -84,7 +84,7 @@ func decodeIndex(d *marginal.Decoder) (*Index, error) {
 func (*BinaryIndex) StoredType() string { return binaryMethod{}.StoredType() }
 
 // Encode implements [marginal.Storable], as [knn.Index.Encode] does.
-func (x *BinaryIndex) Encode(e *marginal.Encoder) { x.Snapshot().Encode(e) }
+func (x *BinaryIndex) Encode(e *marginal.Encoder) { x.engine.Encode(e) }
 
 // StoredType implements [marginal.Storable].
 func (*BinarySnapshot) StoredType() string { return binaryMethod{}.StoredType() }

@@ -47,16 +47,21 @@ const (
 
 // A Policy says which segments to merge.
 type Policy struct {
-	ratio float64 // a segment joins the smaller ones unless it has so many times their rows
-	waste int     // as in Limits
-	rows  int     // at most
+	ratio   float64 // a segment joins the smaller ones unless it has so many times their rows
+	waste   int     // as in Limits
+	rows    int     // at most
+	claimed bool    // counts the segments that are being merged, to tell whether work is left
 }
 
+func (s *Store[B]) usual() Policy { return Policy{ratio: 2, waste: s.Waste, rows: s.Merged} }
+
 // Tidy is the policy for a store at rest, whose searches gain more by fewer segments than its writes lose.
-func (s *Store[B]) Tidy() Policy { return Policy{8, s.Waste, s.Merged} }
+func (s *Store[B]) Tidy() Policy { return Policy{ratio: 8, waste: s.Waste, rows: s.Merged} }
 
 // Fewest is the policy that leaves the fewest segments, and no deleted row.
-func (s *Store[B]) Fewest() Policy { return Policy{math.Inf(1), math.MaxInt, s.Most} }
+func (s *Store[B]) Fewest() Policy {
+	return Policy{ratio: math.Inf(1), waste: math.MaxInt, rows: s.Most}
+}
 
 var always = func() *atomic.Bool {
 	set := new(atomic.Bool)
@@ -78,7 +83,7 @@ func (s *Store[B]) Maintain(ctx context.Context) {
 	if s.written.Load() >= due {
 		s.start(ctx, &s.flusher, s.flush)
 	}
-	usual := Policy{2, s.Waste, s.Merged}
+	usual := s.usual()
 	if !s.merger.busy() && s.planMerge(s.current.Load(), usual) != nil {
 		s.start(ctx, &s.merger, func(ctx context.Context) error {
 			return s.rebuild(ctx, Merged, func(now *Snapshot[B]) []int { return s.planMerge(now, usual) })
@@ -188,7 +193,7 @@ func (s *Store[B]) planMerge(now *Snapshot[B], p Policy) []int {
 			segment := &now.Segments[i]
 			left := segment.Count()
 			must := segment.Stage == Flushed || wasteful(len(segment.IDs), left, p.waste)
-			if must != urgent || segment.claimed.Load() || segment.Stage == Recent && (s.durable() || !must) || rows > 0 && left > p.rows-rows {
+			if must != urgent || segment.claimed.Load() && !p.claimed || segment.Stage == Recent && (s.durable() || !must) || rows > 0 && left > p.rows-rows {
 				continue
 			}
 			if chosen = append(chosen, i); must || float64(left) < p.ratio*float64(rows) {
@@ -222,6 +227,18 @@ func (s *Store[B]) Compact(ctx context.Context, p Policy, leastWritten int) erro
 			}
 		}
 	})
+}
+
+// Settle finishes the flushes and merges that added rows have made due, but starts none for deleted
+// rows. Without it, a process that adds a few rows, saves them and exits would never merge.
+func (s *Store[B]) Settle(ctx context.Context) error {
+	p := s.usual()
+	p.waste, p.claimed = 1, true
+	if s.written.Load() < int64(s.Flush) && s.planMerge(s.current.Load(), p) == nil {
+		return nil
+	}
+	p.claimed = false
+	return s.Compact(ctx, p, s.Flush)
 }
 
 // FlushNow flushes, however little has been written.

@@ -16,6 +16,17 @@ import (
 	"github.com/marginal/marginal/internal/work"
 )
 
+// Encode stores one snapshot, once the rows that have been added are merged as far as is due.
+func (x *Index) Encode(e *marginal.Encoder) {
+	if x.Method() != nil {
+		if err := x.core.store.Settle(context.Background()); err != nil {
+			e.Fail(err)
+			return
+		}
+	}
+	x.Snapshot().Encode(e)
+}
+
 // Encode stores the snapshot as an index. Segments are stored as they are, except that
 // the values and codes of their deleted rows are blanked.
 func (s Snapshot) Encode(e *marginal.Encoder) {
