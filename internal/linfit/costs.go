@@ -4,36 +4,28 @@ import (
 	"context"
 
 	"github.com/marginal/marginal/internal/linalg"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
-// The choices between methods rest on these estimates, in nanoseconds, which come from CPU
-// profiles on one AVX2 core. A poor estimate costs time, but cannot change what is proven.
+// The choices between methods rest on estimates of their times. A poor one costs time, but cannot change what is proven.
 const (
-	denseValueCost  = 0.15 // a stored value, in a float32 pass with one score
-	densePanelCost  = 0.35 // the same with up to 16 scores
-	sparseValueCost = 1.2  // the same for sparse rows
-	scatterCost     = 0.01 // a product in a float32 Hessian of dense rows
-	productCost     = 0.1  // a product in a float64 matrix product or factorisation
-	sparsePairCost  = 1.0  // a product of two values of a sparse row
-	pieceCost       = 120  // a piece of a loss, in a step of the interior-point method
-
 	typicalSteps     = 25  // of the interior-point method
 	typicalGradients = 300 // steps of conjugate gradients in one of those, with a diagonal preconditioner
 )
 
 func (x *denseMatrix) costs(k int) (pass, scatter float64) {
 	d := float64(x.Dim)
-	if pass = denseValueCost * d; k > 1 {
-		pass = densePanelCost * d * float64((k+15)/16)
+	if pass = simd.DenseValueCost * d; k > 1 {
+		pass = simd.DensePanelCost * d * float64((k+15)/16)
 	}
-	return pass, 15 + 0.4*d + scatterCost*d*d/2
+	return pass, 15 + 0.4*d + simd.HessianProductCost*d*d/2
 }
 
 func (x *sparseMatrix) costs(k int) (pass, scatter float64) {
 	n, _, size := x.shape()
 	values := float64(size) / float64(n)
-	return 10 + sparseValueCost*values*float64((k+15)/16), 10 + 5*values + sparsePairCost*values*values/2
+	return 10 + simd.SparseValueCost*values*float64((k+15)/16), 10 + 5*values + simd.SparsePairCost*values*values/2
 }
 
 // passCost estimates an evaluation of the objective and its gradient in float32.
@@ -69,12 +61,12 @@ type systemPlan struct {
 // than their cost suggests, since conjugate gradients may need far more steps than is typical.
 func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 	n, d, k := float64(x.n), float64(x.dim+1), float64(p.K)
-	featureGram, rowGram := productCost*n*d*d/2+n*d, productCost*n*n*d/2+n*d
+	featureGram, rowGram := simd.Product64Cost*n*d*d/2+n*d, simd.Product64Cost*n*n*d/2+n*d
 	if _, sparse := x.matrix.(*sparseMatrix); sparse {
 		size := float64(x.size)
-		featureGram, rowGram = sparsePairCost*size*size/n+d*d, 4*sparsePairCost*size*size/d+n*n
+		featureGram, rowGram = simd.SparsePairCost*size*size/n+d*d, 4*simd.SparsePairCost*size*size/d+n*n
 	}
-	factor := func(m float64) float64 { return productCost*m*m*m/6 + 12*m*m }
+	factor := func(m float64) float64 { return simd.Product64Cost*m*m*m/6 + 12*m*m }
 	features := func(factors, steps int) func(*newton) system {
 		return func(s *newton) system {
 			return &byFeature{newton: s, factors: make([]linalg.Symmetric, factors), steps: steps}
@@ -106,6 +98,6 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 	if p.K > 1 && least > 1e8 {
 		consider(iterativePenalty, systemPlan{k*(featureGram+factor(d)) + typicalGradients/5*(pass+k*d*d), 8 * k * d * d, features(p.K, 2*typicalGradients)})
 	}
-	best.cost = steps * (best.cost + 5*pass + pieceCost*n*float64(p.pieces()))
+	best.cost = steps * (best.cost + 5*pass + simd.LossPieceCost*n*float64(p.pieces()))
 	return best
 }

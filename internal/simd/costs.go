@@ -95,3 +95,14 @@ func ScoreCost(dim int) float64 { return 0.5 + float64(dim)/50 }
 func ScanCost(width, queries int) float64 {
 	return float64(width+12) / min(50*float64(queries), 400)
 }
+
+// Linear solvers (internal/linfit), in nanoseconds, from CPU profiles on one AVX2 core.
+const (
+	DenseValueCost     = 0.15 // a stored value, in a float32 pass with one score
+	DensePanelCost     = 0.35 // the same with up to 16 scores
+	SparseValueCost    = 1.2  // the same for sparse rows
+	HessianProductCost = 0.01 // a product in a float32 Hessian of dense rows
+	Product64Cost      = 0.1  // a product in a float64 matrix product or factorisation
+	SparsePairCost     = 1.0  // a product of two values of a sparse row
+	LossPieceCost      = 120  // a piece of a loss, in a step of the interior-point method
+)
