@@ -29,7 +29,7 @@ func (f Feature) String() string {
 	return f.Name
 }
 
-// A FeatureWeight, times the value of its feature at a node, adds to the score of a label there.
+// A FeatureWeight adds to the score of a label at a node, times the value of its feature there.
 type FeatureWeight struct {
 	Feature Feature
 	Label   marginal.Label
