@@ -19,24 +19,28 @@ var (
 	gammas = []float64{0.1, 0.3, 1, 3, 10}
 )
 
-// candidates lists every learner and setting that the search tries. To compare
+// grid lists the settings of one learner, each after the same steps.
+func grid(name string, steps []marginal.Step, learner func(*cv.Point) marginal.Trainer) []cv.Candidate {
+	return cv.GridN(func(p *cv.Point) marginal.Trainer {
+		cv.Choice(p, "", name)
+		// A pipeline fits its steps inside each fold, so held-out rows never shape them.
+		return feature.Pipeline{Steps: steps, Trainer: learner(p)}
+	})
+}
+
+func nearestNeighbours(p *cv.Point) marginal.Trainer {
+	return knn.Classifier{K: cv.Choice(p, "k", 5, 15, 45), Weighting: knn.InverseDistance}
+}
+
+// candidates lists every learner and setting that the search tries on rows. To compare
 // another learner, add its grid. That of the RBF SVM comes last, for drawGrid.
 func candidates(steps []marginal.Step) []cv.Candidate {
-	grid := func(name string, learner func(*cv.Point) marginal.Trainer) []cv.Candidate {
-		return cv.GridN(func(p *cv.Point) marginal.Trainer {
-			cv.Choice(p, "", name)
-			// A pipeline fits its steps inside each fold, so held-out rows never shape them.
-			return feature.Pipeline{Steps: steps, Trainer: learner(p)}
-		})
-	}
 	return slices.Concat(
-		grid("k-NN", func(p *cv.Point) marginal.Trainer {
-			return knn.Classifier{K: cv.Choice(p, "k", 5, 15, 45), Weighting: knn.InverseDistance}
-		}),
-		grid("linear", func(p *cv.Point) marginal.Trainer {
+		grid("k-NN", steps, nearestNeighbours),
+		grid("linear", steps, func(p *cv.Point) marginal.Trainer {
 			return linear.Classifier{C: cv.Choice(p, "C", 0.001, 0.01, 0.1, 1)}
 		}),
-		grid("RBF SVM", func(p *cv.Point) marginal.Trainer {
+		grid("RBF SVM", steps, func(p *cv.Point) marginal.Trainer {
 			return svm.Classifier{C: cv.Choice(p, "C", costs...), Kernel: kernel.RBF{Scale: cv.Choice(p, "gamma", gammas...)}}
 		}),
 	)

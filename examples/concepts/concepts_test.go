@@ -22,8 +22,10 @@ import (
 	"github.com/marginal/marginal/examples/internal/picture"
 	"github.com/marginal/marginal/examples/internal/progress"
 	"github.com/marginal/marginal/examples/internal/source"
+	"github.com/marginal/marginal/feature"
 	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/metrics"
+	"github.com/marginal/marginal/vision"
 )
 
 // runOn runs the program and returns all that it prints, and the test MAP.
@@ -106,7 +108,9 @@ func TestNeighboursEqualBruteForce(t *testing.T) {
 		train.X = train.X.(marginal.Dense).Slice(0, 300)
 	}
 	queries := test.Subset(firstOfEachConcept(test))
-	hits, err := nearest(t.Context(), train, queries)
+	index, err := buildIndex(t.Context(), feature.Transformers{}, train.X)
+	require.NoError(t, err)
+	hits, err := nearest(t.Context(), index, feature.Transformers{}, queries.X)
 	require.NoError(t, err)
 	require.Len(t, hits, len(fashion.Concepts))
 
@@ -151,6 +155,40 @@ func TestOwnImagesAreLearntAndNothingIsReplaced(t *testing.T) {
 	kept, err := os.ReadFile(mine)
 	require.NoError(t, err)
 	require.Equal(t, "mine", string(kept))
+}
+
+// stripes returns an image of black and white stripes, across or down.
+func stripes(size, period int, across bool) image.Image {
+	img := image.NewGray(image.Rect(0, 0, size, size))
+	for i := range img.Pix {
+		if across && i/size%period < period/2 || !across && i%size%period < period/2 {
+			img.Pix[i] = 255
+		}
+	}
+	return img
+}
+
+func TestTheModelOfPhotographsGoesFromPixelsToProbabilities(t *testing.T) {
+	root, out := t.TempDir(), t.TempDir()
+	for _, concept := range []string{"across", "down"} {
+		require.NoError(t, os.Mkdir(filepath.Join(root, concept), 0o777))
+		for i := range 10 {
+			_, err := picture.Save(filepath.Join(root, concept), "photo", stripes(50+3*i, 6+i, concept == "across"))
+			require.NoError(t, err)
+		}
+	}
+	text, testMAP := runOn(t, source.Files{Data: root}, out)
+	require.InDelta(t, 1, testMAP, 1e-9)
+	require.Contains(t, text, "Chosen: Fisher vectors")
+
+	model, err := source.ReadFile(filepath.Join(out, "model.mrgl"), marginal.Load[marginal.Predictor])
+	require.NoError(t, err)
+	p, err := model.Predict(t.Context(), vision.InMemory(stripes(100, 10, false), stripes(70, 8, true)))
+	require.NoError(t, err)
+	require.InDeltaSlice(t, []float64{0, 1, 1, 0}, p.Probabilities, 0.3)
+
+	require.NoError(t, os.WriteFile(filepath.Join(root, "down", "broken.png"), []byte("\x89PNG"), 0o666))
+	require.ErrorContains(t, run(t.Context(), new(strings.Builder), source.Files{Data: root}, out), "broken.png")
 }
 
 func TestMisspeltConceptGetsANotice(t *testing.T) {

@@ -11,14 +11,17 @@ import (
 	"github.com/marginal/marginal/knn"
 )
 
-// drawGrid draws the last trials of the search, which are those of the RBF SVM.
-func drawGrid(w io.Writer, folder string, search *cv.Result) error {
+// drawGrid draws the trials of the RBF SVM, if there are any.
+func drawGrid(w io.Writer, folder string, trials []cv.Trial) error {
+	if len(trials) == 0 {
+		return nil
+	}
 	grid := picture.Grid{
 		Title:   "Cross-validated MAP of the RBF SVM",
 		RowName: "C", Rows: costs,
 		ColumnName: "gamma, in multiples of the default", Columns: gammas,
 	}
-	for _, trial := range search.Trials[len(search.Trials)-len(costs)*len(gammas):] {
+	for _, trial := range trials {
 		grid.Scores = append(grid.Scores, trial.Score)
 	}
 	return save(w, folder, "svm-grid", grid.Image())

@@ -10,11 +10,13 @@
 //	go run ./examples/concepts -data scene.svm -tags
 //	go run ./examples/concepts -data x.npy -labels y.npy
 //
-// A CSV file may have columns of text and empty cells.
+// A CSV file may have columns of text and empty cells. For a folder of photographs it
+// compares colour histograms with Fisher vectors of dense SIFT, each under k-NN and a
+// linear model, and the saved model goes from pixels to probabilities.
 //
 // It writes model.mrgl and, for dense rows, request.json, for the serve example;
-// svm-grid.png,
-// precision-recall.png and reliability.png; and, for images, neighbours.png.
+// precision-recall.png and reliability.png; svm-grid.png if it tried the RBF SVM;
+// and, for images, neighbours.png.
 // It never replaces a file: a second run writes model-2.mrgl.
 package main
 
@@ -26,11 +28,14 @@ import (
 	"log"
 	"os"
 
+	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/calib"
 	"github.com/marginal/marginal/cv"
 	"github.com/marginal/marginal/examples/internal/progress"
 	"github.com/marginal/marginal/examples/internal/source"
+	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/metrics"
+	"github.com/marginal/marginal/vision"
 )
 
 func main() {
@@ -58,25 +63,20 @@ func run(ctx context.Context, w io.Writer, files source.Files, out string) error
 	}
 	printData(w, train, test)
 
-	// Try every candidate on the same five folds.
-	search := cv.Search{Candidates: candidates(preparation(train, test)), Measure: cv.MAP, SkipRefit: true}
-	if train.Len() > 20_000 {
-		search.Split = cv.HoldOut{} // with so many rows, one fold tells the candidates apart
+	learn := learnFromRows
+	if _, ok := train.X.(vision.Images); ok {
+		learn = learnFromPhotos
 	}
-	best, err := search.Fit(ctx, train.Dataset)
+	found, err := learn(ctx, w, train, test)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "Cross-validation\n%v\n", best)
-
-	// Fit the winner to all the training rows, and turn its scores into probabilities.
-	model, err := calib.Platt{Base: best.Trainer, Split: search.Split}.Train(ctx, train.Dataset)
-	if err != nil {
+	if err := saveModel(w, out, found.model, test.X); err != nil {
 		return err
 	}
 
 	// Rank the test rows for each concept.
-	prediction, err := model.Predict(ctx, test.X)
+	prediction, err := found.model.Predict(ctx, test.X)
 	if err != nil {
 		return err
 	}
@@ -84,6 +84,7 @@ func run(ctx context.Context, w io.Writer, files source.Files, out string) error
 	if err != nil {
 		return err
 	}
+	fmt.Fprintln(w)
 	printAP(w, ap)
 	if err := printProbabilities(w, test, prediction); err != nil {
 		return err
@@ -91,20 +92,49 @@ func run(ctx context.Context, w io.Writer, files source.Files, out string) error
 
 	// Look up a test row of each concept among the training rows.
 	queries := test.Subset(firstOfEachConcept(test))
-	hits, err := nearest(ctx, train, queries)
+	hits, err := nearest(ctx, found.index, found.embed, queries.X)
 	if err != nil {
 		return err
 	}
 	printHits(w, train, queries, hits)
 
-	if err := saveModel(w, out, model, test.X); err != nil {
-		return err
-	}
-	if err := drawGrid(w, out, best); err != nil {
+	if err := drawGrid(w, out, found.grid); err != nil {
 		return err
 	}
 	if err := drawCurves(w, out, test, prediction); err != nil {
 		return err
 	}
 	return drawHits(w, out, train, queries, hits)
+}
+
+// findings is what was learnt from the training items.
+type findings struct {
+	model marginal.Predictor
+	index knn.Searcher         // of the training items
+	embed marginal.Transformer // from items to the rows of the index
+	grid  []cv.Trial           // of the RBF SVM, if it was tried
+}
+
+func learnFromRows(ctx context.Context, w io.Writer, train, test source.Items) (found findings, _ error) {
+	// Try every candidate on the same five folds.
+	search := cv.Search{Candidates: candidates(preparation(train, test)), Measure: cv.MAP, SkipRefit: true}
+	if train.Len() > 20_000 {
+		search.Split = cv.HoldOut{} // with so many rows, one fold tells the candidates apart
+	}
+	best, err := search.Fit(ctx, train.Dataset)
+	if err != nil {
+		return found, err
+	}
+	fmt.Fprintf(w, "Cross-validation\n%v\n", best)
+	found.grid = best.Trials[len(best.Trials)-len(costs)*len(gammas):]
+
+	// Fit the winner to all the training rows, and turn its scores into probabilities.
+	if found.model, err = (calib.Platt{Base: best.Trainer, Split: search.Split}).Train(ctx, train.Dataset); err != nil {
+		return found, err
+	}
+	if found.embed, err = encoding(train, test).Fit(ctx, train.Dataset); err != nil {
+		return found, err
+	}
+	found.index, err = buildIndex(ctx, found.embed, train.X)
+	return found, err
 }

@@ -14,25 +14,22 @@ const (
 	neighbours = 8 // of each query
 )
 
-// nearest returns each query's neighbours. The ID of a hit is its row in items.
-func nearest(ctx context.Context, items, queries source.Items) ([][]knn.Hit, error) {
-	if steps := encoding(items, queries); steps != nil {
-		encoder, err := steps.Fit(ctx, items.Dataset)
-		if err != nil {
-			return nil, err
-		}
-		if items.X, err = encoder.Transform(ctx, items.X); err != nil {
-			return nil, err
-		}
-		if queries.X, err = encoder.Transform(ctx, queries.X); err != nil {
-			return nil, err
-		}
-	}
-	index, err := knn.Exact{Metric: knn.Euclidean}.Build(ctx, items.X, nil)
+// buildIndex indexes the rows that embed makes of x. The ID of a hit is its row in x.
+func buildIndex(ctx context.Context, embed marginal.Transformer, x marginal.Input) (knn.Searcher, error) {
+	rows, err := embed.Transform(ctx, x)
 	if err != nil {
 		return nil, err
 	}
-	return index.SearchBatch(ctx, queries.X, neighbours)
+	return knn.Exact{Metric: knn.Euclidean}.Build(ctx, rows, nil)
+}
+
+// nearest returns each query's neighbours.
+func nearest(ctx context.Context, index knn.Searcher, embed marginal.Transformer, queries marginal.Input) ([][]knn.Hit, error) {
+	rows, err := embed.Transform(ctx, queries)
+	if err != nil {
+		return nil, err
+	}
+	return index.SearchBatch(ctx, rows, neighbours)
 }
 
 // firstOfEachConcept returns the rows in which a concept first appears.

@@ -46,7 +46,7 @@ func (f *Files) AddFlags(flags *flag.FlagSet) {
 // Load returns the items to train on and those to test on. Without test files, it
 // holds out a fifth of each concept.
 func (f Files) Load(ctx context.Context) (train, test Items, err error) {
-	if train, test, err = f.read(ctx); err != nil {
+	if train, test, err = f.read(); err != nil {
 		return train, test, err
 	}
 	return f.holdOut(ctx, train, test)
@@ -71,7 +71,7 @@ func (f Files) holdOut(ctx context.Context, train, test Items) (_, _ Items, err 
 }
 
 // read picks the reader. It leaves test empty if there are no test files.
-func (f Files) read(ctx context.Context) (train, test Items, err error) {
+func (f Files) read() (train, test Items, err error) {
 	kind, err := f.kind()
 	if err != nil {
 		return train, test, err
@@ -88,8 +88,8 @@ func (f Files) read(ctx context.Context) (train, test Items, err error) {
 		}
 		return train, test, err
 	case imageFolder:
-		if train, err = readImageFolder(ctx, f.Data); err == nil && f.Test != "" {
-			test, err = readImageFolder(ctx, f.Test)
+		if train, err = readImageFolder(f.Data); err == nil && f.Test != "" {
+			test, err = readImageFolder(f.Test)
 		}
 		return train, test, err
 	case csvFile:

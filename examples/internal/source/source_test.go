@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"image"
-	"image/jpeg"
 	"image/png"
 	"io"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/dataset"
+	"github.com/marginal/marginal/vision"
 )
 
 // writeFixtures moves the test into a folder that has the same four rows in each format.
@@ -60,7 +60,6 @@ func writeFixtures(t *testing.T) {
 		"half/train-images-idx3-ubyte": pixels,
 
 		"photos/cat/1.PNG": blank, "photos/cat/._1.PNG": "", "photos/cat/notes.txt": "",
-		"broken/cat/1.png": blank[:40],
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o777))
 		require.NoError(t, os.WriteFile(name, []byte(contents), 0o666))
@@ -104,22 +103,11 @@ func TestHeldOutImagesKeepTheirNames(t *testing.T) {
 	require.NotContains(t, train.Names, test.Names[0])
 	for row, name := range train.Names {
 		require.True(t, strings.HasPrefix(name, train.Concepts(row)[0].String()))
+		require.Equal(t, filepath.Join("photos", name), train.X.(vision.Images).Name(row))
 	}
-	require.InDelta(t, 1, train.X.(marginal.Dense).Data[0], 1e-9, "what is transparent is white")
-}
-
-func TestTurnedPhotographIsReadUpright(t *testing.T) {
-	var plain bytes.Buffer
-	require.NoError(t, jpeg.Encode(&plain, image.NewGray(image.Rect(0, 0, 16, 8)), nil))
-	// An Exif segment whose one entry, Orientation (0x0112), is 6: a quarter turn.
-	const exif = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01" +
-		"\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
-	path := filepath.Join(t.TempDir(), "turned.jpg")
-	require.NoError(t, os.WriteFile(path, []byte(plain.String()[:2]+exif+plain.String()[2:]), 0o666))
-
-	img, err := decodeImage(path)
+	img, err := test.Picture(1)
 	require.NoError(t, err)
-	require.Equal(t, image.Pt(8, 16), img.Bounds().Size())
+	require.Equal(t, image.Pt(3, 2), img.Bounds().Size())
 }
 
 func TestBadInputNamesTheCause(t *testing.T) {
@@ -136,7 +124,6 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		"want one label for each":         {Data: "x.npy", Labels: "x.npy"},
 		"y.npy has 1 features":            {Data: "x.npy", Labels: "y.npy", Test: "y.npy", TestLabels: "y.npy"},
 		"no file train-labels-idx1-ubyte": {Data: "half"},
-		"1.png":                           {Data: "broken"},
 		"must itself hold images":         {Data: "."},
 		"a sub-folder of images":          {Data: "photos/dog"},
 	} {
