@@ -15,6 +15,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/calib"
 	"github.com/marginal/marginal/crf"
+	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/cv"
 	"github.com/marginal/marginal/feature"
 	"github.com/marginal/marginal/kernel"
@@ -64,6 +65,11 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 	text, err := crf.CoNLL{Templates: append(crf.Window(1), crf.Spelling(1)...)}.Read(strings.NewReader(
 		"Émile B\nZola I\nwrote O\n\nin O\n1880 O\nNana B\nsold O\n"))
 	require.NoError(t, err)
+	grid, err := crf.Grids(x, []crf.Grid{{Rows: 3, Columns: 3}, {Rows: 1, Columns: 27}})
+	require.NoError(t, err)
+	grid, err = grid.WithEdgeFeatures(marginal.Dense{Dim: 1, Data: x.Data[:12+26]})
+	require.NoError(t, err)
+	smooth := crf.Linear{Distance: infer.Distance{Form: infer.TruncatedQuadratic, Limit: 3}}
 	gram, err := kernel.Gram(t.Context(), kernel.Linear{}, x, x)
 	require.NoError(t, err)
 	dense, tags, views := classes(x), marginal.Dataset{X: x, Y: marginal.NewTags(tagged)}, classes(marginal.Views{{X: x}, {X: x.Sparse()}})
@@ -107,6 +113,7 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		"joined":           {joining{}, tags},
 		"crf-strings":      {crf.LogLoss{}, chains(words)},
 		"crf-templates":    {crf.LogLoss{L1: 0.1}, text.Dataset},
+		"crf-distance":     {crf.LogLoss{Potential: smooth, Inference: crf.Inference{Gap: 0.05}}, classes(grid)},
 		"crf-label-graph":  {crf.LogLoss{}, tags},
 		"crf-neural":       {crf.LogLoss{Potential: crf.Neural{Hidden: []int{4}, Epochs: 20}}, chains(x)},
 		"crf-kernel-hinge": {crf.Hinge{Potential: crf.Kernel{Kernel: kernel.RBF{}}}, chains(x)},

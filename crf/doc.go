@@ -35,7 +35,11 @@
 // With L labels, a pass of linear potentials over chains or forests takes time in
 // values·L + edges·L², where values counts the features that are not zero. Each
 // feature of an edge costs L². On graphs with loops, each iteration of inference costs
-// edges·L² again. L-BFGS keeps about 25 vectors of weights.
+// edges·L² again. Under a [Linear.Distance], an edge costs L in place of L², and each of
+// its features 1. L-BFGS keeps about 25 vectors of weights.
+//
+// Training or inference whose scores and messages would pass the cap of
+// [marginal.WithMemory] is refused with [marginal.ErrTooLarge].
 //
 // # Papers
 //
@@ -69,4 +73,5 @@ package crf
 //	perceptron            the learners and their solvers
 //	multilabel            tags as a graph, around any potential
 //	model*, predict*      the trained model, and inference under it
+//	memory                what training and inference need, against the cap
 //	read*                 files; the parsers are in internal/conll and internal/crfsuite

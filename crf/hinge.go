@@ -94,6 +94,10 @@ func (h Hinge) Fit(ctx context.Context, data marginal.Dataset) (*Model, error) {
 	if h.Solver == CuttingPlane || h.Solver == AutoSolver && t.x.Len() > largeGraph*t.x.Count() {
 		solver = newCuttingPlane(r, h.C, params)
 	} else {
+		t.held += t.footprint.Total // its steps have a workspace of their own
+		if t.workspaces, err = workspacesWithin(ctx, t.footprint, t.held); err != nil {
+			return nil, err
+		}
 		solver = newFrankWolfe(r, f, costs, h, params)
 	}
 	summary, err := h.solve(ctx, solver)

@@ -43,7 +43,7 @@ func newFrankWolfe(r *risk, f LinearFunction, costs costTable, h Hinge, w []floa
 	s := &frankWolfe{online: newOnline(r.training, h.Seed), risk: r, function: f, costs: costs, c: h.C, w: w, spare: f.Start()}
 	scratch := new(flowScratch)
 	for _, t := range r.truths {
-		if mass := h.C * t.weight; t.shape == infer.Chain(len(t.y)) {
+		if mass := h.C * t.weight; t.shape == infer.Chain(len(t.y)) && r.form.distance.Form == 0 {
 			s.blocks = append(s.blocks, newFlow(t.y, mass, scratch))
 		} else {
 			s.blocks = append(s.blocks, &activeSet{list: []vertex{{y: t.y, mass: mass}}})

@@ -97,7 +97,7 @@ func (l LogLoss) fit(ctx context.Context, data marginal.Dataset, earlier *Model)
 	if l.L1 == 0 && l.L2 == 0 {
 		l.L2 = 1
 	}
-	t, err := setup{potential: l.Potential, inference: l.Inference, seed: l.Seed, detach: l.Pseudo, earlier: earlier}.prepare(ctx, data)
+	t, err := setup{potential: l.Potential, inference: l.Inference, seed: l.Seed, detach: l.Pseudo, pseudo: l.Pseudo, earlier: earlier}.prepare(ctx, data)
 	if err != nil {
 		return nil, err
 	}

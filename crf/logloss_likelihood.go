@@ -83,7 +83,7 @@ func (t *truth) smallLoss(ctx context.Context, w *workspace, m *infer.Marginals,
 			edge := t.shape.Edge(e)
 			sum += subtractOne(m.Edge(pairs, e), int(t.y[edge.From])*n+int(t.y[edge.To]))
 			sum -= float64(logs[edge.From]) + float64(logs[edge.To])
-			simd.Axpy(weight, pairs, d.Edges[t.table(e, edge)*n*n:][:n*n])
+			d.addPairs(t.table(e, edge), weight, pairs)
 		}
 		return nil
 	})

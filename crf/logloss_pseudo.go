@@ -34,9 +34,9 @@ func pseudoLikelihood(ctx context.Context, w *workspace, t *truth, scores, d *Ta
 		return loss, err
 	}
 	local := w.costs
-	if err := t.eachConditional(ctx, n, func(node, first, step int) {
-		for label := range n {
-			local[node*n+label] += scores.Edges[first+label*step]
+	if err := t.eachConditional(ctx, scores, func(node, first, step int, factors []float32) {
+		for label, factor := range factors {
+			local[node*n+label] += factor * scores.Edges[first+label*step]
 		}
 	}); err != nil {
 		return loss, err
@@ -46,9 +46,9 @@ func pseudoLikelihood(ctx context.Context, w *workspace, t *truth, scores, d *Ta
 		return loss, err
 	}
 	loss.value += value
-	return loss, t.eachConditional(ctx, n, func(node, first, step int) {
+	return loss, t.eachConditional(ctx, scores, func(node, first, step int, factors []float32) {
 		for label, v := range local[node*n:][:n] {
-			d.Edges[first+label*step] += v
+			d.Edges[first+label*step] += factors[label] * v
 		}
 	})
 }
@@ -92,16 +92,25 @@ func (t *truth) softmaxLoss(ctx context.Context, scores []float32, d *Tables) (l
 }
 
 // eachConditional calls do for each end of each edge, with the row or column of the
-// edge's table that the true label of the other end picks.
-func (t *truth) eachConditional(ctx context.Context, labels int, do func(node, first, step int)) error {
+// edge's table that the true label of the other end picks, and the factor of each entry in the score.
+func (t *truth) eachConditional(ctx context.Context, scores *Tables, do func(node, first, step int, factors []float32)) error {
+	n := scores.Labels
+	factors := make([]float32, 2*n) // by the difference of the labels, from −n on
+	for k := range factors {
+		_, factors[k] = scores.entry(0, int32(k), int32(n))
+	}
+	down, across := n, 1
+	if scores.Distance.Form != 0 {
+		down, across = 0, 0
+	}
 	for e := range t.shape.Edges() {
 		if (e+1)%4096 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		edge := t.shape.Edge(e)
-		table := t.table(e, edge) * labels * labels
-		do(int(edge.From), table+int(t.y[edge.To]), labels)
-		do(int(edge.To), table+int(t.y[edge.From])*labels, 1)
+		table, a, b := t.table(e, edge)*tableSize(n, scores.Distance), int(t.y[edge.From]), int(t.y[edge.To])
+		do(int(edge.From), table+b*across, down, factors[n-b:][:n])
+		do(int(edge.To), table+a*down, across, factors[n-a:][:n])
 	}
 	return nil
 }
@@ -176,7 +185,7 @@ func (t *training) offsetSample() (graphs []int) {
 func (t *training) decodedShares(ctx context.Context, graphs []int) (excess []float64, wrong float64, err error) {
 	q, decoded := &query{features: t.x, x: t.x}, make([][]int32, len(graphs))
 	in := Inference{Method: infer.Reweighted, MaxIterations: offsetIterations}
-	err = work.ForWith(ctx, len(graphs), func() *workspace { return newWorkspace(in) }, func(w *workspace, i int) error {
+	err = withWorkspaces(ctx, len(graphs), t.workspaces, func() *workspace { return newWorkspace(in) }, func(w *workspace, i int) error {
 		return t.model.solveBlock(ctx, q, w, graphs[i:i+1], func(w *workspace, _ int) error {
 			best, err := w.solver.Decode(ctx, &w.problem)
 			decoded[i] = slices.Clone(best.Labels)

@@ -60,6 +60,7 @@ func (m *Model) WithInference(in Inference) (*Model, error) {
 // Forbid returns the model in which no edge of the given kind may run from one label
 // to another if forbidden says so. It asks at once about every pair. A model of tags
 // asks once about each pair, with kind 0, and never gives a row both of a forbidden one.
+// Under a distance, the new model works on full tables, at their cost in time and memory.
 func (m *Model) Forbid(forbidden func(kind int, from, to marginal.Label) bool) *Model {
 	out, n := *m, m.choices()
 	out.forbidden = slices.Clone(m.forbidden)

@@ -48,6 +48,9 @@ func (m *Model) Encode(e *marginal.Encoder) {
 	marginal.Put(e, "maxIterations", m.inference.MaxIterations)
 	marginal.Put(e, "tolerance", m.inference.Tolerance)
 	marginal.Put(e, "damping", m.inference.Damping)
+	if m.inference.Gap != 0 {
+		marginal.Put(e, "decodingGap", m.inference.Gap)
+	}
 	marginal.Put(e, "iterations", m.summary.Iterations)
 	marginal.Put(e, "objective", m.summary.Objective)
 	marginal.Put(e, "gap", m.summary.Gap)
@@ -69,10 +72,13 @@ func decodeModel(d *marginal.Decoder) (*Model, error) {
 		kinds: marginal.Get[int](d, "kinds"), forbidden: marginal.GetSlice[int](d, "forbidden"),
 		scorer: marginal.GetPart[Scorer](d, "scorer"), probabilistic: d.Has("probabilistic"),
 		inference: Inference{
-			infer.Method(marginal.Get[int](d, "method")), marginal.Get[int](d, "maxIterations"),
-			marginal.Get[float64](d, "tolerance"), marginal.Get[float64](d, "damping"),
+			Method: infer.Method(marginal.Get[int](d, "method")), MaxIterations: marginal.Get[int](d, "maxIterations"),
+			Tolerance: marginal.Get[float64](d, "tolerance"), Damping: marginal.Get[float64](d, "damping"),
 		},
 		summary: Summary{marginal.Get[int](d, "iterations"), marginal.Get[float64](d, "objective"), marginal.Get[float64](d, "gap")},
+	}
+	if d.Has("decodingGap") {
+		m.inference.Gap = marginal.Get[float64](d, "decodingGap")
 	}
 	if d.Has("offsets") {
 		m.offsets = marginal.GetSlice[float32](d, "offsets")

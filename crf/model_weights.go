@@ -73,10 +73,14 @@ func (m *Model) FeatureWeights() ([]FeatureWeight, error) {
 
 // TransitionWeights is like [Model.FeatureWeights] for the edges, as sklearn-crfsuite's
 // transition_features_ is. It lists what was learnt, whatever [Model.Forbid] has ruled out since.
+// Under a [Linear.Distance] no pair has a weight of its own: use [Model.DistanceWeights].
 func (m *Model) TransitionWeights() ([]TransitionWeight, error) {
 	s, err := m.linearScorer()
 	if err != nil {
 		return nil, err
+	}
+	if s.distance.Form != 0 {
+		return nil, fmt.Errorf("crf: %w: under a Distance no pair of labels has its own weight; use DistanceWeights", marginal.ErrUnsupported)
 	}
 	n := len(m.labels)
 	entries := entriesOf(&s.edges, s.edges.Count()+1)
@@ -90,6 +94,28 @@ func (m *Model) TransitionWeights() ([]TransitionWeight, error) {
 	return strongestFirst(entries, func(e weightEntry) TransitionWeight {
 		from, to := m.labels[int(e.output)/n], m.labels[int(e.output)%n]
 		return TransitionWeight{from, to, float64(e.value), int(e.kind), featureOf(&s.edges, int(e.feature))}
+	}), nil
+}
+
+// A DistanceWeight, times the value of its feature, adds to the weight of an edge of some kind
+// under a [Linear.Distance]. A positive one smooths.
+type DistanceWeight struct {
+	Feature Feature
+	Kind    int
+	Weight  float64
+}
+
+// DistanceWeights is like [Model.FeatureWeights] for the edges of a model with a [Linear.Distance].
+func (m *Model) DistanceWeights() ([]DistanceWeight, error) {
+	s, err := m.linearScorer()
+	if err != nil {
+		return nil, err
+	}
+	if s.distance.Form == 0 {
+		return nil, fmt.Errorf("crf: %w: the edges have no Distance; use TransitionWeights", marginal.ErrUnsupported)
+	}
+	return strongestFirst(entriesOf(&s.edges, s.edges.Count()+1), func(e weightEntry) DistanceWeight {
+		return DistanceWeight{featureOf(&s.edges, int(e.feature)), int(e.kind), float64(e.value)}
 	}), nil
 }
 

@@ -41,7 +41,7 @@ func (p Perceptron) Fit(ctx context.Context, data marginal.Dataset) (*Model, err
 	if err := checkSettings([]string{"Epochs"}, float64(p.Epochs)); err != nil {
 		return nil, err
 	}
-	t, err := setup{potential: p.Potential, inference: p.Inference, seed: p.Seed, detach: true, standardise: true}.prepare(ctx, data)
+	t, err := setup{potential: p.Potential, inference: p.Inference, seed: p.Seed, detach: true, online: true, standardise: true}.prepare(ctx, data)
 	if err != nil {
 		return nil, err
 	}

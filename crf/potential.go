@@ -1,6 +1,10 @@
 package crf
 
-import "context"
+import (
+	"context"
+
+	"github.com/marginal/marginal/crf/infer"
+)
 
 // A Potential holds the settings of a family of functions from features to scores,
 // such as [Linear]. The interface is open: any function that can pass a gradient
@@ -64,6 +68,12 @@ type Scorer interface {
 	// Score must refuse features of another type or dimension than in training, and
 	// tables of another size than it was trained for.
 	Score(ctx context.Context, x Graphs, graphs []int, scores *Tables) error
+}
+
+// A Smoother is a [Function] or a [Scorer] that may give each table as one weight.
+type Smoother interface {
+	// Distance is as in [Tables]. A Function and its Scorer must agree on it.
+	Distance() infer.Distance
 }
 
 // A LinearFunction is a [Function] whose scores are Φw, for parameters w that start

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/crf/internal/expansion"
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
@@ -33,7 +34,8 @@ const MaxKernelNodes = 1 << 16
 // [marginal.ErrTooLarge]. For more, put [kernel.Nystrom] before a [Linear] potential in a
 // feature.Pipeline.
 type Kernel struct {
-	Kernel kernel.Kernel // nil means kernel.RBF{}
+	Kernel   kernel.Kernel  // nil means kernel.RBF{}
+	Distance infer.Distance // as in [Linear]
 }
 
 // Prepare implements [Potential].
@@ -59,7 +61,7 @@ func (k Kernel) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	if earlier != nil {
 		bare.Earlier = earlier.rest
 	}
-	rest, err := Linear{}.Prepare(ctx, &bare)
+	rest, err := Linear{Distance: k.Distance}.Prepare(ctx, &bare)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +95,8 @@ func (f *kernelFunction) Start() []float32 {
 }
 
 func (f *kernelFunction) PerEdge() bool { return f.rest.PerEdge() }
+
+func (f *kernelFunction) Distance() infer.Distance { return distanceOf(f.rest) }
 
 func (f *kernelFunction) NewPass() Pass {
 	return &kernelPass{f, f.nodes.NewPass(), f.rest.NewPass()}
@@ -170,6 +174,9 @@ type kernelScorer struct {
 
 // PerEdge implements [Scorer].
 func (e *kernelScorer) PerEdge() bool { return e.rest.PerEdge() }
+
+// Distance implements [Smoother].
+func (e *kernelScorer) Distance() infer.Distance { return distanceOf(e.rest) }
 
 // Score implements [Scorer].
 func (e *kernelScorer) Score(ctx context.Context, x Graphs, graphs []int, scores *Tables) error {

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/crf/internal/linear"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -24,6 +25,11 @@ type Linear struct {
 	Pairs Pairs
 	// NoBias leaves out the bias of the nodes, which is penalised as a weight is.
 	NoBias bool
+	// Distance, unless zero, gives the edges structure: the dot product and the bias of an edge
+	// make one weight w, and the labels a and b score −w·Distance.Between(a, b). An edge then takes one
+	// number in place of a table, and time linear in the labels. Labels count as their places in
+	// [marginal.Classes.Labels], so for a truncated form list every level there, in order.
+	Distance infer.Distance
 }
 
 // Pairs says which pairs of a feature and a label have a weight.
@@ -50,16 +56,24 @@ func (l Linear) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	if l.Pairs < AutoPairs || l.Pairs > SeenPairs {
 		return nil, fmt.Errorf("crf: %w: Pairs is %d", marginal.ErrSetting, l.Pairs)
 	}
+	if l.Distance != (infer.Distance{}) {
+		if err := l.Distance.Validate(); err != nil {
+			return nil, fmt.Errorf("crf: %w", err)
+		}
+		if p.Kinds == 0 {
+			return nil, fmt.Errorf("crf: %w: a Distance between tags; it needs Classes", marginal.ErrUnsupported)
+		}
+	}
 	if p.Kinds == 0 {
 		l.Pairs = AllPairs
 	}
-	f := &linearFunction{problem: p, perEdge: p.X.edgeFeatures != nil && p.Kinds > 0}
+	f := &linearFunction{problem: p, perEdge: p.X.edgeFeatures != nil && p.Kinds > 0, distance: l.Distance}
 	nodes := linear.Examples{
 		X: p.X.Nodes(), Width: p.Labels, Kinds: 1, Output: convertLabels[int32](p.Y),
 		Constant: !l.NoBias, AllPairs: l.Pairs.all, Standardise: p.standardise,
 	}
 	var err error
-	if f.edges, err = linear.NewTraining(ctx, edgeExamples(p, l.Pairs)); err != nil {
+	if f.edges, err = linear.NewTraining(ctx, l.edgeExamples(p)); err != nil {
 		return nil, err
 	}
 	if !f.perEdge {
@@ -72,20 +86,24 @@ func (l Linear) Prepare(ctx context.Context, p *Problem) (Function, error) {
 	return f, nil
 }
 
-func edgeExamples(p *Problem, pairs Pairs) linear.Examples {
+func (l Linear) edgeExamples(p *Problem) linear.Examples {
+	pairs, smooth := l.Pairs, l.Distance.Form != 0
+	if smooth {
+		pairs = AllPairs
+	}
 	if p.Kinds == 0 {
 		return linear.Examples{X: marginal.Sparse{}, Width: 1, AllPairs: pairs.all}
 	}
 	n := p.X.edgeBounds[p.X.Count()]
 	x := linear.Examples{
-		X: p.X.edgeFeatures, Width: p.Labels * p.Labels, Kinds: p.Kinds,
+		X: p.X.edgeFeatures, Width: tableSize(p.Labels, l.Distance), Kinds: p.Kinds,
 		Kind: make([]int32, 0, n), Output: make([]int32, 0, n), Constant: true, AllPairs: pairs.all, Standardise: p.standardise,
 	}
 	for g, edges := range p.X.edges {
 		y := p.Y[p.X.bounds[g]:]
 		for _, e := range edges {
 			pair := y[e.From]*p.Labels + y[e.To]
-			if y[e.From] < 0 || y[e.To] < 0 {
+			if y[e.From] < 0 || y[e.To] < 0 || smooth {
 				pair = -1
 			}
 			x.Kind, x.Output = append(x.Kind, int32(e.Kind)), append(x.Output, int32(pair))
@@ -102,12 +120,15 @@ type linearFunction struct {
 	problem      *Problem
 	nodes, edges *linear.Training
 	perEdge      bool
+	distance     infer.Distance
 
 	normPass *linearPass // of SquaredNorm
 	zeros    []float32
 }
 
 func (f *linearFunction) PerEdge() bool { return f.perEdge }
+
+func (f *linearFunction) Distance() infer.Distance { return f.distance }
 
 func (f *linearFunction) NewPass() Pass { return &linearPass{linearFunction: f} }
 
@@ -120,7 +141,9 @@ func (f *linearFunction) Start() []float32 {
 	if from, ok := f.problem.Earlier.(*linearScorer); ok {
 		nodes, edges := f.split(params)
 		f.nodes.Resume(nodes, &from.nodes)
-		f.edges.Resume(edges, &from.edges)
+		if from.distance == f.distance {
+			f.edges.Resume(edges, &from.edges)
+		}
 	}
 	return params
 }
@@ -132,7 +155,9 @@ func (f *linearFunction) Finish(_ context.Context, params []float32) (Scorer, er
 	if err := errors.Join(nodeErr, edgeErr); err != nil {
 		return nil, err
 	}
-	return newLinearScorer(nodeLayer, edgeLayer, f.perEdge), nil
+	s := newLinearScorer(nodeLayer, edgeLayer, f.perEdge)
+	s.distance = f.distance
+	return s, nil
 }
 
 // restrict zeroes the weights of unseen pairs. Batch gradients leave that to the
@@ -147,8 +172,9 @@ func (f *linearFunction) restrict(v []float32) {
 // the same to every label's score changes no probability.
 func (f *linearFunction) centre(grad []float32) {
 	nodes, edges := f.split(grad)
-	f.nodes.Centre(nodes)
-	f.edges.Centre(edges)
+	if f.nodes.Centre(nodes); f.distance.Form == 0 {
+		f.edges.Centre(edges)
+	}
 }
 
 func (f *linearFunction) SquaredNorm(graph int, d *Tables) (sum float64) {

@@ -1,11 +1,13 @@
 package crf
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/crf/internal/linear"
 )
 
@@ -13,6 +15,7 @@ import (
 type linearScorer struct {
 	nodes, edges linear.Trained
 	perEdge      bool
+	distance     infer.Distance
 
 	matrix  bool // the nodes take dense products
 	scratch sync.Pool
@@ -26,12 +29,14 @@ func newLinearScorer(nodes, edges linear.Trained, perEdge bool) *linearScorer {
 
 func (s *linearScorer) PerEdge() bool { return s.perEdge }
 
+func (s *linearScorer) Distance() infer.Distance { return s.distance }
+
 func (s *linearScorer) check(x *Graphs, scores *Tables) error {
 	if err := s.nodes.Check(x.Nodes()); err != nil {
 		return fmt.Errorf("crf: %w", err)
 	}
 	switch hasEdges := x.EdgeBounds()[x.Count()] > 0; {
-	case !s.fits(scores.Labels, x.Kinds(), len(scores.Edges)):
+	case scores.Distance != s.distance || !s.fits(scores.Labels, x.Kinds(), len(scores.Edges)):
 		return fmt.Errorf("crf: %w: the tables are of another size than in training", marginal.ErrShape)
 	case hasEdges && s.perEdge && x.edgeFeatures == nil:
 		return fmt.Errorf("crf: %w: the edges lack the features that they had in training", marginal.ErrShape)
@@ -87,15 +92,28 @@ func (s *linearScorer) Encode(e *marginal.Encoder) {
 	marginal.PutPart(e, "nodes", s.nodes)
 	marginal.PutPart(e, "edges", s.edges)
 	putIf(e, "perEdge", s.perEdge)
+	if s.distance.Form != 0 {
+		marginal.Put(e, "distanceForm", int(s.distance.Form))
+		marginal.Put(e, "distanceLimit", s.distance.Limit)
+	}
 }
 
 func decodeLinearScorer(d *marginal.Decoder) (*linearScorer, error) {
 	nodes, edges := marginal.GetPart[linear.Trained](d, "nodes"), marginal.GetPart[linear.Trained](d, "edges")
-	if d.Err() != nil {
-		return nil, d.Err()
+	var distance infer.Distance
+	var err error
+	width := product(nodes.Width, nodes.Width)
+	if d.Has("distanceForm") {
+		distance = infer.Distance{Form: infer.Form(marginal.Get[int](d, "distanceForm")), Limit: marginal.Get[float32](d, "distanceLimit")}
+		width, err = 1, distance.Validate()
 	}
-	if nodes.Kinds != 1 || (edges.Kinds > 0 || edges.Width > 1) && int64(edges.Width) != product(nodes.Width, nodes.Width) {
+	if err := cmp.Or(d.Err(), err); err != nil {
+		return nil, err
+	}
+	if nodes.Kinds != 1 || (edges.Kinds > 0 || edges.Width > 1) && int64(edges.Width) != width {
 		return nil, errInconsistent
 	}
-	return newLinearScorer(nodes, edges, d.Has("perEdge")), nil
+	s := newLinearScorer(nodes, edges, d.Has("perEdge"))
+	s.distance = distance
+	return s, nil
 }

@@ -204,6 +204,17 @@ func (f *neuralFunction) Start() []float32 { return slices.Concat(f.initial.Part
 
 func (f *neuralFunction) PerEdge() bool { return f.initial.PerEdge() }
 
+// activationBytes returns what a step holds for each node, and for each edge.
+func (f *neuralFunction) activationBytes() (node, edge float64) {
+	var bytes [2]float64
+	for i, net := range f.initial.Nets[:min(len(f.initial.Nets), 2)] {
+		for _, width := range net.Widths() {
+			bytes[i] += 12 * float64(width)
+		}
+	}
+	return bytes[0], bytes[1]
+}
+
 func (f *neuralFunction) NewPass() Pass { return &neuralPass{f: f} }
 
 func (f *neuralFunction) Finish(_ context.Context, params []float32) (Scorer, error) {

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/crf/internal/neural"
 	"github.com/marginal/marginal/internal/adam"
 	"github.com/marginal/marginal/internal/mlp"
@@ -156,6 +158,14 @@ func (d *adamTrainer) divide(graphs []int) []*stepShard {
 // propagate takes the graphs forward, through inference and back.
 func (d *adamTrainer) propagate(ctx context.Context, graphs []int) error {
 	shards := d.divide(graphs)
+	var step infer.Footprint
+	for _, s := range shards {
+		own := d.risk.demand.of(&d.risk.x, slices.Values([][]int{s.graphs}))
+		step.Total, step.Tables = step.Total+own.Total, step.Tables+own.Tables
+	}
+	if _, err := workspacesWithin(ctx, step, d.risk.held); err != nil {
+		return err
+	}
 	err := work.For(ctx, len(shards), func(i int) error {
 		s := shards[i]
 		clear(s.grad)

@@ -47,7 +47,7 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 	p := &marginal.Prediction{Labels: m.Labels(), Scores: make([]float64, x.Len()*len(m.labels))}
 	y := make([]int32, q.x.Len())
 	var unsettled atomic.Int64
-	err = m.solveEach(ctx, q, func(w *workspace, g int) error {
+	err = m.solveEach(ctx, q, true, func(w *workspace, g int) error {
 		best, err := w.solver.Decode(ctx, &w.problem)
 		if err != nil {
 			return err
@@ -116,13 +116,13 @@ func (m *Model) marginals(ctx context.Context, w *workspace, dst []float64) (Mar
 }
 
 // answerEach returns an answer for each graph of x.
-func answerEach[T any](ctx context.Context, m *Model, x marginal.Input, fixes []Fix, answer func(w *workspace) (T, error)) ([]T, error) {
+func answerEach[T any](ctx context.Context, m *Model, x marginal.Input, fixes []Fix, marginals bool, answer func(w *workspace) (T, error)) ([]T, error) {
 	q, err := m.newQuery(x, fixes)
 	if err != nil {
 		return nil, err
 	}
 	answers := make([]T, q.x.Count())
-	err = m.solveEach(ctx, q, func(w *workspace, g int) (err error) {
+	err = m.solveEach(ctx, q, marginals, func(w *workspace, g int) (err error) {
 		answers[g], err = answer(w)
 		return err
 	})
@@ -140,7 +140,7 @@ func (m *Model) labelling(labels []marginal.Label, l infer.Labelling) Labelling 
 // there is none, the error is [infer.ErrInfeasible].
 func (m *Model) Decode(ctx context.Context, x marginal.Input, fixes ...Fix) ([]Labelling, error) {
 	labels := m.Labels()
-	return answerEach(ctx, m, x, fixes, func(w *workspace) (Labelling, error) {
+	return answerEach(ctx, m, x, fixes, false, func(w *workspace) (Labelling, error) {
 		best, err := w.solver.Decode(ctx, &w.problem)
 		return m.labelling(labels, best), err
 	})
@@ -149,7 +149,7 @@ func (m *Model) Decode(ctx context.Context, x marginal.Input, fixes ...Fix) ([]L
 // NBest returns up to n labellings of each graph, best first, as [infer.Solver.NBest] does.
 func (m *Model) NBest(ctx context.Context, x marginal.Input, n int, fixes ...Fix) ([][]Labelling, error) {
 	labels := m.Labels()
-	return answerEach(ctx, m, x, fixes, func(w *workspace) ([]Labelling, error) {
+	return answerEach(ctx, m, x, fixes, false, func(w *workspace) ([]Labelling, error) {
 		list, err := w.solver.NBest(ctx, &w.problem, n)
 		out := make([]Labelling, len(list))
 		for i, l := range list {
@@ -161,7 +161,7 @@ func (m *Model) NBest(ctx context.Context, x marginal.Input, n int, fixes ...Fix
 
 // Marginals returns the distribution of each graph, given the fixes.
 func (m *Model) Marginals(ctx context.Context, x marginal.Input, fixes ...Fix) ([]Marginals, error) {
-	return answerEach(ctx, m, x, fixes, func(w *workspace) (Marginals, error) {
+	return answerEach(ctx, m, x, fixes, true, func(w *workspace) (Marginals, error) {
 		size := len(w.problem.Nodes)
 		if m.tags != nil {
 			size /= 2
@@ -183,7 +183,7 @@ func (m *Model) LogProbability(ctx context.Context, x marginal.Input, y marginal
 		return nil, err
 	}
 	out := make([]float64, q.x.Count())
-	err = m.solveEach(ctx, q, func(w *workspace, g int) (err error) {
+	err = m.solveEach(ctx, q, true, func(w *workspace, g int) (err error) {
 		out[g], err = logProbability(ctx, w, given[q.x.bounds[g]:q.x.bounds[g+1]])
 		return err
 	})

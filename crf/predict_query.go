@@ -8,6 +8,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/crf/internal/budget"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -76,15 +77,39 @@ func (m *Model) ban(rows int, fixes []Fix) (banned []int, err error) {
 
 var never = float32(math.Inf(-1))
 
+// form returns the form of the scorer's tables.
+func (m *Model) form() tableForm {
+	return tableForm{m.choices(), m.kinds, m.scorer.PerEdge(), distanceOf(m.scorer)}
+}
+
+// solvedForm returns the form that inference gets. Only a full table can forbid a pair.
+func (m *Model) solvedForm() tableForm {
+	form := m.form()
+	if len(m.forbidden) > 0 {
+		form.distance = infer.Distance{}
+	}
+	return form
+}
+
 // score sets t to the scores of consecutive graphs, with -Inf for what may not be.
 func (m *Model) score(ctx context.Context, q *query, graphs []int, t *Tables) error {
-	n := m.choices()
-	t.resize(q.x, graphs, n, m.kinds, m.scorer.PerEdge())
+	n, full := m.choices(), m.solvedForm()
+	if bytes := full.edgeBytes(&q.x, graphs); bytes > budget.Least {
+		if _, err := workspacesWithin(ctx, infer.Footprint{Total: bytes, Tables: bytes}, 0); err != nil {
+			return err
+		}
+	}
+	t.resize(&q.x, graphs, m.form())
 	if err := m.scorer.Score(ctx, q.features, graphs, t); err != nil || len(graphs) == 0 {
 		return err
 	}
 	if err := work.Chunks(ctx, len(t.Nodes)/n, n, func(lo, hi int) error { return m.adjust(t.Nodes[lo*n : hi*n]) }); err != nil {
 		return err
+	}
+	if t.Distance != full.distance {
+		if err := t.expand(ctx); err != nil {
+			return err
+		}
 	}
 	if err := work.Chunks(ctx, len(t.Edges), 1, func(lo, hi int) error { return checkScores(t.Edges[lo:hi]) }); err != nil {
 		return err
@@ -140,24 +165,32 @@ func banRange(scores []float32, banned []int, offset int) {
 }
 
 // solveEach sets a workspace's problem to each graph of q and calls solve, in parallel.
-func (m *Model) solveEach(ctx context.Context, q *query, solve func(w *workspace, g int) error) error {
+// It must be told whether solve asks for marginals, which take more memory.
+func (m *Model) solveEach(ctx context.Context, q *query, marginals bool, solve func(w *workspace, g int) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	parts := slices.Collect(blocks(&q.x, allGraphs(&q.x), blockNodes))
-	return work.ForWith(ctx, len(parts), m.newWorkspace, func(w *workspace, i int) error {
+	d := demand{tableForm: m.solvedForm(), method: m.inference.Method, marginals: marginals, nodeCopies: 1, edgeCopies: 1}
+	most, err := workspacesWithin(ctx, d.of(&q.x, slices.Values(parts)), 0)
+	if err != nil {
+		return err
+	}
+	return withWorkspaces(ctx, len(parts), most, m.newWorkspace, func(w *workspace, i int) error {
 		return m.solveBlock(ctx, q, w, parts[i], solve)
 	})
 }
 
 // newWorkspace allows a convergent method more iterations than in training, where each
-// call goes on from the messages of the last.
+// call goes on from the messages of the last, and leaves it the default gap.
 func (m *Model) newWorkspace() *workspace {
 	in := m.inference
 	if in.MaxIterations == 0 && in.Method != infer.LoopyBP {
 		in.MaxIterations = 5000
 	}
-	return newWorkspace(in)
+	w := newWorkspace(in)
+	w.solver.Gap = in.Gap
+	return w
 }
 
 // solveBlock is solveEach for consecutive graphs and one workspace.

@@ -3,8 +3,11 @@ package crf
 import (
 	"context"
 	"iter"
+	"slices"
 
+	"github.com/marginal/marginal/crf/infer"
 	"github.com/marginal/marginal/internal/array"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -20,23 +23,97 @@ type Tables struct {
 	// is set, for each edge of the first graph, then of the second, and so on.
 	Edges   []float32
 	PerEdge bool
+	// Distance, unless zero, makes each table in Edges a single weight w, under which
+	// the labels a and b score −w·Distance.Between(a, b).
+	Distance infer.Distance
+}
+
+// A tableForm is the size of the scores of any graphs.
+type tableForm struct {
+	labels, kinds int
+	perEdge       bool
+	distance      infer.Distance
+}
+
+// distanceOf returns the distance of a [Function] or a [Scorer], if it has one.
+func distanceOf(f interface{ PerEdge() bool }) infer.Distance {
+	if s, ok := f.(Smoother); ok {
+		return s.Distance()
+	}
+	return infer.Distance{}
+}
+
+// tables returns the number of tables for the given graphs of x.
+func (f *tableForm) tables(x *Graphs, graphs []int) (count int) {
+	if !f.perEdge {
+		return f.kinds
+	}
+	for _, g := range graphs {
+		count += len(x.edges[g])
+	}
+	return count
+}
+
+// edgeBytes returns the size of those tables.
+func (f *tableForm) edgeBytes(x *Graphs, graphs []int) float64 {
+	return 4 * float64(f.tables(x, graphs)) * float64(tableSize(f.labels, f.distance))
+}
+
+// tableSize returns the number of entries in a table.
+func tableSize(labels int, d infer.Distance) int {
+	if d.Form != 0 {
+		return 1
+	}
+	return labels * labels
+}
+
+// entry returns the entry of Edges that the labels a and b pick in a table, and its factor in the score.
+func (t *Tables) entry(table int, a, b int32) (at int, factor float32) {
+	if t.Distance.Form != 0 {
+		return table, -t.Distance.Between(int(a), int(b))
+	}
+	return (table*t.Labels+int(a))*t.Labels + int(b), 1
+}
+
+// addPairs adds to a table weight times a gradient in the scores of all pairs of labels.
+func (t *Tables) addPairs(table int, weight float32, pairs []float32) {
+	if t.Distance.Form == 0 {
+		simd.Axpy(weight, pairs, t.Edges[table*len(pairs):][:len(pairs)])
+		return
+	}
+	var sum float64
+	for at, v := range pairs {
+		sum += float64(v) * float64(t.Distance.Between(at/t.Labels, at%t.Labels))
+	}
+	t.Edges[table] -= weight * float32(sum)
 }
 
 // resize makes room for the given graphs of x. The entries are left as they are.
-func (t *Tables) resize(x Graphs, graphs []int, labels, kinds int, perEdge bool) {
-	nodes, tables := 0, 0
+func (t *Tables) resize(x *Graphs, graphs []int, f tableForm) {
+	nodes, edges := 0, f.tables(x, graphs)*tableSize(f.labels, f.distance)
 	for _, g := range graphs {
-		nodes, tables = nodes+x.size(g), tables+len(x.edges[g])
+		nodes += x.size(g)
 	}
-	if !perEdge {
-		tables = kinds
-	}
-	*t = Tables{labels, array.Resize(t.Nodes, nodes*labels), array.Resize(t.Edges, tables*labels*labels), perEdge}
+	*t = Tables{f.labels, array.Resize(t.Nodes, nodes*f.labels), array.Resize(t.Edges, edges), f.perEdge, f.distance}
+}
+
+// expand replaces the weights of a distance by full tables.
+func (t *Tables) expand(ctx context.Context) error {
+	weights, distance, n := slices.Clone(t.Edges), t.Distance, t.Labels
+	t.Edges, t.Distance = array.Resize(t.Edges, len(weights)*n*n), infer.Distance{}
+	return work.Chunks(ctx, len(weights)*n, n, func(lo, hi int) error {
+		for row := lo; row < hi; row++ {
+			for b := range n {
+				t.Edges[row*n+b] = -weights[row/n] * distance.Between(row%n, b)
+			}
+		}
+		return nil
+	})
 }
 
 // zeroLike gives t the size of other, and zeros.
 func (t *Tables) zeroLike(ctx context.Context, other *Tables) error {
-	*t = Tables{other.Labels, array.Resize(t.Nodes, len(other.Nodes)), array.Resize(t.Edges, len(other.Edges)), other.PerEdge}
+	*t = Tables{other.Labels, array.Resize(t.Nodes, len(other.Nodes)), array.Resize(t.Edges, len(other.Edges)), other.PerEdge, other.Distance}
 	for _, part := range [...][]float32{t.Nodes, t.Edges} {
 		if err := work.Chunks(ctx, len(part), 1, func(lo, hi int) error {
 			clear(part[lo:hi])
@@ -53,7 +130,7 @@ func (t *Tables) cut(x *Graphs, g int) Tables {
 	part, n := *t, x.size(g)*t.Labels
 	part.Nodes, t.Nodes = t.Nodes[:n], t.Nodes[n:]
 	if t.PerEdge {
-		n = len(x.edges[g]) * t.Labels * t.Labels
+		n = len(x.edges[g]) * tableSize(t.Labels, t.Distance)
 		part.Edges, t.Edges = t.Edges[:n], t.Edges[n:]
 	}
 	return part

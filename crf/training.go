@@ -23,6 +23,8 @@ type setup struct {
 	inference   Inference
 	seed        uint64
 	detach      bool // the loss cannot sum over unlabelled nodes
+	pseudo      bool // it needs no inference
+	online      bool // the learner takes one graph at a time
 	earlier     *Model
 	standardise bool // as in Problem
 }
@@ -36,6 +38,12 @@ type training struct {
 	labels int
 	kinds  int
 	f      Function
+	form   tableForm
+
+	demand     demand
+	footprint  infer.Footprint // of a workspace
+	held       float64         // bytes beside the workspaces
+	workspaces int             // that fit under the cap
 }
 
 func (s setup) prepare(ctx context.Context, data marginal.Dataset) (*training, error) {
@@ -70,8 +78,11 @@ func (s setup) prepare(ctx context.Context, data marginal.Dataset) (*training, e
 	if t.f, err = s.function(ctx, t.model, p); err != nil {
 		return nil, err
 	}
-	t.truths, err = newTruths(&t.x, y, p.Weights, t.f.PerEdge(), s.detach)
-	return t, err
+	t.form = tableForm{t.labels, t.kinds, t.f.PerEdge(), distanceOf(t.f)}
+	if t.truths, err = newTruths(&t.x, y, p.Weights, t.form.perEdge, s.detach); err != nil {
+		return nil, err
+	}
+	return t, t.planMemory(ctx, s)
 }
 
 // function prepares the potential for the model that is to be.
@@ -213,7 +224,7 @@ func (t *training) forward(ctx context.Context, w *workspace, pass Pass, params 
 		return err
 	}
 	w.loaded = false
-	w.scores.resize(t.x, graphs, t.labels, t.kinds, t.f.PerEdge())
+	w.scores.resize(&t.x, graphs, t.form)
 	return pass.Forward(ctx, params, graphs, &w.scores)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/crf/infer"
 )
 
 // A lossValue is a weighted loss, or a sum of them.
@@ -63,8 +64,14 @@ func checkTables(x *Graphs, y []int, t *Tables) error {
 	if n < 1 || n > MaxLabels || len(y) != x.Len() || int64(len(t.Nodes)) != product(x.Len(), n) {
 		return fmt.Errorf("crf: %w: %d labels and %d scores for %d nodes with %d choices", marginal.ErrShape, len(y), len(t.Nodes), x.Len(), n)
 	}
-	tables, edges := len(t.Edges)/(n*n), x.EdgeBounds()[x.Count()]
-	if len(t.Edges)%(n*n) != 0 || t.PerEdge && tables != edges || !t.PerEdge && edges > 0 && tables < x.Kinds() {
+	if t.Distance != (infer.Distance{}) {
+		if err := t.Distance.Validate(); err != nil {
+			return fmt.Errorf("crf: %w", err)
+		}
+	}
+	size := tableSize(n, t.Distance)
+	tables, edges := len(t.Edges)/size, x.EdgeBounds()[x.Count()]
+	if len(t.Edges)%size != 0 || t.PerEdge && tables != edges || !t.PerEdge && edges > 0 && tables < x.Kinds() {
 		return fmt.Errorf("crf: %w: %d scores for %d edges of %d kinds", marginal.ErrShape, len(t.Edges), edges, x.Kinds())
 	}
 	for i, label := range y {

@@ -55,7 +55,12 @@ func (r *risk) divide(graphs []int, params int) [][]int {
 func (r *risk) evaluate(ctx context.Context, params, grad []float32, graphs []int) (total lossValue, err error) {
 	parts := r.divide(graphs, len(params))
 	for len(r.shards) < len(parts) {
-		s := &shard{workspace: newWorkspace(r.inference), pass: r.f.NewPass()}
+		s := new(shard)
+		if n := len(r.shards); n < r.workspaces {
+			s.workspace, s.pass = newWorkspace(r.inference), r.f.NewPass()
+		} else { // Memory is short, so shards take turns.
+			s.workspace, s.pass = r.shards[n%r.workspaces].workspace, r.shards[n%r.workspaces].pass
+		}
 		if r.shards != nil {
 			s.grad = make([]float32, len(params))
 		}
@@ -66,7 +71,7 @@ func (r *risk) evaluate(ctx context.Context, params, grad []float32, graphs []in
 		return total, nil
 	}
 	r.shards[0].grad = grad
-	err = work.For(ctx, len(parts), func(i int) error { return r.run(ctx, r.shards[i], params, parts[i]) })
+	err = inRounds(ctx, len(parts), r.workspaces, func(_, i int) error { return r.run(ctx, r.shards[i], params, parts[i]) })
 	if errors.Is(err, marginal.ErrNotFinite) || errors.Is(err, marginal.ErrValue) {
 		return lossValue{value: math.Inf(1)}, nil
 	}
@@ -125,7 +130,7 @@ func (r *risk) run(ctx context.Context, s *shard, params []float32, graphs []int
 func (r *risk) setInference(in Inference) {
 	r.inference = in
 	for _, s := range r.shards {
-		s.workspace = newWorkspace(in)
+		s.setInference(in)
 	}
 }
 

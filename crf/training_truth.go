@@ -16,7 +16,7 @@ type truth struct {
 	weight  float64
 	partial bool               // some of y are infer.Free
 	fixed   []int32            // pins the nodes that were detached
-	warm    *[2]infer.Messages // of the free and the clamped problem, if there are loops
+	warm    *[2]infer.Messages // of the free and the clamped problem, in training on loops
 }
 
 func convertLabels[To, From ~int | ~int32 | ~int8](y []From) []To {
@@ -41,9 +41,6 @@ func newTruths(x *Graphs, y []int32, weights []float64, perEdge, detach bool) ([
 			if err := t.detach(); err != nil {
 				return nil, fmt.Errorf("crf: graph %d: %w", g, err)
 			}
-		}
-		if t.shape.Loopy() {
-			t.warm = new([2]infer.Messages)
 		}
 	}
 	return truths, nil
@@ -96,7 +93,8 @@ func (t *truth) score(scores *Tables, y []int32) float64 {
 	}
 	for e := range t.shape.Edges() {
 		edge := t.shape.Edge(e)
-		ofEdges += float64(edges[(t.table(e, edge)*n+int(y[edge.From]))*n+int(y[edge.To])])
+		at, factor := scores.entry(t.table(e, edge), y[edge.From], y[edge.To])
+		ofEdges += float64(factor * edges[at])
 	}
 	return ofNodes + ofEdges
 }
@@ -113,7 +111,8 @@ func (t *truth) add(d *Tables, amount float32, y, other []int32) {
 	for e := range t.shape.Edges() {
 		edge := t.shape.Edge(e)
 		if a, b := y[edge.From], y[edge.To]; other == nil || other[edge.From] != a || other[edge.To] != b {
-			d.Edges[(t.table(e, edge)*n+int(a))*n+int(b)] += amount
+			at, factor := d.entry(t.table(e, edge), a, b)
+			d.Edges[at] += factor * amount
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package infer_test
 
 import (
+	"context"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -44,6 +46,53 @@ func BenchmarkSolver(b *testing.B) {
 			m := must(solver.Marginals(b.Context(), &s.Problem))
 			_ = m.AddEdges(b.Context(), sums, 1)
 			return m.Status
+		})
+	}
+}
+
+// stereoProblem returns noisy matching costs of slanted patches, and edges that are weaker between patches.
+func stereoProblem(rows, columns, labels int, d infer.Distance) *infer.Problem {
+	r, g := rand.New(rand.NewPCG(1, 1)), must(infer.Grid(rows, columns))
+	patch := func(i int32) int { return (int(i)/columns+int(i)%columns/3)/40*7 + int(i)%columns/50*3 }
+	nodes, weights := make([]float32, 0, g.Nodes()*labels), make([]float32, g.Edges())
+	for i := range g.Nodes() {
+		truth := (5*patch(int32(i)) + i%columns/16) % labels
+		for y := range labels {
+			nodes = append(nodes, -float32(2*min(max(y-truth, truth-y), 3)+r.IntN(32)))
+		}
+	}
+	for e := range weights {
+		if weights[e] = 4; patch(g.Edge(e).From) != patch(g.Edge(e).To) || r.IntN(4) == 0 {
+			weights[e] = 2
+		}
+	}
+	return &infer.Problem{Graph: g, Nodes: nodes, Edges: must(infer.NewDistanceTables(context.Background(), labels, infer.ByEdge, d, weights))}
+}
+
+// BenchmarkStereo decodes at the defaults, with a new solver each time.
+func BenchmarkStereo(b *testing.B) {
+	linear := infer.Distance{Form: infer.TruncatedLinear, Limit: 4}
+	for _, c := range []struct {
+		name                  string
+		rows, columns, labels int
+		distance              infer.Distance
+	}{
+		{"linear", 480, 640, 64, linear},
+		{"potts", 480, 640, 64, infer.Distance{Form: infer.Potts}},
+		{"quadratic", 480, 640, 64, infer.Distance{Form: infer.TruncatedQuadratic, Limit: 9}},
+		{"linear", 152, 202, 64, linear},
+		{"linear", 152, 202, 640, linear},
+	} {
+		b.Run(fmt.Sprintf("%s/%dx%dx%d", c.name, c.columns, c.rows, c.labels), func(b *testing.B) {
+			p := stereoProblem(c.rows, c.columns, c.labels, c.distance)
+			b.ReportAllocs()
+			var best infer.Labelling
+			for b.Loop() {
+				best = must(new(infer.Solver).Decode(b.Context(), p))
+			}
+			b.ReportMetric(float64(best.Iterations), "iterations")
+			b.ReportMetric(100*(best.Score-best.Bound)/best.Score, "%gap")
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*best.Iterations)/float64(len(p.Nodes)), "ns/score/iteration")
 		})
 	}
 }

@@ -8,11 +8,15 @@ import (
 
 // zeros returns n zeros, in s if that has room.
 func zeros(ctx context.Context, s []float32, n int) ([]float32, error) {
-	if n > cap(s) {
-		return resize(s, n), nil
+	const part = 1 << 18
+	if s = resize(s, n); n <= part {
+		clear(s)
+		return s, nil
 	}
-	return s[:n], work.Chunks(ctx, n, 1, func(lo, hi int) error {
-		clear(s[lo:hi])
+	// New memory is cleared too: a page that is read before it is written faults twice.
+	long := s
+	return s, work.Ranges(ctx, n, part, func(lo, hi int) error {
+		clear(long[lo:hi])
 		return nil
 	})
 }

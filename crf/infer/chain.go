@@ -74,6 +74,7 @@ func (c *chain) forwardBackward(ctx context.Context, m *model, out *Marginals) (
 		return false, err
 	}
 	c.model, c.factors, c.forward, c.backward = m, resize(c.factors, len(m.nodes)), resize(c.forward, len(m.nodes)), resize(c.backward, len(m.nodes))
+	c.pairs = resize(c.pairs, c.PairRoom())
 	c.peaks, c.forwardSums, c.backwardSums, c.scales = resize(c.peaks, n), resize(c.forwardSums, n), resize(c.backwardSums, n), resize(c.scales, n)
 	if err := m.eachChunk(ctx, func(lo, hi int) error {
 		simd.SoftRows(m.rows(c.factors, lo, hi), m.rows(m.nodes, lo, hi), c.peaks[lo:hi], m.width)

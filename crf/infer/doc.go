@@ -16,7 +16,8 @@
 // converged. Running out of iterations is not an error, so look at it.
 //
 // With L labels, a chain, a forest or one iteration on a loopy graph takes time
-// in edges·L², and memory in (nodes + edges)·L beside the tables. Arithmetic is
+// in edges·L², and memory in (nodes + edges)·L beside the tables. Under a [Distance],
+// such as Potts, a table is one weight and the time is in edges·L. Arithmetic is
 // in float32, so a probability is off by up to about 1e-6 times the size of the
 // scores. No range of scores and no length of chain makes it underflow.
 //
@@ -26,6 +27,8 @@
 //     applications in speech recognition.
 //   - Kolmogorov (2006), Convergent tree-reweighted message passing for energy
 //     minimization.
+//   - Felzenszwalb and Huttenlocher (2006), Efficient belief propagation for early
+//     vision.
 //   - Wainwright, Jaakkola and Willsky (2005), A new class of upper bounds on
 //     the log partition function.
 //   - Meltzer, Globerson and Weiss (2009), Convergent message passing

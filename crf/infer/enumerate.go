@@ -28,18 +28,23 @@ type enumeration struct {
 	best   []int32   // the labelling of least energy
 }
 
-// labellings returns how many a model has, or any number above the limit.
-func labellings(m *model) int {
+// labellings returns how many a graph has, or any number above the limit.
+func labellings(g Graph, labels int) int {
 	count := 1
-	for i := 0; i < m.graph.nodes && count <= maxLabellings; i++ {
-		count = min(count, maxLabellings/m.labels+1) * m.labels
+	for i := 0; i < g.nodes && count <= maxLabellings; i++ {
+		count = min(count, maxLabellings/labels+1) * labels
 	}
 	return count
 }
 
+// enumerates reports whether the method is to list the labellings of a graph.
+func (m Method) enumerates(g Graph, labels int) bool {
+	return g.Loopy() && labels > 1 && (m == Enumerate || m == Auto && labellings(g, labels) <= autoLabellings)
+}
+
 // list fills in the energies, sets best, and returns its number.
 func (e *enumeration) list(ctx context.Context, m *model) (best int, err error) {
-	total := labellings(m)
+	total := labellings(m.graph, m.labels)
 	e.model, e.all, e.part = m, resize(e.all, total), resize(e.part, total/m.labels)
 	e.all[0] = 0
 	for k, size := 0, 1; k < m.graph.nodes; k, size = k+1, size*m.labels {
@@ -78,8 +83,9 @@ func (e *enumeration) spread(part []float32, k, y int, own float32) {
 	clear(e.terms)
 	for _, l := range g.links[g.spans[k].first:g.spans[k].middle] {
 		terms := e.terms[int(l.node)*labels:][:labels]
-		for x, v := range e.row(e.tables.scores[l.side], e.tables.index(g, int(l.edge))*labels+y)[:labels] {
-			terms[x] -= v
+		row, scale := e.tables.row(l.side, e.tables.index(g, int(l.edge)), int32(y))
+		for x, v := range row[:labels] {
+			terms[x] -= scale * v
 		}
 	}
 	part[0] = own

@@ -80,3 +80,26 @@ func ExampleGrid() {
 	// [1 1 1 0 0 0]
 	// exact: true
 }
+
+// Smoothing removes a spike, and keeps the step where the edge is weak.
+func ExampleNewDistanceTables() {
+	const levels = 8
+	var scores []float32
+	seen := []int{1, 1, 6, 1, 1, 5, 5}
+	for _, v := range seen {
+		for level := range levels {
+			scores = append(scores, -infer.Distance{Form: infer.TruncatedQuadratic, Limit: 3}.Between(level, v))
+		}
+	}
+	ctx, distance := context.Background(), infer.Distance{Form: infer.TruncatedLinear, Limit: 3}
+	edges, err := infer.NewDistanceTables(ctx, levels, infer.ByEdge, distance, []float32{3, 3, 3, 3, 0.5, 3})
+	if err != nil {
+		log.Fatal(err)
+	}
+	best, err := new(infer.Solver).Decode(ctx, &infer.Problem{Graph: infer.Chain(len(seen)), Nodes: scores, Edges: edges})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(best.Labels, best.Score)
+	// Output: [1 1 1 1 1 5 5] -4.5
+}

@@ -7,14 +7,15 @@ import "github.com/marginal/marginal/internal/array"
 // neighbour. A loopy graph keeps the order of its nodes. A chain needs no layout:
 // the methods of Graph below work out what it would hold.
 type layout struct {
-	edges  []Edge
-	kinds  int
-	loopy  bool
-	order  []int32
-	spans  []span  // of each place in the order
-	links  []link  // each also names the message that its node receives by it
-	toward []int32 // for each edge, its link at From
-	chains int     // the greatest span.chains
+	edges   []Edge
+	kinds   int
+	loopy   bool
+	order   []int32
+	spans   []span  // of each place in the order
+	links   []link  // each also names the message that its node receives by it
+	toward  []int32 // for each edge, its link at From
+	chains  int     // the greatest span.chains
+	columns int     // of a loopy graph that is part of a grid, or else 0
 }
 
 // A span holds a node's links: to earlier nodes from first, to later ones from middle.
@@ -68,7 +69,9 @@ func newLayout(nodes int, edges []Edge) *layout {
 	if l.loopy = len(l.order) < nodes; l.loopy {
 		l.order = array.Range[int32](0, nodes)
 	}
-	l.connect()
+	if l.connect(); l.loopy {
+		l.columns = l.gridColumns()
+	}
 	return l
 }
 

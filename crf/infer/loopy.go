@@ -12,7 +12,7 @@ import (
 
 // Messages keeps the state of inference on one loopy graph, so that a call with
 // similar scores needs fewer iterations. The zero value is ready. It takes
-// 8·[Stride] bytes for each edge, and serves one call at a time. A change of
+// up to 8·[Stride] bytes for each edge, and serves one call at a time. A change of
 // size, of method or between Decode and Marginals starts it afresh.
 type Messages struct {
 	values []float32
@@ -60,13 +60,20 @@ type loopy struct {
 	trial         []int32
 	search        feasibleSearch
 	active        activeRegion
+	fusion        fusion
+	gap           gapRule
 }
 
 func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) (err error) {
-	if l.warmed, err = l.start(ctx, &s.model, rule{sum, s.Method != LoopyBP}, warm); err != nil {
+	r := rule{sum: sum, reweighted: s.Method != LoopyBP}
+	r.inPlace = !sum && r.reweighted && s.model.graph.isLargeGrid()
+	if l.warmed, err = l.start(ctx, &s.model, r, warm); err != nil {
 		return err
 	}
 	l.maxIter, l.tol = cmp.Or(s.MaxIterations, 200), cmp.Or(s.Tolerance, 1e-4)
+	if l.gap = (gapRule{share: s.Gap, energy: math.Inf(1)}); s.Gap == 0 && l.graph.nodes > largeGraph {
+		l.gap.share = defaultGap
+	}
 	if !l.reweighted {
 		l.damping = float32(max(cmp.Or(s.Damping, 0.5), 0))
 	}
@@ -163,8 +170,7 @@ func (l *loopy) marginals(ctx context.Context, out *Marginals) (err error) {
 // point is the Bethe estimate of log Z.
 func (l *loopy) bethe(ctx context.Context) (logZ float64, err error) {
 	for e := range l.graph.edges {
-		sum, shift := l.joint(e)
-		if logZ += shift + math.Log(float64(sum)); l.checkDue() && ctx.Err() != nil {
+		if logZ += l.logEdgeSum(e); l.checkDue() && ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
 	}
@@ -176,36 +182,33 @@ func (l *loopy) bethe(ctx context.Context) (logZ float64, err error) {
 	return logZ, nil
 }
 
-// decode keeps the best labelling of all iterations in labels.
+// decode keeps the best parts of the labellings of all iterations in labels.
 func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err error) {
 	best = Labelling{Labels: labels, Score: math.Inf(-1), Bound: math.Inf(1)}
 	l.trial = array.Resize(l.trial, len(labels))
 	l.active.used, l.active.failed = false, false
 	for l.lastProgress, l.stalls = best.Bound, 0; !best.Converged && best.Iterations < l.maxIter; best.Iterations++ {
-		if l.reweighted {
-			err = l.iterateTRWS(ctx, &best)
-		} else {
-			_, best.Converged, err = l.sweepTwice(ctx, best.Iterations)
-		}
-		if err != nil {
+		if err := l.propose(ctx, &best); err != nil {
 			return Labelling{}, err
 		}
-		if err := l.backtrack(ctx, l.trial, len(labels)-1); err != nil {
+		if err := l.fuse(ctx, &best); err != nil {
 			return Labelling{}, err
-		}
-		score, err := l.score(ctx, l.trial)
-		if err != nil {
-			return Labelling{}, err
-		}
-		if score > best.Score {
-			best.Score = score
-			copy(labels, l.trial)
 		}
 		if l.reweighted {
 			l.setStatus(&best)
+			enough, err := l.littleLeft(ctx, &best)
+			if err != nil {
+				return Labelling{}, err
+			}
+			best.Converged = best.Converged || enough
 		}
 	}
 	if math.IsInf(best.Score, -1) {
+		if l.inPlace { // The search reads the messages of earlier neighbours.
+			if _, err := l.sweepInPlace(ctx, true, l.trial); err != nil {
+				return Labelling{}, err
+			}
+		}
 		if err := l.search.find(ctx, &l.passing, labels); err != nil {
 			return Labelling{}, err
 		}
@@ -216,6 +219,22 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 	}
 	best.Bound = max(best.Bound, best.Score)
 	return best, nil
+}
+
+// propose runs an iteration, which may lower the bound of best. It sets trial to a labelling.
+func (l *loopy) propose(ctx context.Context, best *Labelling) (err error) {
+	switch {
+	case l.inPlace:
+		return l.iterateInPlace(ctx, best)
+	case l.reweighted:
+		err = l.iterateTRWS(ctx, best)
+	default:
+		_, best.Converged, err = l.sweepTwice(ctx, best.Iterations)
+	}
+	if err != nil {
+		return err
+	}
+	return l.backtrack(ctx, l.trial, len(l.trial)-1)
 }
 
 // iterateTRWS runs an iteration of TRW-S, and lowers the bound of best. Only whole sweeps are
@@ -251,9 +270,8 @@ func (l *loopy) iterateTRWS(ctx context.Context, best *Labelling) (err error) {
 func (l *loopy) rounding() float64 { return 0x1p-22 * l.size }
 
 // setStatus sets the status of best. The bound has stopped once it has come down by
-// too little over a window of iterations; one alone can be lost in rounding.
+// too little over a window of iterations.
 func (l *loopy) setStatus(best *Labelling) {
-	const window = 10
 	gap, rounding := best.Bound-best.Score, l.rounding()
 	if math.IsInf(gap, 1) {
 		gap = 1

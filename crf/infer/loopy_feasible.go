@@ -106,14 +106,14 @@ func (s *feasibleSearch) propagate(ctx context.Context) (consistent bool, err er
 
 // revise removes the labels of l.node that go with none of those of node i.
 func (s *feasibleSearch) revise(i int, l link) {
-	table := s.tables.table(s.tables.scores[1-l.side], s.tables.index(s.graph, int(l.edge)))
 next:
 	for y, gone := range s.gone(int(l.node)) {
 		if gone {
 			continue
 		}
+		row, _ := s.tables.row(1-l.side, s.tables.index(s.graph, int(l.edge)), int32(y))
 		for x, gone := range s.gone(i) {
-			if !gone && table[y*s.width+x] != forbidden {
+			if !gone && row[x] != forbidden {
 				continue next
 			}
 		}

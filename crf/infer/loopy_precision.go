@@ -49,12 +49,18 @@ func (s *Solver) iterate(ctx context.Context, p *Problem, sum bool, run func() (
 // which all labellings that used one are lost in rounding: -Inf if none did.
 func (m *model) forbidVeryLow(ctx context.Context) (ceiling float64, err error) {
 	const negligible = 30
-	if err := m.withCost.setScaled(ctx, m.tables, 1); err != nil {
-		return 0, err
+	dropped, peaks, parts := forbidden, [3]float64{}, [3][]float32{m.nodes}
+	if m.tables.structured() {
+		for k := range m.tables.weights {
+			peaks[1] = max(peaks[1], float64(m.tables.peak(k)))
+		}
+	} else {
+		if err := m.withCost.setScaled(ctx, m.tables, 1); err != nil {
+			return 0, err
+		}
+		m.tables, parts[1], parts[2] = &m.withCost, m.withCost.scores[0], m.withCost.scores[1]
 	}
-	m.tables = &m.withCost
-	dropped, peaks := forbidden, [3]float64{}
-	for part, scores := range [...][]float32{m.nodes, m.tables.scores[0], m.tables.scores[1]} {
+	for part, scores := range parts {
 		if err := work.Chunks(ctx, len(scores), 1, func(lo, hi int) error {
 			for i, v := range scores[lo:hi] {
 				if v < veryLow {

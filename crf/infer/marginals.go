@@ -30,6 +30,7 @@ type Marginals struct {
 	model   *model
 	pairs   pairSource
 	partial []float32
+	sums    []float64
 }
 
 // A pairSource is the state from which a method works out edge marginals.
@@ -55,13 +56,17 @@ func (m *Marginals) Edge(dst []float32, e int) []float32 {
 
 // AddEdges adds weight times each edge's marginals to that edge's table in dst,
 // which is laid out as the scores given to [NewTables] were. The sum is the
-// gradient of weight·LogZ in those scores. It panics if dst has another length,
+// gradient of weight·LogZ in those scores. For [NewDistanceTables] it is the gradient in
+// the weights, to which each edge gives its negated mean distance. It panics if dst has another length,
 // and fails only if ctx ends.
 func (m *Marginals) AddEdges(ctx context.Context, dst []float32, weight float32) error {
 	g, t := m.model.graph, m.model.givenTables
-	size := t.labels * t.labels
+	size := t.entries()
 	if len(dst) != t.count*size {
 		panic(fmt.Sprintf("infer: AddEdges has room for %d values, want %d", len(dst), t.count*size))
+	}
+	if t.structured() {
+		return m.addDistances(ctx, dst, weight)
 	}
 	block := max(summedEdges, t.count)
 	if g.Edges() <= block {
@@ -92,6 +97,37 @@ func (m *Marginals) addRange(ctx context.Context, dst []float32, from, to int, w
 		m.pairs.addEdges(dst[t.index(g, e)*size:][:size], e, e+run, weight)
 	}
 	return nil
+}
+
+// addDistances is AddEdges for the weights of a distance.
+func (m *Marginals) addDistances(ctx context.Context, dst []float32, weight float32) error {
+	g, t := m.model.graph, m.model.givenTables
+	m.sums = array.Resize(m.sums, len(dst))
+	clear(m.sums)
+	for e := range g.Edges() {
+		if m.sums[t.index(g, e)] += m.meanDistance(e); m.model.checkDue() && ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	for k, sum := range m.sums {
+		dst[k] -= weight * float32(sum)
+	}
+	return nil
+}
+
+// meanDistance returns the mean of the given tables' distance on edge e.
+func (m *Marginals) meanDistance(e int) (mean float64) {
+	if p, ok := m.pairs.(*passing); ok && p.tables.structured() {
+		_, mean = p.distanceMoments(e)
+		return mean
+	}
+	t := m.model.givenTables
+	m.partial = m.Edge(m.partial, e)
+	for a := range t.labels {
+		distances, _ := t.row(0, t.index(m.model.graph, e), int32(a))
+		mean += simd.Dot64(m.partial[a*t.labels:][:t.labels], distances[:t.labels])
+	}
+	return mean
 }
 
 // Prob returns the probability of a labelling with the given score, such as

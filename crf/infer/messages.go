@@ -3,6 +3,7 @@ package infer
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -24,7 +25,10 @@ const tinySum = 1e-26
 // Kolmogorov (2006). Reweighted sum-product has ρ = 1/K, for the K forests that
 // the edges fall into when each node gives one edge to each; its sweeps descend
 // on the bound as in Meltzer, Globerson and Weiss (2009).
-type rule struct{ sum, reweighted bool }
+type rule struct {
+	sum, reweighted bool
+	inPlace         bool // the two messages of an edge share a row, and no belief is kept
+}
 
 // passing holds messages and beliefs as logarithms, so that none underflows.
 type passing struct {
@@ -34,7 +38,7 @@ type passing struct {
 	damping      float32 // the share of a message that stays
 	scaledTables *Tables // table/ρ
 
-	messages []float32 // a row for each link
+	messages []float32 // a row for each link, or for each edge if they are in place
 	beliefs  []float32
 	// exp(belief) = exp(peaks)·sums·probabilities, after normalise.
 	peaks, sums []float32
@@ -45,6 +49,7 @@ type passing struct {
 
 	scaled       Tables
 	own, scratch []float32
+	run          []float32 // the states of improveRun
 }
 
 // start sets up a rule, with the messages of warm if those fit, or else zeros.
@@ -59,8 +64,11 @@ func (p *passing) start(ctx context.Context, m *model, r rule, warm *Messages) (
 	if r.sum && err == nil {
 		err = p.scaledTables.exponentiate(ctx)
 	}
-	p.beliefs, p.scratch = resize(p.beliefs, len(m.nodes)), resize(p.scratch, 4*m.width)
-	switch values := 2 * m.graph.Edges() * m.width; {
+	values := m.graph.Edges() * m.width
+	if p.scratch = resize(p.scratch, 4*m.width); !r.inPlace {
+		p.beliefs, values = resize(p.beliefs, len(m.nodes)), 2*values
+	}
+	switch {
 	case err != nil:
 	case warm != nil:
 		warmed, err = warm.take(ctx, r, m.labels, values)
@@ -76,17 +84,27 @@ func (p *passing) start(ctx context.Context, m *model, r rule, warm *Messages) (
 // still to come. It returns the sum of what it took off those to normalise them.
 // Unless only is nil, it keeps to the places listed there.
 func (p *passing) sweep(ctx context.Context, only []int32, forward bool) (total float64, err error) {
+	var sum tally
+	switch {
+	case only != nil:
+		sum, err = p.sweepPlaces(ctx, only, 0, len(only), forward)
+	case p.graph.isLargeGrid():
+		sum, err = p.sweepStrips(ctx, forward, func(p *passing, lo, hi int) (tally, error) { return p.sweepPlaces(ctx, nil, lo, hi, forward) })
+	default:
+		sum, err = p.sweepPlaces(ctx, nil, 0, p.graph.nodes, forward)
+	}
+	p.size, p.imprecise = sum.size, p.imprecise || sum.imprecise
+	return sum.total, err
+}
+
+// sweepPlaces is sweep for the places from lo up to hi, or for that part of only.
+func (p *passing) sweepPlaces(ctx context.Context, only []int32, lo, hi int, forward bool) (sum tally, err error) {
 	g, width, rho := p.graph, p.width, 1/float32(p.forests)
-	places := g.nodes
-	if only != nil {
-		places = len(only)
-	}
-	next, step := places-1, -1
+	next, step := hi-1, -1
 	if forward {
-		next, step = 0, 1
+		next, step = lo, 1
 	}
-	size := 0.0
-	for ; uint(next) < uint(places); next += step {
+	for ; lo <= next && next < hi; next += step {
 		at := next
 		if only != nil {
 			at = int(only[next])
@@ -102,23 +120,18 @@ func (p *passing) sweep(ctx context.Context, only []int32, forward bool) (total 
 			gamma /= float32(s.chains())
 		}
 		for k := from; k < to; k++ {
-			shift := p.send(belief, k, gamma)
-			if shift <= -math.MaxFloat32 {
-				return 0, ErrInfeasible
-			}
-			if total, size = total+shift, size+math.Abs(shift); math.Abs(shift) > -veryLow/10 {
-				p.imprecise = true
+			if !sum.take(p.send(belief, k, gamma)) {
+				return sum, ErrInfeasible
 			}
 			if p.checkDue() && ctx.Err() != nil {
-				return 0, ctx.Err()
+				return sum, ctx.Err()
 			}
 		}
 		if p.checkDue() && ctx.Err() != nil {
-			return 0, ctx.Err()
+			return sum, ctx.Err()
 		}
 	}
-	p.size = size
-	return total, nil
+	return sum, nil
 }
 
 // send updates the message that leaves by link k.
@@ -139,7 +152,10 @@ func (p *passing) compute(dst, belief []float32, k int32, gamma float32) (shift 
 	l, t := p.graph.link(k), p.scaledTables
 	table, back := t.index(p.graph, int(l.edge)), p.row(p.messages, int(k))
 	if !p.sum {
-		return float64(p.MaxMessage(dst, belief, back, t.table(t.scores[l.side], table), gamma))
+		return float64(p.maxMessage(dst, belief, back, t, l.side, table, gamma))
+	}
+	if t.structured() {
+		return p.sumMessage(dst, belief, back, t, table)
 	}
 	peak, least := p.SumMessage(dst, belief, back, t.table(t.factors[l.side], table))
 	if shift = float64(peak) + float64(t.peaks[table]); least < tinySum {
@@ -152,28 +168,31 @@ func (p *passing) compute(dst, belief []float32, k int32, gamma float32) (shift 
 // have underflowed. columns has a row for each. It returns the new shift.
 func (p *passing) recomputeInLogs(message, belief, back, columns []float32, shift float64) float64 {
 	cavity, exact := p.cavity(1, belief, back), p.exact[:p.labels]
-	top := math.Inf(-1)
 	for j, v := range message[:p.labels] {
 		if exact[j] = float64(v) + shift; !(v > logTinySum) || math.Abs(shift) > farShift {
 			exact[j] = logSumExp(cavity, p.row(columns, j))
 		}
-		top = max(top, exact[j])
 	}
-	top = max(top, -math.MaxFloat32)
-	for j, v := range exact {
+	return p.normaliseExact(message)
+}
+
+// normaliseExact sets a message to the values of exact less the greatest, which it returns.
+func (p *passing) normaliseExact(message []float32) float64 {
+	top := max(slices.Max(p.exact), -math.MaxFloat32)
+	for j, v := range p.exact {
 		message[j] = float32(v - top)
 	}
 	return top
 }
 
 const (
-	logTinySum = -59 // just above log tinySum
-	farShift   = 1e6 // beyond which even float64 sums with it lose digits
+	logTinySum    = -59 // just above log tinySum
+	farShift      = 1e6 // beyond which even float64 sums with it lose digits
+	negligibleLog = -24 // of a share that a sum can do without
 )
 
 // logSumExp returns log Σ exp(a[i] + b[i]).
 func logSumExp(a, b []float32) float64 {
-	const negligible = -24
 	top, sum := math.Inf(-1), 0.0
 	for i, v := range a {
 		if s := float64(v) + float64(b[i]); s > top {
@@ -183,7 +202,7 @@ func logSumExp(a, b []float32) float64 {
 	for i, v := range a {
 		if d := float64(v) + float64(b[i]) - top; d == 0 {
 			sum++
-		} else if d > negligible {
+		} else if d > negligibleLog {
 			sum += math.Exp(d)
 		}
 	}
@@ -256,13 +275,17 @@ func (p *passing) maxBound(ctx context.Context, total float64) (float64, error) 
 func (p *passing) conditional(at int, labels []int32) (a, b []float32) {
 	s := p.graph.spanAt(at)
 	a, b = p.row(p.scratch, 0), p.zeros
-	p.AddRows(a, p.row(p.nodes, p.graph.nodeAt(at)), p.messages[int(s.first)*p.width:], int(s.middle-s.first), 1)
+	if node := p.row(p.nodes, p.graph.nodeAt(at)); p.inPlace {
+		p.addMessages(a, node, p.graph.links[s.first:s.middle])
+	} else {
+		p.AddRows(a, node, p.messages[int(s.first)*p.width:], int(s.middle-s.first), 1)
+	}
 	for k := s.middle; k < s.end; k++ {
-		if k > s.middle {
-			p.AddRows(a, a, b, 1, 1)
+		if row, scale := p.edgeRow(p.graph.link(k), labels); scale == 1 && k+1 == s.end {
+			b = row
+		} else {
+			p.AddRows(a, a, row, 1, scale)
 		}
-		l := p.graph.link(k)
-		b = p.row(p.tables.scores[1-l.side], p.tables.index(p.graph, int(l.edge))*p.labels+int(labels[l.node]))
 	}
 	return a, b
 }
@@ -317,16 +340,28 @@ func (p *passing) addEdges(dst []float32, from, to int, weight float32) {
 	}
 }
 
+// logEdgeSum returns the logarithm of the sum of the belief of edge e.
+func (p *passing) logEdgeSum(e int) float64 {
+	if p.tables.structured() {
+		logSum, _ := p.distanceMoments(e)
+		return logSum
+	}
+	sum, shift := p.joint(e)
+	return shift + math.Log(float64(sum))
+}
+
 // joint sets pairs to the belief of edge e, over exp(shift), and returns its sum.
 func (p *passing) joint(e int) (sum float32, shift float64) {
 	k, edge, t, table := p.graph.linkOf(e), p.graph.Edge(e), p.scaledTables, p.scaledTables.index(p.graph, e)
 	from := p.cavity(0, p.row(p.beliefs, int(edge.From)), p.row(p.messages, int(k)))
 	to := p.cavity(1, p.row(p.beliefs, int(edge.To)), p.row(p.messages, int(p.graph.link(k).back)))
-	var peaks [2]float32
-	factors := p.scratch[2*p.width:]
-	simd.SoftRows(factors, p.scratch, peaks[:], p.width)
-	if sum = p.PairSums(p.pairs, factors, factors[p.width:], p.ones[:1], t.table(t.factors[0], table)); sum >= tinySum {
-		return sum, float64(peaks[0]) + float64(peaks[1]) + float64(t.peaks[table])
+	if p.pairs = resize(p.pairs, p.PairRoom()); !t.structured() {
+		var peaks [2]float32
+		factors := p.scratch[2*p.width:]
+		simd.SoftRows(factors, p.scratch, peaks[:], p.width)
+		if sum = p.PairSums(p.pairs, factors, factors[p.width:], p.ones[:1], t.table(t.factors[0], table)); sum >= tinySum {
+			return sum, float64(peaks[0]) + float64(peaks[1]) + float64(t.peaks[table])
+		}
 	}
 	score := func(a, b int) float64 {
 		return float64(from[a]) + float64(to[b]) + float64(t.at(table, int32(a), int32(b)))

@@ -12,6 +12,7 @@ import (
 // A model is a problem with its costs and fixed labels folded into the scores.
 type model struct {
 	simd.Lattice
+	distanceScratch
 	graph         Graph
 	labels, width int
 	nodes         []float32 // rows padded with -Inf
@@ -30,16 +31,15 @@ type model struct {
 // setLabels prepares what depends only on the number of labels.
 func (m *model) setLabels(labels int) {
 	m.Reset(labels)
+	m.band.Reset(labels)
 	m.labels, m.width, m.padded = labels, Stride(labels), 0
 	m.checkEvery = 1 << bits.Len(uint(1<<21/(labels*m.width+256)))
 	m.zeros, m.ones, m.exact = resize(m.zeros, m.width), resize(m.ones, m.width), array.Resize(m.exact, labels)
 	fill(m.ones, 1)
 }
 
+// load takes on a valid problem.
 func (m *model) load(ctx context.Context, p *Problem) error {
-	if err := p.check(); err != nil {
-		return err
-	}
 	if p.Edges.labels != m.labels {
 		m.setLabels(p.Edges.labels)
 	}
@@ -54,7 +54,17 @@ func (m *model) load(ctx context.Context, p *Problem) error {
 		m.padded = 0
 	}
 	m.nodes = resize(m.nodes, p.Graph.nodes*m.width)
-	return m.eachChunk(ctx, func(lo, hi int) error { return m.loadNodes(p, lo, hi) })
+	var err error
+	if p.Graph.isLargeGrid() {
+		shared := *p // so that p need not be on the heap
+		err = work.Ranges(ctx, p.Graph.nodes, max(1<<17/m.width, 1), func(lo, hi int) error { return m.loadNodes(&shared, lo, hi) })
+	} else {
+		err = m.eachChunk(ctx, func(lo, hi int) error { return m.loadNodes(p, lo, hi) })
+	}
+	if err == nil {
+		m.padded = max(m.padded, len(m.nodes))
+	}
+	return err
 }
 
 // checkDue counts a step, such as a message, and tells whether it is time to look at the context.
@@ -70,9 +80,8 @@ func (m *model) eachChunk(ctx context.Context, do func(lo, hi int) error) error 
 
 func (m *model) loadNodes(p *Problem, lo, hi int) error {
 	own := m.rows(m.nodes, lo, hi)
-	if hi*m.width > m.padded {
+	if hi*m.width > m.padded && m.labels < m.width {
 		fill(own, forbidden)
-		m.padded = hi * m.width
 	}
 	for i, stride := lo, p.stride(); i < hi; i++ {
 		copy(m.node(i), p.Nodes[i*stride:])
@@ -112,6 +121,11 @@ func (m *model) row(rows []float32, i int) []float32 { return rows[i*m.width:][:
 
 // node returns the scores of node i, without padding.
 func (m *model) node(i int) []float32 { return m.nodes[i*m.width:][:m.labels] }
+
+// edgeRow returns, up to a scale, what the edge at a link scores for each label of its node, given that of the other.
+func (m *model) edgeRow(l link, labels []int32) (row []float32, scale float32) {
+	return m.tables.row(1-l.side, m.tables.index(m.graph, int(l.edge)), labels[l.node])
+}
 
 func (m *model) score(ctx context.Context, labels []int32) (sum float64, err error) {
 	edges := m.graph.Edges()

@@ -38,7 +38,10 @@ func (s *Solver) NBest(ctx context.Context, p *Problem, n int) ([]Labelling, err
 	if p.Graph.Loopy() {
 		return nil, fmt.Errorf("infer: %w: the best few labellings of a loopy graph", marginal.ErrUnsupported)
 	}
-	if err := s.load(ctx, p); err != nil {
+	if err := s.load(ctx, p, false); err != nil {
+		return nil, err
+	}
+	if err := s.checkForest(ctx, false); err != nil {
 		return nil, err
 	}
 	r := &s.ranking

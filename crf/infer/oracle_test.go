@@ -19,6 +19,7 @@ type sample struct {
 	infer.Problem
 	labels           int
 	edges, edgeCosts rawTables
+	distance         infer.Distance // of Edges
 }
 
 type rawTables struct {
@@ -186,12 +187,19 @@ func (s *sample) checkMarginals(t *testing.T, want truth, m *infer.Marginals, to
 	}
 	clear(m.Nodes) // the caller may
 	size := s.labels * s.labels
-	sums, wantSums := slices.Repeat([]float32{1}, len(s.edges.scores)), slices.Repeat([]float64{1}, len(s.edges.scores))
+	wantSums := make([]float64, len(s.edges.scores))
 	for e := range s.Graph.Edges() {
 		near(t, "edge", want.edges[e*size:], m.Edge(nil, e), tol)
 		for i, p := range want.edges[e*size:][:size] {
 			wantSums[s.edges.index(s.Graph, e)*size+i] -= p / 2
 		}
+	}
+	if s.distance.Form != 0 {
+		wantSums, tol = contract(s.distance, s.labels, wantSums), tol*max(between(s.distance, 0, s.labels-1), 1)
+	}
+	sums := slices.Repeat([]float32{1}, len(wantSums))
+	for i := range wantSums {
+		wantSums[i]++
 	}
 	require.NoError(t, m.AddEdges(t.Context(), sums, -0.5))
 	near(t, "summed edges", wantSums, sums, tol*float64(s.Graph.Edges()))

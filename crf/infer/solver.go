@@ -28,8 +28,10 @@ const (
 )
 
 // A Solver holds the settings and the memory of inference. The zero value is
-// ready. It allocates only while it grows, and serves one goroutine at a time.
-// Results point into its memory, and last until its next call.
+// ready. It serves one goroutine at a time, and itself uses all workers on a grid of
+// over 4,096 nodes. On other graphs it allocates only while it grows. Results point into its
+// memory, and last until its next call. A problem whose [Footprint] would pass the cap of
+// [marginal.WithMemory] is [marginal.ErrTooLarge].
 type Solver struct {
 	Method Method
 	// MaxIterations limits the iterations on a loopy graph, each of which is a sweep
@@ -41,6 +43,11 @@ type Solver struct {
 	// 10·Tolerance. Decoding by TRW-S has when its bound meets the score, or has stopped
 	// closing Tolerance of the gap in each iteration. Zero means 1e-4.
 	Tolerance float64
+	// Gap ends decoding by TRW-S once little is left to gain: when Bound − Score is at most this
+	// share of the labelling's energy, or ten iterations have narrowed it by under a tenth of that.
+	// The energy is how far the labelling falls short of the best score of each node and each edge alone.
+	// Zero means 0.01 on graphs of over 4,096 nodes and none on others. A negative value means none.
+	Gap float64
 	// Damping is the share of its old value that a message keeps under LoopyBP,
 	// below 1. Zero means 0.5, and a negative value means none.
 	Damping float64
@@ -80,16 +87,16 @@ type Labelling struct {
 // Decode returns the labelling with the highest score, or on a large loopy
 // graph the best that it finds. It never returns a forbidden one.
 func (s *Solver) Decode(ctx context.Context, p *Problem) (Labelling, error) {
-	if err := s.load(ctx, p); err != nil {
+	if err := s.load(ctx, p, false); err != nil {
 		return Labelling{}, err
 	}
 	s.labels = array.Resize(s.labels, p.Graph.nodes)
 	enumerate, err := s.enumerates()
 	switch {
 	case err != nil, p.Graph.nodes == 0:
-	case p.Graph.layout == nil:
+	case p.Graph.layout == nil && !s.model.tables.structured():
 		err = s.chain.viterbi(ctx, &s.model, s.labels)
-	case !p.Graph.loopy:
+	case !p.Graph.Loopy():
 		err = s.loopy.decodeForest(ctx, &s.model, s.labels)
 	case enumerate:
 		err = s.enumeration.decode(ctx, &s.model, s.labels)
@@ -117,23 +124,24 @@ func (s *Solver) Decode(ctx context.Context, p *Problem) (Labelling, error) {
 // Marginals returns log Z and the probabilities of labels at nodes and edges.
 // The problem's tables and messages must not change while the result is in use.
 func (s *Solver) Marginals(ctx context.Context, p *Problem) (*Marginals, error) {
-	if err := s.load(ctx, p); err != nil {
+	if err := s.load(ctx, p, true); err != nil {
 		return nil, err
 	}
 	m, out := &s.model, &s.marginals
-	m.pairs, out.Excess = resize(m.pairs, m.PairRoom()), 0
-	out.model, out.Stride, out.Nodes = m, m.width, resize(out.Nodes, len(m.nodes))
+	out.model, out.Excess, out.Stride, out.Nodes = m, 0, m.width, resize(out.Nodes, len(m.nodes))
 	enumerate, err := s.enumerates()
 	switch {
 	case err != nil:
 	case p.Graph.nodes == 0:
 		out.LogZ, out.Status = 0, solved
-	case p.Graph.layout == nil:
+	case p.Graph.layout == nil && !s.model.tables.structured():
 		var ok bool
 		if ok, err = s.chain.forwardBackward(ctx, m, out); !ok && err == nil {
-			err = s.loopy.sumForest(ctx, m, out)
+			if err = s.checkForest(ctx, true); err == nil {
+				err = s.loopy.sumForest(ctx, m, out)
+			}
 		}
-	case !p.Graph.loopy:
+	case !p.Graph.Loopy():
 		err = s.loopy.sumForest(ctx, m, out)
 	case enumerate:
 		err = s.enumeration.sum(ctx, m, out)
@@ -152,22 +160,25 @@ func (s *Solver) Marginals(ctx context.Context, p *Problem) (*Marginals, error) 
 // enumerates reports whether the method is to list the labellings.
 func (s *Solver) enumerates() (bool, error) {
 	m := &s.model
-	switch {
-	case !m.graph.Loopy() || m.labels == 1 || s.Method == Reweighted || s.Method == LoopyBP:
-		return false, nil
-	case s.Method == Auto:
-		return labellings(m) <= autoLabellings, nil
-	case labellings(m) > maxLabellings:
+	enumerate := s.Method.enumerates(m.graph, m.labels)
+	if enumerate && labellings(m.graph, m.labels) > maxLabellings {
 		return false, fmt.Errorf("infer: %w: %d nodes of %d labels have over %d labellings", marginal.ErrTooLarge, m.graph.nodes, m.labels, maxLabellings)
 	}
-	return true, nil
+	return enumerate, nil
 }
 
-func (s *Solver) load(ctx context.Context, p *Problem) error {
-	if s.Method < Auto || s.Method > Enumerate || s.MaxIterations < 0 || !(s.Tolerance >= 0) || math.IsNaN(s.Damping) || s.Damping >= 1 {
-		return fmt.Errorf("infer: %w: Method %d, MaxIterations %d, Tolerance %v, Damping %v", marginal.ErrSetting, s.Method, s.MaxIterations, s.Tolerance, s.Damping)
+func (s *Solver) load(ctx context.Context, p *Problem, marginals bool) error {
+	if s.Method < Auto || s.Method > Enumerate || s.MaxIterations < 0 || !(s.Tolerance >= 0) || math.IsNaN(s.Gap) || math.IsNaN(s.Damping) || s.Damping >= 1 {
+		return fmt.Errorf("infer: %w: Method %d, MaxIterations %d, Tolerance %v, Gap %v, Damping %v",
+			marginal.ErrSetting, s.Method, s.MaxIterations, s.Tolerance, s.Gap, s.Damping)
 	}
 	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := p.check(); err != nil {
+		return err
+	}
+	if err := s.checkMemory(ctx, p, marginals); err != nil {
 		return err
 	}
 	return s.model.load(ctx, p)

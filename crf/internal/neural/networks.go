@@ -34,6 +34,7 @@ type Tables struct {
 	Labels       int
 	Nodes, Edges []float32
 	PerEdge      bool
+	Distance     infer.Distance // always zero
 }
 
 // Networks is the weights of a neural potential.

@@ -186,20 +186,7 @@ func (l lattice) chain() {
 
 func (l lattice) message() {
 	cavity := l.pointer("cavity")
-	peak := l.constant(-math.MaxFloat32)
-	l.scope(func() {
-		scale, lowest := l.splatParam("scale"), l.constant(-math.MaxFloat32)
-		l.each(func(p []greg) {
-			v, back := l.load(p[1], 0), l.load(p[2], 0)
-			l.do(times, v, v, scale)
-			l.do(greater, back, back, lowest)
-			l.do(minus, v, v, back)
-			l.store(p[0], 0, v)
-			l.do(greater, peak, peak, v)
-		}, cavity, l.pointer("belief"), l.pointer("back"))
-	})
-	l.across(greater, peak)
-	l.setResult("peak", peak)
+	peak := l.cavity(cavity)
 	dst, table, least := l.pointer("dst"), l.pointer("table"), l.constant(1)
 	if l.fold == greater {
 		l.product(cavity, table, func(v vreg, offset int) {
