@@ -12,7 +12,7 @@
 // # What a program needs
 //
 //   - A [Dataset] pairs rows with their targets.
-//   - Rows are [Dense] or [Sparse], or several [Views] of the same items.
+//   - Rows are [Dense] or [Sparse], a [Mixed] table, or several [Views] of the same items.
 //   - Targets are [Classes] (one a row), [Tags] (any number a row) or real [Values].
 //   - A [Trainer] is a struct of settings whose zero value works. Its Fit method returns
 //     the concrete model, and Train returns the same as a [Predictor].
@@ -26,14 +26,17 @@
 // sentinel such as [ErrShape], before anything is changed.
 //
 // Long calls stop within about 100 ms of their context's cancellation and leave no
-// goroutine behind, except that a write to an index may start a merge. The context also carries the caps set by [WithWorkers] and
-// [WithMemory], which nested calls share, and the callback set by [WithProgress].
+// goroutine behind, except that a write to an index may start a merge. The context also
+// carries the caps set by [WithWorkers] and [WithMemory], which nested calls share, and
+// the callback set by [WithProgress].
 // The same seed gives the same bits on one kind of CPU at any number of workers.
 //
 // # Packages
 //
 //   - [github.com/marginal/marginal/knn] finds the nearest rows exactly, and
 //     [github.com/marginal/marginal/lsh] faster, at a recall that you name.
+//     [github.com/marginal/marginal/collection] keeps such an index in a durable
+//     directory, with keys and attributes.
 //   - [github.com/marginal/marginal/svm/linear] learns from sparse rows or very
 //     many, and [github.com/marginal/marginal/svm] from up to about 100,000, with
 //     a [github.com/marginal/marginal/kernel].
@@ -42,7 +45,8 @@
 //   - [github.com/marginal/marginal/cv] tunes any learner on a measure of
 //     [github.com/marginal/marginal/metrics], and
 //     [github.com/marginal/marginal/calib] gives it probabilities.
-//   - [github.com/marginal/marginal/dataset] reads files, and
+//   - [github.com/marginal/marginal/dataset] reads files,
+//     [github.com/marginal/marginal/vision] describes images, and
 //     [github.com/marginal/marginal/feature] prepares rows.
 //
 // # What the author of a learner needs

@@ -18,7 +18,7 @@ import (
 
 var publicFolders = []string{
 	".", "calib", "collection", "crf", "crf/foe", "crf/infer", "cv", "cv/temporal", "dataset", "feature",
-	"kernel", "knn", "learntest", "lsh", "metrics", "svm", "svm/linear",
+	"kernel", "knn", "learntest", "lsh", "metrics", "svm", "svm/linear", "vision",
 }
 
 // pages returns the text of each page, by its path.
