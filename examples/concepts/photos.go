@@ -53,19 +53,27 @@ func learnFromPhotos(ctx context.Context, w io.Writer, train, _ source.Items) (f
 	}
 	fmt.Fprintln(w, "Chosen:", chosen.name)
 
-	// Calibrate the winner, and put the descriptor before it, so that the model takes images.
-	calibrated, err := calib.Platt{Base: best.Trainer, Split: split}.Fit(ctx, described)
+	// The encoder never reads the concepts, so one fit to all the photographs serves the
+	// learner, its calibration and the index.
+	encoder, err := chosen.encode.Learn(ctx, described)
 	if err != nil {
 		return found, err
 	}
-	if found.model, err = (feature.Parameters{Steps: []marginal.Transformer{chosen.describe}, Predictor: calibrated}).Model(); err != nil {
+	if described.X, err = encoder.Transform(ctx, described.X); err != nil {
+		return found, err
+	}
+	calibrated, err := calib.Platt{Base: best.Trainer.(feature.Pipeline).Trainer, Split: split}.Fit(ctx, described)
+	if err != nil {
 		return found, err
 	}
 
-	// Photographs are compared by the vectors that the winner learnt from.
-	encoder := calibrated.Members()[0].Base.(interface{ Steps() feature.Transformers }).Steps()
-	found.embed = feature.Transformers{chosen.describe, encoder}
-	found.index, err = buildIndex(ctx, encoder, described.X)
+	// With the descriptor and the encoder before it, the model takes images.
+	steps := feature.Transformers{chosen.describe, encoder}
+	if found.model, err = (feature.Parameters{Steps: steps, Predictor: calibrated}).Model(); err != nil {
+		return found, err
+	}
+	found.embed = steps
+	found.index, err = buildIndex(ctx, feature.Transformers{}, described.X)
 	return found, err
 }
 
@@ -75,7 +83,7 @@ func (d descriptor) tune(ctx context.Context, data marginal.Dataset, split cv.Sp
 		return data, nil, err
 	}
 	if sets, ok := data.X.(feature.Sets); ok {
-		data.X = sets.Cached(keptBytes) // for the search, the calibration and the index alike
+		data.X = sets.Cached(keptBytes) // for the search and the last fit alike
 	}
 	steps := []marginal.Step{d.encode}
 	candidates := slices.Concat(

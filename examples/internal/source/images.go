@@ -12,7 +12,7 @@ import (
 	"github.com/marginal/marginal/vision"
 )
 
-var imageExtensions = []string{".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+var imageExtensions = []string{".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
 // readImageFolder lists the images in the sub-folders of root, one for each concept.
 // They are decoded when they are used.
