@@ -161,7 +161,7 @@ func (c *Collection) openEngine(ctx context.Context, v *view) error {
 		return err
 	}
 	folder := &folder{Store: c.store}
-	if c.engine, err = search.OpenFolder(ctx, c.settings.space(), method, folder, c.store.Segments(), live.InOrder()); err != nil {
+	if c.engine, err = search.OpenFolder(ctx, c.settings.space(), method, folder, c.store.Segments(), live.Absent); err != nil {
 		return err
 	}
 	rows, ids, logBytes, err := c.readLog(live, int(v.items))

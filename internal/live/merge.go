@@ -42,7 +42,7 @@ const (
 	// Flushes are so many times larger while a merge runs, so that fewer segments pile up.
 	busyFlush = 8
 	// A durable store's writes wait while its recent segments weigh as much as so many flushes.
-	mostUnflushed = 3 * busyFlush
+	mostUnflushed = 2 * busyFlush
 )
 
 // A Policy says which segments to merge.

@@ -13,6 +13,7 @@ import (
 	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/internal/live"
+	"github.com/marginal/marginal/internal/work"
 )
 
 // A durable index keeps its recent rows in memory, and the caller logs them. All others lie in
@@ -38,25 +39,23 @@ type Folder interface {
 }
 
 // OpenFolder maps the dense segments of a durable index, and reads their IDs. The files do not record
-// deletions: those are the rows for which holds is false. Merges run under ctx's caps until [Index.Close].
+// deletions: absent lists the places of the deleted ones among a segment's IDs. Merges run under ctx's caps until [Index.Close].
 // One may commit at once, so until the caller has applied all of its log again it must ignore unsavedFrom.
-func OpenFolder(ctx context.Context, space Space, method Method, folder Folder, files []SegmentFiles, holds func(id int64) bool) (*Index, error) {
+func OpenFolder(ctx context.Context, space Space, method Method, folder Folder, files []SegmentFiles, absent func(ids []int64) []int32) (*Index, error) {
 	x, err := newIndex(space, method, folder)
 	if err != nil {
 		return nil, err
 	}
 	c := x.core
-	var segments []Segment
-	for _, names := range files {
-		segment, err := c.openSegment(names, holds)
-		if err == nil {
-			segments, err = append(segments, segment), ctx.Err()
-		}
-		if err != nil {
-			c.store.Restore(segments)
-			_ = x.Close() // it has only read
-			return nil, container.WrapDamage(err, marginal.ErrFormat)
-		}
+	segments := make([]Segment, len(files))
+	err = work.For(ctx, len(files), func(i int) (err error) {
+		segments[i], err = c.openSegment(files[i], absent)
+		return err
+	})
+	if err != nil {
+		c.store.Restore(slices.DeleteFunc(segments, func(s Segment) bool { return s.Body == nil }))
+		_ = x.Close() // it has only read
+		return nil, container.WrapDamage(err, marginal.ErrFormat)
 	}
 	slices.SortStableFunc(segments, func(a, b Segment) int { return cmp.Compare(len(b.IDs), len(a.IDs)) })
 	c.store.Restore(segments)
@@ -84,8 +83,8 @@ func (x *Index) Close() (err error) {
 	return err
 }
 
-// mostFinderBytes is the heap that building one finder may take.
-const mostFinderBytes = 450 << 20
+// mostFinderBytes is the heap that building one finder may take. The garbage collector lets the heap reach twice what is live.
+const mostFinderBytes = 320 << 20
 
 func (c *core) makeDurable(s *live.Settings[*Body]) {
 	perRow := 110 + 2*c.space.Dim // codes for the exact and the approximate search, and the arrays that make them
@@ -204,11 +203,12 @@ func (c *core) mapFile(name string) (*container.Reader, *container.Mapping, erro
 	return container.NewReader(record), mapping, nil
 }
 
-func (c *core) openSegment(names SegmentFiles, holds func(id int64) bool) (segment Segment, err error) {
+func (c *core) openSegment(names SegmentFiles, absent func(ids []int64) []int32) (segment Segment, err error) {
 	files := new(Body)
 	defer func() {
 		if err != nil {
 			c.release(files, true)
+			segment = Segment{}
 		}
 	}()
 	var rows, index *container.Reader
@@ -220,13 +220,7 @@ func (c *core) openSegment(names SegmentFiles, holds func(id int64) bool) (segme
 	}
 	err = container.Guard(filesOf(files), func() error {
 		segment = c.decodeSegment(rows, index)
-		var deleted []int32
-		for row, id := range container.Slice[int64](rows, "ids") {
-			if !holds(id) {
-				deleted = append(deleted, int32(row))
-			}
-		}
-		segment.Remove(deleted)
+		segment.Remove(absent(container.Slice[int64](rows, "ids")))
 		return rows.Err()
 	})
 	if err == nil {

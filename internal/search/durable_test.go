@@ -92,7 +92,14 @@ func TestDurableIndexMatchesAMapThroughMergesFailuresAndReopening(t *testing.T) 
 		return search.Vectors{Dense: x}
 	}
 	open := func() (*search.Index, error) {
-		return search.OpenFolder(ctx, space, exact.Method{}, disk, disk.segments, func(id int64) bool { return want[id] })
+		return search.OpenFolder(ctx, space, exact.Method{}, disk, disk.segments, func(ids []int64) (absent []int32) {
+			for i, id := range ids {
+				if !want[id] {
+					absent = append(absent, int32(i))
+				}
+			}
+			return absent
+		})
 	}
 	for round := range 3 {
 		unsavedFrom := disk.unsavedFrom // a merge may commit before the log is replayed

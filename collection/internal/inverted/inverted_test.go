@@ -101,20 +101,28 @@ func TestFullBlocksAgainstAScan(t *testing.T) {
 		set, err := x.Select(t.Context(), &Condition{Op: And, Parts: []Condition{c, {Op: Live}}})
 		require.NoError(t, err)
 		first, last, want := r.Int64N(next)-next/2, r.Int64N(2*next), []int64(nil)
-		inOrder := set.InOrder()
+		var asked []int64
+		var absent []int32
 		for i, item := range all {
 			id := int64(i)
 			passes := item.hash != 0 && [...]bool{
 				lo <= item.number && item.number < hi, lo/12 <= id && id < hi/12, item.number < hi,
 				slices.Contains(item.tags, tag) || slices.Contains(item.tags, 50), len(item.tags) > 0,
 			}[trial%5]
-			if passes != set.Contains(id) || i%7 != trial%7 && passes != inOrder(id) {
+			if passes != set.Contains(id) {
 				t.Fatalf("trial %d is wrong about ID %d", trial, id)
+			}
+			if i%7 != trial%7 {
+				if !passes {
+					absent = append(absent, int32(len(asked)))
+				}
+				asked = append(asked, id)
 			}
 			if passes && first <= id && id <= last {
 				want = append(want, id)
 			}
 		}
+		require.True(t, slices.Equal(absent, set.Absent(asked)))
 		require.True(t, slices.Equal(want, slices.Collect(set.Range(first, last))))
 		require.Equal(t, len(want), set.Count(first, last))
 		require.False(t, set.Contains(-1) || set.Contains(next) || set.Contains(math.MaxInt64))

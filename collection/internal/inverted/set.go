@@ -146,18 +146,22 @@ func (s *Set) Range(lo, hi int64) iter.Seq[int64] {
 	}
 }
 
-// InOrder returns Contains for one goroutine, which is several times faster while the IDs ascend.
-func (s *Set) InOrder() func(id int64) bool {
-	b, rows, row := new(Block), bitset(nil), 0
-	return func(id int64) bool {
-		if row++; row >= b.size || b.id(row) != id {
-			entry, at, ok := s.index.locate(id)
+// Absent returns the places of those IDs that are not in the set. It is quickest if they ascend.
+func (s *Set) Absent(ids []int64) (places []int32) {
+	b, rows, next := new(Block), bitset(nil), 0
+	for i, id := range ids {
+		if next >= b.size || b.id(next) != id {
+			entry, row, ok := s.index.locate(id)
 			if !ok {
-				row--
-				return false
+				places = append(places, int32(i))
+				continue
 			}
-			b, rows, row = s.index.Entries[entry].Block, s.of(entry), at
+			b, rows, next = s.index.Entries[entry].Block, s.of(entry), row
 		}
-		return rows.has(row)
+		if !rows.has(next) {
+			places = append(places, int32(i))
+		}
+		next++
 	}
+	return places
 }
