@@ -20,6 +20,7 @@ const widestBand = 32
 type distanceScratch struct {
 	band         simd.Band
 	taps, others []float32
+	excess       []float32 // of the near taps over the far one
 	values       []float64
 	bounds       []float64
 	vertices     []int
@@ -143,6 +144,15 @@ func (s *distanceScratch) setTaps(t *Tables, k int) []float32 {
 // differences too. The factors are those of the band. Nothing is subtracted, so no sum loses digits.
 func (s *distanceScratch) convolve(dst, factors, taps []float32) {
 	steps, last := len(taps)-1, len(factors)-1
+	if far := taps[steps]; taps[0] >= far { // The taps fall, so all factors can take the far one, and near ones the rest.
+		fill(dst, far*float32(simd.AbsoluteSum(factors)))
+		s.excess = array.Resize(s.excess, steps)
+		for k := range s.excess {
+			s.excess[k] = taps[k] - far
+		}
+		s.band.Convolve(dst, s.excess)
+		return
+	}
 	clear(dst)
 	var prefix, suffix float64
 	for j, far := steps, float64(taps[steps]); j <= last; j++ {

@@ -3,6 +3,7 @@ package infer
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/marginal/marginal"
 )
@@ -41,16 +42,7 @@ func Grid(rows, cols int) (Graph, error) {
 		return Graph{}, fmt.Errorf("infer: %w: grid of %d by %d", marginal.ErrTooLarge, rows, cols)
 	}
 	nodes := rows * cols
-	edges := make([]Edge, 0, 2*nodes)
-	for i := range nodes {
-		if (i+1)%cols != 0 {
-			edges = append(edges, Edge{int32(i), int32(i + 1), 0})
-		}
-		if i+cols < nodes {
-			edges = append(edges, Edge{int32(i), int32(i + cols), 1})
-		}
-	}
-	return prepare(nodes, edges), nil
+	return prepare(nodes, slices.AppendSeq(make([]Edge, 0, 2*nodes), gridEdges(nodes, cols))), nil
 }
 
 // Complete returns the graph with an edge of kind 0 from each node to every

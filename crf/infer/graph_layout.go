@@ -16,6 +16,7 @@ type layout struct {
 	toward  []int32 // for each edge, its link at From
 	chains  int     // the greatest span.chains
 	columns int     // of a loopy graph that is part of a grid, or else 0
+	whole   bool    // it is all of a grid, with the edges as Grid numbers them
 }
 
 // A span holds a node's links: to earlier nodes from first, to later ones from middle.
@@ -71,6 +72,7 @@ func newLayout(nodes int, edges []Edge) *layout {
 	}
 	if l.connect(); l.loopy {
 		l.columns = l.gridColumns()
+		l.whole = l.columns > 0 && l.isWhole()
 	}
 	return l
 }

@@ -3,8 +3,11 @@ package infer
 import (
 	"context"
 	"errors"
+	"iter"
 	"math"
+	"slices"
 
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -44,6 +47,31 @@ func (l *layout) gridColumns() int {
 	return int(columns)
 }
 
+// gridEdges yields the edges of [Grid].
+func gridEdges(nodes, columns int) iter.Seq[Edge] {
+	return func(yield func(Edge) bool) {
+		for first := 0; first < nodes; first += columns {
+			for i, end := int32(first), int32(first+columns); i < end; i++ {
+				if i+1 < end && !yield(Edge{i, i + 1, 0}) || int(end) < nodes && !yield(Edge{i, i + int32(columns), 1}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// isWhole reports whether a grid has just the edges of [Grid], in their order.
+func (l *layout) isWhole() bool {
+	n := 0
+	for e := range gridEdges(len(l.spans), l.columns) {
+		if n == len(l.edges) || l.edges[n] != e {
+			return false
+		}
+		n++
+	}
+	return n == len(l.edges)
+}
+
 // A tally is what a sweep adds up.
 type tally struct {
 	total     float64 // what was taken off the messages to normalise them
@@ -60,6 +88,17 @@ func (t *tally) take(shift float64) bool {
 	size := math.Abs(shift)
 	t.total, t.size, t.imprecise = t.total+shift, t.size+size, t.imprecise || size > -veryLow/10
 	return shift > -math.MaxFloat32
+}
+
+// takeAll is take for each of some shifts.
+func (t *tally) takeAll(shifts []float32) bool {
+	var total, size float64
+	for _, v := range shifts {
+		total, size = total+float64(v), size+math.Abs(float64(v))
+	}
+	large := size > -veryLow/10 && simd.MaxAbs(shifts) > -veryLow/10
+	t.add(tally{total, size, large})
+	return !large || slices.Min(shifts) > -math.MaxFloat32
 }
 
 // A visit sweeps the nodes from lo up to hi, or back, with the scratch memory of p.

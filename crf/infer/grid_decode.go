@@ -11,37 +11,109 @@ import (
 // time goes to moving memory, that is a third of the bytes. For the same reason the sweeps also see to the
 // labels: the forward one chooses them, and the backward one improves them.
 
-// iterateInPlace runs an iteration of TRW-S on a large grid, and sets trial and the bound of best.
+// labellingPeriod is the number of iterations between labellings, which take longer than the messages do.
+// It divides window, so that gaps are compared at the same point of the period.
+const labellingPeriod = 5
+
+// iterateInPlace runs an iteration of TRW-S on a large grid, and lowers the bound of best.
 func (l *loopy) iterateInPlace(ctx context.Context, best *Labelling) (err error) {
-	if _, err = l.sweepInPlace(ctx, true, l.trial); err == nil {
-		best.Bound, err = l.sweepInPlace(ctx, false, l.trial)
+	var trial []int32
+	if done := best.Iterations + 1; done == 2 || done%labellingPeriod == 0 || done == l.maxIter {
+		trial = l.trial
 	}
-	return err
+	if _, err = l.sweepInPlace(ctx, true, trial); err == nil {
+		best.Bound, err = l.sweepInPlace(ctx, false, trial)
+	}
+	if err != nil || trial == nil {
+		return err
+	}
+	return l.fuse(ctx, best)
 }
 
-// sweepInPlace is sweep for messages that share the row of their edge. It returns the bound.
+// sweepInPlace is sweep for messages that share the row of their edge. It returns the bound. Labels may be nil.
 func (p *passing) sweepInPlace(ctx context.Context, forward bool, labels []int32) (float64, error) {
 	sum, err := p.sweepStrips(ctx, forward, func(p *passing, lo, hi int) (sum tally, err error) {
-		next, step := hi-1, -1
-		if forward {
-			next, step = lo, 1
+		if forward && labels != nil {
+			p.labelRun(lo, hi, labels)
 		}
-		for ; lo <= next && next < hi; next += step {
-			p.prefetch(next+step*prefetchNodes, forward)
-			if !p.updateInPlace(next, forward, labels, &sum) {
-				return sum, ErrInfeasible
-			}
-			if p.checkDue() && ctx.Err() != nil {
-				return sum, ctx.Err()
-			}
-		}
-		if !forward {
+		if sum, err = p.sendRun(ctx, lo, hi, forward); err == nil && !forward && labels != nil {
 			err = p.improveRun(ctx, lo, hi, labels)
 		}
 		return sum, err
 	})
 	p.size, p.imprecise = sum.size, p.imprecise || sum.imprecise
 	return sum.total, err
+}
+
+// labelRun labels the nodes from lo up to hi, from the labels of earlier nodes and the messages of later ones.
+func (p *passing) labelRun(lo, hi int, labels []int32) {
+	row := p.row(p.scratch, 0)
+	for i := lo; i < hi; i++ {
+		behind, ahead := p.linksOf(i, true)
+		p.addMessages(row, p.row(p.nodes, i), ahead)
+		p.addEdgeRows(row, row, behind, labels)
+		labels[i] = p.Best(row, p.zeros)
+	}
+}
+
+// sendRun sends the messages of the nodes from lo up to hi, or back, to the nodes still to come.
+func (p *passing) sendRun(ctx context.Context, lo, hi int, forward bool) (sum tally, err error) {
+	next, step := hi-1, -1
+	if forward {
+		next, step = lo, 1
+	}
+	for left := hi - lo; left > 0; {
+		done, feasible := 1, false
+		if run, values := p.regularRun(next, left, step); len(values) > 0 {
+			p.band.MaxMessages(run, p.nodes, p.messages, p.tables.near, values, p.tables.far)
+			done, feasible = len(values)/2, sum.takeAll(values)
+		} else {
+			p.prefetch(next+step*prefetchNodes, forward)
+			feasible = p.updateInPlace(next, forward, &sum)
+		}
+		if !feasible {
+			return sum, ErrInfeasible
+		}
+		if (done > 1 || p.checkDue()) && ctx.Err() != nil {
+			return sum, ctx.Err()
+		}
+		next, left = next+done*step, left-done
+	}
+	return sum, nil
+}
+
+// regularRun returns up to so many nodes from i on that one call of vector code can take, and two slopes
+// for each. They lie inside a whole grid, under a narrow distance that smooths.
+func (p *passing) regularRun(i, most, step int) (run simd.Run, slopes []float32) {
+	g, t := p.graph, p.tables
+	if !g.whole || !t.structured() || p.labels <= 2 || len(t.near) > widestBand {
+		return run, nil
+	}
+	behind, ahead := p.linksOf(i, step > 0)
+	if len(behind)+len(ahead) < 4 {
+		return run, nil
+	}
+	run = simd.Run{Node: i, Step: step, Lookahead: step * prefetchNodes}
+	for k := range 2 {
+		run.In[k], run.Out[k] = int(behind[k].edge), int(ahead[k].edge)
+	}
+	first, second, stride, inside := t.index(g, run.Out[0]), t.index(g, run.Out[1]), 0, i%g.columns
+	if t.sharing == ByEdge {
+		stride = 2 * step
+	}
+	if step > 0 {
+		inside = g.columns - 1 - inside
+	}
+	slopes = p.slopes[:0]
+	for n := range min(most, inside) {
+		u, v := t.weights[first+n*stride], t.weights[second+n*stride]
+		if u < 0 || v < 0 {
+			break
+		}
+		slopes = append(slopes, -u, -v)
+	}
+	p.slopes = slopes
+	return run, slopes
 }
 
 // linksOf returns the links of node i to the nodes that a sweep has passed, and to those still to come.
@@ -65,16 +137,11 @@ func (p *passing) prefetch(i int, forward bool) {
 	}
 }
 
-// updateInPlace sends the messages of node i to the nodes still to come, and reports whether it has a label
-// left. Going forward, it chooses one from their messages and from the labels of the nodes behind.
-func (p *passing) updateInPlace(i int, forward bool, labels []int32, sum *tally) bool {
+// updateInPlace sends the messages of node i to the nodes still to come, and reports whether it has a label left.
+func (p *passing) updateInPlace(i int, forward bool, sum *tally) bool {
 	behind, ahead := p.linksOf(i, forward)
 	belief, t := p.row(p.scratch, 0), p.tables
-	if p.addMessages(belief, p.row(p.nodes, i), ahead); forward {
-		given := p.row(p.scratch, 1)
-		p.addEdgeRows(given, belief, behind, labels)
-		labels[i] = p.Best(given, p.zeros)
-	}
+	p.addMessages(belief, p.row(p.nodes, i), ahead)
 	p.addMessages(belief, belief, behind)
 	chains := max(len(behind), len(ahead), 1)
 	gamma := 1 / float32(chains)

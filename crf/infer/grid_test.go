@@ -12,6 +12,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/testkit"
 )
 
@@ -54,6 +55,41 @@ func TestLargeGridsHaveTheSameBitsAtAnyWorkers(t *testing.T) {
 			require.True(t, wantAll.LogZ == all.LogZ && slices.Equal(wantAll.Nodes, all.Nodes))
 		}
 	}
+}
+
+// A whole grid takes runs of nodes in one call. With its edges in another order, it takes them one by one.
+func TestWholeGridsEqualReorderedOnes(t *testing.T) {
+	const rows, columns = 33, 130
+	whole := must(infer.Grid(rows, columns))
+	edges := make([]infer.Edge, whole.Edges())
+	for e := range edges {
+		edges[(e+1)%len(edges)] = whole.Edge(e)
+	}
+	reordered := must(infer.NewGraph(whole.Nodes(), edges))
+	simd.EachPath(t, func(t *testing.T) {
+		r := rand.New(rand.NewPCG(51, 52))
+		for trial, sharing := range []infer.Sharing{infer.Shared, infer.ByKind, infer.ByEdge} {
+			labels, d := []int{3, 20, 5}[trial], distances[[]int{0, 5, 2}[trial]]
+			weights := make([]float32, [...]int{1, 2, len(edges)}[sharing])
+			for k := range weights {
+				if weights[k] = r.Float32(); k%50 == 49 {
+					weights[k] *= -1
+				}
+			}
+			s := newSample(r, whole, labels, infer.Shared, draw{1, 1, 0}).decorate(r)
+			s.Edges, s.Cost.Edges = must(infer.NewDistanceTables(t.Context(), labels, sharing, d, weights)), nil
+			a, b := infer.Solver{MaxIterations: 2}, infer.Solver{MaxIterations: 2}
+			got := must(a.Decode(t.Context(), &s.Problem))
+			require.Equal(t, got, must(b.Decode(marginal.WithWorkers(t.Context(), 1), &s.Problem)))
+			if last := len(weights) - 1; sharing == infer.ByEdge {
+				weights = append(weights[last:], weights[:last]...)
+			}
+			s.Graph, s.Edges = reordered, must(infer.NewDistanceTables(t.Context(), labels, sharing, d, weights))
+			want := must(b.Decode(t.Context(), &s.Problem))
+			require.InDelta(t, want.Bound, got.Bound, 0.01)
+			require.InEpsilon(t, want.Score, got.Score, 1e-3)
+		}
+	})
 }
 
 // The relaxation is tight for attractive edges under a convex distance, so both ways to decode must find the best score.

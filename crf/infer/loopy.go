@@ -188,10 +188,7 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 	l.trial = array.Resize(l.trial, len(labels))
 	l.active.used, l.active.failed = false, false
 	for l.lastProgress, l.stalls = best.Bound, 0; !best.Converged && best.Iterations < l.maxIter; best.Iterations++ {
-		if err := l.propose(ctx, &best); err != nil {
-			return Labelling{}, err
-		}
-		if err := l.fuse(ctx, &best); err != nil {
+		if err := l.improve(ctx, &best); err != nil {
 			return Labelling{}, err
 		}
 		if l.reweighted {
@@ -221,8 +218,8 @@ func (l *loopy) decode(ctx context.Context, labels []int32) (best Labelling, err
 	return best, nil
 }
 
-// propose runs an iteration, which may lower the bound of best. It sets trial to a labelling.
-func (l *loopy) propose(ctx context.Context, best *Labelling) (err error) {
+// improve runs an iteration, which may lower the bound of best and raise its score.
+func (l *loopy) improve(ctx context.Context, best *Labelling) (err error) {
 	switch {
 	case l.inPlace:
 		return l.iterateInPlace(ctx, best)
@@ -231,10 +228,13 @@ func (l *loopy) propose(ctx context.Context, best *Labelling) (err error) {
 	default:
 		_, best.Converged, err = l.sweepTwice(ctx, best.Iterations)
 	}
+	if err == nil {
+		err = l.backtrack(ctx, l.trial, len(l.trial)-1)
+	}
 	if err != nil {
 		return err
 	}
-	return l.backtrack(ctx, l.trial, len(l.trial)-1)
+	return l.fuse(ctx, best)
 }
 
 // iterateTRWS runs an iteration of TRW-S, and lowers the bound of best. Only whole sweeps are

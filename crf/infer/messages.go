@@ -50,6 +50,7 @@ type passing struct {
 	scaled       Tables
 	own, scratch []float32
 	run          []float32 // the states of improveRun
+	slopes       []float32 // of regularRun
 }
 
 // start sets up a rule, with the messages of warm if those fit, or else zeros.

@@ -10,7 +10,8 @@ import (
 // It holds scratch memory, so it serves one goroutine.
 type Band struct {
 	labels, width int
-	// Each of these is a row between two margins as long, which hold -Inf and 0.
+	// Each of these is a row between two margins as long, which hold -Inf and 0. A second row
+	// of scores and its margin follow the first.
 	scores, factors []float32
 	padding         []float32 // 1 beyond the labels
 }
@@ -23,7 +24,7 @@ func (b *Band) Reset(labels int) {
 	width := LabelWidth(labels)
 	*b = Band{
 		labels: labels, width: width, factors: make([]float32, 3*width),
-		scores: slices.Repeat([]float32{float32(math.Inf(-1))}, 3*width), padding: slices.Repeat([]float32{1}, width),
+		scores: slices.Repeat([]float32{float32(math.Inf(-1))}, 5*width), padding: slices.Repeat([]float32{1}, width),
 	}
 	clear(b.padding[:labels])
 }
@@ -34,6 +35,31 @@ func (b *Band) Reset(labels int) {
 func (b *Band) MaxMessage(dst, belief, back, distances []float32, scale, slope, floor float32) (peak float32) {
 	_, _, _, _ = dst[b.width-1], belief[b.width-1], back[b.width-1], b.padding[len(distances)-1]
 	return maxBand(dst, b.scores, belief, back, distances, scale, slope, floor, len(distances)-1, b.width)
+}
+
+// A Run is consecutive nodes inside a grid. Each has a row of messages on two edges In and two edges Out.
+type Run struct {
+	// The rows of the first node.
+	Node    int
+	In, Out [2]int
+	// Step is 1 or −1. The next node is so many rows on, and its messages are twice as many.
+	Step int
+	// Lookahead is how many nodes on the memory is asked for. Any number is safe.
+	Lookahead int
+}
+
+// MaxMessages replaces the two messages Out of each node of a run in turn, as MaxMessage does at a scale of ½
+// and with a floor of slope·far. The belief is the node's row plus its four messages. Values holds
+// two slopes for each node, which the peaks replace.
+func (b *Band) MaxMessages(r Run, nodes, messages, distances, values []float32, far float32) {
+	w, count := b.width, len(values)/2
+	first, last := min(r.In[0], r.In[1], r.Out[0], r.Out[1]), max(r.In[0], r.In[1], r.Out[0], r.Out[1])
+	for _, n := range [...]int{0, (count - 1) * r.Step} {
+		_, _, _ = nodes[(r.Node+n)*w:][w-1], messages[(first+2*n)*w], messages[(last+2*n)*w+w-1]
+	}
+	_ = b.padding[len(distances)-1]
+	maxBandRun(b.scores, nodes, messages, distances, values, far,
+		r.Node*w, r.In[0]*w, r.In[1]*w, r.Out[0]*w, r.Out[1]*w, r.Step*w, r.Lookahead*w, count, len(distances)-1, w)
 }
 
 // Scores returns the v of the last MaxMessage, without padding.
@@ -80,6 +106,20 @@ func maxBandGeneric(dst, cavity, belief, back, distances []float32, scale, slope
 		dst[j] = larger(best-peak, floor)
 	}
 	return peak
+}
+
+func maxBandRunGeneric(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, _, count, reach, width int) {
+	belief := cavities[3*width : 4*width]
+	for n := range count {
+		at := 2 * n * stride
+		own, a, b, out := nodes[node+n*stride:], messages[at+in0:], messages[at+in1:], [...][]float32{messages[at+out0:], messages[at+out1:]}
+		for j := range belief {
+			belief[j] = own[j] + out[0][j] + out[1][j] + a[j] + b[j]
+		}
+		for i, slope := range values[2*n:][:2] {
+			values[2*n+i] = maxBandGeneric(out[i], cavities, belief, out[i], distances, 0.5, slope, slope*far, reach, width)
+		}
+	}
 }
 
 func addBandGeneric(dst, src, taps []float32, reach, width int) {

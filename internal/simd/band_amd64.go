@@ -21,6 +21,23 @@ func maxBandAVX512(dst, cavity, belief, back, distances []float32, scale, slope,
 //go:noescape
 func maxBandAVX2(dst, cavity, belief, back, distances []float32, scale, slope, floor float32, reach, width int) (peak float32)
 
+func maxBandRun(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int) {
+	switch {
+	case active.avx512:
+		maxBandRunAVX512(cavities, nodes, messages, distances, values, far, node, in0, in1, out0, out1, stride, lookahead, count, reach, width)
+	case active.avx2:
+		maxBandRunAVX2(cavities, nodes, messages, distances, values, far, node, in0, in1, out0, out1, stride, lookahead, count, reach, width)
+	default:
+		maxBandRunGeneric(cavities, nodes, messages, distances, values, far, node, in0, in1, out0, out1, stride, lookahead, count, reach, width)
+	}
+}
+
+//go:noescape
+func maxBandRunAVX512(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int)
+
+//go:noescape
+func maxBandRunAVX2(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int)
+
 func addBand(dst, src, taps []float32, reach, width int) {
 	switch {
 	case active.avx512:

@@ -303,6 +303,773 @@ done8:
 	VZEROUPPER
 	RET
 
+// func maxBandRunAVX512(cavities []float32, nodes []float32, messages []float32, distances []float32, values []float32, far float32, node int, in0 int, in1 int, out0 int, out1 int, stride int, lookahead int, count int, reach int, width int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·maxBandRunAVX512(SB), NOSPLIT, $0-208
+	MOVQ nodes_base+24(FP), AX
+	MOVQ messages_base+48(FP), CX
+	MOVQ values_base+96(FP), DX
+	MOVQ node+128(FP), BX
+	SHLQ $0x02, BX
+	ADDQ BX, AX
+	MOVQ count+184(FP), BX
+	CMPQ BX, $0x01
+	JL   done2
+
+loop1:
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ in1+144(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, DI
+	MOVQ CX, R8
+	MOVQ in0+136(FP), R9
+	SHLQ $0x02, R9
+	ADDQ R9, R8
+	MOVQ CX, R9
+	MOVQ out0+152(FP), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R9
+	MOVQ CX, R10
+	MOVQ out1+160(FP), R11
+	SHLQ $0x02, R11
+	ADDQ R11, R10
+	MOVQ lookahead+176(FP), R11
+	SHLQ $0x02, R11
+	ADDQ R11, SI
+	ADDQ R11, DI
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ R11, R10
+	ADDQ R11, DI
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ R11, R10
+	MOVQ width+200(FP), R11
+	CMPQ R11, $0x10
+	JL   done4
+
+loop3:
+	PREFETCHT0 (SI)
+	PREFETCHT0 (DI)
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R10)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	ADDQ       $0x40, R8
+	ADDQ       $0x40, R9
+	ADDQ       $0x40, R10
+	SUBQ       $0x10, R11
+	CMPQ       R11, $0x10
+	JGE        loop3
+
+done4:
+	VBROADCASTSS table0<>+0(SB), Z0
+	VMOVAPS      Z0, Z1
+	VBROADCASTSS table1<>+0(SB), Z2
+	VBROADCASTSS table0<>+0(SB), Z3
+	MOVQ         AX, SI
+	MOVQ         CX, DI
+	MOVQ         out0+152(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, DI
+	MOVQ         CX, R8
+	MOVQ         out1+160(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	MOVQ         CX, R9
+	MOVQ         in0+136(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	MOVQ         CX, R10
+	MOVQ         in1+144(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R10
+	MOVQ         cavities_base+0(FP), R11
+	MOVQ         width+200(FP), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R11
+	MOVQ         cavities_base+0(FP), R12
+	MOVQ         width+200(FP), R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, R12
+	ADDQ         R13, R12
+	ADDQ         R13, R12
+	MOVQ         width+200(FP), R13
+	CMPQ         R13, $0x10
+	JL           done6
+
+loop5:
+	VMOVUPS (SI), Z4
+	VMOVUPS (DI), Z5
+	VMOVUPS (R8), Z6
+	VMOVUPS (R9), Z7
+	VMOVUPS (R10), Z8
+	VADDPS  Z5, Z4, Z4
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z7, Z4, Z4
+	VADDPS  Z8, Z4, Z4
+	VMULPS  Z2, Z4, Z4
+	VMAXPS  Z3, Z5, Z5
+	VSUBPS  Z5, Z4, Z5
+	VMOVUPS Z5, (R11)
+	VMAXPS  Z5, Z0, Z0
+	VMAXPS  Z3, Z6, Z6
+	VSUBPS  Z6, Z4, Z6
+	VMOVUPS Z6, (R12)
+	VMAXPS  Z6, Z1, Z1
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, DI
+	ADDQ    $0x40, R8
+	ADDQ    $0x40, R9
+	ADDQ    $0x40, R10
+	ADDQ    $0x40, R11
+	ADDQ    $0x40, R12
+	SUBQ    $0x10, R13
+	CMPQ    R13, $0x10
+	JGE     loop5
+
+done6:
+	VBROADCASTSS (DX), Z2
+	VBROADCASTSS far+120(FP), Z3
+	VMULPS       Z2, Z3, Z3
+	VSHUFF32X4   $0x4e, Z0, Z0, Z4
+	VMAXPS       Z4, Z0, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z4
+	VMAXPS       Z4, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z4
+	VMAXPS       Z4, Z0, Z0
+	VPSHUFD      $0xb1, Z0, Z4
+	VMAXPS       Z4, Z0, Z0
+	VMOVSS       X0, (DX)
+	ADDQ         $0x04, DX
+	MOVQ         CX, SI
+	MOVQ         out0+152(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, SI
+	MOVQ         cavities_base+0(FP), DI
+	MOVQ         width+200(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, DI
+	MOVQ         width+200(FP), R8
+	CMPQ         R8, $0x40
+	JL           done8
+
+loop7:
+	VMOVUPS (DI), Z4
+	VMOVUPS 64(DI), Z5
+	VMOVUPS 128(DI), Z6
+	VMOVUPS 192(DI), Z7
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done10
+
+loop9:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Z8
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (R10), Z10
+	VMAXPS       Z10, Z9, Z9
+	VFMADD231PS  Z8, Z2, Z9
+	VMAXPS       Z9, Z4, Z4
+	VMOVUPS      64(R9), Z9
+	VMOVUPS      64(R10), Z10
+	VMAXPS       Z10, Z9, Z9
+	VFMADD231PS  Z8, Z2, Z9
+	VMAXPS       Z9, Z5, Z5
+	VMOVUPS      128(R9), Z9
+	VMOVUPS      128(R10), Z10
+	VMAXPS       Z10, Z9, Z9
+	VFMADD231PS  Z8, Z2, Z9
+	VMAXPS       Z9, Z6, Z6
+	VMOVUPS      192(R9), Z9
+	VMOVUPS      192(R10), Z10
+	VMAXPS       Z10, Z9, Z9
+	VFMADD231PS  Z8, Z2, Z9
+	VMAXPS       Z9, Z7, Z7
+	SUBQ         $0x01, R12
+	JG           loop9
+
+done10:
+	VSUBPS  Z0, Z4, Z4
+	VMAXPS  Z3, Z4, Z4
+	VMOVUPS Z4, (SI)
+	VSUBPS  Z0, Z5, Z5
+	VMAXPS  Z3, Z5, Z5
+	VMOVUPS Z5, 64(SI)
+	VSUBPS  Z0, Z6, Z6
+	VMAXPS  Z3, Z6, Z6
+	VMOVUPS Z6, 128(SI)
+	VSUBPS  Z0, Z7, Z7
+	VMAXPS  Z3, Z7, Z7
+	VMOVUPS Z7, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, DI
+	SUBQ    $0x40, R8
+	CMPQ    R8, $0x40
+	JGE     loop7
+
+done8:
+	CMPQ R8, $0x10
+	JL   done12
+
+loop11:
+	VMOVUPS (DI), Z4
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done14
+
+loop13:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Z5
+	VMOVUPS      (R9), Z6
+	VMOVUPS      (R10), Z7
+	VMAXPS       Z7, Z6, Z6
+	VFMADD231PS  Z5, Z2, Z6
+	VMAXPS       Z6, Z4, Z4
+	SUBQ         $0x01, R12
+	JG           loop13
+
+done14:
+	VSUBPS  Z0, Z4, Z4
+	VMAXPS  Z3, Z4, Z4
+	VMOVUPS Z4, (SI)
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, DI
+	SUBQ    $0x10, R8
+	CMPQ    R8, $0x10
+	JGE     loop11
+
+done12:
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS far+120(FP), Z2
+	VMULPS       Z0, Z2, Z2
+	VSHUFF32X4   $0x4e, Z1, Z1, Z3
+	VMAXPS       Z3, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z3
+	VMAXPS       Z3, Z1, Z1
+	VPSHUFD      $0x4e, Z1, Z3
+	VMAXPS       Z3, Z1, Z1
+	VPSHUFD      $0xb1, Z1, Z3
+	VMAXPS       Z3, Z1, Z1
+	VMOVSS       X1, (DX)
+	ADDQ         $0x04, DX
+	MOVQ         CX, SI
+	MOVQ         out1+160(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, SI
+	MOVQ         cavities_base+0(FP), DI
+	MOVQ         width+200(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, DI
+	ADDQ         R8, DI
+	ADDQ         R8, DI
+	MOVQ         width+200(FP), R8
+	CMPQ         R8, $0x40
+	JL           done16
+
+loop15:
+	VMOVUPS (DI), Z3
+	VMOVUPS 64(DI), Z4
+	VMOVUPS 128(DI), Z5
+	VMOVUPS 192(DI), Z6
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done18
+
+loop17:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Z7
+	VMOVUPS      (R9), Z8
+	VMOVUPS      (R10), Z9
+	VMAXPS       Z9, Z8, Z8
+	VFMADD231PS  Z7, Z0, Z8
+	VMAXPS       Z8, Z3, Z3
+	VMOVUPS      64(R9), Z8
+	VMOVUPS      64(R10), Z9
+	VMAXPS       Z9, Z8, Z8
+	VFMADD231PS  Z7, Z0, Z8
+	VMAXPS       Z8, Z4, Z4
+	VMOVUPS      128(R9), Z8
+	VMOVUPS      128(R10), Z9
+	VMAXPS       Z9, Z8, Z8
+	VFMADD231PS  Z7, Z0, Z8
+	VMAXPS       Z8, Z5, Z5
+	VMOVUPS      192(R9), Z8
+	VMOVUPS      192(R10), Z9
+	VMAXPS       Z9, Z8, Z8
+	VFMADD231PS  Z7, Z0, Z8
+	VMAXPS       Z8, Z6, Z6
+	SUBQ         $0x01, R12
+	JG           loop17
+
+done18:
+	VSUBPS  Z1, Z3, Z3
+	VMAXPS  Z2, Z3, Z3
+	VMOVUPS Z3, (SI)
+	VSUBPS  Z1, Z4, Z4
+	VMAXPS  Z2, Z4, Z4
+	VMOVUPS Z4, 64(SI)
+	VSUBPS  Z1, Z5, Z5
+	VMAXPS  Z2, Z5, Z5
+	VMOVUPS Z5, 128(SI)
+	VSUBPS  Z1, Z6, Z6
+	VMAXPS  Z2, Z6, Z6
+	VMOVUPS Z6, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, DI
+	SUBQ    $0x40, R8
+	CMPQ    R8, $0x40
+	JGE     loop15
+
+done16:
+	CMPQ R8, $0x10
+	JL   done20
+
+loop19:
+	VMOVUPS (DI), Z3
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done22
+
+loop21:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Z4
+	VMOVUPS      (R9), Z5
+	VMOVUPS      (R10), Z6
+	VMAXPS       Z6, Z5, Z5
+	VFMADD231PS  Z4, Z0, Z5
+	VMAXPS       Z5, Z3, Z3
+	SUBQ         $0x01, R12
+	JG           loop21
+
+done22:
+	VSUBPS  Z1, Z3, Z3
+	VMAXPS  Z2, Z3, Z3
+	VMOVUPS Z3, (SI)
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, DI
+	SUBQ    $0x10, R8
+	CMPQ    R8, $0x10
+	JGE     loop19
+
+done20:
+	MOVQ stride+168(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, AX
+	ADDQ SI, CX
+	ADDQ SI, CX
+	SUBQ $0x01, BX
+	JG   loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+DATA table1<>+0(SB)/4, $0x3f000000
+GLOBL table1<>(SB), RODATA|NOPTR, $4
+
+// func maxBandRunAVX2(cavities []float32, nodes []float32, messages []float32, distances []float32, values []float32, far float32, node int, in0 int, in1 int, out0 int, out1 int, stride int, lookahead int, count int, reach int, width int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·maxBandRunAVX2(SB), NOSPLIT, $0-208
+	MOVQ nodes_base+24(FP), AX
+	MOVQ messages_base+48(FP), CX
+	MOVQ values_base+96(FP), DX
+	MOVQ node+128(FP), BX
+	SHLQ $0x02, BX
+	ADDQ BX, AX
+	MOVQ count+184(FP), BX
+	CMPQ BX, $0x01
+	JL   done2
+
+loop1:
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ in1+144(FP), R8
+	SHLQ $0x02, R8
+	ADDQ R8, DI
+	MOVQ CX, R8
+	MOVQ in0+136(FP), R9
+	SHLQ $0x02, R9
+	ADDQ R9, R8
+	MOVQ CX, R9
+	MOVQ out0+152(FP), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R9
+	MOVQ CX, R10
+	MOVQ out1+160(FP), R11
+	SHLQ $0x02, R11
+	ADDQ R11, R10
+	MOVQ lookahead+176(FP), R11
+	SHLQ $0x02, R11
+	ADDQ R11, SI
+	ADDQ R11, DI
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ R11, R10
+	ADDQ R11, DI
+	ADDQ R11, R8
+	ADDQ R11, R9
+	ADDQ R11, R10
+	MOVQ width+200(FP), R11
+	CMPQ R11, $0x10
+	JL   done4
+
+loop3:
+	PREFETCHT0 (SI)
+	PREFETCHT0 (DI)
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R10)
+	ADDQ       $0x40, SI
+	ADDQ       $0x40, DI
+	ADDQ       $0x40, R8
+	ADDQ       $0x40, R9
+	ADDQ       $0x40, R10
+	SUBQ       $0x10, R11
+	CMPQ       R11, $0x10
+	JGE        loop3
+
+done4:
+	VBROADCASTSS table0<>+0(SB), Y0
+	VMOVAPS      Y0, Y1
+	VBROADCASTSS table1<>+0(SB), Y2
+	VBROADCASTSS table0<>+0(SB), Y3
+	MOVQ         AX, SI
+	MOVQ         CX, DI
+	MOVQ         out0+152(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, DI
+	MOVQ         CX, R8
+	MOVQ         out1+160(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	MOVQ         CX, R9
+	MOVQ         in0+136(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	MOVQ         CX, R10
+	MOVQ         in1+144(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R10
+	MOVQ         cavities_base+0(FP), R11
+	MOVQ         width+200(FP), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, R11
+	MOVQ         cavities_base+0(FP), R12
+	MOVQ         width+200(FP), R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, R12
+	ADDQ         R13, R12
+	ADDQ         R13, R12
+	MOVQ         width+200(FP), R13
+	CMPQ         R13, $0x08
+	JL           done6
+
+loop5:
+	VMOVUPS (SI), Y4
+	VMOVUPS (DI), Y5
+	VMOVUPS (R8), Y6
+	VMOVUPS (R9), Y7
+	VMOVUPS (R10), Y8
+	VADDPS  Y5, Y4, Y4
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y7, Y4, Y4
+	VADDPS  Y8, Y4, Y4
+	VMULPS  Y2, Y4, Y4
+	VMAXPS  Y3, Y5, Y5
+	VSUBPS  Y5, Y4, Y5
+	VMOVUPS Y5, (R11)
+	VMAXPS  Y5, Y0, Y0
+	VMAXPS  Y3, Y6, Y6
+	VSUBPS  Y6, Y4, Y6
+	VMOVUPS Y6, (R12)
+	VMAXPS  Y6, Y1, Y1
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, DI
+	ADDQ    $0x20, R8
+	ADDQ    $0x20, R9
+	ADDQ    $0x20, R10
+	ADDQ    $0x20, R11
+	ADDQ    $0x20, R12
+	SUBQ    $0x08, R13
+	CMPQ    R13, $0x08
+	JGE     loop5
+
+done6:
+	VBROADCASTSS (DX), Y2
+	VBROADCASTSS far+120(FP), Y3
+	VMULPS       Y2, Y3, Y3
+	VPERM2F128   $0x01, Y0, Y0, Y4
+	VMAXPS       Y4, Y0, Y0
+	VPSHUFD      $0x4e, Y0, Y4
+	VMAXPS       Y4, Y0, Y0
+	VPSHUFD      $0xb1, Y0, Y4
+	VMAXPS       Y4, Y0, Y0
+	VMOVSS       X0, (DX)
+	ADDQ         $0x04, DX
+	MOVQ         CX, SI
+	MOVQ         out0+152(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, SI
+	MOVQ         cavities_base+0(FP), DI
+	MOVQ         width+200(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, DI
+	MOVQ         width+200(FP), R8
+	CMPQ         R8, $0x20
+	JL           done8
+
+loop7:
+	VMOVUPS (DI), Y4
+	VMOVUPS 32(DI), Y5
+	VMOVUPS 64(DI), Y6
+	VMOVUPS 96(DI), Y7
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done10
+
+loop9:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Y8
+	VMOVUPS      (R9), Y9
+	VMOVUPS      (R10), Y10
+	VMAXPS       Y10, Y9, Y9
+	VFMADD231PS  Y8, Y2, Y9
+	VMAXPS       Y9, Y4, Y4
+	VMOVUPS      32(R9), Y9
+	VMOVUPS      32(R10), Y10
+	VMAXPS       Y10, Y9, Y9
+	VFMADD231PS  Y8, Y2, Y9
+	VMAXPS       Y9, Y5, Y5
+	VMOVUPS      64(R9), Y9
+	VMOVUPS      64(R10), Y10
+	VMAXPS       Y10, Y9, Y9
+	VFMADD231PS  Y8, Y2, Y9
+	VMAXPS       Y9, Y6, Y6
+	VMOVUPS      96(R9), Y9
+	VMOVUPS      96(R10), Y10
+	VMAXPS       Y10, Y9, Y9
+	VFMADD231PS  Y8, Y2, Y9
+	VMAXPS       Y9, Y7, Y7
+	SUBQ         $0x01, R12
+	JG           loop9
+
+done10:
+	VSUBPS  Y0, Y4, Y4
+	VMAXPS  Y3, Y4, Y4
+	VMOVUPS Y4, (SI)
+	VSUBPS  Y0, Y5, Y5
+	VMAXPS  Y3, Y5, Y5
+	VMOVUPS Y5, 32(SI)
+	VSUBPS  Y0, Y6, Y6
+	VMAXPS  Y3, Y6, Y6
+	VMOVUPS Y6, 64(SI)
+	VSUBPS  Y0, Y7, Y7
+	VMAXPS  Y3, Y7, Y7
+	VMOVUPS Y7, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	SUBQ    $0x20, R8
+	CMPQ    R8, $0x20
+	JGE     loop7
+
+done8:
+	CMPQ R8, $0x08
+	JL   done12
+
+loop11:
+	VMOVUPS (DI), Y4
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done14
+
+loop13:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Y5
+	VMOVUPS      (R9), Y6
+	VMOVUPS      (R10), Y7
+	VMAXPS       Y7, Y6, Y6
+	VFMADD231PS  Y5, Y2, Y6
+	VMAXPS       Y6, Y4, Y4
+	SUBQ         $0x01, R12
+	JG           loop13
+
+done14:
+	VSUBPS  Y0, Y4, Y4
+	VMAXPS  Y3, Y4, Y4
+	VMOVUPS Y4, (SI)
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, DI
+	SUBQ    $0x08, R8
+	CMPQ    R8, $0x08
+	JGE     loop11
+
+done12:
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS far+120(FP), Y2
+	VMULPS       Y0, Y2, Y2
+	VPERM2F128   $0x01, Y1, Y1, Y3
+	VMAXPS       Y3, Y1, Y1
+	VPSHUFD      $0x4e, Y1, Y3
+	VMAXPS       Y3, Y1, Y1
+	VPSHUFD      $0xb1, Y1, Y3
+	VMAXPS       Y3, Y1, Y1
+	VMOVSS       X1, (DX)
+	ADDQ         $0x04, DX
+	MOVQ         CX, SI
+	MOVQ         out1+160(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, SI
+	MOVQ         cavities_base+0(FP), DI
+	MOVQ         width+200(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, DI
+	ADDQ         R8, DI
+	ADDQ         R8, DI
+	MOVQ         width+200(FP), R8
+	CMPQ         R8, $0x20
+	JL           done16
+
+loop15:
+	VMOVUPS (DI), Y3
+	VMOVUPS 32(DI), Y4
+	VMOVUPS 64(DI), Y5
+	VMOVUPS 96(DI), Y6
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done18
+
+loop17:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Y7
+	VMOVUPS      (R9), Y8
+	VMOVUPS      (R10), Y9
+	VMAXPS       Y9, Y8, Y8
+	VFMADD231PS  Y7, Y0, Y8
+	VMAXPS       Y8, Y3, Y3
+	VMOVUPS      32(R9), Y8
+	VMOVUPS      32(R10), Y9
+	VMAXPS       Y9, Y8, Y8
+	VFMADD231PS  Y7, Y0, Y8
+	VMAXPS       Y8, Y4, Y4
+	VMOVUPS      64(R9), Y8
+	VMOVUPS      64(R10), Y9
+	VMAXPS       Y9, Y8, Y8
+	VFMADD231PS  Y7, Y0, Y8
+	VMAXPS       Y8, Y5, Y5
+	VMOVUPS      96(R9), Y8
+	VMOVUPS      96(R10), Y9
+	VMAXPS       Y9, Y8, Y8
+	VFMADD231PS  Y7, Y0, Y8
+	VMAXPS       Y8, Y6, Y6
+	SUBQ         $0x01, R12
+	JG           loop17
+
+done18:
+	VSUBPS  Y1, Y3, Y3
+	VMAXPS  Y2, Y3, Y3
+	VMOVUPS Y3, (SI)
+	VSUBPS  Y1, Y4, Y4
+	VMAXPS  Y2, Y4, Y4
+	VMOVUPS Y4, 32(SI)
+	VSUBPS  Y1, Y5, Y5
+	VMAXPS  Y2, Y5, Y5
+	VMOVUPS Y5, 64(SI)
+	VSUBPS  Y1, Y6, Y6
+	VMAXPS  Y2, Y6, Y6
+	VMOVUPS Y6, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	SUBQ    $0x20, R8
+	CMPQ    R8, $0x20
+	JGE     loop15
+
+done16:
+	CMPQ R8, $0x08
+	JL   done20
+
+loop19:
+	VMOVUPS (DI), Y3
+	MOVQ    DI, R9
+	MOVQ    DI, R10
+	MOVQ    distances_base+72(FP), R11
+	MOVQ    reach+192(FP), R12
+	CMPQ    R12, $0x01
+	JL      done22
+
+loop21:
+	ADDQ         $-4, R9
+	ADDQ         $0x04, R10
+	ADDQ         $0x04, R11
+	VBROADCASTSS (R11), Y4
+	VMOVUPS      (R9), Y5
+	VMOVUPS      (R10), Y6
+	VMAXPS       Y6, Y5, Y5
+	VFMADD231PS  Y4, Y0, Y5
+	VMAXPS       Y5, Y3, Y3
+	SUBQ         $0x01, R12
+	JG           loop21
+
+done22:
+	VSUBPS  Y1, Y3, Y3
+	VMAXPS  Y2, Y3, Y3
+	VMOVUPS Y3, (SI)
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, DI
+	SUBQ    $0x08, R8
+	CMPQ    R8, $0x08
+	JGE     loop19
+
+done20:
+	MOVQ stride+168(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, AX
+	ADDQ SI, CX
+	ADDQ SI, CX
+	SUBQ $0x01, BX
+	JG   loop1
+
+done2:
+	VZEROUPPER
+	RET
+
 // func addBandAVX512(dst []float32, src []float32, taps []float32, reach int, width int)
 // Requires: AVX, AVX512F
 TEXT ·addBandAVX512(SB), NOSPLIT, $0-88
@@ -567,22 +1334,19 @@ done2:
 loop3:
 	VMOVUPS      (AX), Z1
 	VSUBPS       Z0, Z1, Z1
-	VBROADCASTSS table1<>+0(SB), Z2
-	VMAXPS       Z2, Z1, Z1
-	VBROADCASTSS table2<>+0(SB), Z3
-	VBROADCASTSS table3<>+0(SB), Z2
-	VFMADD231PS  Z2, Z1, Z3
 	VBROADCASTSS table2<>+0(SB), Z2
+	VMAXPS       Z2, Z1, Z1
+	VBROADCASTSS table3<>+0(SB), Z3
+	VBROADCASTSS table4<>+0(SB), Z2
+	VFMADD231PS  Z2, Z1, Z3
+	VBROADCASTSS table3<>+0(SB), Z2
 	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS table4<>+0(SB), Z4
-	VFMADD231PS  Z4, Z2, Z1
 	VBROADCASTSS table5<>+0(SB), Z4
 	VFMADD231PS  Z4, Z2, Z1
+	VBROADCASTSS table6<>+0(SB), Z4
+	VFMADD231PS  Z4, Z2, Z1
 	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS table6<>+0(SB), Z2
-	VBROADCASTSS table7<>+0(SB), Z4
-	VFMADD231PS  Z1, Z2, Z4
-	VMOVAPS      Z4, Z2
+	VBROADCASTSS table7<>+0(SB), Z2
 	VBROADCASTSS table8<>+0(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
 	VMOVAPS      Z4, Z2
@@ -593,6 +1357,9 @@ loop3:
 	VFMADD231PS  Z1, Z2, Z4
 	VMOVAPS      Z4, Z2
 	VBROADCASTSS table11<>+0(SB), Z4
+	VFMADD231PS  Z1, Z2, Z4
+	VMOVAPS      Z4, Z2
+	VBROADCASTSS table1<>+0(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
 	VMOVAPS      Z4, Z2
 	VBROADCASTSS table12<>+0(SB), Z4
@@ -613,37 +1380,34 @@ done4:
 	VZEROUPPER
 	RET
 
-DATA table1<>+0(SB)/4, $0xc2b00f34
-GLOBL table1<>(SB), RODATA|NOPTR, $4
-
-DATA table2<>+0(SB)/4, $0x4b40007f
+DATA table2<>+0(SB)/4, $0xc2b00f34
 GLOBL table2<>(SB), RODATA|NOPTR, $4
 
-DATA table3<>+0(SB)/4, $0x3fb8aa3b
+DATA table3<>+0(SB)/4, $0x4b40007f
 GLOBL table3<>(SB), RODATA|NOPTR, $4
 
-DATA table4<>+0(SB)/4, $0xbf318000
+DATA table4<>+0(SB)/4, $0x3fb8aa3b
 GLOBL table4<>(SB), RODATA|NOPTR, $4
 
-DATA table5<>+0(SB)/4, $0x395e8083
+DATA table5<>+0(SB)/4, $0xbf318000
 GLOBL table5<>(SB), RODATA|NOPTR, $4
 
-DATA table6<>+0(SB)/4, $0x39500d01
+DATA table6<>+0(SB)/4, $0x395e8083
 GLOBL table6<>(SB), RODATA|NOPTR, $4
 
-DATA table7<>+0(SB)/4, $0x3ab60b61
+DATA table7<>+0(SB)/4, $0x39500d01
 GLOBL table7<>(SB), RODATA|NOPTR, $4
 
-DATA table8<>+0(SB)/4, $0x3c088889
+DATA table8<>+0(SB)/4, $0x3ab60b61
 GLOBL table8<>(SB), RODATA|NOPTR, $4
 
-DATA table9<>+0(SB)/4, $0x3d2aaaab
+DATA table9<>+0(SB)/4, $0x3c088889
 GLOBL table9<>(SB), RODATA|NOPTR, $4
 
-DATA table10<>+0(SB)/4, $0x3e2aaaab
+DATA table10<>+0(SB)/4, $0x3d2aaaab
 GLOBL table10<>(SB), RODATA|NOPTR, $4
 
-DATA table11<>+0(SB)/4, $0x3f000000
+DATA table11<>+0(SB)/4, $0x3e2aaaab
 GLOBL table11<>(SB), RODATA|NOPTR, $4
 
 DATA table12<>+0(SB)/4, $0x3f800000
@@ -695,22 +1459,19 @@ done2:
 loop3:
 	VMOVUPS      (AX), Y1
 	VSUBPS       Y0, Y1, Y1
-	VBROADCASTSS table1<>+0(SB), Y2
-	VMAXPS       Y2, Y1, Y1
-	VBROADCASTSS table2<>+0(SB), Y3
-	VBROADCASTSS table3<>+0(SB), Y2
-	VFMADD231PS  Y2, Y1, Y3
 	VBROADCASTSS table2<>+0(SB), Y2
+	VMAXPS       Y2, Y1, Y1
+	VBROADCASTSS table3<>+0(SB), Y3
+	VBROADCASTSS table4<>+0(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS table3<>+0(SB), Y2
 	VSUBPS       Y2, Y3, Y2
-	VBROADCASTSS table4<>+0(SB), Y4
-	VFMADD231PS  Y4, Y2, Y1
 	VBROADCASTSS table5<>+0(SB), Y4
 	VFMADD231PS  Y4, Y2, Y1
+	VBROADCASTSS table6<>+0(SB), Y4
+	VFMADD231PS  Y4, Y2, Y1
 	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS table6<>+0(SB), Y2
-	VBROADCASTSS table7<>+0(SB), Y4
-	VFMADD231PS  Y1, Y2, Y4
-	VMOVAPS      Y4, Y2
+	VBROADCASTSS table7<>+0(SB), Y2
 	VBROADCASTSS table8<>+0(SB), Y4
 	VFMADD231PS  Y1, Y2, Y4
 	VMOVAPS      Y4, Y2
@@ -721,6 +1482,9 @@ loop3:
 	VFMADD231PS  Y1, Y2, Y4
 	VMOVAPS      Y4, Y2
 	VBROADCASTSS table11<>+0(SB), Y4
+	VFMADD231PS  Y1, Y2, Y4
+	VMOVAPS      Y4, Y2
+	VBROADCASTSS table1<>+0(SB), Y4
 	VFMADD231PS  Y1, Y2, Y4
 	VMOVAPS      Y4, Y2
 	VBROADCASTSS table12<>+0(SB), Y4

@@ -16,6 +16,18 @@ func maxBand(dst, cavity, belief, back, distances []float32, scale, slope, floor
 //go:noescape
 func maxBandNEON(dst, cavity, belief, back, distances []float32, scale, slope, floor float32, reach, width int) (peak float32)
 
+func maxBandRun(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int) {
+	switch {
+	case active.neon:
+		maxBandRunNEON(cavities, nodes, messages, distances, values, far, node, in0, in1, out0, out1, stride, lookahead, count, reach, width)
+	default:
+		maxBandRunGeneric(cavities, nodes, messages, distances, values, far, node, in0, in1, out0, out1, stride, lookahead, count, reach, width)
+	}
+}
+
+//go:noescape
+func maxBandRunNEON(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int)
+
 func addBand(dst, src, taps []float32, reach, width int) {
 	switch {
 	case active.neon:

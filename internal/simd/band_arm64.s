@@ -155,6 +155,392 @@ skip9:
 skip7:
 	RET
 
+// func maxBandRunNEON(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int)
+TEXT ·maxBandRunNEON(SB), NOSPLIT, $0-208
+	MOVD nodes_base+24(FP), R0
+	MOVD messages_base+48(FP), R1
+	MOVD values_base+96(FP), R2
+	MOVD node+128(FP), R3
+	LSL $2, R3
+	ADD R3, R0
+	MOVD count+184(FP), R3
+	CMP $1, R3
+	BLT skip1
+
+loop2:
+	MOVD R0, R4
+	MOVD R1, R5
+	MOVD in1+144(FP), R6
+	LSL $2, R6
+	ADD R6, R5
+	MOVD R1, R6
+	MOVD in0+136(FP), R7
+	LSL $2, R7
+	ADD R7, R6
+	MOVD R1, R7
+	MOVD out0+152(FP), R8
+	LSL $2, R8
+	ADD R8, R7
+	MOVD R1, R8
+	MOVD out1+160(FP), R9
+	LSL $2, R9
+	ADD R9, R8
+	MOVD lookahead+176(FP), R9
+	LSL $2, R9
+	ADD R9, R4
+	ADD R9, R5
+	ADD R9, R6
+	ADD R9, R7
+	ADD R9, R8
+	ADD R9, R5
+	ADD R9, R6
+	ADD R9, R7
+	ADD R9, R8
+	MOVD width+200(FP), R9
+	CMP $16, R9
+	BLT skip3
+
+loop4:
+	PRFM (R4), PLDL1KEEP
+	PRFM (R5), PLDL1KEEP
+	PRFM (R6), PLDL1KEEP
+	PRFM (R7), PLDL1KEEP
+	PRFM (R8), PLDL1KEEP
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	ADD $64, R7
+	ADD $64, R8
+	SUB $16, R9
+	CMP $16, R9
+	BGE loop4
+
+skip3:
+	MOVD $0xff7fffff, R25
+	VDUP R25, V0.S4
+	VMOV V0.B16, V1.B16
+	MOVD $0x3f000000, R25
+	VDUP R25, V2.S4
+	MOVD $0xff7fffff, R25
+	VDUP R25, V3.S4
+	MOVD R0, R4
+	MOVD R1, R5
+	MOVD out0+152(FP), R6
+	LSL $2, R6
+	ADD R6, R5
+	MOVD R1, R6
+	MOVD out1+160(FP), R7
+	LSL $2, R7
+	ADD R7, R6
+	MOVD R1, R7
+	MOVD in0+136(FP), R8
+	LSL $2, R8
+	ADD R8, R7
+	MOVD R1, R8
+	MOVD in1+144(FP), R9
+	LSL $2, R9
+	ADD R9, R8
+	MOVD cavities_base+0(FP), R9
+	MOVD width+200(FP), R10
+	LSL $2, R10
+	ADD R10, R9
+	MOVD cavities_base+0(FP), R10
+	MOVD width+200(FP), R11
+	LSL $2, R11
+	ADD R11, R10
+	ADD R11, R10
+	ADD R11, R10
+	MOVD width+200(FP), R11
+	CMP $4, R11
+	BLT skip5
+
+loop6:
+	FMOVQ 0(R4), F4
+	FMOVQ 0(R5), F5
+	FMOVQ 0(R6), F6
+	FMOVQ 0(R7), F7
+	FMOVQ 0(R8), F8
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x4e23f4a5 // fmax v5.4s, v5.4s, v3.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	FMOVQ F5, 0(R9)
+	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
+	WORD $0x4e23f4c6 // fmax v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
+	FMOVQ F6, 0(R10)
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	SUB $4, R11
+	CMP $4, R11
+	BGE loop6
+
+skip5:
+	ADD $0, R2, R25
+	VLD1R (R25), [V2.S4]
+	MOVWU far+120(FP), R25
+	VDUP R25, V3.S4
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6e20f400 // fmaxp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20f400 // fmaxp v0.4s, v0.4s, v0.4s
+	FMOVS F0, (R2)
+	ADD $4, R2
+	MOVD R1, R4
+	MOVD out0+152(FP), R5
+	LSL $2, R5
+	ADD R5, R4
+	MOVD cavities_base+0(FP), R5
+	MOVD width+200(FP), R6
+	LSL $2, R6
+	ADD R6, R5
+	MOVD width+200(FP), R6
+	CMP $16, R6
+	BLT skip7
+
+loop8:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	MOVD R5, R7
+	MOVD R5, R8
+	MOVD distances_base+72(FP), R9
+	MOVD reach+192(FP), R10
+	CMP $1, R10
+	BLT skip9
+
+loop10:
+	ADD $-4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $0, R9, R25
+	VLD1R (R25), [V8.S4]
+	FMOVQ 0(R7), F9
+	FMOVQ 0(R8), F10
+	WORD $0x4e2af529 // fmax v9.4s, v9.4s, v10.4s
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	FMOVQ 16(R7), F11
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+	WORD $0x4e28cc4b // fmla v11.4s, v2.4s, v8.4s
+	WORD $0x4e2bf4a5 // fmax v5.4s, v5.4s, v11.4s
+	FMOVQ 32(R7), F13
+	FMOVQ 32(R8), F14
+	WORD $0x4e2ef5ad // fmax v13.4s, v13.4s, v14.4s
+	WORD $0x4e28cc4d // fmla v13.4s, v2.4s, v8.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	FMOVQ 48(R7), F15
+	FMOVQ 48(R8), F16
+	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
+	WORD $0x4e28cc4f // fmla v15.4s, v2.4s, v8.4s
+	WORD $0x4e2ff4e7 // fmax v7.4s, v7.4s, v15.4s
+	SUB $1, R10
+	CMP $1, R10
+	BGE loop10
+
+skip9:
+	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
+	WORD $0x4e23f484 // fmax v4.4s, v4.4s, v3.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
+	WORD $0x4e23f4a5 // fmax v5.4s, v5.4s, v3.4s
+	FMOVQ F5, 16(R4)
+	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
+	WORD $0x4e23f4c6 // fmax v6.4s, v6.4s, v3.4s
+	FMOVQ F6, 32(R4)
+	WORD $0x4ea0d4e7 // fsub v7.4s, v7.4s, v0.4s
+	WORD $0x4e23f4e7 // fmax v7.4s, v7.4s, v3.4s
+	FMOVQ F7, 48(R4)
+	ADD $64, R4
+	ADD $64, R5
+	SUB $16, R6
+	CMP $16, R6
+	BGE loop8
+
+skip7:
+	CMP $4, R6
+	BLT skip11
+
+loop12:
+	FMOVQ 0(R5), F4
+	MOVD R5, R7
+	MOVD R5, R8
+	MOVD distances_base+72(FP), R9
+	MOVD reach+192(FP), R10
+	CMP $1, R10
+	BLT skip13
+
+loop14:
+	ADD $-4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $0, R9, R25
+	VLD1R (R25), [V5.S4]
+	FMOVQ 0(R7), F6
+	FMOVQ 0(R8), F7
+	WORD $0x4e27f4c6 // fmax v6.4s, v6.4s, v7.4s
+	WORD $0x4e25cc46 // fmla v6.4s, v2.4s, v5.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	SUB $1, R10
+	CMP $1, R10
+	BGE loop14
+
+skip13:
+	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
+	WORD $0x4e23f484 // fmax v4.4s, v4.4s, v3.4s
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop12
+
+skip11:
+	ADD $0, R2, R25
+	VLD1R (R25), [V2.S4]
+	MOVWU far+120(FP), R25
+	VDUP R25, V3.S4
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6e21f421 // fmaxp v1.4s, v1.4s, v1.4s
+	WORD $0x6e21f421 // fmaxp v1.4s, v1.4s, v1.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	MOVD R1, R4
+	MOVD out1+160(FP), R5
+	LSL $2, R5
+	ADD R5, R4
+	MOVD cavities_base+0(FP), R5
+	MOVD width+200(FP), R6
+	LSL $2, R6
+	ADD R6, R5
+	ADD R6, R5
+	ADD R6, R5
+	MOVD width+200(FP), R6
+	CMP $16, R6
+	BLT skip15
+
+loop16:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	MOVD R5, R7
+	MOVD R5, R8
+	MOVD distances_base+72(FP), R9
+	MOVD reach+192(FP), R10
+	CMP $1, R10
+	BLT skip17
+
+loop18:
+	ADD $-4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $0, R9, R25
+	VLD1R (R25), [V8.S4]
+	FMOVQ 0(R7), F9
+	FMOVQ 0(R8), F10
+	WORD $0x4e2af529 // fmax v9.4s, v9.4s, v10.4s
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	FMOVQ 16(R7), F11
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+	WORD $0x4e28cc4b // fmla v11.4s, v2.4s, v8.4s
+	WORD $0x4e2bf4a5 // fmax v5.4s, v5.4s, v11.4s
+	FMOVQ 32(R7), F13
+	FMOVQ 32(R8), F14
+	WORD $0x4e2ef5ad // fmax v13.4s, v13.4s, v14.4s
+	WORD $0x4e28cc4d // fmla v13.4s, v2.4s, v8.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	FMOVQ 48(R7), F15
+	FMOVQ 48(R8), F16
+	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
+	WORD $0x4e28cc4f // fmla v15.4s, v2.4s, v8.4s
+	WORD $0x4e2ff4e7 // fmax v7.4s, v7.4s, v15.4s
+	SUB $1, R10
+	CMP $1, R10
+	BGE loop18
+
+skip17:
+	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
+	WORD $0x4e23f484 // fmax v4.4s, v4.4s, v3.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x4ea1d4a5 // fsub v5.4s, v5.4s, v1.4s
+	WORD $0x4e23f4a5 // fmax v5.4s, v5.4s, v3.4s
+	FMOVQ F5, 16(R4)
+	WORD $0x4ea1d4c6 // fsub v6.4s, v6.4s, v1.4s
+	WORD $0x4e23f4c6 // fmax v6.4s, v6.4s, v3.4s
+	FMOVQ F6, 32(R4)
+	WORD $0x4ea1d4e7 // fsub v7.4s, v7.4s, v1.4s
+	WORD $0x4e23f4e7 // fmax v7.4s, v7.4s, v3.4s
+	FMOVQ F7, 48(R4)
+	ADD $64, R4
+	ADD $64, R5
+	SUB $16, R6
+	CMP $16, R6
+	BGE loop16
+
+skip15:
+	CMP $4, R6
+	BLT skip19
+
+loop20:
+	FMOVQ 0(R5), F4
+	MOVD R5, R7
+	MOVD R5, R8
+	MOVD distances_base+72(FP), R9
+	MOVD reach+192(FP), R10
+	CMP $1, R10
+	BLT skip21
+
+loop22:
+	ADD $-4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $0, R9, R25
+	VLD1R (R25), [V5.S4]
+	FMOVQ 0(R7), F6
+	FMOVQ 0(R8), F7
+	WORD $0x4e27f4c6 // fmax v6.4s, v6.4s, v7.4s
+	WORD $0x4e25cc46 // fmla v6.4s, v2.4s, v5.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	SUB $1, R10
+	CMP $1, R10
+	BGE loop22
+
+skip21:
+	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
+	WORD $0x4e23f484 // fmax v4.4s, v4.4s, v3.4s
+	FMOVQ F4, 0(R4)
+	ADD $16, R4
+	ADD $16, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop20
+
+skip19:
+	MOVD stride+168(FP), R4
+	LSL $2, R4
+	ADD R4, R0
+	ADD R4, R1
+	ADD R4, R1
+	SUB $1, R3
+	CMP $1, R3
+	BGE loop2
+
+skip1:
+	RET
+
 // func addBandNEON(dst, src, taps []float32, reach, width int)
 TEXT ·addBandNEON(SB), NOSPLIT, $0-88
 	MOVD dst_base+0(FP), R0

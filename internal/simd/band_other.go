@@ -8,6 +8,10 @@ func maxBand(dst, cavity, belief, back, distances []float32, scale, slope, floor
 	return maxBandGeneric(dst, cavity, belief, back, distances, scale, slope, floor, reach, width)
 }
 
+func maxBandRun(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int) {
+	maxBandRunGeneric(cavities, nodes, messages, distances, values, far, node, in0, in1, out0, out1, stride, lookahead, count, reach, width)
+}
+
 func addBand(dst, src, taps []float32, reach, width int) {
 	addBandGeneric(dst, src, taps, reach, width)
 }

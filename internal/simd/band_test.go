@@ -15,6 +15,7 @@ func TestBand(t *testing.T) {
 		for i := range place {
 			place[i] = guarded[float32](t, p, most)
 		}
+		placeNodes, placeRows := guarded[float32](t, p, 3*most), guarded[float32](t, p, 12*most)
 		var band Band
 		var lattice Lattice
 		for _, labels := range []int{1, 3, 16, 17, 48, 64, 65, 150} {
@@ -41,6 +42,23 @@ func TestBand(t *testing.T) {
 						want = max(want, v[i]-2*taps[max(i-j, j-i)]-peak)
 					}
 					require.InDelta(t, want, dst[j], 1e-6)
+				}
+
+				// Three nodes, each of which reads a message of the one before.
+				for _, run := range []Run{{0, [2]int{0, 7}, [2]int{2, 3}, 1, 1 << 20}, {2, [2]int{11, 8}, [2]int{5, 6}, -1, -8}} {
+					nodes, rows, sum := placeNodes(randomFloats(6, 3*width)), placeRows(randomFloats(7, 12*width)), make([]float32, width)
+					want, values, peaks := slices.Clone(rows), []float32{-2, -4, 0, -1, -8, -0.5}, []float32{}
+					for n := range 3 {
+						row := func(first int) []float32 { return want[(first+2*n*run.Step)*width:] }
+						lattice.Combine(sum, nodes[(run.Node+n*run.Step)*width:], row(run.Out[0]), row(run.Out[1]), 1, 1)
+						lattice.Combine(sum, sum, row(run.In[0]), row(run.In[1]), 1, 1)
+						for k, slope := range values[2*n:][:2] {
+							peaks = append(peaks, band.MaxMessage(row(run.Out[k]), sum, row(run.Out[k]), taps, 0.5, slope, slope/4))
+						}
+					}
+					band.MaxMessages(run, nodes, rows, taps, values, 0.25)
+					require.Equal(t, peaks, values)
+					require.Equal(t, want, rows)
 				}
 
 				taps[0], dst = 0.25, place[3](back)

@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // These kernels pass messages over a band: scores that depend on the difference of two labels.
 // A row with margins lies between two more rows.
@@ -8,6 +11,8 @@ func init() {
 	register("band",
 		everywhere("maxBand", "(dst, cavity, belief, back, distances []float32, scale, slope, floor float32, reach, width int) (peak float32)",
 			func(m machine) { lattice{m, greater}.maxBand() }),
+		everywhere("maxBandRun", "(cavities, nodes, messages, distances, values []float32, far float32, node, in0, in1, out0, out1, stride, lookahead, count, reach, width int)",
+			func(m machine) { lattice{m, greater}.maxBandRun() }),
 		everywhere("addBand", "(dst, src, taps []float32, reach, width int)", func(m machine) { lattice{m, plus}.addBand() }),
 		everywhere("softCavity", "(cavity, belief, back []float32, scale float32, width int) (peak float32)", func(m machine) {
 			l := lattice{m, greater}
@@ -72,7 +77,10 @@ func (l lattice) maxBand() {
 	cavity := l.pointer("cavity")
 	l.skip("width", cavity)
 	peak := l.cavity(cavity)
-	dst, slope, floor := l.pointer("dst"), l.splatParam("slope"), l.splatParam("floor")
+	l.maxOverBand(l.pointer("dst"), cavity, peak, l.splatParam("slope"), l.splatParam("floor"))
+}
+
+func (l lattice) maxOverBand(dst, cavity greg, peak, slope, floor vreg) {
 	l.band(dst, cavity, "distances", func(offset int) vreg { return l.load(cavity, offset) }, func(best, distance, pair vreg) {
 		l.do(addProduct, pair, slope, distance)
 		l.do(greater, best, best, pair)
@@ -80,6 +88,62 @@ func (l lattice) maxBand() {
 		l.do(minus, best, best, peak)
 		l.do(greater, best, best, floor)
 		l.store(dst, offset, best)
+	})
+}
+
+// maxBandRun keeps its two cavities in rows 1 and 3 of five.
+func (l lattice) maxBandRun() {
+	node, messages, values := l.pointer("nodes"), l.pointer("messages"), l.pointer("values")
+	l.skip("node", node)
+	message := func(offset string) greg {
+		p := l.copyOf(messages)
+		l.skip(offset, p)
+		return p
+	}
+	cavity := func(i int) greg {
+		p := l.pointer("cavities")
+		l.skip("width", slices.Repeat([]greg{p}, 1+2*i)...)
+		return p
+	}
+	l.loop(l.integer("count"), 1, func() {
+		l.scope(func() {
+			rows := []greg{l.copyOf(node), message("in1"), message("in0"), message("out0"), message("out1")}
+			l.skip("lookahead", slices.Concat(rows, rows[1:])...)
+			l.loop(l.integer("width"), 16, func() {
+				l.prefetch(rows...)
+				l.advance(64, rows...)
+			})
+		})
+		peaks := l.filled(2, -math.MaxFloat32)
+		l.scope(func() {
+			half, lowest := l.constant(0.5), l.constant(-math.MaxFloat32)
+			rows := []greg{l.copyOf(node), message("out0"), message("out1"), message("in0"), message("in1"), cavity(0), cavity(1)}
+			l.loop(l.integer("width"), l.lanes(), func() {
+				belief, backs := l.load(rows[0], 0), []vreg{l.load(rows[1], 0), l.load(rows[2], 0)}
+				for _, v := range []vreg{backs[0], backs[1], l.load(rows[3], 0), l.load(rows[4], 0)} {
+					l.do(plus, belief, belief, v)
+				}
+				l.do(times, belief, belief, half)
+				for i, v := range backs {
+					l.do(greater, v, v, lowest)
+					l.do(minus, v, belief, v)
+					l.store(rows[5+i], 0, v)
+					l.do(greater, peaks[i], peaks[i], v)
+				}
+				l.advance(4*l.lanes(), rows...)
+			})
+		})
+		for i, out := range []string{"out0", "out1"} {
+			l.scope(func() {
+				slope, floor := l.splat(values, 0), l.splatParam("far")
+				l.do(times, floor, floor, slope)
+				l.across(greater, peaks[i])
+				l.storeFirst(values, peaks[i])
+				l.advance(4, values)
+				l.maxOverBand(message(out), cavity(i), peaks[i], slope, floor)
+			})
+		}
+		l.skip("stride", node, messages, messages)
 	})
 }
 

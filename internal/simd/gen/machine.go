@@ -25,6 +25,7 @@ type machine interface {
 	// loop emits: for ; n >= step; n -= step { body }, with body in a scope.
 	loop(n greg, step int, body func())
 
+	prefetch(pointers ...greg) // never faults
 	load(p greg, offset int) vreg
 	splat(p greg, offset int) vreg // one value in every lane
 	splatParam(param string) vreg
@@ -106,6 +107,12 @@ func (m *x86Machine) toFloat(dst, src vreg)              { m.x.VCVTDQ2PS(m.v[src
 func (m *x86Machine) advance(bytes int, pointers ...greg) {
 	for _, p := range pointers {
 		m.x.advance(bytes, m.g[p])
+	}
+}
+
+func (m *x86Machine) prefetch(pointers ...greg) {
+	for _, p := range pointers {
+		m.x.PREFETCHT0(at(m.g[p], 0))
 	}
 }
 
@@ -195,6 +202,12 @@ func (m *neonMachine) advance(bytes int, pointers ...greg) {
 
 func (m *neonMachine) loop(n greg, step int, body func()) {
 	m.a.loop(int(n), step, func() { m.scope(body) })
+}
+
+func (m *neonMachine) prefetch(pointers ...greg) {
+	for _, p := range pointers {
+		m.a.emit("PRFM (R%d), PLDL1KEEP", p)
+	}
 }
 
 func (m *neonMachine) load(p greg, offset int) vreg {
