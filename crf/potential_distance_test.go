@@ -202,6 +202,7 @@ func TestWhatWouldPassTheCapIsRefused(t *testing.T) {
 	const labels, limit = 16, 16 << 20
 	small, large := patches(t, 1, 1, crf.Grid{Rows: 4, Columns: 8}, labels), patches(t, 1, 1, crf.Grid{Rows: 100, Columns: 100}, labels)
 	ctx := marginal.WithMemory(t.Context(), limit)
+	most := uint64(1e5) // bytes, and less than a prediction takes
 	refused := func(f func() error) {
 		t.Helper()
 		var before, after runtime.MemStats
@@ -210,7 +211,7 @@ func TestWhatWouldPassTheCapIsRefused(t *testing.T) {
 		runtime.ReadMemStats(&after)
 		require.ErrorIs(t, err, marginal.ErrTooLarge)
 		require.ErrorContains(t, err, "Linear.Distance")
-		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(limit/2))
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, most)
 	}
 	full, err := crf.Perceptron{Epochs: 1}.Fit(ctx, small)
 	require.NoError(t, err)
@@ -222,6 +223,7 @@ func TestWhatWouldPassTheCapIsRefused(t *testing.T) {
 		refused(func() error { return failure(model.Predict(ctx, large.X)) })
 		refused(func() error { return failure(model.Scores(ctx, large.X)) })
 	}
+	most = limit / 2 // Training first indexes the features.
 	for _, trainer := range []marginal.Trainer{crf.LogLoss{}, crf.LogLoss{Pseudo: true}, crf.Hinge{}, crf.Perceptron{}, crf.LogLoss{Potential: crf.Neural{}}} {
 		refused(func() error { return failure(trainer.Train(ctx, large)) })
 	}

@@ -44,6 +44,9 @@ func (m *Model) Predict(ctx context.Context, x marginal.Input) (*marginal.Predic
 	if err != nil {
 		return nil, err
 	}
+	if _, _, err := m.plan(ctx, q, true); err != nil { // before the result takes its memory
+		return nil, err
+	}
 	p := &marginal.Prediction{Labels: m.Labels(), Scores: make([]float64, x.Len()*len(m.labels))}
 	y := make([]int32, q.x.Len())
 	var unsettled atomic.Int64

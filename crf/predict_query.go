@@ -164,15 +164,21 @@ func banRange(scores []float32, banned []int, offset int) {
 	}
 }
 
+// plan divides the graphs of q into blocks, and returns how many workspaces for those fit under the cap.
+func (m *Model) plan(ctx context.Context, q *query, marginals bool) (parts [][]int, workspaces int, err error) {
+	parts = slices.Collect(blocks(&q.x, allGraphs(&q.x), blockNodes))
+	d := demand{tableForm: m.solvedForm(), method: m.inference.Method, marginals: marginals, nodeCopies: 1, edgeCopies: 1}
+	workspaces, err = workspacesWithin(ctx, d.of(&q.x, slices.Values(parts)), 0)
+	return parts, workspaces, err
+}
+
 // solveEach sets a workspace's problem to each graph of q and calls solve, in parallel.
 // It must be told whether solve asks for marginals, which take more memory.
 func (m *Model) solveEach(ctx context.Context, q *query, marginals bool, solve func(w *workspace, g int) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	parts := slices.Collect(blocks(&q.x, allGraphs(&q.x), blockNodes))
-	d := demand{tableForm: m.solvedForm(), method: m.inference.Method, marginals: marginals, nodeCopies: 1, edgeCopies: 1}
-	most, err := workspacesWithin(ctx, d.of(&q.x, slices.Values(parts)), 0)
+	parts, most, err := m.plan(ctx, q, marginals)
 	if err != nil {
 		return err
 	}

@@ -141,16 +141,16 @@ func (s *distanceScratch) setTaps(t *Tables, k int) []float32 {
 }
 
 // convolve sets the row dst[j] to Σ factors[i]·taps[|i − j|], where the last tap serves all greater
-// differences too. The factors are those of the band. Nothing is subtracted, so no sum loses digits.
-func (s *distanceScratch) convolve(dst, factors, taps []float32) {
+// differences too. The factors are those of the band. No term is negative, so no sum loses digits.
+func (m *model) convolve(dst, factors, taps []float32) {
 	steps, last := len(taps)-1, len(factors)-1
-	if far := taps[steps]; taps[0] >= far { // The taps fall, so all factors can take the far one, and near ones the rest.
-		fill(dst, far*float32(simd.AbsoluteSum(factors)))
-		s.excess = array.Resize(s.excess, steps)
-		for k := range s.excess {
-			s.excess[k] = taps[k] - far
+	if far := taps[steps]; taps[0] >= far { // No tap is under the far one, so all factors take that, and near ones the rest.
+		m.AddRows(dst, m.zeros, m.ones, 1, far*float32(simd.AbsoluteSum(factors)))
+		m.excess = array.Resize(m.excess, steps)
+		for k := range m.excess {
+			m.excess[k] = taps[k] - far
 		}
-		s.band.Convolve(dst, s.excess)
+		m.band.Convolve(dst, m.excess)
 		return
 	}
 	clear(dst)
@@ -160,7 +160,7 @@ func (s *distanceScratch) convolve(dst, factors, taps []float32) {
 		dst[j] += float32(far * prefix)
 		dst[last-j] += float32(far * suffix)
 	}
-	s.band.Convolve(dst, taps[:steps])
+	m.band.Convolve(dst, taps[:steps])
 }
 
 // convolveGeometric is convolve for a truncated linear distance and a weight that is not negative. The near

@@ -91,7 +91,7 @@ func TestDistancesEqualFullTables(t *testing.T) {
 			full := s.Problem
 			full.Edges = must(infer.NewTables(t.Context(), labels, s.edges.sharing, s.edges.scores))
 			a := infer.Solver{Method: infer.Reweighted + infer.Method(r.IntN(2)), MaxIterations: 2}
-			b, tol := a, 1e-4*spread
+			b, tol := infer.Solver{Method: a.Method, MaxIterations: 2}, 1e-4*spread
 
 			want, got := must(a.Decode(t.Context(), &full)), must(b.Decode(t.Context(), &s.Problem))
 			require.InDelta(t, s.score(got.Labels), got.Score, tol)

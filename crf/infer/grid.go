@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -76,11 +77,12 @@ func (l *layout) isWhole() bool {
 type tally struct {
 	total     float64 // what was taken off the messages to normalise them
 	size      float64 // the sum of the magnitudes in total, for its rounding error
+	moved     float32 // the greatest change of a probability
 	imprecise bool    // a message has been large enough to cost precision
 }
 
 func (t *tally) add(other tally) {
-	*t = tally{t.total + other.total, t.size + other.size, t.imprecise || other.imprecise}
+	*t = tally{t.total + other.total, t.size + other.size, max(t.moved, other.moved), t.imprecise || other.imprecise}
 }
 
 // take adds a shift to the total, and reports whether it comes from an allowed label.
@@ -97,12 +99,36 @@ func (t *tally) takeAll(shifts []float32) bool {
 		total, size = total+float64(v), size+math.Abs(float64(v))
 	}
 	large := size > -veryLow/10 && simd.MaxAbs(shifts) > -veryLow/10
-	t.add(tally{total, size, large})
+	t.add(tally{total: total, size: size, imprecise: large})
 	return !large || slices.Min(shifts) > -math.MaxFloat32
 }
 
 // A visit sweeps the nodes from lo up to hi, or back, with the scratch memory of p.
 type visit func(p *passing, lo, hi int) (tally, error)
+
+// visitAll visits all nodes in short runs, in any order.
+func (p *passing) visitAll(ctx context.Context, do visit) (all tally, err error) {
+	if p.graph.isLargeGrid() {
+		return p.sweepStrips(ctx, true, do)
+	}
+	for lo := 0; lo < p.graph.nodes && err == nil; lo += tileColumns {
+		var part tally
+		part, err = do(p, lo, min(lo+tileColumns, p.graph.nodes))
+		all.add(part)
+		err = cmp.Or(err, ctx.Err())
+	}
+	return all, err
+}
+
+// prefetchLinks starts to load the rows of node i of a grid, if there is one, and the messages to it.
+func (p *passing) prefetchLinks(i int) {
+	if uint(i) < uint(p.graph.nodes) {
+		s := p.graph.spans[i]
+		simd.Prefetch(p.row(p.nodes, i))
+		simd.Prefetch(p.row(p.beliefs, i))
+		simd.Prefetch(p.rows(p.messages, int(s.first), int(s.end)))
+	}
+}
 
 // sweepStrips visits all of a grid, on all workers.
 func (p *passing) sweepStrips(ctx context.Context, forward bool, do visit) (all tally, err error) {
@@ -132,7 +158,7 @@ func (p *passing) sweepStrips(ctx context.Context, forward bool, do visit) (all 
 					lo, hi = rows*columns-hi, rows*columns-lo
 				}
 				part, err := do(own, min(lo, nodes), min(hi, nodes))
-				if err != nil {
+				if err = cmp.Or(err, ctx.Err()); err != nil {
 					stop(err)
 					return err
 				}
@@ -159,5 +185,6 @@ func (p *passing) fork() *passing {
 	return &passing{
 		model: m, rule: p.rule, forests: p.forests, damping: p.damping, scaledTables: p.scaledTables,
 		messages: p.messages, beliefs: p.beliefs, scratch: make([]float32, len(p.scratch)),
+		probabilities: p.probabilities, peaks: p.peaks, sums: p.sums, moves: p.moves,
 	}
 }

@@ -74,7 +74,7 @@ func (p *passing) sendRun(ctx context.Context, lo, hi int, forward bool) (sum ta
 		if !feasible {
 			return sum, ErrInfeasible
 		}
-		if (done > 1 || p.checkDue()) && ctx.Err() != nil {
+		if p.checkDue() && ctx.Err() != nil {
 			return sum, ctx.Err()
 		}
 		next, left = next+done*step, left-done

@@ -54,14 +54,13 @@ type loopy struct {
 	maxIter int
 	tol     float64
 
-	latest, moves []float32 // probabilities, and how the last sweep changed them
-	lastProgress  float64   // the bound when it last made headway
-	stalls        int       // iterations since then
-	trial         []int32
-	search        feasibleSearch
-	active        activeRegion
-	fusion        fusion
-	gap           gapRule
+	lastProgress float64 // the bound when it last made headway
+	stalls       int     // iterations since then
+	trial        []int32
+	search       feasibleSearch
+	active       activeRegion
+	fusion       fusion
+	gap          gapRule
 }
 
 func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) (err error) {
@@ -76,10 +75,11 @@ func (l *loopy) begin(ctx context.Context, s *Solver, sum bool, warm *Messages) 
 	}
 	if !l.reweighted {
 		l.damping = float32(max(cmp.Or(s.Damping, 0.5), 0))
+		l.moves = resize(l.moves, len(l.nodes))
 	}
 	if sum || !l.reweighted {
-		l.moves = resize(l.moves, len(l.nodes))
-		l.latest, err = zeros(ctx, l.latest, len(l.nodes))
+		s.marginals.Nodes, err = zeros(ctx, s.marginals.Nodes, len(l.nodes))
+		l.keepProbabilities(s.marginals.Nodes)
 	}
 	return err
 }
@@ -98,29 +98,17 @@ func (l *loopy) sweepTwice(ctx context.Context, iteration int) (total float64, s
 		if total, err = l.sweep(ctx, nil, forward); err != nil {
 			return 0, false, err
 		}
-		l.latest, l.moves = l.moves, l.latest
-		if err := l.normalise(ctx, l.latest); err != nil {
+		update := (*passing).renormalise
+		if l.reweighted && !forward { // A descent cannot cycle, so one sweep tells.
+			update = (*passing).normalise
+		}
+		change, err := l.visitAll(ctx, update)
+		if err != nil {
 			return 0, false, err
 		}
-		// A descent cannot cycle, so one sweep tells.
-		if forward || !l.reweighted {
-			still = l.isStationary(ctx) && still
-		}
+		still = still && float64(change.moved) <= l.tol
 	}
 	return total, still && l.isConsistent(ctx), ctx.Err()
-}
-
-// isStationary turns moves from the earlier probabilities into their changes, and reports whether
-// all are small.
-func (l *loopy) isStationary(ctx context.Context) bool {
-	still := true
-	err := l.eachChunk(ctx, func(lo, hi int) error {
-		moves := l.rows(l.moves, lo, hi)
-		simd.Axpy(-1, l.rows(l.latest, lo, hi), moves)
-		still = still && float64(simd.MaxAbs(moves)) <= l.tol
-		return nil
-	})
-	return still && err == nil
 }
 
 // isConsistent reports whether the belief of each edge sums to those of its nodes.
@@ -140,7 +128,7 @@ func (l *loopy) isConsistent(ctx context.Context) bool {
 			l.AddRows(implied, implied, message, 1, 1)
 			simd.SoftRows(implied, implied, peak[:], l.width)
 			l.UnitRows(implied, implied, nil, peak[:])
-			l.AddRows(implied, implied, l.row(l.latest, i), 1, -1)
+			l.AddRows(implied, implied, l.row(l.probabilities, i), 1, -1)
 			if !(peak[0] > 0) || float64(simd.MaxAbs(implied)) > 10*l.tol || l.checkDue() && ctx.Err() != nil {
 				return false
 			}
@@ -157,7 +145,6 @@ func (l *loopy) marginals(ctx context.Context, out *Marginals) (err error) {
 			return err
 		}
 	}
-	out.Nodes, l.latest = l.latest, out.Nodes
 	if l.reweighted {
 		out.LogZ, err = l.sumBound(ctx, total)
 	} else {

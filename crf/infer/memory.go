@@ -26,9 +26,9 @@ func FootprintOf(g Graph, labels, tables int, method Method, marginals bool) Foo
 	case method.enumerates(g, labels):
 		perEdge, listed = 0, min(labellings(g, labels), maxLabellings)
 	case marginals && g.Loopy() && reweighted:
-		perNode, forms = 5, 6
+		perNode, forms = 3, 6
 	case marginals && g.Loopy():
-		perNode, forms = 5, 4
+		perNode, forms = 4, 4
 	case marginals && g.layout == nil && tables > 0:
 		perNode, perEdge, forms = 5, 0, 4
 	case marginals:

@@ -41,7 +41,8 @@ type passing struct {
 	messages []float32 // a row for each link, or for each edge if they are in place
 	beliefs  []float32
 	// exp(belief) = exp(peaks)·sums·probabilities, after normalise.
-	peaks, sums []float32
+	probabilities, peaks, sums []float32
+	moves                      []float32 // how the last sweep of belief propagation changed the probabilities
 	// size is the sum of the magnitudes in the last bound, for its rounding error.
 	size float64
 	// imprecise is set once a message has been large enough to cost precision.
@@ -49,7 +50,7 @@ type passing struct {
 
 	scaled       Tables
 	own, scratch []float32
-	run          []float32 // the states of improveRun
+	run          []float32 // scratch for a run of nodes
 	slopes       []float32 // of regularRun
 }
 
@@ -111,6 +112,9 @@ func (p *passing) sweepPlaces(ctx context.Context, only []int32, lo, hi int, for
 			at = int(only[next])
 		}
 		i, s := g.nodeAt(at), g.spanAt(at)
+		if only == nil && g.isLargeGrid() {
+			p.prefetchLinks(i + step*prefetchNodes)
+		}
 		belief := p.row(p.beliefs, i)
 		p.AddRows(belief, p.nodes[i*width:], p.messages[int(s.first)*width:], int(s.end-s.first), rho)
 		from, to, gamma := s.first, s.middle, float32(1)
@@ -222,20 +226,38 @@ func (p *passing) cavity(r int, belief, back []float32) []float32 {
 	return row[:p.labels]
 }
 
-// normalise turns the beliefs into probabilities.
-func (p *passing) normalise(ctx context.Context, dst []float32) error {
-	p.peaks, p.sums = resize(p.peaks, p.graph.nodes), resize(p.sums, p.graph.nodes)
-	return p.eachChunk(ctx, func(lo, hi int) error {
-		rows := p.rows(dst, lo, hi)
-		simd.SoftRows(rows, p.rows(p.beliefs, lo, hi), p.peaks[lo:hi], p.width)
-		for _, peak := range p.peaks[lo:hi] {
-			if peak <= -math.MaxFloat32 {
-				return ErrInfeasible
-			}
+// normalise sets the probabilities of the nodes from lo up to hi from their beliefs.
+func (p *passing) normalise(lo, hi int) (tally, error) {
+	rows := p.rows(p.probabilities, lo, hi)
+	simd.SoftRows(rows, p.rows(p.beliefs, lo, hi), p.peaks[lo:hi], p.width)
+	for _, peak := range p.peaks[lo:hi] {
+		if peak <= -math.MaxFloat32 {
+			return tally{}, ErrInfeasible
 		}
-		p.UnitRows(rows, rows, nil, p.sums[lo:hi])
-		return nil
-	})
+	}
+	p.UnitRows(rows, rows, nil, p.sums[lo:hi])
+	return tally{}, nil
+}
+
+// renormalise is normalise, and also finds the greatest change. Without reweighting it keeps all changes in moves.
+func (p *passing) renormalise(lo, hi int) (tally, error) {
+	rows := p.rows(p.probabilities, lo, hi)
+	var moves []float32
+	if p.reweighted {
+		p.run = resize(p.run, len(rows))
+		moves = p.run
+	} else {
+		moves = p.rows(p.moves, lo, hi)
+	}
+	copy(moves, rows)
+	_, err := p.normalise(lo, hi)
+	simd.Axpy(-1, rows, moves)
+	return tally{moved: simd.MaxAbs(moves)}, err
+}
+
+// keepProbabilities makes dst the place of the probabilities.
+func (p *passing) keepProbabilities(dst []float32) {
+	p.probabilities, p.peaks, p.sums = dst, resize(p.peaks, p.graph.nodes), resize(p.sums, p.graph.nodes)
 }
 
 // logSum returns log Σ exp(belief[i]), after normalise.
@@ -325,7 +347,8 @@ func (p *passing) sumForest(ctx context.Context, m *model, out *Marginals) error
 	if _, err = p.sweep(ctx, nil, false); err != nil {
 		return err
 	}
-	if err := p.normalise(ctx, out.Nodes); err != nil {
+	p.keepProbabilities(out.Nodes)
+	if _, err := p.visitAll(ctx, (*passing).normalise); err != nil {
 		return err
 	}
 	// The way back leaves the beliefs of the roots as they were.
