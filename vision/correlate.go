@@ -38,14 +38,53 @@ type blockPair struct {
 	mean, variance [2]float64 // in each picture
 }
 
-// alignedDistance returns the Distance of a [Likeness], given the affine map from the samples of a to those of b.
+// alignedDistance returns the Distance of a [Likeness], given the map from the samples of a to those of b.
 func alignedDistance(a, b *plane, h Homography) float64 {
-	zoom := math.Sqrt(math.Abs(h[0]*h[4] - h[1]*h[3]))
+	pairs := compareBlocks(a, b, h)
+	if pairs == nil {
+		return 2
+	}
+	return max(medianDistance(pairs), shownDistance(pairs))
+}
+
+// medianDistance is that within which half of the blocks with detail in both pictures lie.
+func medianDistance(pairs []blockPair) float64 {
+	return quantile(pairs, 0.5, 0, func(p *blockPair) float64 { return p.both })
+}
+
+// shownDistance is that within which leastShown of the blocks with detail in either picture lie.
+func shownDistance(pairs []blockPair) float64 {
+	return quantile(pairs, leastShown, shadedDifferently(pairs), func(p *blockPair) float64 { return p.either })
+}
+
+// quantile returns the distance within which sorted pairs have a share of the whole weight,
+// which includes a weight at distance 2.
+func quantile(pairs []blockPair, share, farthest float64, weight func(*blockPair) float64) float64 {
+	left := share * farthest
+	for i := range pairs {
+		left += share * weight(&pairs[i])
+	}
+	for i := range pairs {
+		if left -= weight(&pairs[i]); left <= 0 {
+			return pairs[i].distance
+		}
+	}
+	return 2
+}
+
+// compareBlocks returns the blocks that two pictures share, nearest first, or nil if they
+// share too little area or detail to judge by.
+func compareBlocks(a, b *plane, h Homography) []blockPair {
+	// Under perspective the zoom varies. It is taken at the centre of the picture that shows less.
+	zoom := zoomAtCentre(a, h)
+	if float64(len(a.pix))*zoom*zoom > float64(len(b.pix)) {
+		zoom = 1 / zoomAtCentre(b, h.Inverse())
+	}
 	if zoom < 1 { // the blocks are those of the coarser picture
 		a, b, h, zoom = b, a, h.Inverse(), 1/zoom
 	}
 	if !(zoom*blockSide < float64(min(b.width, b.height))) {
-		return 2
+		return nil
 	}
 	var coarse, fine plane
 	coarse.blur(a, blockBlur)
@@ -54,27 +93,25 @@ func alignedDistance(a, b *plane, h Homography) float64 {
 	fine.blur(b, math.Sqrt(zoom*zoom*(blockBlur*blockBlur+sampled)-sampled-interpolated))
 
 	var pairs []blockPair
-	var both, either float64
+	var both float64
 	for top := a.height % blockSide / 2; top+blockSide <= a.height; top += blockSide {
 		for left := a.width % blockSide / 2; left+blockSide <= a.width; left += blockSide {
 			if pair, ok := compareBlock(&coarse, &fine, h, left, top); ok {
-				pairs, both, either = append(pairs, pair), both+pair.both, either+pair.either
+				pairs, both = append(pairs, pair), both+pair.both
 			}
 		}
 	}
 	area := float64(len(pairs) * blockSide * blockSide)
 	if both < leastBlocks || area < leastOverlap*min(float64(len(a.pix)), float64(len(b.pix))/(zoom*zoom)) {
-		return 2
+		return nil
 	}
-	either += shadedDifferently(pairs)
 	slices.SortFunc(pairs, func(p, q blockPair) int { return cmp.Compare(p.distance, q.distance) })
-	both, either = both/2, either*leastShown
-	for _, pair := range pairs {
-		if both, either = both-pair.both, either-pair.either; both <= 0 && either <= 0 {
-			return pair.distance
-		}
-	}
-	return 2
+	return pairs
+}
+
+func zoomAtCentre(p *plane, h Homography) float64 {
+	a, b, c, d := h.jacobian(float64(p.width)/2, float64(p.height)/2)
+	return math.Sqrt(math.Abs(a*d - b*c))
 }
 
 // compareBlock compares a block of a with its image in b, unless that is partly outside b.

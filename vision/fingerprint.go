@@ -117,14 +117,53 @@ func (f *Fingerprint) Compare(ctx context.Context, other *Fingerprint) (Likeness
 			} else if len(a.Inliers) == 0 {
 				break
 			}
-			h := flip.then(a.Map)
-			if d := alignedDistance(&f.thumbnail, &other.thumbnail, f.toThumbnail().Inverse().then(h).then(other.toThumbnail())); d < best.Distance {
-				best = Likeness{d, h, mirrored}
+			maps, err := withPerspective(ctx, matcher, from, other.features, matches, a)
+			if err != nil {
+				return Likeness{}, err
+			}
+			for _, h := range maps {
+				h = flip.then(h)
+				if d := alignedDistance(&f.thumbnail, &other.thumbnail, f.betweenThumbnails(other, h)); d < best.Distance {
+					best = Likeness{d, h, mirrored}
+				}
 			}
 			matches = slices.DeleteFunc(matches, func(m Match) bool { return slices.Contains(a.Inliers, m) })
 		}
 	}
 	return best, nil
+}
+
+// withPerspective returns the map of an affine alignment, and a homography if that fits more matches.
+// Chance alignments have few inliers, and are not worth the longer search.
+func withPerspective(ctx context.Context, m Matcher, from, to Features, matches []Match, affine Alignment) ([]Homography, error) {
+	const least = 8
+	if len(affine.Inliers) < least {
+		return []Homography{affine.Map}, nil
+	}
+	m.Perspective, m.Inliers = true, max(len(affine.Inliers)/2, least)
+	tilted, err := m.Verify(ctx, from, to, matches)
+	if len(tilted.Inliers) > len(affine.Inliers) {
+		return []Homography{affine.Map, tilted.Map}, nil
+	}
+	return []Homography{affine.Map}, err
+}
+
+// Overlay compares two images laid edge to edge, with no keypoints. It returns 1 minus their
+// correlation in the median block of those where both have detail, or false if too few do.
+// So it checks a match of global descriptors, which a shared frame can dominate.
+func (f *Fingerprint) Overlay(other *Fingerprint) (distance float64, ok bool) {
+	if other == nil || len(f.thumbnail.pix) == 0 || len(other.thumbnail.pix) == 0 {
+		return 2, false
+	}
+	from, to := f.features.Size, other.features.Size
+	stretch := Homography{float64(to.X) / float64(from.X), 0, 0, 0, float64(to.Y) / float64(from.Y), 0, 0, 0, 1}
+	pairs := compareBlocks(&f.thumbnail, &other.thumbnail, f.betweenThumbnails(other, stretch))
+	return medianDistance(pairs), pairs != nil
+}
+
+// betweenThumbnails turns a map between the pixels of two images into one between their thumbnails.
+func (f *Fingerprint) betweenThumbnails(other *Fingerprint, h Homography) Homography {
+	return f.toThumbnail().Inverse().then(h).then(other.toThumbnail())
 }
 
 // toThumbnail maps the image's pixels to the thumbnail's samples.

@@ -48,6 +48,33 @@ func TestFingerprintsAlignCopies(t *testing.T) {
 	}
 }
 
+func TestFingerprintsAlignAViewInPerspective(t *testing.T) {
+	view := vision.Homography{1.5, 0.1, 5, 0, 1.5, 10, 0.003, 0.001, 1}
+	l := likeness(t, fingerprinted(t, spotted(1, sameView, 160, 120)), fingerprinted(t, spotted(1, view, 200, 200)))
+	require.Less(t, l.Distance, vision.CopyDistance/2)
+	requireSameMap(t, view, l.Map, 1)
+}
+
+func TestOverlayLooksInsideASharedFrame(t *testing.T) {
+	framed := func(seed uint64, zoom int) *vision.Fingerprint {
+		z, img := float64(zoom), image.NewGray(image.Rect(0, 0, 220*zoom, 180*zoom))
+		picture := spotted(seed, vision.Homography{z, 0, 0, 0, z, 0, 0, 0, 1}, 160*zoom, 120*zoom)
+		draw.Draw(img, picture.Rect.Add(image.Pt(30, 30).Mul(zoom)), picture, image.Point{}, draw.Src)
+		return fingerprinted(t, img)
+	}
+	original := framed(1, 1)
+	distance, ok := original.Overlay(framed(1, 2))
+	require.True(t, ok)
+	require.Less(t, distance, vision.CopyDistance)
+	distance, ok = original.Overlay(framed(2, 1))
+	require.True(t, ok)
+	require.Greater(t, distance, 0.5)
+	for _, blank := range []*vision.Fingerprint{nil, {}, fingerprinted(t, image.NewGray(image.Rect(0, 0, 90, 90)))} {
+		_, ok = original.Overlay(blank)
+		require.False(t, ok)
+	}
+}
+
 func TestASharedLogoNeitherMakesNorHidesACopy(t *testing.T) {
 	stamped := func(img *image.Gray) *vision.Fingerprint {
 		draw.Draw(img, image.Rect(0, 0, 160, 28), spotted(9, sameView, 160, 28), image.Point{}, draw.Src)

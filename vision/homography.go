@@ -3,7 +3,9 @@ package vision
 import (
 	"math"
 
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
 )
 
 // A Homography is a 3×3 matrix, row after row, that maps the points of one image to those
@@ -39,47 +41,65 @@ func (h Homography) then(g Homography) (both Homography) {
 	return both
 }
 
+// jacobian returns the derivatives (a b; c d) of the map at a point.
+func (h *Homography) jacobian(x, y float64) (a, b, c, d float64) {
+	s := 1 / (h[6]*x + h[7]*y + h[8])
+	u, v := s*(h[0]*x+h[1]*y+h[2]), s*(h[3]*x+h[4]*y+h[5])
+	return s * (h[0] - u*h[6]), s * (h[1] - u*h[7]), s * (h[3] - v*h[6]), s * (h[4] - v*h[7])
+}
+
+// moments holds weighted sums of the products of x, y and 1.
+type moments struct{ xx, xy, yy, x, y, one float64 }
+
+func (m *moments) add(w, x, y float64) {
+	m.xx, m.xy, m.yy, m.x, m.y, m.one = m.xx+w*x*x, m.xy+w*x*y, m.yy+w*y*y, m.x+w*x, m.y+w*y, m.one+w
+}
+
 // fitHomography solves u·(h₆x + h₇y + 1) = h₀x + h₁y + h₂, and likewise for v, by least
 // squares, with h₆ = h₇ = 0 unless perspective is set. Each pair counts in inverse proportion
 // to its tolerance. Both images' points are first centred and scaled (Hartley, 1997).
-func fitHomography(pairs []pointPair, perspective bool) (h Homography, ok bool) {
-	from := normalising(pairs, func(p *pointPair) (x, y float64) { return p.x, p.y })
-	to := normalising(pairs, func(p *pointPair) (x, y float64) { return p.u, p.v })
-	unknowns := 6
+func fitHomography(pairs []pointPair, some []int, perspective bool) (h Homography, ok bool) {
+	var first, second moments
+	for _, i := range some {
+		first.add(1, pairs[i].x, pairs[i].y)
+		second.add(1, pairs[i].u, pairs[i].v)
+	}
+	from, to := first.normalising(), second.normalising()
+	var m, mu, mv, mr moments // weighted also by u, by v, and by u² + v²
+	for _, i := range some {
+		p := &pairs[i]
+		x, y, u, v := from[0]*p.x+from[2], from[4]*p.y+from[5], to[0]*p.u+to[2], to[4]*p.v+to[5]
+		w := 1 / (p.tolerance * p.tolerance)
+		m.add(w, x, y)
+		mu.add(w*u, x, y)
+		mv.add(w*v, x, y)
+		mr.add(w*(u*u+v*v), x, y)
+	}
+	normal := blas64.Symmetric{N: 6, Stride: 8, Uplo: blas.Upper, Data: []float64{
+		m.xx, m.xy, m.x, 0, 0, 0, -mu.xx, -mu.xy,
+		0, m.yy, m.y, 0, 0, 0, -mu.xy, -mu.yy,
+		0, 0, m.one, 0, 0, 0, -mu.x, -mu.y,
+		0, 0, 0, m.xx, m.xy, m.x, -mv.xx, -mv.xy,
+		0, 0, 0, 0, m.yy, m.y, -mv.xy, -mv.yy,
+		0, 0, 0, 0, 0, m.one, -mv.x, -mv.y,
+		0, 0, 0, 0, 0, 0, mr.xx, mr.xy,
+		0, 0, 0, 0, 0, 0, 0, mr.yy,
+	}}
+	h = Homography{mu.x, mu.y, mu.one, mv.x, mv.y, mv.one, 0, 0, 1} // the right side, solved in place
 	if perspective {
-		unknowns = 8
+		normal.N, h[6], h[7] = 8, -mr.x, -mr.y
 	}
-	normal, right := make([]float64, unknowns*unknowns), make([]float64, unknowns)
-	for _, p := range pairs {
-		x, y := from.Apply(p.x, p.y)
-		u, v := to.Apply(p.u, p.v)
-		for _, row := range [2][9]float64{{x, y, 1, 0, 0, 0, -u * x, -u * y, u}, {0, 0, 0, x, y, 1, -v * x, -v * y, v}} {
-			for i := range unknowns {
-				weighted := row[i] / (p.tolerance * p.tolerance)
-				right[i] += weighted * row[8]
-				for j := i; j < unknowns; j++ {
-					normal[i*unknowns+j] += weighted * row[j]
-				}
-			}
-		}
-	}
-	var factor mat.Cholesky
-	if !factor.Factorize(mat.NewSymDense(unknowns, normal)) ||
-		factor.SolveVecTo(mat.NewVecDense(unknowns, h[:unknowns]), mat.NewVecDense(unknowns, right)) != nil {
+	factor, ok := lapack64.Potrf(normal)
+	if !ok {
 		return h, false
 	}
-	h[8] = 1
+	lapack64.Potrs(factor, blas64.General{Rows: normal.N, Cols: 1, Stride: 1, Data: h[:]})
 	return from.then(h).then(to.Inverse()), true
 }
 
-// normalising returns the map that gives some points a mean of 0 and a mean square of 1.
-func normalising(pairs []pointPair, point func(*pointPair) (x, y float64)) Homography {
-	var meanX, meanY, square float64
-	n := float64(len(pairs))
-	for i := range pairs {
-		x, y := point(&pairs[i])
-		meanX, meanY, square = meanX+x/n, meanY+y/n, square+(x*x+y*y)/n
-	}
-	s := 1 / math.Sqrt(max(square-meanX*meanX-meanY*meanY, 1e-12))
-	return Homography{s, 0, -s * meanX, 0, s, -s * meanY, 0, 0, 1}
+// normalising returns the map that gives the points a mean of 0 and a mean square of 1.
+func (m *moments) normalising() Homography {
+	x, y := m.x/m.one, m.y/m.one
+	s := 1 / math.Sqrt(max((m.xx+m.yy)/m.one-x*x-y*y, 1e-12))
+	return Homography{s, 0, -s * x, 0, s, -s * y, 0, 0, 1}
 }

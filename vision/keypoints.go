@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
-	"github.com/marginal/marginal/internal/simd"
 )
 
 // A Keypoint is a blob, with a size and a direction that follow the image when it is
@@ -38,14 +37,23 @@ func (f Features) Validate() error {
 		return fmt.Errorf("%w: %d keypoints and %d descriptors", marginal.ErrShape, len(f.Keypoints), f.Descriptors.Len())
 	}
 	for i, k := range f.Keypoints {
-		if simd.FirstNonFinite([]float32{k.X, k.Y, k.Scale, k.Angle}) >= 0 {
-			return fmt.Errorf("%w: keypoint %d is %+v", marginal.ErrNotFinite, i, k)
-		}
-		if k.Scale <= 0 {
-			return fmt.Errorf("%w: keypoint %d has Scale %g, want more than 0", marginal.ErrValue, i, k.Scale)
+		if !k.valid() {
+			return k.fault(i)
 		}
 	}
 	return nil
+}
+
+func (k *Keypoint) finite() bool { return 0*k.X+0*k.Y+0*k.Scale+0*k.Angle == 0 }
+
+func (k *Keypoint) valid() bool { return k.finite() && k.Scale > 0 }
+
+// fault says why keypoint i is not valid.
+func (k *Keypoint) fault(i int) error {
+	if !k.finite() {
+		return fmt.Errorf("%w: keypoint %d is %+v", marginal.ErrNotFinite, i, *k)
+	}
+	return fmt.Errorf("%w: keypoint %d has Scale %g, want more than 0", marginal.ErrValue, i, k.Scale)
 }
 
 // Mirror returns the features of the image mirrored left to right, which costs only a

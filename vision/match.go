@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
-	"github.com/marginal/marginal/internal/work"
 )
 
 // A Match pairs a keypoint of one image with a keypoint of another.
@@ -23,6 +23,9 @@ type Matcher struct {
 	// Ratio is the greatest distance to the nearest descriptor, as a share of that
 	// to the second nearest (Lowe, 2004, section 7.1). 0 means 0.8.
 	Ratio float64
+	// Exact compares every pair of descriptors, however many. By default, if both images have
+	// over 2,048 keypoints, each is compared only with those in the nearest cells of k-means.
+	Exact bool
 	// Perspective fits a homography, for views of a plane or from one spot. The
 	// default is an affine map, which needs fewer matches and suits edited copies.
 	Perspective bool
@@ -35,8 +38,8 @@ type Matcher struct {
 	Seed    uint64
 }
 
-// resolved checks the settings and both images' features, and fills in settings that are 0.
-func (m Matcher) resolved(from, to Features) (Matcher, error) {
+// resolved checks the settings, and fills in settings that are 0.
+func (m Matcher) resolved() (Matcher, error) {
 	m.Ratio, m.Tolerance, m.Inliers = cmp.Or(m.Ratio, 0.8), cmp.Or(m.Tolerance, 2), cmp.Or(m.Inliers, 8)
 	switch {
 	case !(m.Ratio > 0 && m.Ratio <= 1):
@@ -45,12 +48,6 @@ func (m Matcher) resolved(from, to Features) (Matcher, error) {
 		return m, errSetting("Tolerance is %g, want a finite number of pixels above 0", m.Tolerance)
 	case m.Inliers <= m.sampleSize():
 		return m, errSetting("Inliers is %d, want more than the %d matches that fit any map", m.Inliers, m.sampleSize())
-	}
-	if err := from.Validate(); err != nil {
-		return m, fmt.Errorf("the first features: %w", err)
-	}
-	if err := to.Validate(); err != nil {
-		return m, fmt.Errorf("the second features: %w", err)
 	}
 	return m, nil
 }
@@ -67,27 +64,38 @@ func (m Matcher) Align(ctx context.Context, from, to Features) (Alignment, error
 // Match pairs each keypoint of from with the one of to whose descriptor is nearest, if that
 // passes the ratio test. No keypoint is in two matches, and the nearest come first.
 func (m Matcher) Match(ctx context.Context, from, to Features) ([]Match, error) {
-	m, err := m.resolved(from, to)
-	if err != nil || len(from.Keypoints) == 0 || len(to.Keypoints) < 2 {
+	m, err := m.resolved()
+	if err != nil {
 		return nil, named(err)
+	}
+	if err := from.Validate(); err != nil {
+		return nil, named(fmt.Errorf("the first features: %w", err))
+	}
+	if err := to.Validate(); err != nil {
+		return nil, named(fmt.Errorf("the second features: %w", err))
+	}
+	if len(from.Keypoints) == 0 || len(to.Keypoints) < 2 {
+		return nil, nil
 	}
 	if from.Descriptors.Dim != to.Descriptors.Dim {
 		return nil, named(fmt.Errorf("%w: descriptors of lengths %d and %d", marginal.ErrShape, from.Descriptors.Dim, to.Descriptors.Dim))
 	}
-	nearest, err := twoNearest(ctx, from.Descriptors, to.Descriptors)
+	nearest, err := m.twoNearest(ctx, from.Descriptors, to.Descriptors)
 	if err != nil {
 		return nil, err
 	}
 	var matches []Match
-	for i, two := range nearest {
-		distance := func(j int) float64 {
-			return math.Sqrt(simd.SquaredDistance64(from.Descriptors.Row(i), to.Descriptors.Row(j)))
+	for i := range from.Keypoints {
+		distance := func(n neighbour) float64 {
+			return math.Sqrt(simd.SquaredDistance64(from.Descriptors.Row(i), to.Descriptors.Row(int(n.row))))
 		}
-		if first := distance(two[0]); first < m.Ratio*distance(two[1]) {
-			matches = append(matches, Match{i, two[0], first})
+		if two := nearest[2*i:]; two[1] != noNeighbour {
+			if first := distance(two[0]); first < m.Ratio*distance(two[1]) {
+				matches = append(matches, Match{i, int(two[0].row), first})
+			}
 		}
 	}
-	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Compare(a.Distance, b.Distance) })
+	slices.SortFunc(matches, func(a, b Match) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), a.From-b.From) })
 	taken := make([]bool, len(to.Keypoints))
 	return slices.DeleteFunc(matches, func(match Match) (repeated bool) {
 		repeated, taken[match.To] = taken[match.To], true
@@ -95,30 +103,10 @@ func (m Matcher) Match(ctx context.Context, from, to Features) ([]Match, error) 
 	}), nil
 }
 
-// twoNearest returns the two rows of b that are nearest to each row of a, by the least
-// |b|² − 2a·b. A few hundred rows are compared in less time than an index takes to build.
-func twoNearest(ctx context.Context, a, b marginal.Dense) ([][2]int, error) {
-	const rowsAtOnce = 48
-	var packed simd.Packed
-	packed.PackRows(b.Data, b.Len(), b.Dim, b.Dim)
-	squares, nearest := make([]float32, b.Len()), make([][2]int, a.Len())
-	for j := range squares {
-		squares[j] = simd.Dot(b.Row(j), b.Row(j))
+// twoNearest returns two rows of b for each row of a.
+func (m Matcher) twoNearest(ctx context.Context, a, b marginal.Dense) ([]neighbour, error) {
+	if m.Exact || min(a.Len(), b.Len()) <= manyKeypoints {
+		return nearestRows(ctx, a, array.Range[int32](0, a.Len()), b, 2)
 	}
-	scratch := func() []float32 { return make([]float32, rowsAtOnce*(b.Len()+a.Dim)) }
-	return nearest, work.ForWith(ctx, (a.Len()+rowsAtOnce-1)/rowsAtOnce, scratch, func(s []float32, block int) error {
-		first := block * rowsAtOnce
-		n := min(rowsAtOnce, a.Len()-first)
-		rows, products := s[:n*a.Dim], s[rowsAtOnce*a.Dim:]
-		simd.ScaleBy(rows, a.Data[first*a.Dim:][:len(rows)], -2)
-		simd.MulPacked(products, b.Len(), rows, a.Dim, n, &packed)
-		for i := range n {
-			row := products[i*b.Len():][:b.Len()]
-			for rank := range 2 {
-				j, _ := simd.ArgMinSum(row, squares)
-				nearest[first+i][rank], row[j] = j, float32(math.Inf(1))
-			}
-		}
-		return nil
-	})
+	return twoNearestInCells(ctx, a, b, m.Seed)
 }

@@ -37,6 +37,29 @@ func TestMatchAgreesWithBruteForce(t *testing.T) {
 	}
 }
 
+func TestManyKeypointsAreMatchedWithinCells(t *testing.T) {
+	const n, dim = 3000, 24
+	from, to, _ := planted(n, n, shifted)
+	from.Descriptors, to.Descriptors = marginal.Dense{Data: make([]float32, n*dim), Dim: dim}, marginal.Dense{Data: make([]float32, n*dim), Dim: dim}
+	same, err := vision.Matcher{}.Match(t.Context(), from, to) // one cell holds them all
+	require.NoError(t, err)
+	require.Empty(t, same)
+
+	random := rand.New(rand.NewPCG(3, 0))
+	for i := range from.Descriptors.Data {
+		from.Descriptors.Data[i] = random.Float32()
+		to.Descriptors.Data[i] = from.Descriptors.Data[i] + 0.2*random.Float32() - 0.1
+	}
+	exact, err := vision.Matcher{Exact: true}.Match(t.Context(), from, to)
+	require.NoError(t, err)
+	require.Len(t, exact, n)
+	got, err := vision.Matcher{}.Match(t.Context(), from, to)
+	require.NoError(t, err)
+	right := slices.DeleteFunc(slices.Clone(got), func(m vision.Match) bool { return m.From != m.To })
+	require.Greater(t, len(right), n*99/100)
+	require.Less(t, len(got)-len(right), n/300)
+}
+
 func requireSameMap(t *testing.T, want, got vision.Homography, pixels float64) {
 	t.Helper()
 	for _, corner := range [][2]float64{{0, 0}, {160, 0}, {0, 120}, {160, 120}} {
@@ -136,5 +159,7 @@ func TestMatcherRefusesMistakes(t *testing.T) {
 	require.ErrorIs(t, err, marginal.ErrShape)
 	to.Keypoints[3].X = float32(math.NaN())
 	_, err = m.Match(t.Context(), from, to)
+	require.ErrorIs(t, err, marginal.ErrNotFinite)
+	_, err = m.Verify(t.Context(), from, to, matches)
 	require.ErrorIs(t, err, marginal.ErrNotFinite)
 }
