@@ -79,3 +79,19 @@ func layoutOf(img image.Image) ([]float32, error) {
 	}
 	return row, nil
 }
+
+// turn returns the layout of an image that is mirrored and turned by right angles, in one of 8 ways, of which
+// 0 is as it is. A mirror negates the odd frequencies along its axis, and a transposition swaps the axes.
+func turn(layout []float32, way int) []float32 {
+	turned := make([]float32, len(layout))
+	for j := range turned {
+		u, v := j%waves, j/waves
+		if way&4 != 0 {
+			u, v = v, u
+		}
+		if turned[j] = layout[v*waves+u]; (u&way^v&(way>>1))&1 != 0 {
+			turned[j] = -turned[j]
+		}
+	}
+	return turned
+}

@@ -118,6 +118,20 @@ func TestAnImageWithoutKeypointsIsFoundByItsLayout(t *testing.T) {
 	require.Equal(t, []int64{-1}, found(t, handler, "", tiny))
 }
 
+func TestASharedFrameMakesNoCopy(t *testing.T) {
+	mounted := func(seed uint64) image.Image {
+		return imaging.PasteCenter(imaging.New(240, 200, color.White), imaging.AdjustBrightness(imaging.AdjustContrast(leaves(seed), -60), -30))
+	}
+	images := opened(t, filepath.Join(t.TempDir(), "index"))
+	require.NoError(t, images.putAll(t.Context(), vision.InMemory(mounted(0), mounted(1))))
+	layout, err := layoutOf(mounted(1))
+	require.NoError(t, err)
+	alike, err := images.byLayout(t.Context(), layout, 2, vision.CopyDistance)
+	require.NoError(t, err)
+	require.Len(t, alike, 2)
+	require.Equal(t, []int64{1}, found(t, newHandler(images), "", asPNG(t, mounted(1))))
+}
+
 func TestMistakesAreExplainedAndChangeNothing(t *testing.T) {
 	handler, good := newHandler(opened(t, filepath.Join(t.TempDir(), "index"))), asPNG(t, clouds(1))
 	ask(t, handler, "PUT /images/1", good)

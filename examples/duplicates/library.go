@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ const (
 	queryKeys   = 150 // more, since a crop shows only some
 	spare       = 8   // neighbours and candidates beyond the matches asked for
 	keyRecall   = 0.5 // is enough: a copy has many keys, and near ones are the easiest to find
+
+	turnedRadius = 0.01 // for a layout another way up, which has seven more chances to match
+	unlike       = 0.5  // the overlay beyond which pictures refute their layouts; unrelated ones are near 1
 )
 
 var settings = collection.Settings{
@@ -69,42 +73,77 @@ func (l library) remove(ctx context.Context, id int64) (found bool, err error) {
 
 // search returns up to k images within the radius, by their layouts or once aligned.
 func (l library) search(ctx context.Context, d description, k int, radius float64) ([]match, error) {
-	alike, err := l.Search(ctx, d.layout, k, collection.Where(collection.Exists("id")), collection.Within(radius))
+	distances, err := l.byLayout(ctx, d.layout, k, radius)
 	if err != nil {
 		return nil, err
-	}
-	distances := map[int64]float64{}
-	for _, hit := range alike.Hits {
-		distances[hit.Attributes()["id"].Int()] = hit.Distance
 	}
 	candidates, err := l.propose(ctx, d.fingerprint, k+spare)
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range candidates {
-		item, err := l.Get(ctx, key)
-		if errors.Is(err, collection.ErrNotFound) || err == nil && len(item.Payload) == 0 {
-			continue // it has just been removed, or has only a layout
-		}
-		var stored vision.Fingerprint
-		if err := cmp.Or(err, stored.UnmarshalBinary(item.Payload)); err != nil {
-			return nil, err
-		}
-		likeness, err := d.fingerprint.Compare(ctx, &stored)
-		if err != nil {
-			return nil, err
-		}
-		id := item.Attributes["id"].Int()
-		if known, ok := distances[id]; likeness.Distance <= radius && (!ok || likeness.Distance < known) {
-			distances[id] = likeness.Distance
+		if _, alike := distances[key]; !alike {
+			distances[key] = math.Inf(1)
 		}
 	}
 	matches := []match{}
-	for id, distance := range distances {
-		matches = append(matches, match{id, distance})
+	for key, byLayout := range distances {
+		item, err := l.Get(ctx, key)
+		if errors.Is(err, collection.ErrNotFound) {
+			continue // it has just been removed
+		} else if err != nil {
+			return nil, err
+		}
+		distance, err := judge(ctx, d.fingerprint, item.Payload, byLayout)
+		if err != nil {
+			return nil, err
+		} else if distance <= radius {
+			matches = append(matches, match{item.Attributes["id"].Int(), distance})
+		}
 	}
 	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID)) })
 	return matches[:min(k, len(matches))], nil
+}
+
+// judge returns the distance to a stored image, given that between the layouts. Those are
+// alike for any two photographs in the same bright frame, so the pictures can refute them.
+func judge(ctx context.Context, f *vision.Fingerprint, payload []byte, byLayout float64) (float64, error) {
+	if len(payload) == 0 { // it came from a file of layouts
+		return byLayout, nil
+	}
+	var stored vision.Fingerprint
+	if err := stored.UnmarshalBinary(payload); err != nil {
+		return 0, err
+	}
+	if !math.IsInf(byLayout, 1) {
+		if overlay, ok := f.Overlay(&stored); ok && overlay > unlike {
+			byLayout = max(byLayout, overlay)
+		}
+	}
+	likeness, err := f.Compare(ctx, &stored)
+	return min(byLayout, likeness.Distance), err
+}
+
+// byLayout returns, by their items' keys, the distances of images whose layouts are near. If none is a copy
+// it tries every other way up, since a file of layouts can hold those of images whose Exif orientation was missed.
+func (l library) byLayout(ctx context.Context, layout []float32, k int, radius float64) (map[string]float64, error) {
+	distances := map[string]float64{}
+	for way := range 8 {
+		page, err := l.Search(ctx, turn(layout, way), k, collection.Where(collection.Exists("id")), collection.Within(radius))
+		if err != nil {
+			return nil, err
+		}
+		for _, hit := range page.Hits {
+			if known, ok := distances[hit.Key]; !ok || hit.Distance < known {
+				distances[hit.Key] = hit.Distance
+			}
+		}
+		if way == 0 && len(page.Hits) > 0 && page.Hits[0].Distance <= vision.CopyDistance {
+			break
+		}
+		radius = min(radius, turnedRadius)
+	}
+	return distances, nil
 }
 
 // propose returns the n images whose keys are most like those of f. Each key of f votes once

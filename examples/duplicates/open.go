@@ -18,11 +18,27 @@ import (
 
 // openLibrary opens the directory at path, or creates it.
 func openLibrary(ctx context.Context, path string) (library, error) {
-	if err := takeOver(ctx, filepath.Clean(path)); err != nil {
+	path = followLinks(filepath.Clean(path))
+	if err := takeOver(ctx, path); err != nil {
 		return library{}, err
 	}
 	c, err := collection.Open(ctx, path, settings)
 	return library{c}, err
+}
+
+// followLinks returns where a symbolic link leads, even if nothing is there, as between takeOver's renamings.
+func followLinks(path string) string {
+	for range 40 { // or it is a loop, which opening reports
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		path = target
+	}
+	return path
 }
 
 // takeOver replaces a file that holds an lsh.Index of layouts by a collection of them, and keeps

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"image"
 	"net/http"
 	"os"
 	"os/exec"
@@ -97,6 +98,15 @@ func TestASavedIndexIsTakenOver(t *testing.T) {
 			require.NoError(t, draft.Put(t.Context(), layoutItem(13, slices.Repeat([]float32{1}, settings.Dim))))
 			require.NoError(t, draft.Close())
 		},
+		"through a link": func(t *testing.T, path string) {
+			if err := os.Symlink("index", path+".link"); err != nil {
+				t.Skip(err)
+			}
+			images, err := openLibrary(t.Context(), path+".link")
+			require.NoError(t, err)
+			require.NoError(t, images.Close())
+			require.DirExists(t, path)
+		},
 		"between the renamings": func(t *testing.T, path string) {
 			require.NoError(t, importLayouts(t.Context(), path+".importing", path))
 			require.NoError(t, os.Rename(path, path+".old"))
@@ -113,6 +123,11 @@ func TestASavedIndexIsTakenOver(t *testing.T) {
 			images = opened(t, path)
 			require.Equal(t, 18, images.Len())
 			require.Equal(t, []int64{7}, found(t, newHandler(images), "", asPNG(t, clouds(7))))
+			for _, upright := range []func(image.Image) *image.NRGBA{
+				imaging.FlipH, imaging.FlipV, imaging.Rotate90, imaging.Rotate180, imaging.Rotate270, imaging.Transpose, imaging.Transverse,
+			} { // as if its Exif orientation was missed when it was indexed
+				require.Equal(t, []int64{7}, found(t, newHandler(images), "", asPNG(t, upright(clouds(7)))))
+			}
 			var now response
 			require.NoError(t, json.Unmarshal(ask(t, newHandler(images), "POST /search?k=5&radius=2", asPNG(t, clouds(99))).Body.Bytes(), &now))
 			require.Len(t, now.Matches, len(then.Matches))

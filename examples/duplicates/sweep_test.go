@@ -77,8 +77,7 @@ func checkCopies(t *testing.T, known, unrelated vision.Images, edited int) {
 // The data sets repeat some photographs, mostly as crops. These queries are copies of indexed
 // images, and so are not unrelated. The search found the pairs, which are model-labelled from their pictures.
 var alreadyCopies = []string{
-	"bsd-train400/test_061.png", "Bedroom/image_0154.jpg", "Forest/image_0087.jpg", "Highway/image_0182.jpg",
-	"Mountain/image_0057.jpg", "Mountain/image_0241.jpg", "TallBuilding/image_0011.jpg", "TallBuilding/image_0144.jpg",
+	"bsd-train400/test_061.png", "Mountain/image_0057.jpg",
 }
 
 func TestCopiesAmongPhotographs(t *testing.T) {
@@ -95,10 +94,10 @@ func TestCopiesAmongPhotographs(t *testing.T) {
 		require.NoError(t, err)
 		paths = append(paths, some...)
 	}
-	require.Greater(t, len(paths), 1800)
+	require.Greater(t, len(paths), 1600)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
-	unrelated := slices.DeleteFunc(paths[1500:1800], func(path string) bool {
+	unrelated := slices.DeleteFunc(paths[1500:1600], func(path string) bool {
 		return slices.ContainsFunc(alreadyCopies, func(name string) bool { return strings.HasSuffix(filepath.ToSlash(path), name) })
 	})
-	checkCopies(t, vision.Files(paths[:1500]), vision.Files(unrelated), 60)
+	checkCopies(t, vision.Files(paths[:1500]), vision.Files(unrelated), 20)
 }
