@@ -1,67 +1,90 @@
-"""Compare vision.SIFT with OpenCV's SIFT, on one core and at OpenCV's default settings.
+"""Compare vision.SIFT and vision.Matcher with OpenCV, on one core and at OpenCV's default settings.
 
     go build -o keypoints ./internal/bench/keypoints
-    python internal/bench/keypoints/compare.py ./keypoints photos/*.png
+    python internal/bench/keypoints/compare.py ./keypoints small.png large.jpg
 
-Each photograph is also turned by 30 degrees, scaled by 0.7 and compressed. A keypoint is
-repeated if that copy has one within 2 pixels and a factor of 1.3 in scale. A match passes
-the ratio test at 0.8, on RootSIFT, and is correct within 3 pixels. Times leave out decoding.
+Each photograph is matched with a copy that is turned by 30 degrees, scaled by 0.7 and compressed.
+A keypoint is repeated if the copy has one within 2 pixels and a factor of 1.3 in scale. A match passes
+the ratio test at 0.8, on RootSIFT, and is correct within 3 pixels. The error is that of the fitted
+affine map at the worst corner, in pixels. Times are milliseconds, the least of three, without decoding.
 """
 
-import base64
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 ZOOM = 0.7
+COLUMNS = ["detect", "match", "verify", "keypoints", "repeated", "correct", "precision", "error"]
+
+Floats = NDArray[np.float64]
+T = TypeVar("T")
 
 
 @dataclass
-class Features:
-    seconds: float
-    points: NDArray[np.float64]  # x, y and sigma, with the first pixel's centre at 0
-    descriptors: NDArray[np.float32]
+class Result:
+    seconds: list[float]  # to detect, match and verify
+    first: Floats  # x, y and sigma, with the first pixel's centre at 0
+    second: Floats
+    matches: NDArray[np.int64]
+    warp: Floats
 
 
-def ours(program: str, path: str) -> Features:
-    found = json.loads(subprocess.check_output([program, path], env=os.environ | {"GOMAXPROCS": "1"}))
-    points = [(k["X"] - 0.5, k["Y"] - 0.5, k["Scale"]) for k in found["Keypoints"]]
-    levels = np.frombuffer(base64.b64decode(found["Descriptors"]), np.uint8)
-    return Features(found["Seconds"], np.array(points), levels.reshape(-1, 128).astype(np.float32))
+def ours(program: str, path: str, copy: str) -> Result:
+    r = json.loads(subprocess.check_output([program, path, copy], env=os.environ | {"GOMAXPROCS": "1"}))
+    first, second = (np.array([(k["X"] - 0.5, k["Y"] - 0.5, k["Scale"]) for k in r[side]]) for side in ("From", "To"))
+    warp = np.reshape(r["Map"], (3, 3))[:2]
+    warp[:, 2] += warp[:, :2].sum(1) / 2 - 0.5
+    matches = np.array([(m["From"], m["To"]) for m in r["Matches"]])
+    return Result([r["Detect"], r["Match"], r["Verify"]], first, second, matches, warp)
 
 
-def opencv(path: str) -> Features:
-    image, sift, times = cv2.imread(path, cv2.IMREAD_GRAYSCALE), cv2.SIFT_create(), []
+def fastest(step: Callable[[], T]) -> tuple[float, T]:
+    times = []
     for _ in range(3):
         start = time.perf_counter()
-        keypoints, descriptors = sift.detectAndCompute(image, None)
+        result = step()
         times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def opencv(path: str, copy: str, matcher: Any) -> Result:
+    sift, image = cv2.SIFT_create(), cv2.imread(path, cv2.IMREAD_GRAYSCALE)
+    detect, found = fastest(lambda: sift.detectAndCompute(image, None))
+    both = [found, sift.detectAndCompute(cv2.imread(copy, cv2.IMREAD_GRAYSCALE), None)]
     # Its doubling shifts every keypoint by a quarter of a pixel.
-    points = [(k.pt[0] - 0.25, k.pt[1] - 0.25, k.size / 2) for k in keypoints]
-    return Features(min(times), np.array(points), np.sqrt(descriptors / descriptors.sum(1, keepdims=True)))
+    first, second = (np.array([(k.pt[0] - 0.25, k.pt[1] - 0.25, k.size / 2) for k in keys]) for keys, _ in both)
+    roots = [np.sqrt(rows / rows.sum(1, keepdims=True)) for _, rows in both]
+    match, pairs = fastest(lambda: matcher.knnMatch(*roots, k=2))
+    matches = np.array([(a.queryIdx, a.trainIdx) for a, b in pairs if a.distance < 0.8 * b.distance])
+    ends = first[matches[:, 0], :2], second[matches[:, 1], :2]
+    verify, (warp, _) = fastest(lambda: cv2.estimateAffine2D(*ends))
+    return Result([detect, match, verify], first, second, matches, warp)
 
 
-def score(first: Features, second: Features, warp: NDArray[np.float64]) -> list[float]:
-    moved = first.points[:, :2] @ warp[:, :2].T + warp[:, 2]
+def score(r: Result, warp: Floats) -> list[float]:
+    moved = r.first[:, :2] @ warp[:, :2].T + warp[:, 2]
+    some = range(0, len(moved), 1 + len(moved) // 1000)
     repeated = 0
-    for point, sigma in zip(moved, first.points[:, 2], strict=True):
-        near = second.points[np.hypot(*(second.points[:, :2] - point).T) < 2]
-        repeated += bool((abs(np.log(near[:, 2] / (ZOOM * sigma))) < np.log(1.3)).any())
-    pairs = cv2.BFMatcher().knnMatch(first.descriptors, second.descriptors, k=2)
-    matches = [a for a, b in pairs if a.distance < 0.8 * b.distance]
-    correct = sum(np.hypot(*(moved[m.queryIdx] - second.points[m.trainIdx, :2])) < 3 for m in matches)
-    return [1000 * first.seconds, len(moved), repeated / len(moved), correct, correct / len(matches)]
+    for i in some:
+        near = r.second[np.hypot(*(r.second[:, :2] - moved[i]).T) < 2]
+        repeated += bool((abs(np.log(near[:, 2] / (ZOOM * r.first[i, 2]))) < np.log(1.3)).any())
+    correct = np.hypot(*(moved[r.matches[:, 0]] - r.second[r.matches[:, 1], :2]).T) < 3
+    width, height = r.first[:, :2].max(0)
+    error = np.hypot(*((r.warp - warp) @ [[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])).max()
+    return [*(1000 * s for s in r.seconds), len(moved), repeated / len(some), correct.sum(), correct.mean(), error]
 
 
-def write_copy(path: str, copy: str) -> NDArray[np.float64]:
+def write_copy(path: str, copy: str) -> Floats:
     image = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
     centre = (np.array(image.shape[::-1]) - 1) / 2
     side = int(ZOOM * np.hypot(*image.shape))
@@ -74,17 +97,17 @@ def write_copy(path: str, copy: str) -> NDArray[np.float64]:
 def main() -> None:
     program, *paths = sys.argv[1:]
     cv2.setNumThreads(1)
-    scores: dict[str, list[list[float]]] = {"marginal": [], f"OpenCV {cv2.__version__}": []}
     with tempfile.TemporaryDirectory() as folder:
         copy = os.path.join(folder, "copy.jpg")
         for path in paths:
             warp = write_copy(path, copy)
-            sides = [(ours(program, path), ours(program, copy)), (opencv(path), opencv(copy))]
-            for rows, (first, second) in zip(scores.values(), sides, strict=True):
-                rows.append(score(first, second, warp))
-    print(f"{'mean':14}" + "".join(f"{name:>11}" for name in ["ms", "keypoints", "repeated", "correct", "precision"]))
-    for name, rows in scores.items():
-        print(f"{name:14}" + "".join(f"{value:11.3f}" for value in np.mean(rows, axis=0)))
+            print(f"{os.path.basename(path):24}" + "".join(f"{name:>10}" for name in COLUMNS))
+            for name, result in {
+                "marginal": ours(program, path, copy),
+                f"OpenCV {cv2.__version__}, exact": opencv(path, copy, cv2.BFMatcher()),
+                f"OpenCV {cv2.__version__}, FLANN": opencv(path, copy, cv2.FlannBasedMatcher()),
+            }.items():
+                print(f"{name:24}" + "".join(f"{value:10.5g}" for value in np.round(score(result, warp), 3)))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
-// Keypoints prints, as a line of JSON for each image file, what vision.SIFT finds and the
-// least of three times that it takes on one core. compare.py runs it beside OpenCV.
+// Keypoints prints, as JSON, the keypoints of two image files, their matches and the map between
+// them, with the least time that each step takes. compare.py runs it beside OpenCV.
 package main
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log"
 	"math"
 	"os"
@@ -14,41 +15,48 @@ import (
 )
 
 type result struct {
-	Seconds     float64
-	Keypoints   []vision.Keypoint
-	Descriptors []byte // in 512ths
+	Detect, Match, Verify float64 // seconds; Detect is for the first image
+	From, To              []vision.Keypoint
+	Matches               []vision.Match
+	Map                   vision.Homography
 }
 
 func main() {
-	for _, path := range os.Args[1:] {
-		r, err := measure(path)
-		if err == nil {
-			err = json.NewEncoder(os.Stdout).Encode(r)
-		}
-		if err != nil {
-			log.Fatal(err)
-		}
+	if len(os.Args) != 3 {
+		log.Fatal("usage: keypoints IMAGE COPY")
+	}
+	r, err := measure(context.Background(), os.Args[1], os.Args[2])
+	if err == nil {
+		err = json.NewEncoder(os.Stdout).Encode(r)
+	}
+	if err != nil {
+		log.Fatal(err)
 	}
 }
 
-func measure(path string) (r result, err error) {
-	img, err := vision.Read(path, 0)
-	if err != nil {
+func measure(ctx context.Context, first, second string) (r result, err error) {
+	original, errFirst := vision.Read(first, 0)
+	edited, errSecond := vision.Read(second, 0)
+	if err := errors.Join(errFirst, errSecond); err != nil {
 		return r, err
 	}
-	likeOpenCV := vision.SIFT{Pixels: 1 << 28} // always doubles the image
-	var f vision.Features
-	r.Seconds = math.Inf(1)
-	for range 3 {
-		start := time.Now()
-		if f, err = likeOpenCV.Detect(context.Background(), img); err != nil {
-			return r, err
+	// fastest does nothing once a step has failed.
+	fastest := func(step func()) float64 {
+		seconds := math.Inf(1)
+		for i := 0; i < 3 && err == nil; i++ {
+			start := time.Now()
+			step()
+			seconds = min(seconds, time.Since(start).Seconds())
 		}
-		r.Seconds = min(r.Seconds, time.Since(start).Seconds())
+		return seconds
 	}
-	r.Keypoints = f.Keypoints
-	for _, v := range f.Descriptors.Data {
-		r.Descriptors = append(r.Descriptors, byte(min(512*v+0.5, 255)))
-	}
-	return r, nil
+	sift := vision.SIFT{Pixels: 1 << 28} // always doubles the image, as OpenCV does
+	to, err := sift.Detect(ctx, edited)
+	var from vision.Features
+	var alignment vision.Alignment
+	r.Detect = fastest(func() { from, err = sift.Detect(ctx, original) })
+	r.Match = fastest(func() { r.Matches, err = vision.Matcher{}.Match(ctx, from, to) })
+	r.Verify = fastest(func() { alignment, err = vision.Matcher{}.Verify(ctx, from, to, r.Matches) })
+	r.From, r.To, r.Map = from.Keypoints, to.Keypoints, alignment.Map
+	return r, err
 }
