@@ -184,7 +184,12 @@ func Transpose(dst []float32, dstStride int, src []float32, srcStride, m, n int)
 	mustHold(dst, n, m, dstStride)
 	const side = PanelWidth
 	var square [side * side]float32
-	for j := 0; j < n; j += side {
+	j := 0
+	if m == side && dstStride == side && n >= side { // dst is a panel already
+		j = n - n%side
+		packPanel(dst[:j*side], src, j, srcStride)
+	}
+	for ; j < n; j += side {
 		for i := 0; i < m; i += side {
 			height, width := min(side, m-i), min(side, n-j)
 			if height == side && width == side {

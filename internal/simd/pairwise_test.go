@@ -102,7 +102,7 @@ func TestAffinePower(t *testing.T) {
 func TestTranspose(t *testing.T) {
 	eachPlacement(t, func(t *testing.T, p placement) {
 		placeDst, placeSrc := guarded[float32](t, p, 2000), guarded[float32](t, p, 2000)
-		for _, shape := range [][2]int{{1, 1}, {16, 32}, {35, 50}, {0, 3}} {
+		for _, shape := range [][2]int{{1, 1}, {16, 32}, {16, 37}, {16, 5}, {35, 50}, {0, 3}} {
 			m, n := shape[0], shape[1]
 			dst, src := placeDst(make([]float32, m*n)), placeSrc(randomFloats(1, m*n))
 			Transpose(dst, m, src, n, m, n)
