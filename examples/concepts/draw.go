@@ -54,13 +54,13 @@ func drawHits(w io.Writer, folder string, items, queries source.Items, hits [][]
 			return err
 		}
 		wanted := queries.Concepts(q)
-		rows[q] = []picture.Tile{{Image: img, Caption: wanted[0].String()}}
+		rows[q] = []picture.Tile{{Image: picture.Thumbnail(img), Caption: wanted[0].String()}}
 		for _, hit := range found {
 			if img, err = items.Picture(int(hit.ID)); err != nil {
 				return err
 			}
 			got := items.Concepts(int(hit.ID))
-			rows[q] = append(rows[q], picture.Tile{Image: img, Caption: got[0].String(), Match: overlap(wanted, got)})
+			rows[q] = append(rows[q], picture.Tile{Image: picture.Thumbnail(img), Caption: got[0].String(), Match: overlap(wanted, got)})
 		}
 	}
 	return save(w, folder, "neighbours", picture.Sheet(rows, "same concept", "another concept"))

@@ -35,6 +35,19 @@ type Tile struct {
 	Match   bool // it is what its query should find
 }
 
+// Thumbnail returns img, or a copy with no more pixels than a tile of a sheet can use.
+func Thumbnail(img image.Image) image.Image {
+	const side = 4 * tileSide // so that a pixel of the tile is still a mean of many
+	size := img.Bounds().Size()
+	longer := max(size.X, size.Y)
+	if longer <= side {
+		return img
+	}
+	small := image.NewRGBA(image.Rect(0, 0, max(size.X*side/longer, 1), max(size.Y*side/longer, 1)))
+	draw.ApproxBiLinear.Scale(small, small.Rect, img, img.Bounds(), draw.Src, nil)
+	return small
+}
+
 // Sheet draws each row's first tile, a query, beside the others, its neighbours.
 // The heading names the two colours: that of a match, and that of the rest.
 func Sheet(rows [][]Tile, match, miss string) image.Image {
