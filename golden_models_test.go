@@ -103,6 +103,7 @@ func goldenModels(t testing.TB) map[string]goldenModel {
 		"dictionary":       {after(feature.Dictionary{}), classes(words)},
 		"table":            {after(feature.Impute{}, feature.OneHot{}), classes(table)},
 		"views":            {after(feature.OnView{Step: feature.MinMax{}}, feature.SelectView{}), views},
+		"concat-views":     {after(feature.MakeViews{}, feature.OnView{Step: feature.Power{}}, feature.ConcatViews{Weights: []float64{1, 0.5}}), dense},
 		"search":           {cv.Search{Candidates: cv.List(knn.Classifier{K: 1}, knn.Classifier{K: 3})}, dense},
 		"search-strings":   {cv.Search{Candidates: cv.List(after(feature.Dictionary{}))}, classes(words)},
 		"platt":            {calib.Platt{Base: linear.Classifier{}}, dense},

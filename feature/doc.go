@@ -13,8 +13,8 @@
 //   - [Fisher], [VLAD] and [BagOfWords] pool [Sets] of local descriptors into rows.
 //   - [Impute] and [OneHot] turn a table with text and missing values into rows.
 //   - [Hashing] and [Dictionary] turn [Strings] into sparse rows.
-//   - [OnView] and [SelectView] reach into [marginal.Views], and a [Chain] makes
-//     one step of several.
+//   - [MakeViews], [OnView], [SelectView] and [ConcatViews] make, change and merge [marginal.Views].
+//   - A [Chain] makes one step of several.
 //
 // A [Pipeline] joins steps to a trainer. Use one wherever settings are tuned: it
 // fits the steps inside each fold, so held-out rows never shape them.

@@ -190,7 +190,8 @@ type FixedStep interface {
 // goes by exact types, since one that embeds such a step may well learn.
 func learnsNothing(step marginal.Step) bool {
 	switch step := step.(type) {
-	case UnitLength, *UnitLength, Power, *Power, Hashing, *Hashing, SelectView, *SelectView:
+	case UnitLength, *UnitLength, Power, *Power, Hashing, *Hashing, SelectView, *SelectView,
+		MakeViews, *MakeViews, ConcatViews, *ConcatViews:
 		return true
 	case OnView:
 		return learnsNothing(step.Step)

@@ -30,6 +30,8 @@ func init() {
 	register(decodeTransformers)
 	register(decodeViewTransformer)
 	register(decodeSelectView)
+	register(decodeMakeViews)
+	register(decodeConcatViews)
 	register(decodeModel)
 	register(decodeRowModel)
 }
@@ -288,6 +290,34 @@ func (s SelectView) Encode(e *marginal.Encoder) {
 func decodeSelectView(d *marginal.Decoder) (SelectView, error) {
 	s := SelectView{View: marginal.Get[int](d, "view")}
 	return s, checkView(s.View)
+}
+
+// StoredType implements [marginal.Storable].
+func (MakeViews) StoredType() string { return storedPrefix + "MakeViews" }
+
+// Encode implements [marginal.Storable].
+func (m MakeViews) Encode(e *marginal.Encoder) {
+	refuse(e, m.check())
+	marginal.Put(e, "n", m.N)
+}
+
+func decodeMakeViews(d *marginal.Decoder) (MakeViews, error) {
+	m := MakeViews{N: marginal.Get[int](d, "n")}
+	return m, m.check()
+}
+
+// StoredType implements [marginal.Storable].
+func (ConcatViews) StoredType() string { return storedPrefix + "ConcatViews" }
+
+// Encode implements [marginal.Storable].
+func (c ConcatViews) Encode(e *marginal.Encoder) {
+	refuse(e, c.check())
+	marginal.Put(e, "weights", c.Weights...)
+}
+
+func decodeConcatViews(d *marginal.Decoder) (ConcatViews, error) {
+	c := ConcatViews{Weights: marginal.GetSlice[float64](d, "weights")}
+	return c, c.check()
 }
 
 // StoredType implements [marginal.Storable].

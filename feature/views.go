@@ -109,11 +109,15 @@ func (s SelectView) Transform(ctx context.Context, x marginal.Input) (marginal.I
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.Index(views[s.View].Missing, true); i >= 0 {
-			return nil, fmt.Errorf("%w: row %d lacks view %d", marginal.ErrValue, i, s.View)
-		}
-		return views[s.View].X, nil
+		return views[s.View].X, checkPresent(views, s.View)
 	})
+}
+
+func checkPresent(views marginal.Views, view int) error {
+	if i := slices.Index(views[view].Missing, true); i >= 0 {
+		return fmt.Errorf("%w: row %d lacks view %d", marginal.ErrValue, i, view)
+	}
+	return nil
 }
 
 // asViews returns x if it is views, and has the given one.

@@ -62,15 +62,13 @@ func TestASearchDescribesEachImageOnceForAllFolds(t *testing.T) {
 
 func TestAFusionOfViewsOfTheSameImagesIsSavedWhole(t *testing.T) {
 	data, _ := stripes(20)
-	var views marginal.Views
 	var fusion calib.Fusion
 	for _, step := range steps {
-		views, fusion.Learners = append(views, marginal.View{X: data.X}), append(fusion.Learners, classifierOn(step, 1))
+		fusion.Learners = append(fusion.Learners, classifierOn(step, 1))
 	}
-	data.X = views
-	model, err := fusion.Train(t.Context(), data)
+	model, err := feature.Pipeline{Steps: []marginal.Step{feature.MakeViews{N: len(steps)}}, Trainer: fusion}.Train(t.Context(), data)
 	require.NoError(t, err)
-	want, err := model.Predict(t.Context(), views)
+	want, err := model.Predict(t.Context(), data.X)
 	require.NoError(t, err)
 	require.Equal(t, data.Y, want.Decided)
 
@@ -78,7 +76,7 @@ func TestAFusionOfViewsOfTheSameImagesIsSavedWhole(t *testing.T) {
 	require.NoError(t, marginal.Save(&file, model))
 	loaded, err := marginal.Load[marginal.Predictor](&file)
 	require.NoError(t, err)
-	got, err := loaded.Predict(marginal.WithWorkers(t.Context(), 1), views)
+	got, err := loaded.Predict(marginal.WithWorkers(t.Context(), 1), data.X)
 	require.NoError(t, err)
 	require.Equal(t, want, got)
 }

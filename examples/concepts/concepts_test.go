@@ -139,7 +139,7 @@ func TestOwnImagesAreLearntAndNothingIsReplaced(t *testing.T) {
 	for concept, colour := range map[string]color.RGBA{"red": {R: 200, A: 255}, "blue": {B: 200, A: 255}} {
 		require.NoError(t, os.Mkdir(filepath.Join(root, concept), 0o777))
 		for i := range 10 {
-			colour.G = uint8(5 * i)
+			colour.G = uint8(3 * i) // within one box of the histogram
 			img := image.NewPaletted(image.Rect(0, 0, 10+i, 30-i), color.Palette{colour})
 			_, err := picture.Save(filepath.Join(root, concept), "photo", img)
 			require.NoError(t, err)
@@ -150,7 +150,7 @@ func TestOwnImagesAreLearntAndNothingIsReplaced(t *testing.T) {
 
 	text, testMAP := runOn(t, source.Files{Data: root}, root)
 	require.InDelta(t, 1, testMAP, 1e-9)
-	require.Contains(t, text, "8 of 8")
+	require.Equal(t, 2, strings.Count(text, "8 of 8"))
 	requireDrawing(t, filepath.Join(root, "neighbours-2.png"))
 	kept, err := os.ReadFile(mine)
 	require.NoError(t, err)
@@ -179,7 +179,7 @@ func TestTheModelOfPhotographsGoesFromPixelsToProbabilities(t *testing.T) {
 	}
 	text, testMAP := runOn(t, source.Files{Data: root}, out)
 	require.InDelta(t, 1, testMAP, 1e-9)
-	require.Contains(t, text, "Chosen: Fisher vectors")
+	require.Contains(t, text, "Fisher vectors")
 
 	model, err := source.ReadFile(filepath.Join(out, "model.mrgl"), marginal.Load[marginal.Predictor])
 	require.NoError(t, err)

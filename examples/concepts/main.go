@@ -10,9 +10,9 @@
 //	go run ./examples/concepts -data scene.svm -tags
 //	go run ./examples/concepts -data x.npy -labels y.npy
 //
-// A CSV file may have columns of text and empty cells. For a folder of photographs it
-// compares colour histograms with Fisher vectors of dense SIFT, each under k-NN and a
-// linear model, and the saved model goes from pixels to probabilities.
+// A CSV file may have columns of text and empty cells. A photograph is described by
+// a Fisher vector of dense SIFT and a colour histogram, for which a linear model is
+// tuned, and the saved model goes from pixels to probabilities.
 //
 // It writes model.mrgl and, for dense rows, request.json, for the serve example;
 // precision-recall.png and reliability.png; svm-grid.png if it tried the RBF SVM;

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/calib"
@@ -15,17 +14,34 @@ import (
 	"github.com/marginal/marginal/vision"
 )
 
-// A descriptor is a way from photographs to vectors of length 1.
-type descriptor struct {
-	name     string
-	describe marginal.Transformer // learns nothing, so it is applied once
-	encode   marginal.Step        // is fitted within each fold
+// The views of a photograph.
+const (
+	texture = iota
+	colour
+)
+
+// describe learns nothing, so it is applied once.
+var describe = []marginal.Step{
+	feature.MakeViews{N: 2},
+	// Patches that overlap by half are the usual grid, and take half the time of the default.
+	feature.OnView{View: texture, Step: vision.DenseSIFT{Step: 8}},
+	feature.OnView{View: colour, Step: vision.ColourHistogram{}},
+	feature.OnView{View: colour, Step: feature.Power{}},
 }
 
-var descriptors = []descriptor{
-	{"colour histograms", vision.ColourHistogram{}, feature.Power{}},
-	// Patches that overlap by half are the usual grid, and take half the time of the default.
-	{"Fisher vectors of dense SIFT", vision.DenseSIFT{Step: 8}, feature.Fisher{}},
+// blends weighs the views, whose rows both have length 1.
+var blends = map[string][]float64{
+	"mostly texture": {texture: 1, colour: 0.5},
+	"mostly colour":  {texture: 0.5, colour: 1},
+}
+
+// photoDetector is one candidate. The Fisher vectors are fitted within each fold, once for all of them.
+func photoDetector(p *cv.Point) marginal.Trainer {
+	weights := blends[cv.Choice(p, "", "mostly colour", "mostly texture")]
+	return feature.Pipeline{
+		Steps:   []marginal.Step{feature.OnView{View: texture, Step: feature.Fisher{}}, feature.ConcatViews{Weights: weights}},
+		Trainer: linear.Classifier{C: cv.Choice(p, "C", 3, 0.3, 30)}, // the first of equals wins
+	}
 }
 
 // keptBytes holds the SIFT descriptors of about 3,500 photographs. Those of any others
@@ -33,63 +49,58 @@ var descriptors = []descriptor{
 const keptBytes = 1 << 30
 
 func learnFromPhotos(ctx context.Context, w io.Writer, train, _ source.Items) (found findings, _ error) {
+	data := train.Dataset
+	describer, err := fitAndApply(ctx, describe, &data)
+	if err != nil {
+		return found, err
+	}
+	views := data.X.(marginal.Views)
+	views[texture].X = views[texture].X.(feature.Sets).Cached(keptBytes) // for the search and the last fit alike
+
 	// Each fold pools every photograph anew, so there are few.
-	var split cv.Splitter = cv.KFold{K: 3}
+	search := cv.Search{Candidates: cv.GridN(photoDetector), Split: cv.KFold{K: 3}, Measure: cv.MAP, SkipRefit: true}
 	if train.Len() > 3000 {
-		split = cv.HoldOut{}
+		search.Split = cv.HoldOut{}
 	}
-	var best *cv.Result
-	var chosen descriptor
-	var described marginal.Dataset
-	for _, d := range descriptors {
-		data, result, err := d.tune(ctx, train.Dataset, split)
-		if err != nil {
-			return found, err
-		}
-		fmt.Fprintf(w, "Cross-validation on %s\n%v\n", d.name, result)
-		if best == nil || result.Score > best.Score {
-			best, chosen, described = result, d, data
-		}
+	best, err := search.Fit(ctx, data)
+	if err != nil {
+		return found, err
 	}
-	fmt.Fprintln(w, "Chosen:", chosen.name)
+	fmt.Fprintf(w, "Cross-validation of a linear model on Fisher vectors of dense SIFT and colour histograms\n%v\n", best)
 
 	// The encoder never reads the concepts, so one fit to all the photographs serves the
 	// learner, its calibration and the index.
-	encoder, err := chosen.encode.Learn(ctx, described)
+	winner := best.Trainer.(feature.Pipeline)
+	encoder, err := fitAndApply(ctx, winner.Steps, &data)
 	if err != nil {
 		return found, err
 	}
-	if described.X, err = encoder.Transform(ctx, described.X); err != nil {
-		return found, err
-	}
-	calibrated, err := calib.Platt{Base: best.Trainer.(feature.Pipeline).Trainer, Split: split}.Fit(ctx, described)
+	calibrated, err := calib.Platt{Base: winner.Trainer, Split: search.Split}.Fit(ctx, data)
 	if err != nil {
 		return found, err
 	}
 
-	// With the descriptor and the encoder before it, the model takes images.
-	steps := feature.Transformers{chosen.describe, encoder}
+	// With both before it, the model takes images.
+	steps := feature.Transformers{describer, encoder}
 	if found.model, err = (feature.Parameters{Steps: steps, Predictor: calibrated}).Model(); err != nil {
 		return found, err
 	}
 	found.embed = steps
-	found.index, err = buildIndex(ctx, feature.Transformers{}, described.X)
+	found.index, err = buildIndex(ctx, feature.Transformers{}, data.X)
 	return found, err
 }
 
-// tune describes the photographs, and finds the learner that suits the descriptions.
-func (d descriptor) tune(ctx context.Context, data marginal.Dataset, split cv.Splitter) (_ marginal.Dataset, _ *cv.Result, err error) {
-	if data.X, err = d.describe.Transform(ctx, data.X); err != nil {
-		return data, nil, err
+// fitAndApply fits the steps in turn, and replaces the rows of data by what they make of them.
+func fitAndApply(ctx context.Context, steps []marginal.Step, data *marginal.Dataset) (fitted feature.Transformers, _ error) {
+	for _, step := range steps {
+		t, err := step.Learn(ctx, *data)
+		if err != nil {
+			return nil, err
+		}
+		if data.X, err = t.Transform(ctx, data.X); err != nil {
+			return nil, err
+		}
+		fitted = append(fitted, t)
 	}
-	if sets, ok := data.X.(feature.Sets); ok {
-		data.X = sets.Cached(keptBytes) // for the search and the last fit alike
-	}
-	steps := []marginal.Step{d.encode}
-	candidates := slices.Concat(
-		grid("k-NN", steps, nearestNeighbours),
-		grid("linear", steps, func(p *cv.Point) marginal.Trainer { return linear.Classifier{C: cv.Choice(p, "C", 0.1, 1, 10)} }),
-	)
-	result, err := cv.Search{Candidates: candidates, Split: split, Measure: cv.MAP, SkipRefit: true}.Fit(ctx, data)
-	return data, result, err
+	return fitted, nil
 }
