@@ -38,7 +38,8 @@ func match(ctx context.Context, leftImage, rightImage image.Image, disparities i
 	var all []int32
 	for first := 0; first < size.Y; first += rows {
 		last := min(first+rows, size.Y)
-		top, bottom := max(first-bandMargin, 0), min(last+bandMargin, size.Y)
+		top := max(first-bandMargin, 0)
+		bottom := min(top+rows+2*bandMargin, size.Y) // The first band is the largest, so no memory grows.
 		band, err := m.matchBothWays(ctx, left.rows(top, bottom), right.rows(top, bottom))
 		if err != nil {
 			return nil, err
@@ -96,12 +97,14 @@ func (m *matcher) decode(ctx context.Context, left, right view) ([]int32, error)
 	}
 	m.scores = slices.Grow(m.scores[:0], len(left.pixels)*m.disparities)
 	for i := range left.pixels {
-		inView := min(i%left.width+1, m.disparities)
+		inView, sum := min(i%left.width+1, m.disparities), float32(0)
 		for d := range inView {
-			m.scores = append(m.scores, -mismatch(&left.pixels[i], &right.pixels[i-d]))
+			score := -mismatch(&left.pixels[i], &right.pixels[i-d])
+			m.scores, sum = append(m.scores, score), sum+score
 		}
+		// Nothing is known of a match beyond the border, so it scores the mean of the others.
 		for range m.disparities - inView {
-			m.scores = append(m.scores, -outOfView)
+			m.scores = append(m.scores, sum/float32(inView))
 		}
 	}
 	best, err := m.solver.Decode(ctx, &infer.Problem{Graph: grid, Nodes: m.scores, Edges: edges})

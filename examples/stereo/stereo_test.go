@@ -84,5 +84,5 @@ func TestAloe(t *testing.T) {
 	for i := range truth {
 		truth[i] = (int32(levels[4*i]) + 2) / 4
 	}
-	require.Less(t, shareOff(found, truth), 0.08)
+	require.Less(t, shareOff(found, truth), 0.07)
 }

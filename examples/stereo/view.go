@@ -64,11 +64,7 @@ func (v view) mirrored() view {
 }
 
 // Each part of a mismatch is truncated, so that an occlusion or a highlight costs no more than any wrong match.
-const (
-	mostCensus, mostSlope = 20, 24
-	// outOfView is the cost of a match beyond the border: between that of a right one and of a wrong one.
-	outOfView = 12
-)
+const mostCensus, mostSlope = 20, 24
 
 // mismatch returns the cost of taking two pixels for the same point of the scene.
 func mismatch(a, b *pixel) float32 {
