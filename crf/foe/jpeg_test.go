@@ -6,6 +6,7 @@ import (
 	"image/color"
 	"image/draw"
 	"image/jpeg"
+	"image/png"
 	"math"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/metrics"
 )
 
@@ -61,6 +63,28 @@ func TestNoiseIsEstimatedThroughJPEG(t *testing.T) {
 	dark := paintLevels(image.NewRGBA(r), 20, func(x, _, _ int) float64 { return float64(x / 4) })
 	assert.InEpsilon(t, 20, succeeds(EstimateNoise(t.Context(), atQuality(dark, 75))), 0.15, "clipped")
 	assert.Less(t, succeeds(EstimateNoise(t.Context(), atQuality(paintScene(image.NewRGBA(r), 0), 75))), 3.0, "clean")
+}
+
+func TestAFrameDoesNotHideTheNoiseOfAJPEG(t *testing.T) {
+	r := image.Rect(0, 0, 256, 256)
+	framed := image.NewRGBA(r)
+	paintBox(framed, r, color.Gray{192})
+	draw.Draw(framed, r.Inset(13), paintLevels(image.NewRGBA(r), 20, func(x, y, c int) float64 {
+		return 190 - float64(c*(y/32%2)*70) + 30*math.Sin(float64(x)/9)
+	}), image.Point{}, draw.Src)
+	for _, quality := range []int{75, 90} {
+		assert.InEpsilon(t, 20, succeeds(EstimateNoise(t.Context(), atQuality(framed, quality))), 0.15, "quality %d", quality)
+	}
+}
+
+// These photographs are fine texture nearly throughout.
+func TestTextureInAJPEGIsNotTakenForNoise(t *testing.T) {
+	for _, name := range []string{"bsd68/test001.png", "bsd68/test031.png", "bsd68/test067.png"} {
+		clean := succeeds(png.Decode(testkit.Data(t, name))).(*image.Gray).SubImage(image.Rect(0, 0, 320, 320))
+		photo := atQuality(clean, 92)
+		denoised := succeeds(Denoise(t.Context(), photo, Auto))
+		assert.Greater(t, succeeds(metrics.PSNR(clean, denoised)), succeeds(metrics.PSNR(clean, photo))-1, name)
+	}
 }
 
 func TestInpaintingMendsWhatJPEGSpread(t *testing.T) {
@@ -113,6 +137,24 @@ func BenchmarkEstimateNoise(b *testing.B) {
 			b.Run(format+"/"+name, func(b *testing.B) {
 				for b.Loop() {
 					succeeds(EstimateNoise(b.Context(), img))
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkInpaintJPEG(b *testing.B) {
+	for name, r := range map[string]image.Rectangle{"small": image.Rect(0, 0, 640, 480), "tenfold": image.Rect(0, 0, 2048, 1500)} {
+		scene, mask := paintScene(image.NewRGBA(r), 2), image.NewGray(r)
+		for x := range r.Dx() {
+			scratch := image.Rect(x, x/2, x+1, x/2+3)
+			paintBox(scene, scratch, color.White)
+			paintBox(mask, scratch, color.White)
+		}
+		for format, img := range map[string]image.Image{"PNG": scene, "JPEG": atQuality(scene, 75)} {
+			b.Run(format+"/"+name, func(b *testing.B) {
+				for b.Loop() {
+					succeeds(Inpaint(b.Context(), img, mask))
 				}
 			})
 		}

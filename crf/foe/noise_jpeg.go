@@ -16,11 +16,14 @@ const (
 	firstNoiseBand   = 3   // lower frequencies only choose the blocks, so that the choice is independent
 	smoothShare      = 0.1 // of the blocks
 	leastSmooth      = 32  // blocks
-	fewestSmooth     = 8   // blocks that bound the noise
 	leastFrequencies = 8
 	mostFrequencies  = 36  // those from u+v = 7 up, if all are kept
 	coarsestStep     = 3   // times σ; an eighth of such coefficients are not zero
 	leastUnclipped   = 0.5 // share of the variance that clipping must have left to a block
+	flatEnergy       = 0.5 // rounding the pixels of a flat block gives it about 0.1
+
+	fewestSmooth, mostSmooth = 4, 64 // blocks in a sample that bounds the noise
+	lastNoiseBand            = 12    // at which such a sample starts
 )
 
 // noise returns the sigma that the image had before it was compressed.
@@ -33,7 +36,7 @@ func (c *compression) noise() float64 {
 	for range 5 { // the choices and the estimate refine each other
 		var chosen []*block
 		for i := 0; i < len(blocks) && len(chosen) < n; i++ {
-			if c.lumaShare(blocks[i], sigma) >= leastUnclipped*c.lumaShare(blocks[i], 0) {
+			if c.keepsNoise(blocks[i], sigma) {
 				chosen = append(chosen, blocks[i])
 			}
 		}
@@ -47,28 +50,68 @@ func (c *compression) noise() float64 {
 	if sigma == 0 {
 		return 0
 	}
-	return min(c.withoutTexture(smooth, kept, inLuma)/gain, c.ceiling(smooth, inLuma, sigma))
+	estimate := c.withoutTexture(smooth, kept, inLuma) / gain
+	if estimate == 0 {
+		return 0
+	}
+	found, most := c.ceiling(blocks, inLuma, sigma)
+	// An estimate above the ceiling has measured texture. The further above, the less is allowed for chance.
+	return min(estimate, max(found, most*most/estimate))
 }
 
-// ceiling returns the most noise that the data allow. Noise is in every block and at every
-// frequency, so it is bounded by the very smoothest blocks, and by the highest frequencies.
-func (c *compression) ceiling(smooth []*block, inLuma, sigma float64) float64 {
-	most := math.Inf(1)
-	for _, blocks := range [...][]*block{smooth[:min(fewestSmooth, len(smooth))], smooth} {
-		gain := c.gain(blocks, sigma)
-		for first := firstNoiseBand; first <= blockSide; first++ {
-			var frequencies []int
-			for k, step := range c.steps {
-				if step > 0 && band(k) >= first {
-					frequencies = append(frequencies, k)
-				}
+// ceiling returns the most noise that the data allow, and the level that was found in the
+// sample that allows the least. Noise is in every block and at every frequency, so each
+// sample bounds it: the frequencies from some band up, in the blocks that are weakest below it.
+func (c *compression) ceiling(blocks []*block, inLuma, sigma float64) (found, most float64) {
+	most = math.Inf(1)
+	for first := firstNoiseBand + 1; first <= lastNoiseBand; first += 2 {
+		weakest, frequencies := c.weakestBelow(first, blocks, sigma), c.frequenciesFrom(first)
+		for n := fewestSmooth; n <= min(len(weakest), mostSmooth); n *= 4 {
+			t, gain := c.countPasses(weakest[:n], frequencies, inLuma), c.gain(weakest[:n], sigma)
+			lucky := t
+			lucky.passed += 3*math.Sqrt(t.passed) + 3 // more than chance would have hidden
+			if bound := lucky.deviation() / gain; bound < most {
+				found, most = t.deviation()/gain, bound
 			}
-			t := c.countPasses(blocks, frequencies, inLuma)
-			t.passed += 3*math.Sqrt(t.passed) + 3 // more than chance would have hidden
-			most = min(most, t.deviation()/gain)
 		}
 	}
-	return most
+	return found, most
+}
+
+// weakestBelow returns the blocks with the least energy below a band, for the noise that
+// clipping has left them, in order. It passes over flat ones, which may have been drawn.
+func (c *compression) weakestBelow(band int, blocks []*block, sigma float64) []*block {
+	type ranked struct {
+		*block
+		energy float64
+	}
+	all := make([]ranked, 0, len(blocks))
+	for _, b := range blocks {
+		if energy := b.energy(band); energy > flatEnergy && c.keepsNoise(b, sigma) {
+			all = append(all, ranked{b, float64(energy) / c.lumaShare(b, sigma)})
+		}
+	}
+	slices.SortFunc(all, func(a, b ranked) int { return cmp.Compare(a.energy, b.energy) })
+	weakest := make([]*block, min(len(all), mostSmooth))
+	for i := range weakest {
+		weakest[i] = all[i].block
+	}
+	return weakest
+}
+
+// frequenciesFrom returns the frequencies from a band up whose steps are known.
+func (c *compression) frequenciesFrom(first int) (frequencies []int) {
+	for k, step := range c.steps {
+		if step > 0 && band(k) >= first {
+			frequencies = append(frequencies, k)
+		}
+	}
+	return frequencies
+}
+
+// keepsNoise tells whether clipping has left a block enough of its noise to measure.
+func (c *compression) keepsNoise(b *block, sigma float64) bool {
+	return c.lumaShare(b, sigma) >= leastUnclipped*c.lumaShare(b, 0)
 }
 
 // gain returns the noise in the luma of some blocks, over the sigma of each channel.
@@ -120,7 +163,7 @@ func (c *compression) smoothestFirst() []*block {
 		low := make([]float32, len(tile.blocks))
 		for i := range tile.blocks {
 			b := &tile.blocks[i]
-			if low[i] = b.energy(firstNoiseBand + 2); countNonzero(b.spectrum[1:]) > 0 {
+			if low[i] = b.energy(firstNoiseBand + 2); b.energy(2*blockSide) > flatEnergy {
 				picture = picture.Union(image.Rectangle{b.at, b.at.Add(image.Pt(1, 1))})
 			}
 		}
@@ -147,7 +190,7 @@ func (c *compression) smoothestFirst() []*block {
 // energy returns the mean square of the frequencies below a band, without the constant.
 func (s *spectrum) energy(below int) float32 {
 	var sum, n float32
-	for k := 1; k < below*blockSide; k++ {
+	for k := 1; k < min(below*blockSide, blockValues); k++ {
 		if band(k) < below {
 			sum, n = sum+s[k]*s[k], n+1
 		}
@@ -192,12 +235,7 @@ func (p passes) deviation() float64 {
 // keptFrequencies returns the highest frequencies whose steps keep noise of a level, or
 // else those with the finest steps.
 func (c *compression) keptFrequencies(sigma float64) []int {
-	var kept []int
-	for k, step := range c.steps {
-		if step > 0 && band(k) >= firstNoiseBand {
-			kept = append(kept, k)
-		}
-	}
+	kept := c.frequenciesFrom(firstNoiseBand)
 	slices.SortStableFunc(kept, func(a, b int) int { return cmp.Compare(c.steps[a], c.steps[b]) })
 	n := min(len(kept), leastFrequencies)
 	for n < len(kept) && float64(c.steps[kept[n]]) <= coarsestStep*sigma {
