@@ -186,6 +186,7 @@ func (t *training) decodedShares(ctx context.Context, graphs []int) (excess []fl
 	q, decoded := &query{features: t.x, x: t.x}, make([][]int32, len(graphs))
 	in := Inference{Method: infer.Reweighted, MaxIterations: offsetIterations}
 	err = withWorkspaces(ctx, len(graphs), t.workspaces, func() *workspace { return newWorkspace(in) }, func(w *workspace, i int) error {
+		w.solver.Gap = 0 // as the model decodes
 		return t.model.solveBlock(ctx, q, w, graphs[i:i+1], func(w *workspace, _ int) error {
 			best, err := w.solver.Decode(ctx, &w.problem)
 			decoded[i] = slices.Clone(best.Labels)

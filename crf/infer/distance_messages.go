@@ -16,6 +16,9 @@ import (
 // widestBand is the most distances for which vector code beats those transforms, which are serial.
 const widestBand = 32
 
+// labelsPerStep is how many labels vector code sums in logarithms while scalar code takes one step of a band.
+const labelsPerStep = 64
+
 // distanceScratch is the memory for messages under a distance.
 type distanceScratch struct {
 	band         simd.Band
@@ -182,8 +185,26 @@ func (s *distanceScratch) convolveGeometric(dst, factors []float32, t *Tables, w
 }
 
 // convolveInLogs sets dst[j] to log Σ exp(v[i] + score of i and j in table k), which cannot underflow.
-// If weighted is set, each term is multiplied by its distance.
-func (s *distanceScratch) convolveInLogs(dst []float64, v []float32, t *Tables, k int, weighted bool) {
+// If weighted is set, each term is multiplied by its distance. V is one of the first three rows of scratch.
+func (p *passing) convolveInLogs(dst []float64, v []float32, t *Tables, k int, weighted bool) {
+	if p.labels > labelsPerStep*len(t.near) {
+		convolveBandInLogs(dst, v, t, k, weighted)
+		return
+	}
+	var peak [1]float32
+	terms := p.row(p.scratch, 3)
+	for j := range dst {
+		distances, scale := t.row(0, k, int32(j))
+		p.AddRows(terms, v[:p.width], distances, 1, scale)
+		if simd.SoftRows(terms, terms, peak[:], p.width); !weighted {
+			distances = p.ones
+		}
+		dst[j] = float64(peak[0]) + math.Log(float64(simd.Dot(terms[:p.labels], distances[:p.labels])))
+	}
+}
+
+// convolveBandInLogs is convolveInLogs in scalar code, and in time linear in the labels.
+func convolveBandInLogs(dst []float64, v []float32, t *Tables, k int, weighted bool) {
 	term := func(distance float32) float64 {
 		score := -float64(t.weights[k]) * float64(distance)
 		if weighted {

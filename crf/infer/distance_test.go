@@ -109,6 +109,20 @@ func TestDistancesEqualFullTables(t *testing.T) {
 	})
 }
 
+// Weights so strong that sums underflow, on a band that is narrow beside the labels.
+func TestStrongDistancesOfManyLabels(t *testing.T) {
+	const labels = 200
+	r := rand.New(rand.NewPCG(37, 38))
+	for _, d := range []infer.Distance{distances[0], distances[2], {Form: infer.TruncatedQuadratic, Limit: 5}} {
+		for range 3 {
+			s := newSample(r, infer.Chain(2), labels, infer.Shared, draw{100, 0, 0.2})
+			s.Edges, s.edges = drawDistance(r, s.Graph, labels, d, 300)
+			s.distance = d
+			checkExact(t, new(infer.Solver), s, 1e-3)
+		}
+	}
+}
+
 func TestBadDistancesAreRefused(t *testing.T) {
 	nan, potts := float32(math.NaN()), distances[0]
 	tables := must(infer.NewDistanceTables(t.Context(), 3, infer.ByKind, potts, []float32{1, 2}))
