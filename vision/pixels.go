@@ -25,7 +25,7 @@ func lumaBytes(img image.Image) (pix []uint8, stride int) {
 // lumaReader reads the luma of img (Rec. 601, as in JPEG), from 0 to 1, as it looks on a white page.
 func lumaReader(img image.Image) rowReader {
 	switch img.(type) {
-	case *image.RGBA, *image.NRGBA, *image.CMYK:
+	case *image.RGBA, *image.NRGBA, *image.CMYK, *image.Paletted:
 		read := rgbaReader(img)
 		return func(dst []float32, y int) { simd.Luma(dst, read(y)) }
 	}
@@ -42,13 +42,32 @@ func lumaReader(img image.Image) rowReader {
 // row is valid until the next is read.
 func rgbaReader(img image.Image) func(y int) []uint8 {
 	box := img.Bounds()
-	if m, ok := img.(*image.RGBA); ok {
+	switch m := img.(type) {
+	case *image.RGBA:
 		return func(y int) []uint8 { return m.Pix[y*m.Stride:][:4*box.Dx()] }
+	case *image.Paletted:
+		return paletteReader(m)
 	}
 	row := image.NewRGBA(image.Rect(0, 0, box.Dx(), 1))
 	return func(y int) []uint8 {
 		draw.Draw(row, row.Rect, img, box.Min.Add(image.Pt(0, y)), draw.Src)
 		return row.Pix
+	}
+}
+
+// paletteReader is rgbaReader by a table of the palette's colours.
+func paletteReader(m *image.Paletted) func(y int) []uint8 {
+	var table [256][4]uint8
+	for i, c := range m.Palette[:min(len(m.Palette), len(table))] {
+		r, g, b, a := c.RGBA()
+		table[i] = [4]uint8{uint8(r >> 8), uint8(g >> 8), uint8(b >> 8), uint8(a >> 8)}
+	}
+	row := make([]uint8, 4*m.Rect.Dx())
+	return func(y int) []uint8 {
+		for x, index := range m.Pix[y*m.Stride:][:m.Rect.Dx()] {
+			*(*[4]uint8)(row[4*x:]) = table[index]
+		}
+		return row
 	}
 }
 
