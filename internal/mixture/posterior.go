@@ -116,24 +116,34 @@ func (m *Model) doubts(scores []float32, peak, margin float32) bool {
 	return float64(-2*peak) > m.trusted()
 }
 
-// rescore sets the odds and the peak of row i in float64, from the components whose score may reach floor.
+// rescore sets the odds and the peak of row i from the components whose score may reach floor.
+// It finds in float64 those that rounding may have spoilt.
 func (p *Posteriors) rescore(m *Model, x marginal.Dense, i int, floor float64) {
 	width := len(m.bias)
 	scores, odds := p.scores[i*width:][:width], p.odds[i*width:][:width]
 	p.exact = array.Resize(p.exact, len(m.slack))
+	peak := math.Inf(-1)
 	for c, slack := range m.slack {
-		p.exact[c] = math.Inf(-1)
-		if float64(scores[c])+2*float64(slack) >= floor {
+		switch rough := float64(scores[c]); {
+		case rough+2*float64(slack) < floor:
+			p.exact[c] = math.Inf(-1)
+		case slack == 0 && -2*rough <= m.trusted() && !p.overflowed[i]:
+			p.exact[c] = rough + m.logJacobian
+		default:
 			p.exact[c] = m.score(x.Row(i), c)
 		}
+		if p.exact[c] > peak {
+			peak = p.exact[c]
+		}
 	}
-	p.peaks[i] = p.exact[simd.ArgMax64(p.exact)]
-	for c := range p.exact {
-		p.exact[c] -= p.peaks[i]
+	for c, score := range p.exact {
+		scores[c] = float32(score - peak)
 	}
-	simd.ExpNegative64(p.exact, p.exact)
-	clear(odds)
-	simd.Narrow(odds[:len(p.exact)], p.exact)
+	for c := len(p.exact); c < width; c++ {
+		scores[c] = -math.MaxFloat32
+	}
+	simd.SoftRows(odds, scores, p.roughPeaks[i:i+1], width)
+	p.peaks[i] = peak
 }
 
 // collect lists the marked odds, and divides them by their sums.
