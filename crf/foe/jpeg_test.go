@@ -62,6 +62,10 @@ func TestNoiseIsEstimatedThroughJPEG(t *testing.T) {
 	}
 	dark := paintLevels(image.NewRGBA(r), 20, func(x, _, _ int) float64 { return float64(x / 4) })
 	assert.InEpsilon(t, 20, succeeds(EstimateNoise(t.Context(), atQuality(dark, 75))), 0.15, "clipped")
+	shaded := paintLevels(image.NewGray(r), 20, func(x, y, _ int) float64 {
+		return 128 + 30*(math.Sin(float64(x)/3)+math.Sin(float64(y)/3)+math.Sin(float64(x-y)/4))
+	})
+	assert.InEpsilon(t, 20, succeeds(EstimateNoise(t.Context(), atQuality(shaded, 50))), 0.15, "shaded throughout")
 	assert.Less(t, succeeds(EstimateNoise(t.Context(), atQuality(paintScene(image.NewRGBA(r), 0), 75))), 3.0, "clean")
 }
 

@@ -51,12 +51,12 @@ func (c *compression) noise() float64 {
 		return 0
 	}
 	estimate := c.withoutTexture(smooth, kept, inLuma) / gain
-	if estimate == 0 {
-		return 0
-	}
 	found, most := c.ceiling(blocks, inLuma, sigma)
 	// An estimate above the ceiling has measured texture. The further above, the less is allowed for chance.
-	return min(estimate, max(found, most*most/estimate))
+	estimate = min(estimate, most*most/estimate)
+	// Shading has more power at the lowest frequencies than texture, so too much may have been taken out.
+	// But where next to nothing was left, as in a drawing, there is no noise.
+	return max(estimate, min(found, sigma, 2*estimate))
 }
 
 // ceiling returns the most noise that the data allow, and the level that was found in the
