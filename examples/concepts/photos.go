@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/calib"
@@ -49,6 +50,9 @@ func photoDetector(p *cv.Point) marginal.Trainer {
 const keptBytes = 1 << 30
 
 func learnFromPhotos(ctx context.Context, w io.Writer, train, _ source.Items) (found findings, _ error) {
+	// By default the heap would grow to twice the kept descriptors. They hold no pointers, so collecting often is cheap.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
+
 	data := train.Dataset
 	describer, err := fitAndApply(ctx, describe, &data)
 	if err != nil {
