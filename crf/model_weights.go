@@ -97,7 +97,7 @@ func (m *Model) TransitionWeights() ([]TransitionWeight, error) {
 	}), nil
 }
 
-// A DistanceWeight, times the value of its feature, adds to the weight of an edge of some kind
+// A DistanceWeight is what each unit of its feature adds to the weight of an edge of some kind
 // under a [Linear.Distance]. A positive one smooths.
 type DistanceWeight struct {
 	Feature Feature
