@@ -17,7 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -57,7 +57,7 @@ def fastest(step: Callable[[], T]) -> tuple[float, T]:
     return min(times), result
 
 
-def opencv(path: str, copy: str, matcher: Any) -> Result:
+def opencv(path: str, copy: str, matcher: cv2.DescriptorMatcher) -> Result:
     sift, image = cv2.SIFT_create(), cv2.imread(path, cv2.IMREAD_GRAYSCALE)
     detect, found = fastest(lambda: sift.detectAndCompute(image, None))
     both = [found, sift.detectAndCompute(cv2.imread(copy, cv2.IMREAD_GRAYSCALE), None)]
