@@ -16,11 +16,6 @@ import (
 //
 // Rows are combined as whole vectors. Columns are combined as the rows of the transpose.
 
-// fitWithin returns the size at which the longer side is at most side. It never enlarges.
-func fitWithin(size image.Point, side int) image.Point {
-	return scaled(size, min(1, float64(side)/float64(max(size.X, size.Y))))
-}
-
 // scaled returns size times factor, rounded, with at least one pixel each way.
 func scaled(size image.Point, factor float64) image.Point {
 	side := func(n int) int { return max(1, int(math.Round(float64(n)*factor))) }
