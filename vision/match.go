@@ -23,9 +23,9 @@ type Matcher struct {
 	// Ratio is the greatest distance to the nearest descriptor, as a share of that
 	// to the second nearest (Lowe, 2004, section 7.1). 0 means 0.8.
 	Ratio float64
-	// Exact compares every pair of descriptors, however many. By default, if both images have
-	// over 2,048 keypoints, each is compared only with those in the nearest cells of k-means.
-	Exact bool
+	// Approximate compares a descriptor only with those in the nearest cells of k-means, if
+	// both images have over 2,048 keypoints. By default every pair is compared.
+	Approximate bool
 	// Perspective fits a homography, for views of a plane or from one spot. The
 	// default is an affine map, which needs fewer matches and suits edited copies.
 	Perspective bool
@@ -105,7 +105,7 @@ func (m Matcher) Match(ctx context.Context, from, to Features) ([]Match, error) 
 
 // twoNearest returns two rows of b for each row of a.
 func (m Matcher) twoNearest(ctx context.Context, a, b marginal.Dense) ([]neighbour, error) {
-	if m.Exact || min(a.Len(), b.Len()) <= manyKeypoints {
+	if !m.Approximate || min(a.Len(), b.Len()) <= manyKeypoints {
 		return nearestRows(ctx, a, array.Range[int32](0, a.Len()), b, 2)
 	}
 	return twoNearestInCells(ctx, a, b, m.Seed)

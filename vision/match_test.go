@@ -41,7 +41,7 @@ func TestManyKeypointsAreMatchedWithinCells(t *testing.T) {
 	const n, dim = 3000, 24
 	from, to, _ := planted(n, n, shifted)
 	from.Descriptors, to.Descriptors = marginal.Dense{Data: make([]float32, n*dim), Dim: dim}, marginal.Dense{Data: make([]float32, n*dim), Dim: dim}
-	same, err := vision.Matcher{}.Match(t.Context(), from, to) // one cell holds them all
+	same, err := vision.Matcher{Approximate: true}.Match(t.Context(), from, to) // one cell holds them all
 	require.NoError(t, err)
 	require.Empty(t, same)
 
@@ -50,10 +50,10 @@ func TestManyKeypointsAreMatchedWithinCells(t *testing.T) {
 		from.Descriptors.Data[i] = random.Float32()
 		to.Descriptors.Data[i] = from.Descriptors.Data[i] + 0.2*random.Float32() - 0.1
 	}
-	exact, err := vision.Matcher{Exact: true}.Match(t.Context(), from, to)
+	exact, err := vision.Matcher{}.Match(t.Context(), from, to)
 	require.NoError(t, err)
 	require.Len(t, exact, n)
-	got, err := vision.Matcher{}.Match(t.Context(), from, to)
+	got, err := vision.Matcher{Approximate: true}.Match(t.Context(), from, to)
 	require.NoError(t, err)
 	right := slices.DeleteFunc(slices.Clone(got), func(m vision.Match) bool { return m.From != m.To })
 	require.Greater(t, len(right), n*99/100)

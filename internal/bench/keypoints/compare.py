@@ -39,8 +39,8 @@ class Result:
     warp: Floats
 
 
-def ours(program: str, path: str, copy: str) -> Result:
-    r = json.loads(subprocess.check_output([program, path, copy], env=os.environ | {"GOMAXPROCS": "1"}))
+def ours(program: str, method: str, path: str, copy: str) -> Result:
+    r = json.loads(subprocess.check_output([program, method, path, copy], env=os.environ | {"GOMAXPROCS": "1"}))
     first, second = (np.array([(k["X"] - 0.5, k["Y"] - 0.5, k["Scale"]) for k in r[side]]) for side in ("From", "To"))
     warp = np.reshape(r["Map"], (3, 3))[:2]
     warp[:, 2] += warp[:, :2].sum(1) / 2 - 0.5
@@ -103,7 +103,8 @@ def main() -> None:
             warp = write_copy(path, copy)
             print(f"{os.path.basename(path):24}" + "".join(f"{name:>10}" for name in COLUMNS))
             for name, result in {
-                "marginal": ours(program, path, copy),
+                "marginal": ours(program, "exact", path, copy),
+                "marginal, approximate": ours(program, "approximate", path, copy),
                 f"OpenCV {cv2.__version__}, exact": opencv(path, copy, cv2.BFMatcher()),
                 f"OpenCV {cv2.__version__}, FLANN": opencv(path, copy, cv2.FlannBasedMatcher()),
             }.items():

@@ -22,10 +22,10 @@ type result struct {
 }
 
 func main() {
-	if len(os.Args) != 3 {
-		log.Fatal("usage: keypoints IMAGE COPY")
+	if len(os.Args) != 4 {
+		log.Fatal("usage: keypoints exact|approximate IMAGE COPY")
 	}
-	r, err := measure(context.Background(), os.Args[1], os.Args[2])
+	r, err := measure(context.Background(), vision.Matcher{Approximate: os.Args[1] == "approximate"}, os.Args[2], os.Args[3])
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(r)
 	}
@@ -34,7 +34,7 @@ func main() {
 	}
 }
 
-func measure(ctx context.Context, first, second string) (r result, err error) {
+func measure(ctx context.Context, matcher vision.Matcher, first, second string) (r result, err error) {
 	original, errFirst := vision.Read(first, 0)
 	edited, errSecond := vision.Read(second, 0)
 	if err := errors.Join(errFirst, errSecond); err != nil {
@@ -55,8 +55,8 @@ func measure(ctx context.Context, first, second string) (r result, err error) {
 	var from vision.Features
 	var alignment vision.Alignment
 	r.Detect = fastest(func() { from, err = sift.Detect(ctx, original) })
-	r.Match = fastest(func() { r.Matches, err = vision.Matcher{}.Match(ctx, from, to) })
-	r.Verify = fastest(func() { alignment, err = vision.Matcher{}.Verify(ctx, from, to, r.Matches) })
+	r.Match = fastest(func() { r.Matches, err = matcher.Match(ctx, from, to) })
+	r.Verify = fastest(func() { alignment, err = matcher.Verify(ctx, from, to, r.Matches) })
 	r.From, r.To, r.Map = from.Keypoints, to.Keypoints, alignment.Map
 	return r, err
 }
