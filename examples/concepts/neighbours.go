@@ -6,6 +6,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/examples/internal/source"
+	"github.com/marginal/marginal/feature"
 	"github.com/marginal/marginal/knn"
 )
 
@@ -30,6 +31,22 @@ func nearest(ctx context.Context, index knn.Searcher, embed marginal.Transformer
 		return nil, err
 	}
 	return index.SearchBatch(ctx, rows, neighbours)
+}
+
+// withConcepts follows each dense row by its probabilities of the concepts, so that
+// neighbours both look alike and show the same things.
+type withConcepts struct{ detector marginal.Predictor }
+
+func (w withConcepts) Transform(ctx context.Context, x marginal.Input) (marginal.Input, error) {
+	p, err := w.detector.Predict(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	concepts := marginal.Dense{Dim: p.Columns()}
+	for _, probability := range p.Probabilities {
+		concepts.Data = append(concepts.Data, float32(probability))
+	}
+	return feature.ConcatViews{}.Transform(ctx, marginal.Views{{X: x}, {X: concepts}})
 }
 
 // firstOfEachConcept returns the rows in which a concept first appears.

@@ -89,8 +89,8 @@ func learnFromPhotos(ctx context.Context, w io.Writer, train, _ source.Items) (f
 	if found.model, err = (feature.Parameters{Steps: steps, Predictor: calibrated}).Model(); err != nil {
 		return found, err
 	}
-	found.embed = steps
-	found.index, err = buildIndex(ctx, feature.Transformers{}, data.X)
+	found.embed = feature.Transformers{steps, withConcepts{calibrated}}
+	found.index, err = buildIndex(ctx, withConcepts{calibrated}, data.X)
 	return found, err
 }
 
