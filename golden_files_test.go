@@ -18,6 +18,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf/foe"
+	"github.com/marginal/marginal/feature"
 	"github.com/marginal/marginal/internal/container"
 	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/lsh"
@@ -156,7 +157,11 @@ func ask(ctx context.Context, model marginal.Storable, x marginal.Input) (any, e
 	case *lsh.Hasher:
 		return m.Codes(ctx, dense)
 	case marginal.Transformer:
-		return m.Transform(ctx, x)
+		rows, err := m.Transform(ctx, x)
+		if sets, onDemand := rows.(feature.Sets); onDemand && err == nil {
+			return sets.At(ctx, 0)
+		}
+		return rows, err
 	case *lsh.BinaryIndex:
 		return m.Search(ctx, make([]uint64, 2), 3)
 	case *foe.Prior:

@@ -8,13 +8,13 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
 
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/stretchr/testify/require"
 )
 
@@ -28,7 +28,7 @@ var (
 
 // sweeps returns many if the long sweeps are asked for, and otherwise few.
 func sweeps(few, many int) int {
-	if os.Getenv("MARGINAL_SWEEPS") != "" {
+	if testkit.Sweeps() {
 		return many
 	}
 	return few

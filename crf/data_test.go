@@ -16,13 +16,6 @@ import (
 	"github.com/marginal/marginal/svm/linear"
 )
 
-func skipSlow(t *testing.T) {
-	t.Helper()
-	if testing.Short() || testkit.Race {
-		t.Skip("takes seconds")
-	}
-}
-
 // tuned picks a candidate by cross-validation on train, and returns its accuracy on test.
 func tuned(t *testing.T, candidates []cv.Candidate, train, test marginal.Dataset) float64 {
 	t.Helper()
@@ -48,7 +41,7 @@ func runLengths[T comparable](values []T) (lengths []int) {
 }
 
 func TestChunking(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	train, err := crf.CoNLL{}.Read(testkit.Data(t, "conll2000/train.txt.gz"))
 	require.NoError(t, err)
 	test, err := crf.CoNLL{}.Like(train).Read(testkit.Data(t, "conll2000/test.txt.gz"))
@@ -83,7 +76,7 @@ func readWords(t *testing.T, name string) marginal.Dataset {
 }
 
 func TestHandwrittenWords(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	train, test := readWords(t, "fold0"), readWords(t, "folds1-9")
 	for name, candidates := range map[string][]cv.Candidate{
 		"log":   cv.Grid1([]float64{0.3, 1, 3}, func(l2 float64) marginal.Trainer { return crf.LogLoss{L2: l2} }),
@@ -133,13 +126,13 @@ func readSnakes(t *testing.T, name string) marginal.Dataset {
 }
 
 func TestSnakes(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	candidates := cv.Grid1([]float64{0.01, 0.1, 1}, func(l2 float64) marginal.Trainer { return crf.LogLoss{L2: l2, Pseudo: true} })
 	assert.GreaterOrEqual(t, tuned(t, candidates, readSnakes(t, "train"), readSnakes(t, "test")), 0.99)
 }
 
 func TestSceneTags(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	read := func(name string) marginal.Dataset {
 		table, err := dataset.CSV{Tags: dataset.Last(6)}.Read(testkit.Data(t, "scene/"+name+".csv.gz"))
 		require.NoError(t, err)

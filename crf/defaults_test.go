@@ -15,6 +15,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf"
 	"github.com/marginal/marginal/crf/infer"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -40,7 +41,7 @@ func patchworks(t *testing.T, count, side int, seed uint64) marginal.Dataset {
 }
 
 func TestAFewLargeGrids(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	for seed := range uint64(2) {
 		train, test := patchworks(t, 3, 32, seed), patchworks(t, 4, 32, 9)
 		for _, trainer := range []marginal.Trainer{crf.Perceptron{}, crf.Hinge{}, crf.LogLoss{Pseudo: true}} {

@@ -14,6 +14,7 @@ import (
 	"github.com/marginal/marginal/crf"
 	"github.com/marginal/marginal/cv"
 	"github.com/marginal/marginal/feature"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/kernel"
 )
 
@@ -213,7 +214,7 @@ func TestKernelRefusals(t *testing.T) {
 }
 
 func TestKernelHandwrittenWords(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	train, test, cubic := readWords(t, "fold0"), readWords(t, "folds1-9"), crf.Kernel{Kernel: kernel.Polynomial{Degree: 3}}
 	for name, candidates := range map[string][]cv.Candidate{
 		"log":   cv.Grid1([]float64{0.01, 0.1}, func(l2 float64) marginal.Trainer { return crf.LogLoss{Potential: cubic, L2: l2} }),

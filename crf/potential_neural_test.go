@@ -15,6 +15,7 @@ import (
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf"
 	"github.com/marginal/marginal/feature"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/learntest"
 	"github.com/marginal/marginal/metrics"
 )
@@ -309,7 +310,7 @@ func TestNeuralGradientEqualsFiniteDifferences(t *testing.T) {
 }
 
 func TestNeuralHandwrittenWords(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	model, err := crf.LogLoss{Potential: crf.Neural{}}.Fit(t.Context(), readWords(t, "folds1-9"))
 	require.NoError(t, err)
 	accuracy := shareRight(t, model, readWords(t, "fold0"))

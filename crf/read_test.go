@@ -206,7 +206,7 @@ func asCRFsuite(corpus crf.Corpus) []byte {
 }
 
 func TestReadersAgreeOnCoNLL2000(t *testing.T) {
-	skipSlow(t)
+	testkit.Long(t)
 	corpus, err := crf.CoNLL{}.Read(testkit.Data(t, "conll2000/test.txt.gz"))
 	require.NoError(t, err)
 	require.Equal(t, 47_377, corpus.Len())

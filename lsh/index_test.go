@@ -182,9 +182,9 @@ func TestSearchPitfalls(t *testing.T) {
 
 func TestFilterFindsThreeRowsOfAMillion(t *testing.T) {
 	t.Parallel()
-	n := 1_000_000
-	if testing.Short() {
-		n = 3000
+	n := 3000
+	if testkit.Sweeps() {
+		n = 1_000_000
 	}
 	x := gaussian(rand.New(rand.NewPCG(3, 3)), n, 4)
 	allowed := []int64{3, int64(n / 2), int64(n - 1)}

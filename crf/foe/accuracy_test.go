@@ -54,6 +54,7 @@ func TestDefaultBeatsRothAndBlack(t *testing.T) {
 }
 
 func TestDefaultOnBSD68(t *testing.T) {
+	testkit.Long(t)
 	skipUnlessFast(t)
 	var mean float64
 	for i := range uint64(68) {
@@ -64,6 +65,7 @@ func TestDefaultOnBSD68(t *testing.T) {
 }
 
 func TestDefaultRemovesTextBetterThanDiffusion(t *testing.T) {
+	testkit.Long(t)
 	skipUnlessFast(t)
 	for _, c := range rothAndBlack {
 		clean := publishedPlane(t, c.file)

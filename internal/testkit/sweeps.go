@@ -1,0 +1,17 @@
+package testkit
+
+import (
+	"os"
+	"testing"
+)
+
+// Sweeps reports whether $MARGINAL_SWEEPS asks for the long tests, as a step of .ci/run does.
+func Sweeps() bool { return os.Getenv("MARGINAL_SWEEPS") != "" }
+
+// Long skips a test unless [Sweeps].
+func Long(tb testing.TB) {
+	tb.Helper()
+	if !Sweeps() {
+		tb.Skip("takes seconds: set MARGINAL_SWEEPS")
+	}
+}
