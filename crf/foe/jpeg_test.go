@@ -83,6 +83,7 @@ func TestAFrameDoesNotHideTheNoiseOfAJPEG(t *testing.T) {
 
 // These photographs are fine texture nearly throughout.
 func TestTextureInAJPEGIsNotTakenForNoise(t *testing.T) {
+	skipUnlessFast(t)
 	for _, name := range []string{"bsd68/test001.png", "bsd68/test031.png", "bsd68/test067.png"} {
 		clean := succeeds(png.Decode(testkit.Data(t, name))).(*image.Gray).SubImage(image.Rect(0, 0, 320, 320))
 		photo := atQuality(clean, 92)
@@ -92,6 +93,7 @@ func TestTextureInAJPEGIsNotTakenForNoise(t *testing.T) {
 }
 
 func TestInpaintingMendsWhatJPEGSpread(t *testing.T) {
+	skipUnlessFast(t)
 	r := image.Rect(0, 0, 96, 96)
 	scene := func() *image.RGBA {
 		return paintLevels(image.NewRGBA(r), 0, func(x, y, c int) float64 {
