@@ -3,7 +3,9 @@ package linalg
 import (
 	"context"
 	"math"
+	"sync"
 
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 )
 
@@ -13,16 +15,20 @@ type Cholesky32 struct {
 	n       int
 	a       []float32 // the matrix on and above the diagonal, and L below it
 	inverse []float32 // of L's diagonal
+}
 
+// An elimination is the scratch space of a factorisation.
+type elimination struct {
 	packed         simd.Packed
 	product, panel []float32
 }
+
+var eliminations = sync.Pool{New: func() any { return new(elimination) }}
 
 // Reset returns the zeroed matrix, of which the caller fills the upper triangle.
 func (c *Cholesky32) Reset(n int) []float32 {
 	if c.n = n; cap(c.inverse) < n {
 		c.a, c.inverse = make([]float32, n*n), make([]float32, n)
-		c.product, c.panel = make([]float32, n*simd.PanelWidth), make([]float32, n*simd.PanelWidth)
 	} else {
 		clear(c.a[:n*n])
 	}
@@ -39,9 +45,12 @@ func (c *Cholesky32) Isolate(j int) {
 
 // Factorise raises the diagonal as far as rounding requires, and reports success.
 func (c *Cholesky32) Factorise(ctx context.Context) bool {
+	e, _ := eliminations.Get().(*elimination)
+	defer eliminations.Put(e)
+	e.product, e.panel = array.Resize(e.product, c.n*simd.PanelWidth), array.Resize(e.panel, c.n*simd.PanelWidth)
 	for lift := float32(2e-6); lift < 1 && ctx.Err() == nil; lift *= 20 {
 		lo := 0
-		for lo < c.n && ctx.Err() == nil && c.eliminate(lo, lift) {
+		for lo < c.n && ctx.Err() == nil && c.eliminate(e, lo, lift) {
 			lo += simd.PanelWidth
 		}
 		if lo >= c.n {
@@ -52,20 +61,20 @@ func (c *Cholesky32) Factorise(ctx context.Context) bool {
 }
 
 // eliminate finds a panel of L's columns from lo on, given the earlier ones.
-func (c *Cholesky32) eliminate(lo int, lift float32) bool {
+func (c *Cholesky32) eliminate(e *elimination, lo int, lift float32) bool {
 	n, height := c.n, c.n-lo
 	width := min(simd.PanelWidth, height)
 	if lo == 0 {
-		clear(c.panel)
+		clear(e.panel)
 	} else {
-		c.packed.PackRows(c.a[lo*n:], width, lo, n)
-		simd.MulPacked(c.product, width, c.a[lo*n:], n, height, &c.packed)
-		simd.Transpose(c.panel, height, c.product, width, height, width)
+		e.packed.PackRows(c.a[lo*n:], width, lo, n)
+		simd.MulPacked(e.product, width, c.a[lo*n:], n, height, &e.packed)
+		simd.Transpose(e.panel, height, e.product, width, height, width)
 	}
 	for j := range width {
-		column, given := c.panel[j*height:][j:height], c.a[(lo+j)*n:][lo+j:n]
+		column, given := e.panel[j*height:][j:height], c.a[(lo+j)*n:][lo+j:n]
 		for t := range j {
-			earlier := c.panel[t*height:][j:height]
+			earlier := e.panel[t*height:][j:height]
 			simd.Axpy(earlier[0], earlier, column)
 			c.a[(lo+j)*n+lo+t] = earlier[0]
 		}
@@ -77,7 +86,7 @@ func (c *Cholesky32) eliminate(lo int, lift float32) bool {
 		simd.ShiftScale(column, given, column, 1, c.inverse[lo+j])
 	}
 	if height > width {
-		simd.Transpose(c.a[(lo+width)*n+lo:], n, c.panel[width:], height, width, height-width)
+		simd.Transpose(c.a[(lo+width)*n+lo:], n, e.panel[width:], height, width, height-width)
 	}
 	return true
 }

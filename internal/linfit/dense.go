@@ -4,8 +4,10 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/array"
 	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
@@ -75,14 +77,24 @@ func (x *denseMatrix) addMoments(ctx context.Context, sums, squares []float64, l
 	return ctx.Err()
 }
 
+// A scatterBlock is some centred and weighted rows, and a strip of their columns.
+type scatterBlock struct {
+	rows   []float32
+	packed simd.Packed
+}
+
+var scatterBlocks = sync.Pool{New: func() any { return new(scatterBlock) }}
+
 func (x *denseMatrix) addScatter(ctx context.Context, dst []float32, s sample, mean []float32) error {
 	const depth = 128
 	d, strip := x.Dim, 64
 	if d <= 256 { // Narrower strips spare more of the lower triangle.
 		strip = 32
 	}
-	block := make([]float32, min(depth, len(s.rows))*d)
-	var packed simd.Packed
+	room, _ := scatterBlocks.Get().(*scatterBlock)
+	defer scatterBlocks.Put(room)
+	room.rows = array.Resize(room.rows, min(depth, len(s.rows))*d)
+	block, packed := room.rows, &room.packed
 	for lo := 0; lo < len(s.rows) && ctx.Err() == nil; lo += depth {
 		rows := s.rows[lo:min(lo+depth, len(s.rows))]
 		for r, i := range rows {
@@ -90,7 +102,7 @@ func (x *denseMatrix) addScatter(ctx context.Context, dst []float32, s sample, m
 		}
 		for j := 0; j < d; j += strip {
 			packed.PackColumns(block[j:], min(strip, d-j), len(rows), d)
-			simd.AddMulTransposedPacked(dst[j:], d, block, d, min(j+strip, d), &packed)
+			simd.AddMulTransposedPacked(dst[j:], d, block, d, min(j+strip, d), packed)
 		}
 	}
 	return ctx.Err()

@@ -2,7 +2,6 @@ package linfit
 
 import (
 	"math"
-	"slices"
 
 	"github.com/marginal/marginal/internal/simd"
 )
@@ -49,7 +48,12 @@ func (l *smoothLoss) differentiateSoftmax(z []float32, lo int) (value float64) {
 	if !(simd.MaxAbs(z) < maxExponent*3/4) { // Only large scores need to be measured from their row's greatest.
 		for r := range len(z) / k {
 			row := z[r*k:][:k]
-			top := slices.Max(row)
+			top := row[l.Class[lo+r]] // mostly the greatest, so the branch is foreseen
+			for _, v := range row {
+				if v > top {
+					top = v
+				}
+			}
 			value += float64(l.cost[lo+r]) * max(float64(top-row[l.Class[lo+r]])-maxExponent, 0)
 			for j, v := range row {
 				if row[j] = v - top; row[j] < -maxExponent {
