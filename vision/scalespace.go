@@ -107,7 +107,7 @@ func (s *scaleSpace) searchLevel(n, level int, settings SIFT) {
 	for y := blobMargin; y < o[0].height-blobMargin; y++ {
 		corner := (y-1)*width + blobMargin - 1
 		simd.PeakMargins(s.margins[:searched], o[level].pix[corner:], o[level+1].pix[corner:], width, floor)
-		s.columns = simd.AppendAtMost(s.columns[:0], s.margins, 0)
+		s.columns = simd.AppendAtMost(s.columns[:0], s.margins, 0, 0)
 		for _, column := range s.columns {
 			if x := int(column) + blobMargin; o.isExtremumInScale(level, y*width+x) {
 				if b, ok := o.locate(level, x, y, settings); ok {

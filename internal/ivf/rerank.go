@@ -125,11 +125,10 @@ func (s *Searcher) list(v *visit, limit float32) {
 		return
 	}
 	c, before := &v.part.cells[v.cell], len(s.slots)
-	lowerBounds := s.lowerBounds[v.first:][:(c.to-c.from)*simd.LookupTile]
-	s.slots = simd.AppendAtMost(s.slots, lowerBounds, limit)
-	for i := before; i < len(s.slots); i++ {
-		s.listedBounds, lowerBounds[s.slots[i]] = append(s.listedBounds, lowerBounds[s.slots[i]]-v.roundingErr), float32(math.NaN())
-		s.slots[i] += c.from * simd.LookupTile
+	first, lowerBounds := c.from*simd.LookupTile, s.lowerBounds[v.first:][:(c.to-c.from)*simd.LookupTile]
+	s.slots = simd.AppendAtMost(s.slots, lowerBounds, limit, int(first))
+	for _, slot := range s.slots[before:] {
+		s.listedBounds, lowerBounds[slot-first] = append(s.listedBounds, lowerBounds[slot-first]-v.roundingErr), float32(math.NaN())
 	}
 	s.runs = append(s.runs, run{v, len(s.slots)})
 }

@@ -179,7 +179,7 @@ func (f *File) homes(t *route, norm, pointErr float64) []int32 {
 	toCentre := func(cell int) float64 { return math.Sqrt(float64(simd.SquaredDistance(t.head, f.centres.Row(cell)))) }
 	within := assignment*toCentre(best) + 2*pointErr + floatRounding*norm
 	roughly := within + t.headErr + (f.roughErr+math.Sqrt(floatRounding))*(norm+within)
-	t.near = simd.AppendAtMost(t.near[:0], t.rough, float32(roughly*roughly)-(t.offset-t.outside))
+	t.near = simd.AppendAtMost(t.near[:0], t.rough, float32(roughly*roughly)-(t.offset-t.outside), 0)
 	homes := t.near[:0]
 	for _, cell := range t.near {
 		if int(cell) < f.centres.Len() && toCentre(int(cell)) <= within {

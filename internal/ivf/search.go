@@ -285,7 +285,7 @@ func (s *Searcher) fillShortlist(v *visit, least float32) {
 	}
 	s.leastValue = lesser(s.leastValue, least)
 	first := p.cells[v.cell].from * simd.LookupTile
-	s.passed = simd.AppendAtMost(s.passed[:0], s.estimates, p.toLocal(limit))
+	s.passed = simd.AppendAtMost(s.passed[:0], s.estimates, p.toLocal(limit), 0)
 	for _, at := range s.passed {
 		value := p.toCommon(s.estimates[at])
 		if value > limit {

@@ -1,6 +1,9 @@
 package simd
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // Above sets bit i%64 of words[i/64] unless x[i] ≤ limits[i], and clears the other
 // bits. It panics unless the lengths match, that of words being rounded up.
@@ -29,23 +32,35 @@ func aboveGeneric(words []uint64, x, limits []float32) {
 	}
 }
 
-// AppendAtMost appends to dst each i for which x[i] ≤ limit. The length of x is a multiple of 16.
-func AppendAtMost(dst []int32, x []float32, limit float32) []int32 {
+// AppendAtMost appends to dst first + i for each i at which x[i] ≤ limit. The length of x is
+// a multiple of 16. It may overwrite the spare capacity of dst.
+func AppendAtMost(dst []int32, x []float32, limit float32, first int) []int32 {
 	mustMatch(len(x)%16, 0)
-	var words [32]uint16
-	for first := 0; first < len(x); first += 16 * len(words) {
-		n := min(len(words), (len(x)-first)/16)
-		*(*[4]uint16)(words[(n-1)&^3:]) = [4]uint16{0xffff, 0xffff, 0xffff, 0xffff}
-		aboveOne(words[:n], x[first:], limit)
-		for w := 0; w < n; w += 4 {
-			four := (*[4]uint16)(words[w:])
-			passed := ^(uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48)
-			for ; passed != 0; passed &= passed - 1 {
-				dst = append(dst, int32(first+16*w+bits.TrailingZeros64(passed)))
-			}
-		}
+	for ; len(x) > 0; x, first = x[min(len(x), listSpan):], first+listSpan {
+		n := min(len(x), listSpan)
+		dst = slices.Grow(dst, n)
+		dst = dst[:len(dst)+listAtMost(dst[len(dst):len(dst)+n], x[:n], limit, first)]
 	}
 	return dst
+}
+
+// listSpan is the most values that listAtMost takes.
+const listSpan = 512
+
+func listAtMostGeneric(dst []int32, x []float32, limit float32, first int) (count int) {
+	var words [listSpan / 16]uint16
+	n := len(x) / 16
+	*(*[4]uint16)(words[(n-1)&^3:]) = [4]uint16{0xffff, 0xffff, 0xffff, 0xffff}
+	aboveOne(words[:n], x, limit)
+	for w := 0; w < n; w += 4 {
+		four := (*[4]uint16)(words[w:])
+		passed := ^(uint64(four[0]) | uint64(four[1])<<16 | uint64(four[2])<<32 | uint64(four[3])<<48)
+		for ; passed != 0; passed &= passed - 1 {
+			dst[count] = int32(first + 16*w + bits.TrailingZeros64(passed))
+			count++
+		}
+	}
+	return count
 }
 
 func aboveOneGeneric(words []uint16, x []float32, limit float32) {

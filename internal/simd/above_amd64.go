@@ -32,3 +32,15 @@ func aboveOne(words []uint16, x []float32, limit float32) {
 
 //go:noescape
 func aboveOneAVX2(words []uint16, x []float32, limit float32)
+
+func listAtMost(dst []int32, x []float32, limit float32, first int) (count int) {
+	switch {
+	case active.avx512:
+		return listAtMostAVX512(dst, x, limit, first)
+	default:
+		return listAtMostGeneric(dst, x, limit, first)
+	}
+}
+
+//go:noescape
+func listAtMostAVX512(dst []int32, x []float32, limit float32, first int) (count int)

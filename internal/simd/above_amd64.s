@@ -153,3 +153,57 @@ loop1:
 done2:
 	VZEROUPPER
 	RET
+
+// func listAtMostAVX512(dst []int32, x []float32, limit float32, first int) (count int)
+// Requires: AVX, AVX512F, POPCNT
+TEXT ·listAtMostAVX512(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS limit+48(FP), Z0
+	MOVQ         $+0, DX
+	VBROADCASTSS table0<>+0(SB), Z2
+	MOVQ         first+56(FP), BX
+	VPBROADCASTD BX, Z1
+	VPADDD       table1<>+0(SB), Z1, Z1
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x10
+	JL           done2
+
+loop1:
+	VCMPPS        $0x1d, (CX), Z0, K1
+	VPCOMPRESSD.Z Z1, K1, Z3
+	VMOVUPS       Z3, (AX)(DX*4)
+	KMOVW         K1, SI
+	POPCNTL       SI, SI
+	ADDQ          SI, DX
+	VPADDD        Z2, Z1, Z1
+	ADDQ          $0x40, CX
+	SUBQ          $0x10, BX
+	CMPQ          BX, $0x10
+	JGE           loop1
+
+done2:
+	MOVQ DX, count+64(FP)
+	VZEROUPPER
+	RET
+
+DATA table0<>+0(SB)/4, $0x00000010
+GLOBL table0<>(SB), RODATA|NOPTR, $4
+
+DATA table1<>+0(SB)/4, $0x00000000
+DATA table1<>+4(SB)/4, $0x00000001
+DATA table1<>+8(SB)/4, $0x00000002
+DATA table1<>+12(SB)/4, $0x00000003
+DATA table1<>+16(SB)/4, $0x00000004
+DATA table1<>+20(SB)/4, $0x00000005
+DATA table1<>+24(SB)/4, $0x00000006
+DATA table1<>+28(SB)/4, $0x00000007
+DATA table1<>+32(SB)/4, $0x00000008
+DATA table1<>+36(SB)/4, $0x00000009
+DATA table1<>+40(SB)/4, $0x0000000a
+DATA table1<>+44(SB)/4, $0x0000000b
+DATA table1<>+48(SB)/4, $0x0000000c
+DATA table1<>+52(SB)/4, $0x0000000d
+DATA table1<>+56(SB)/4, $0x0000000e
+DATA table1<>+60(SB)/4, $0x0000000f
+GLOBL table1<>(SB), RODATA|NOPTR, $64

@@ -27,3 +27,7 @@ func aboveOne(words []uint16, x []float32, limit float32) {
 
 //go:noescape
 func aboveOneNEON(words []uint16, x []float32, limit float32)
+
+func listAtMost(dst []int32, x []float32, limit float32, first int) (count int) {
+	return listAtMostGeneric(dst, x, limit, first)
+}

@@ -11,3 +11,7 @@ func above(words []uint64, x, limits []float32) {
 func aboveOne(words []uint16, x []float32, limit float32) {
 	aboveOneGeneric(words, x, limit)
 }
+
+func listAtMost(dst []int32, x []float32, limit float32, first int) (count int) {
+	return listAtMostGeneric(dst, x, limit, first)
+}

@@ -36,10 +36,10 @@ func TestAppendAtMost(t *testing.T) {
 			want := []int32{-1}
 			for i, v := range x[:n] {
 				if v <= 0.25 {
-					want = append(want, int32(i))
+					want = append(want, int32(7+i))
 				}
 			}
-			require.Equal(t, want, AppendAtMost([]int32{-1}, place(x[:n]), 0.25))
+			require.Equal(t, want, AppendAtMost([]int32{-1}, place(x[:n]), 0.25, 7))
 		}
 	})
 }

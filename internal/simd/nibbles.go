@@ -27,7 +27,7 @@ func (c *Nibbles) Set(row int, levels []uint8, terms Terms) {
 func (c *Nibbles) Terms(row int32) Terms { return termsAt(c.Bytes[(int(row)+1)*c.RowBytes()-4:]) }
 
 // NibblesAhead is the spare capacity that [Nibbles.Dots] needs after its rows.
-const NibblesAhead = 8
+const NibblesAhead = 20
 
 // Dots sets sums[i] to Σ query[j]·level[j] of rows[i].
 func (c *Nibbles) Dots(sums, rows []int32, query []int8) {

@@ -7,7 +7,31 @@ func init() {
 	}, kernel{
 		name: "aboveOne", signature: "(words []uint16, x []float32, limit float32)",
 		avx2: aboveOneX86, neon: func(a *neon) { aboveNEON(a, true) },
+	}, kernel{
+		name: "listAtMost", signature: "(dst []int32, x []float32, limit float32, first int) (count int)",
+		avx512: listAtMostAVX512,
 	})
+}
+
+// listAtMostAVX512 stores a whole vector of indices at each step, and keeps those that pass, so it has no branch to miss.
+func listAtMostAVX512(x *x86) {
+	dst, values, limit, count := x.base("dst"), x.base("x"), x.broadcast(x.param("limit")), x.number(0)
+	indices, step := x.vector(), x.broadcast(x.table(uint32(x.lanes)))
+	x.VPBROADCASTD(x.integer("first").As32(), indices)
+	x.VPADDD(x.table(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), indices, indices)
+	x.loop(x.length("x"), x.lanes, func() {
+		const greaterOrEqual = 0x1d
+		passed, kept, bits := x.K(), x.vector(), x.GP64()
+		x.VCMPPS(imm(greaterOrEqual), at(values, 0), limit, passed)
+		x.VPCOMPRESSD_Z(indices, passed, kept)
+		x.VMOVUPS(kept, indexed(dst, count, 4))
+		x.KMOVW(passed, bits.As32())
+		x.POPCNTL(bits.As32(), bits.As32())
+		x.ADDQ(bits, count)
+		x.VPADDD(step, indices, indices)
+		x.advance(x.bytes, values)
+	})
+	x.MOVQ(count, x.result("count"))
 }
 
 func aboveX86(x *x86) {

@@ -5,7 +5,7 @@ import "math"
 // These mirror the layout in ../lookup.go.
 const (
 	lookupTile  = 16 // rows
-	lookupAhead = 8  // rows
+	lookupAhead = 20 // rows
 	lookupShift = 16 // from a row's word to its scale
 )
 
