@@ -46,6 +46,12 @@ func (f *File) eachBlock(ctx context.Context, x *search.Matrix, rows []int32, do
 // and a far longer one would cost them their precision.
 const maxNorm = 64
 
+// Under inner products, k-means sees a point's direction and the logarithm of its length.
+const (
+	leastNorm    = 0.25 // the length below which a direction counts for less
+	lengthWeight = 1.5  // of the logarithm
+)
+
 // shorten limits the length of a block's points, or of their heads.
 func (b *block) shorten(vectors marginal.Dense) {
 	for i, norm := range b.norms {
@@ -64,9 +70,9 @@ func (f *File) kmeansInputs(b *block) marginal.Dense {
 	dim := b.heads.Dim
 	b.inputs = marginal.Dense{Data: array.Resize(b.inputs.Data, len(b.norms)*(dim+1)), Dim: dim + 1}
 	for i, norm := range b.norms {
-		norm = max(norm, 0.25)
+		norm = max(norm, leastNorm)
 		simd.ScaleBy(b.inputs.Row(i)[:dim], b.heads.Row(i), 1/norm)
-		b.inputs.Row(i)[dim] = float32(math.Log(min(norm, maxNorm)))
+		b.inputs.Row(i)[dim] = float32(lengthWeight * math.Log(min(norm, maxNorm)))
 	}
 	return b.inputs
 }
@@ -75,7 +81,13 @@ func (f *File) kmeansInputs(b *block) marginal.Dense {
 func (f *File) cluster(ctx context.Context, x *search.Matrix, rows []int32, count int, seed uint64) (*kmeans.Codebook, error) {
 	var few block
 	f.place(&few, x, rows[:min(len(rows), max(2*count, 4096))])
-	few.shorten(few.points)
+	if f.byProducts() { // cells go by direction, so the axes must keep what near directions share
+		for i, norm := range few.norms {
+			simd.ScaleBy(few.points.Row(i), few.points.Row(i), 1/max(norm, leastNorm))
+		}
+	} else {
+		few.shorten(few.points)
+	}
 	basis, err := chooseAxes(ctx, few.points, count, seed)
 	if err != nil {
 		return nil, err
@@ -102,7 +114,7 @@ func (f *File) cluster(ctx context.Context, x *search.Matrix, rows []int32, coun
 	if f.centres.Data = inputs.Data; f.byProducts() { // a centre is its mean direction at its mean length
 		f.centres.Data = make([]float32, count*f.centres.Dim)
 		for i := range count {
-			simd.ScaleBy(f.centres.Row(i), inputs.Row(i)[:f.centres.Dim], math.Exp(float64(inputs.Row(i)[f.centres.Dim])))
+			simd.ScaleBy(f.centres.Row(i), inputs.Row(i)[:f.centres.Dim], math.Exp(float64(inputs.Row(i)[f.centres.Dim])/lengthWeight))
 		}
 	}
 	return kmeans.NewCodebook(inputs), nil
