@@ -267,9 +267,11 @@ func (s *Searcher) errBound(v *visit, noise, queryErr, deviations float64) float
 	if v.home {
 		queryErr *= certain / deviations
 	}
-	orthogonal := 1.0
-	if !v.part.byProducts() {
-		orthogonal = float64(v.centre)
+	orthogonal := float64(v.centre)
+	if v.part.byProducts() {
+		// A few long rows are the hits of most queries, so their errors do not average out.
+		const forHubs = 0.4
+		orthogonal, deviations = 1, deviations+forHubs
 	}
 	return float32(deviations * math.Sqrt(noise*noise*orthogonal+queryErr*queryErr))
 }
