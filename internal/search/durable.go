@@ -84,7 +84,7 @@ func (x *Index) Close() (err error) {
 }
 
 // mostFinderBytes is the heap that building one finder may take. The garbage collector lets the heap reach twice what is live.
-const mostFinderBytes = 320 << 20
+const mostFinderBytes = 350 << 20
 
 func (c *core) makeDurable(s *live.Settings[*Body]) {
 	perRow := 110 + 2*c.space.Dim // codes for the exact and the approximate search, and the arrays that make them
