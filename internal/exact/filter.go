@@ -44,7 +44,7 @@ func listingIsFaster(ctx context.Context, segment *search.Segment, q *search.Que
 	}
 	n, together, rowCost := float64(len(segment.IDs)), float64(queries), simd.MeasureCost(b.Matrix.Dim+len(q.Columns))
 	if scores(b) {
-		rowCost = rowCost/2/together + simd.ScoreCost(b.Dim())
+		rowCost = simd.FetchCost(b.Dim(), b.Len())/together + simd.ScoreCost(b.Dim())
 	}
 	listing, bySet := listingCost(segment, q)
 	most := n // rows that pass

@@ -103,6 +103,10 @@ func (r *Rows) Find(id int64) (row int, ok bool) {
 		if id < least || id > most {
 			break
 		}
+		if most-least == int64(hi-lo) { // consecutive, so there is no need to wait for the ID from memory
+			row = r.ranked(lo + int(id-least))
+			return row, r.Has(row)
+		}
 		at := lo + (hi-lo)/2
 		if step < interpolations && least < most {
 			at = lo + int(float64(uint64(id-least))/float64(uint64(most-least))*float64(hi-lo)+0.5)

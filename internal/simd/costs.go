@@ -88,6 +88,15 @@ const (
 // MeasureCost is that of fetching a dense row and computing its distance in float64.
 func MeasureCost(dim int) float64 { return 60 + 0.25*float64(dim) }
 
+// FetchCost is that of copying one of many scattered rows, out of so many. In a matrix far larger
+// than the caches, the CPU must also look up the address of each row's page.
+func FetchCost(dim, rows int) float64 {
+	if float64(dim)*float64(rows) > 1<<24 {
+		return MeasureCost(dim)/2 + 60
+	}
+	return MeasureCost(dim) / 2
+}
+
 // ScoreCost is that of the distance in float32 to a row that is in cache.
 func ScoreCost(dim int) float64 { return 0.5 + float64(dim)/50 }
 
