@@ -32,8 +32,6 @@ type job struct {
 	Batch   bool    `json:"batch"`
 	Recall  float64 `json:"recall"`
 	Metric  string  `json:"metric"` // of an lsh job: l2, the default, or ip
-	Index   string  `json:"index"`  // of an lsh job: cells, the default, hamming or tables
-	Probes  int     `json:"probes"` // of tables, in place of a recall
 
 	X      string    `json:"x"`
 	Y      string    `json:"y"`
