@@ -57,8 +57,10 @@ func needsEscape(text string) bool {
 
 // escape returns text as a cell, marked as text by an apostrophe and quoted where needed.
 func escape(text string) string {
-	if needsEscape(text) {
-		text = "'" + text
+	if needsEscape(text) && !inApostrophes(text) {
+		if text = "'" + text; inApostrophes(text) { // as 5' now is, which would read as written
+			text = "'" + text
+		}
 	}
 	if strings.ContainsAny(text, separators+"\"\n\ufeff") || strings.TrimSpace(text) != text || strings.HasPrefix(text, "#") {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
@@ -66,12 +68,21 @@ func escape(text string) string {
 	return text
 }
 
-// unescape drops the apostrophe that escape adds, and no other.
+// unescape drops the apostrophes that escape adds, and no others.
 func unescape(cell string) string {
-	if text, ok := strings.CutPrefix(cell, "'"); ok && needsEscape(text) {
-		return text
+	text, marked := strings.CutPrefix(cell, "'")
+	switch {
+	case !marked || inApostrophes(cell) || !needsEscape(text):
+		return cell
+	case inApostrophes(text):
+		return text[1:]
 	}
-	return cell
+	return text
+}
+
+// inApostrophes reports whether text is quoted as in 'red' or '1'. Such a cell is read as written.
+func inApostrophes(text string) bool {
+	return len(text) > 2 && text[0] == '\'' && text[1] != '\'' && text[len(text)-1] == '\''
 }
 
 func checkUTF8(text string) error {

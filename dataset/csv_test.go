@@ -258,6 +258,12 @@ func TestCSVRoundsTheMinutesOfAWeek(t *testing.T) {
 	assert.Equal(t, want, readCSV(t, dataset.CSV{}, string(text)).X)
 }
 
+func TestCSVKeepsAPairOfApostrophes(t *testing.T) {
+	got := readCSV(t, dataset.CSV{Classes: dataset.Last(1)}, "'7',y\n'1','1'\n'-2','-1'\n'red','+'\n")
+	assert.Equal(t, marginal.Mixed{{Name: "'7'", Text: []string{"'1'", "'-2'", "'red'"}}}, got.X)
+	assert.Equal(t, marginal.NewClasses([]string{"'1'", "'-1'", "'+'"}), got.Y)
+}
+
 func TestCSVRoundTrip(t *testing.T) {
 	target := dataset.Named("target")
 	for i, format := range []dataset.CSV{{}, {Classes: target, Groups: dataset.Named("group")}, {Tags: dataset.Last(7)}, {Values: target}} {
@@ -275,6 +281,7 @@ func TestCSVRoundTrip(t *testing.T) {
 var awkwardText = []string{
 	"=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", " =1", "'=1", "''", "'tis", "7", "007", "1,5", "NA", "true",
 	"a;=1", `say "hi"`, "two\nlines", " padded ", "Unnamed: 0", "sep=;", "\ufeffmark", "#REF!", "# note", "猫",
+	"'1'", "1'", "''1'", "'''1'", "'-1'", "-1'", "=A1&'b'", "'1''", "'",
 }
 
 func TestCSVTextStaysText(t *testing.T) {
