@@ -27,9 +27,9 @@ type Header int
 
 // The kinds of header.
 const (
-	// CheckedHeader takes the first row as names. If no column is chosen by name, and a
-	// feature's name is a number, or in a table of text a name comes again in its
-	// column, the row might be data: that is an error.
+	// CheckedHeader takes the first row as names. It is an error if no column is chosen
+	// by name and the row might be data: a feature's name is a number, or no word stands
+	// above numbers and some name is a number, is missing or comes again in its column.
 	CheckedHeader Header = iota
 	// WithHeader takes the first row as names, even if they are numbers.
 	WithHeader

@@ -27,6 +27,9 @@ func isNumber(cell []byte) bool {
 	return ok
 }
 
+// isWord reports whether a cell is neither a number nor a missing value.
+func isWord(cell string) bool { return !isNumber([]byte(cell)) && !isNoName(cell) }
+
 // integerLabel matches 7, +7 and 7.0 and NumPy's 7.00e+00, but no code such as 007 or 7e1.
 var integerLabel = regexp.MustCompile(`^[-+]?((0|[1-9]\d*)([.,]0{1,2}|[.,]0{4,})?|\d\.\d+e\+\d\d)$`)
 

@@ -64,6 +64,11 @@ func commentedHeading(row [][]byte, separator byte) heading {
 
 func (h heading) unnamed(j int) bool { return j >= h.width || h.names != nil && h.names[j] == "" }
 
+// isRepeatedBy reports whether a row is the header again, as in files that were joined.
+func (h heading) isRepeatedBy(row [][]byte) bool {
+	return h.cells != nil && slices.EqualFunc(h.cells[:h.width], row[:h.width], func(name string, cell []byte) bool { return name == string(cell) })
+}
+
 func (h heading) describe(j int) string {
 	if h.names == nil || h.unnamed(j) {
 		return fmt.Sprintf("column %d (from 0)", j)

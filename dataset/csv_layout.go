@@ -10,7 +10,7 @@ import (
 	"github.com/marginal/marginal"
 )
 
-// openRecords finds the separator, and passes over all that comes before the first row.
+// openRecords finds the separator, and passes over the lines of Skip.
 func (f CSV) openRecords(lines [][]byte) (*records, error) {
 	r := &records{lines: lines, separator: byte(f.Separator), read: min(f.Skip, len(lines))}
 	// Excel lets a first line such as sep=; declare the separator.
@@ -25,7 +25,7 @@ func (f CSV) openRecords(lines [][]byte) (*records, error) {
 			return nil, err
 		}
 	}
-	return r, f.skipPreamble(r)
+	return r, nil
 }
 
 // findSeparator returns the separator that most of the first lines have outside quotes.
@@ -65,20 +65,24 @@ func findSeparator(lines [][]byte, comments Comments) (byte, error) {
 }
 
 // skipPreamble moves r to the header, or to the first row if there is none.
-func (f CSV) skipPreamble(r *records) error {
+// It returns the first title that it passed over, if any.
+func (f CSV) skipPreamble(r *records) (title sighting, err error) {
 	first, hashed, err := f.nextPlainRow(r)
 	switch {
 	case err != nil:
-		return err
+		return title, err
 	case first < 0 && len(hashed) > 0 && f.Comments == CheckedComments:
-		return errComment(r, hashed[0])
+		return title, errComment(r, hashed[0])
 	case first < 0:
-		return errNoRows
+		return title, errNoRows
 	}
 	row := r.cells
 	// A title is a lone cell of text above a row of names.
 	for below, above := r, hashed; f.Header != NoHeader && !slices.ContainsFunc(below.cells, isNumber); {
 		if filledWidth(below.cells) > 1 {
+			if below != r {
+				title = sighting{first + 1, string(r.lines[first])}
+			}
 			first, row, hashed = below.line-1, below.cells, above
 			break
 		}
@@ -89,7 +93,7 @@ func (f CSV) skipPreamble(r *records) error {
 		}
 	}
 	if r.read = first; f.Comments != CheckedComments {
-		return nil
+		return title, nil
 	}
 	// NumPy writes its header as a comment.
 	if last := len(hashed) - 1; last >= 0 && f.Header != NoHeader && slices.ContainsFunc(row, isNumber) {
@@ -99,10 +103,10 @@ func (f CSV) skipPreamble(r *records) error {
 	}
 	for _, at := range hashed {
 		if !r.isComment(r.lines[at], len(row)) {
-			return errComment(r, at)
+			return title, errComment(r, at)
 		}
 	}
-	return nil
+	return title, nil
 }
 
 // nextPlainRow reads the next row that has a filled cell and cannot be a comment. It returns the

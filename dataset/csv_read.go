@@ -16,6 +16,7 @@ import (
 type csvFile struct {
 	CSV
 	body    *records // at the first row of data
+	title   sighting // the first line that was passed over as one
 	heading heading
 	plan    plan
 }
@@ -53,7 +54,11 @@ func (f CSV) open(lines [][]byte) (*csvFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &csvFile{CSV: f, body: r.from(r.read)}
+	title, err := f.skipPreamble(r)
+	if err != nil {
+		return nil, err
+	}
+	file := &csvFile{CSV: f, body: r.from(r.read), title: title}
 	hashed := hasHash(r.peek())
 	if err := r.split(); err != nil {
 		return nil, err
@@ -121,7 +126,7 @@ func (f *csvFile) eachRow(do func(cells [][]byte, line int) error) error {
 			fields = len(r.cells)
 		}
 		if len(r.cells) != fields {
-			return fmt.Errorf("line %d: %w: %d fields parted by %q, want %d; remove the row if it is not data, and quote cells that hold the separator; %s",
+			return fmt.Errorf("line %d: %w: %d fields parted by %q, want %d; remove the row if it is not data, and quote cells that hold the separator or set Separator; %s",
 				r.line, marginal.ErrFormat, len(r.cells), r.separator, cmp.Or(fields, f.heading.width), adviceTitle)
 		}
 		if err := do(r.cells, r.line); err != nil {
@@ -158,6 +163,9 @@ func (f *csvFile) collect(kinds []kind) (*csvCollector, error) {
 
 func (c *csvCollector) addRow(cells [][]byte, line int) error {
 	c.numbers.line = line
+	if c.heading.isRepeatedBy(cells) {
+		return fmt.Errorf("%w: the row repeats the header; remove it, or if it is data set Header to NoHeader and Skip any header", marginal.ErrFormat)
+	}
 	if err := cmp.Or(c.checkUnnamed(cells), c.addFeatures(cells, line)); err != nil {
 		return err
 	}
@@ -239,14 +247,28 @@ func (c *csvCollector) check() error {
 	return cmp.Or(c.checkHeader(), c.checkText(), c.numbers.check(c.body.separator), c.checkRounding(), c.classes.checkStray())
 }
 
-// checkHeader reports a first row whose words come again below it, as those of data do.
+// checkHeader reports a first row that may be data. It is surely the header if columns are chosen
+// by name, or if it has a word above numbers. Failing that, no title may come before it, and its
+// cells must not look like those below: numbers, missing values, or words that come again.
 func (c *csvCollector) checkHeader() error {
-	if c.Header != CheckedHeader || c.choosesByName() {
+	if c.Header == NoHeader || c.choosesByName() || c.hasWordAboveNumbers() {
 		return nil
 	}
-	for i, j := range c.plan[featureRole] {
-		if c.features.text[i] == nil && !parse.IsMissing([]byte(c.heading.cells[j])) {
-			return nil // a word above numbers is a name
+	if c.title.line > 0 {
+		return fmt.Errorf("line %d: %w: %.40q may be a title or a part of the table; set Skip to pass over titles, or Separator if %q does not part the cells",
+			c.title.line, marginal.ErrFormat, c.title.cell, c.body.separator)
+	}
+	if c.Header == WithHeader {
+		return nil
+	}
+	// Tags may be named by any integers but those that mark them.
+	tagsNamed := slices.ContainsFunc(c.plan[tagRole], func(j int) bool {
+		v, _ := parse.Number([]byte(c.heading.cells[j]))
+		return v != 0 && v != 1
+	})
+	for j, cell := range c.heading.cells {
+		if cell != "" && !isWord(cell) && !(tagsNamed && slices.Contains(c.plan[tagRole], j)) {
+			return errHeaderOrData(cell)
 		}
 	}
 	for i, j := range c.plan[featureRole] {
@@ -260,6 +282,16 @@ func (c *csvCollector) checkHeader() error {
 		}
 	}
 	return nil
+}
+
+func (c *csvCollector) hasWordAboveNumbers() bool {
+	columns := slices.Concat(c.plan[tagRole], c.plan[valueRole], c.plan[weightRole])
+	for i, j := range c.plan[featureRole] {
+		if c.features.text[i] == nil {
+			columns = append(columns, j)
+		}
+	}
+	return slices.ContainsFunc(columns, func(j int) bool { return isWord(c.heading.cells[j]) })
 }
 
 func (c *csvCollector) table() Table {

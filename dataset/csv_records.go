@@ -52,7 +52,7 @@ func (r *records) peek() []byte {
 
 // split reads the row that starts with the line which peek returned.
 func (r *records) split() error {
-	line := r.lines[r.read]
+	line := bytes.TrimPrefix(r.lines[r.read], []byte("\ufeff")) // files that were joined each bring their byte-order mark
 	r.read++
 	r.line, r.cells = r.read, r.cells[:0]
 	if r.separator == ' ' || bytes.IndexByte(line, '"') >= 0 {

@@ -264,6 +264,51 @@ func TestCSVKeepsAPairOfApostrophes(t *testing.T) {
 	assert.Equal(t, marginal.NewClasses([]string{"'1'", "'-1'", "'+'"}), got.Y)
 }
 
+func TestCSVRefusesARepeatedHeader(t *testing.T) {
+	for _, format := range []dataset.CSV{
+		{}, {Classes: dataset.Named("y")}, {Header: dataset.WithHeader}, {Text: dataset.Named("q", "y")}, {Features: dataset.At(0)},
+	} {
+		for _, file := range []string{"q,y\n1,no\n2,yes\n", "q,y\nred,no\nblue,yes\n", "\ufeff\"q\",y,\nred,no,\nblue,yes,\n"} {
+			_, err := format.Read(strings.NewReader(strings.Repeat(file, 3)))
+			require.ErrorContains(t, err, "line 4: malformed file: the row repeats the header", file)
+		}
+	}
+}
+
+func TestCSVLosesNoRowAtTheTop(t *testing.T) {
+	last := dataset.Last(1)
+	const towns = "town\nParis\nRome\nNew York\nLos Angeles\nSan Jose\n"
+	for _, c := range []struct {
+		format        dataset.CSV
+		text, message string
+	}{
+		{dataset.CSV{Values: last}, "CCO,-0.77\nCCC,1.94\nCCN,0.13\n", "NoHeader or WithHeader"},
+		{dataset.CSV{Classes: last}, "CCO,2\nCCC,1\nCCN,0\n", "NoHeader or WithHeader"},
+		{dataset.CSV{Tags: dataset.Last(2)}, "CCO,1,0\nCCC,0,0\n", "NoHeader or WithHeader"},
+		{dataset.CSV{Ignore: dataset.At(0)}, "1,CCO\n2,CCC\n", "NoHeader or WithHeader"},
+		{dataset.CSV{Classes: last}, "ann,NA,x\nbob,3,y\n", "NoHeader or WithHeader"},
+		{dataset.CSV{}, towns, `line 1: .*"town" may be a title.*Skip.*Separator`},
+		{dataset.CSV{Header: dataset.WithHeader}, towns, "line 1: .*may be a title"},
+		{dataset.CSV{}, "town\nParis\nAustin, TX\nReno, NV\n", "line 1: .*may be a title"},
+		{dataset.CSV{Classes: last}, "ann,,\nbob,rome,x\ncarl,oslo,y\n", "line 1: .*may be a title"},
+	} {
+		_, err := c.format.Read(strings.NewReader(c.text))
+		require.Error(t, err, c.text)
+		assert.Regexp(t, c.message, err.Error())
+	}
+	assert.Equal(t, 5, readCSV(t, dataset.CSV{Separator: ','}, towns).Len())
+	for text, format := range map[string]dataset.CSV{
+		"CCO,-0.77\nCCC,1.94\n":             {Values: last, Header: dataset.NoHeader},
+		"Title\nsmiles,y\nCCO,1\nCCC,2\n":   {Values: last},
+		"Title\ncolour,y\nred,a\nblue,b\n":  {Classes: dataset.Named("y")},
+		"Title\ncolour,y\nred,a\ngreen,b\n": {Classes: last, Skip: 1},
+		"size,2024\n1,2\n3,4\n":             {Values: last},
+		"smiles,1,4\nCCO,1,0\nCCC,0,0\n":    {Tags: dataset.Last(2)},
+	} {
+		assert.Equal(t, 2, readCSV(t, format, text).Len(), text)
+	}
+}
+
 func TestCSVRoundTrip(t *testing.T) {
 	target := dataset.Named("target")
 	for i, format := range []dataset.CSV{{}, {Classes: target, Groups: dataset.Named("group")}, {Tags: dataset.Last(7)}, {Values: target}} {
