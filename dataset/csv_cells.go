@@ -16,6 +16,22 @@ var spreadsheetError = regexp.MustCompile(`^#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NUL
 // thousands separators, a currency or a percent sign, an infinity, or a float that overflows.
 var formattedNumber = regexp.MustCompile(`^[-+−(]?\p{Sc}?\pZ?[-−]?(\p{Nd}[\p{Nd}.,'’_\pZ]*([eE][-+]?\d+)?|(?i:inf|infinity))[%\p{Sc}]?[-)]?$`)
 
+var (
+	// codeDigits matches digits that belong to a name, as in C85, ID-7, m2 and '01234.
+	codeDigits = regexp.MustCompile(`[\pL'][-+_]?\d+`)
+	oneNumber  = regexp.MustCompile(`^\D*\d[\d.,'’\pZ]*\D*$`)
+	numeral    = regexp.MustCompile(`[-+\d.,]+`)
+)
+
+// unitOf returns the text around a cell's number, as in 5 kg, R$ 7.50 and <0.1.
+// A cell with no number, or with several as a date or a range has, is returned whole.
+func unitOf(cell string) string {
+	if !strings.ContainsAny(cell, "0123456789") || !oneNumber.MatchString(codeDigits.ReplaceAllString(cell, "")) {
+		return cell
+	}
+	return numeral.ReplaceAllString(cell, "")
+}
+
 // isNoName reports whether a cell more likely stands for a lost value than for a name.
 func isNoName(cell string) bool {
 	return parse.IsMissing([]byte(cell)) || spreadsheetError.MatchString(cell)

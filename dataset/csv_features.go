@@ -110,7 +110,6 @@ type textColumn struct {
 type category struct {
 	sighting // the first
 	text     string
-	rows     int
 }
 
 func (t *textColumn) add(cell []byte, line int) error {
@@ -123,7 +122,6 @@ func (t *textColumn) add(cell []byte, line int) error {
 		c = &category{sighting: sighting{line, written}, text: unescape(written)}
 		t.distinct[written], t.order = c, append(t.order, c)
 	}
-	c.rows++
 	t.rows = append(t.rows, c.text)
 	return nil
 }
@@ -143,11 +141,13 @@ func (c *csvCollector) checkText() error {
 }
 
 // doubtful returns the first cell that is not a number, unless the column is plainly one of categories:
-// it has more different words than numbers, or is a short scale such as 2, 4 and "more".
+// it has more different words than numbers. Cells such as 5 kg and 7 kg are one word, their unit,
+// and otherwise numbers, unless the column just repeats a few of them, such as Type 1 and Type 2.
 func (t *textColumn) doubtful() *category {
-	const scaleSteps = 10
+	const fewCategories = 20
+	repeatsFew := len(t.order) <= min(fewCategories, len(t.rows)/2)
 	var first *category
-	numbers, words, wordRows, onlyDigits := 0, 0, 0, true
+	numbers, words := 0, map[string]bool{}
 	for _, c := range t.order {
 		cell := []byte(c.cell)
 		if parse.IsMissing(cell) {
@@ -157,14 +157,17 @@ func (t *textColumn) doubtful() *category {
 		if !plain && first == nil {
 			first = c
 		}
-		if plain || formattedNumber.Match(cell) {
+		word := c.cell
+		if !repeatsFew {
+			word = unitOf(word)
+		}
+		if plain || words[word] || formattedNumber.Match(cell) {
 			numbers++
-			onlyDigits = onlyDigits && len(bytes.Trim(cell, "0123456789")) == 0
 		} else {
-			words, wordRows = words+1, wordRows+c.rows
+			words[word] = true
 		}
 	}
-	if words > numbers || numbers <= scaleSteps && onlyDigits && wordRows > 1 {
+	if len(words) > numbers {
 		return nil
 	}
 	return first

@@ -215,7 +215,7 @@ func TestCSVTextAndMissingValues(t *testing.T) {
 		{Name: "zip", Text: []string{"01234", "1234", "7", "7"}},
 	}
 	const text = "status,purpose,amount,doors,zip,y\n<0,radio/tv,1.5,2,01234,a\n0<=X<200,\"new, car\",,more,1234,b\n,radio/tv,?,4,7,a\nNA,\"1,5\",4,more,7,b\n"
-	format := dataset.CSV{Classes: dataset.Last(1), Text: dataset.Named("zip")}
+	format := dataset.CSV{Classes: dataset.Last(1), Text: dataset.Named("doors", "zip")}
 	for _, form := range savedForms(t, text) {
 		assert.Equal(t, shown(want), shown(readCSV(t, format, form).X))
 	}
@@ -306,6 +306,58 @@ func TestCSVLosesNoRowAtTheTop(t *testing.T) {
 		"smiles,1,4\nCCO,1,0\nCCC,0,0\n":    {Tags: dataset.Last(2)},
 	} {
 		assert.Equal(t, 2, readCSV(t, format, text).Len(), text)
+	}
+}
+
+// column returns a file of one column, x, beside a class.
+func column(rows int, cell func(i int) string) string {
+	text := []byte("x\ty\n")
+	for i := range rows {
+		text = fmt.Appendf(text, "%s\tc%d\n", cell(i), i%2)
+	}
+	return string(text)
+}
+
+func TestCSVNumbersNeverTurnIntoText(t *testing.T) {
+	var files []string
+	for _, form := range []string{
+		"R$ %.2f", "%.2f EUR", "EUR%.2f", "%.2f kg", "%.0fkg", "%.0f m2", "'%.2f", "<%.1f", "$ (%.2f)", "%.2fD+00", "np.float64(%.2f)",
+	} {
+		for _, c := range [][2]int{{3, 3}, {500, 500}, {500, 50}} { // rows, and different values
+			files = append(files, column(c[0], func(i int) string { return fmt.Sprintf(form, 1.37*float64(i%c[1])) }))
+		}
+	}
+	for _, word := range []string{"#DIV/0!", "-", ".", "None", `\N`, "more"} {
+		for _, rows := range []int{5, 100} {
+			files = append(files, column(rows, func(i int) string { return []string{"1", "2", word, "3", word}[i%5] }))
+		}
+	}
+	for _, text := range files {
+		format := dataset.CSV{Classes: dataset.Last(1)}
+		_, err := format.Read(strings.NewReader(text))
+		require.ErrorContains(t, err, "list the column in Text", "%.60q", text)
+
+		format.Text = dataset.Named("x")
+		want := readCSV(t, format, text)
+		var file strings.Builder
+		require.NoError(t, dataset.WriteCSV(&file, want))
+		assert.Equal(t, want, readCSV(t, dataset.CSV{}.Like(want), file.String()))
+	}
+}
+
+func TestCSVCodesAreCategories(t *testing.T) {
+	var files []string
+	for _, form := range []string{"C%d", "ID-%04d", "img_%d.png", "'%05d", "%d-%[1]d9", "2024-01-%02d"} {
+		files = append(files, column(200, func(i int) string { return fmt.Sprintf(form, i) }))
+	}
+	for _, cells := range [][]string{{"A1", "B2", "A2"}, {"1st", "2nd", "3rd"}, {"<0", "0<=X<200", ">=200"}} {
+		files = append(files, column(3, func(i int) string { return cells[i] }))
+	}
+	for _, form := range []string{"Type %d", "%d months"} {
+		files = append(files, column(40, func(i int) string { return fmt.Sprintf(form, i%12) }))
+	}
+	for _, text := range files {
+		assert.NotEmpty(t, readCSV(t, dataset.CSV{Classes: dataset.Last(1)}, text).X.(marginal.Mixed)[0].Text)
 	}
 }
 

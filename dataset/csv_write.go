@@ -16,7 +16,8 @@ import (
 // parted by commas. Columns without names are called x0, x1 and so on, "weight",
 // "group" and "target". A missing number is written NaN.
 // A name, label or category that a spreadsheet would take for a formula
-// or a number gets a leading apostrophe, which [CSV.Read] removes.
+// or a number gets a leading apostrophe, which [CSV.Read] removes. Text that looks like
+// measurements, such as 1.5 or 2 kg, reads back with [CSV.Like] or the Text setting.
 func WriteCSV(w io.Writer, t Table) error {
 	return prefixed("csv", writeCSV(w, t))
 }
