@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -249,13 +250,29 @@ func TestCSVRoundsLargeCounts(t *testing.T) {
 	assert.Equal(t, marginal.Dense{Data: []float32{331002651, 331002651, 83783942}, Dim: 1}, got.X)
 }
 
-func TestCSVRoundsTheMinutesOfAWeek(t *testing.T) {
-	text := []byte("time\n")
-	want := marginal.Dense{Dim: 1}
-	for second := int64(1700000000); second < 1700000000+7*24*3600; second += 60 {
-		text, want.Data = fmt.Appendln(text, second), append(want.Data, float32(second))
+func TestCSVJudgesRoundingByWhatIsLost(t *testing.T) {
+	format := dataset.CSV{Classes: dataset.Last(1)}
+	random := rand.New(rand.NewPCG(1, 2))
+	longitude := func(int) string { return fmt.Sprintf("%.6f", -122.42+0.025*random.Float64()) }
+	for _, text := range []string{
+		column(500, longitude),
+		column(20_000, longitude),
+		column(1000, func(i int) string { return fmt.Sprint(1700000000 + 3600*(i/4)) }),
+		column(1000, func(i int) string { return fmt.Sprint(1700000000 + 3600*(i/2) + i/990*(i%2)) }),
+		column(8, func(i int) string { return []string{"0.3", "0.30", "3e-1", "0.30000000000000004"}[i%4] }),
+	} {
+		assert.IsType(t, marginal.Dense{}, readCSV(t, format, text).X)
 	}
-	assert.Equal(t, want, readCSV(t, dataset.CSV{}, string(text)).X)
+	for message, text := range map[string]string{
+		"keeps 4726 of 10080": column(7*24*60, func(i int) string { return fmt.Sprint(1700000000 + 60*i) }),
+		"keeps 3751 of 30000": column(30_000, func(i int) string { return fmt.Sprint(100000000 + i) }),
+		"keeps 3 of 100":      column(100, func(i int) string { return fmt.Sprint(min(i, 1) * (1700000000 + i)) }),
+		"keeps 1 of 50":       column(100, func(i int) string { return []string{fmt.Sprintf("2460000.%03d", i), "NA"}[i%2] }),
+	} {
+		_, err := format.Read(strings.NewReader(text))
+		require.ErrorIs(t, err, marginal.ErrValue)
+		assert.ErrorContains(t, err, message)
+	}
 }
 
 func TestCSVKeepsAPairOfApostrophes(t *testing.T) {
