@@ -47,6 +47,7 @@ func Read(path string, maxPixels int) (image.Image, error) {
 //
 // An image of more than maxPixels is [marginal.ErrTooLarge], and 0 means
 // [DefaultMaxPixels]. A damaged file, or one that is no image, is [marginal.ErrFormat].
+// So are a few rare kinds of valid file; others are [marginal.ErrUnsupported].
 func Decode(r io.Reader, maxPixels int) (image.Image, error) {
 	file, err := readEncoded(r, maxPixels)
 	if err != nil {
@@ -128,17 +129,22 @@ func checkSize(size image.Point, maxPixels int) error {
 func errDecoding(err error) error {
 	switch {
 	case errors.Is(err, image.ErrFormat):
-		return fmt.Errorf("%w: not a JPEG, PNG, GIF, WebP, BMP or TIFF image", marginal.ErrFormat)
+		return fmt.Errorf("%w, or one of an unsupported kind: not a JPEG, PNG, GIF, WebP, BMP or TIFF image", marginal.ErrFormat)
 	case errors.As(err, new(jpeg.UnsupportedError)), errors.As(err, new(png.UnsupportedError)),
 		errors.As(err, new(tiff.UnsupportedError)), errors.Is(err, bmp.ErrUnsupported):
 		return fmt.Errorf("%w: %w", marginal.ErrUnsupported, err)
 	}
-	return fmt.Errorf("%w: %w", marginal.ErrFormat, err)
+	// The decoders take some valid files for damaged ones, such as progressive JPEGs with
+	// restart markers and subsampled colour.
+	return fmt.Errorf("%w, or one of an unsupported kind: %w", marginal.ErrFormat, err)
 }
 
 func (e encoded) decode() (image.Image, error) {
 	if e.format == "webp" && webpChunk(e.data, "ANIM") != nil {
 		return nil, fmt.Errorf("%w: an animated WebP image", marginal.ErrUnsupported)
+	}
+	if err := checkTIFF(e.data); err != nil {
+		return nil, err
 	}
 	img, _, err := image.Decode(bytes.NewReader(e.data))
 	if err != nil {
@@ -149,8 +155,11 @@ func (e encoded) decode() (image.Image, error) {
 		draw.Draw(whole, canvas, img, image.Point{}, draw.Src)
 		img = whole
 	}
-	if e.format == "webp" {
+	switch e.format {
+	case "webp":
 		expandVideoRange(img)
+	case "tiff":
+		correctFax(img, e.data)
 	}
 	return upright(img, exifOrientation(e.data, e.format)), nil
 }

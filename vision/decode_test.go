@@ -50,6 +50,23 @@ func TestEveryFormatGivesTheSamePicture(t *testing.T) {
 	}
 }
 
+func TestFaxesAreNotNegatives(t *testing.T) {
+	for _, name := range []string{"fax3-0.tif", "fax3-1.tif", "fax4-0.tif", "fax4-1.tif"} {
+		img, err := Read(filepath.Join("testdata", name), 0)
+		require.NoError(t, err)
+		require.Equal(t, []color.Color{color.Gray{Y: 255}, color.Gray{}}, []color.Color{img.At(23, 15), img.At(24, 15)}, name)
+	}
+}
+
+func TestValidFilesAreNotSimplyCalledMalformed(t *testing.T) {
+	for _, name := range []string{"fax-2d.tif", "reversed.tif", "planar.tif"} {
+		_, err := Read(filepath.Join("testdata", name), 0)
+		require.ErrorIs(t, err, marginal.ErrUnsupported, name)
+	}
+	_, err := Read(filepath.Join("testdata", "restarts.jpg"), 0)
+	require.ErrorContains(t, err, "unsupported kind")
+}
+
 func TestLumaOfEveryColourModel(t *testing.T) {
 	box, source := image.Rect(-3, 5, 34, 16), image.NewNRGBA64(image.Rect(0, 0, 37, 11))
 	copy(source.Pix, randomGrey16(4, 4*37, 11).Pix)

@@ -23,7 +23,11 @@ func exifOrientation(file []byte, format string) orientation {
 	case "tiff":
 		exif = file
 	}
-	return tiffOrientation(bytes.TrimPrefix(exif, []byte(exifPrefix))) // some writers keep JPEG's prefix elsewhere
+	exif = bytes.TrimPrefix(exif, []byte(exifPrefix)) // some writers keep JPEG's prefix elsewhere
+	if value := tiffValue(exif, tagOrientation); value < uint32(len(exifOrientations)) {
+		return exifOrientations[value]
+	}
+	return orientation{}
 }
 
 // dropBytes returns data without its first n bytes, or nothing if it is shorter.
@@ -73,39 +77,4 @@ func webpChunk(file []byte, name string) []byte {
 		file = dropBytes(file, 8+size+size%2)
 	}
 	return nil
-}
-
-// tiffOrientation searches the first directory, whose entries are a tag, a type, a
-// count and a value. The later directories describe thumbnails.
-func tiffOrientation(tiff []byte) orientation {
-	const orientationTag, long, entrySize = 0x0112, 4, 12
-	var order binary.ByteOrder
-	switch {
-	case len(tiff) < 8:
-		return orientation{}
-	case string(tiff[:4]) == "II*\x00":
-		order = binary.LittleEndian
-	case string(tiff[:4]) == "MM\x00*":
-		order = binary.BigEndian
-	default:
-		return orientation{}
-	}
-	directory := dropBytes(tiff, uint64(order.Uint32(tiff[4:])))
-	if len(directory) < 2 {
-		return orientation{}
-	}
-	entries := takeBytes(directory[2:], entrySize*uint64(order.Uint16(directory)))
-	for ; len(entries) >= entrySize; entries = entries[entrySize:] {
-		if order.Uint16(entries) != orientationTag {
-			continue
-		}
-		value := uint32(order.Uint16(entries[8:]))
-		if order.Uint16(entries[2:]) == long {
-			value = order.Uint32(entries[8:])
-		}
-		if value < uint32(len(exifOrientations)) {
-			return exifOrientations[value]
-		}
-	}
-	return orientation{}
 }

@@ -23,3 +23,14 @@ for name in ("turned.jpg", "turned.png", "turned.webp"):
     turned.save(name, exif=exif, quality=95)
 turned.save("turned.tif", exif=exif, compression="tiff_adobe_deflate")
 opaque.save("animated.webp", save_all=True, append_images=[opaque.rotate(180)])
+opaque.save("restarts.jpg", progressive=True, restart_marker_rows=1)
+
+# These are black, but for a white first quadrant.
+bilevel = Image.new("1", picture.size)
+bilevel.paste(255, (0, 0, 24, 16))
+for group in (3, 4):
+    for photometric in (0, 1):
+        bilevel.save(f"fax{group}-{photometric}.tif", compression=f"group{group}", tiffinfo={262: photometric})
+bilevel.save("fax-2d.tif", compression="group3", tiffinfo={292: 1})
+bilevel.save("reversed.tif", compression="packbits", tiffinfo={266: 2})
+opaque.save("planar.tif", compression="tiff_adobe_deflate", tiffinfo={284: 2})
