@@ -15,6 +15,9 @@ import (
 // Half of the blocks that have detail in both pictures must agree. Those with detail in
 // only one may be covered in the other, so of all blocks with detail a smaller share must.
 // Flat blocks join those if their brightness differs, or a caption would decide for a plain sky.
+//
+// A detailed surround can outnumber the picture inside it. So a large square in which almost
+// nothing agrees refutes a copy. A caption is as large, but too thin to hold such a square.
 const (
 	blockSide     = 6      // samples
 	blockBlur     = 0.85   // σ that forgives resampling and a small misalignment
@@ -26,6 +29,12 @@ const (
 	leastShown   = 0.3     // of the blocks with detail in either picture
 	leastOverlap = 1.0 / 3 // of one of the pictures
 	leastBlocks  = 6       // with detail in both
+
+	squareArea      = 1.0 / 6 // of the overlap
+	leastSquareSide = 6       // blocks
+	squareDetail    = 0.2     // the share of a square that must have detail in both pictures
+	squareShare     = 1.0 / 8 // of that detail, which must lie within
+	squareRefutes   = 0.15    // this distance
 )
 
 // A pictureBlock is samples in rows of blockSide.
@@ -33,6 +42,7 @@ type pictureBlock [blockSide * blockSide]float64
 
 // A blockPair is a block of one picture compared with its place in the other.
 type blockPair struct {
+	column, row    int // among the blocks
 	distance       float64
 	both, either   float64    // whether they have detail, from 0 to 1
 	mean, variance [2]float64 // in each picture
@@ -44,7 +54,7 @@ func alignedDistance(a, b *plane, h Homography) float64 {
 	if pairs == nil {
 		return 2
 	}
-	return max(medianDistance(pairs), shownDistance(pairs))
+	return max(medianDistance(pairs), shownDistance(pairs), squareDistance(pairs))
 }
 
 // medianDistance is that within which half of the blocks with detail in both pictures lie.
@@ -55,6 +65,29 @@ func medianDistance(pairs []blockPair) float64 {
 // shownDistance is that within which leastShown of the blocks with detail in either picture lie.
 func shownDistance(pairs []blockPair) float64 {
 	return quantile(pairs, leastShown, shadedDifferently(pairs), func(p *blockPair) float64 { return p.either })
+}
+
+// squareDistance is the greatest distance of a square of blocks that refutes a copy, or 0 if none does.
+func squareDistance(pairs []blockPair) (worst float64) {
+	side := max(int(math.Ceil(math.Sqrt(squareArea*float64(len(pairs))))), leastSquareSide)
+	square := make([]blockPair, 0, side*side)
+	for _, corner := range pairs {
+		square = square[:0]
+		var both float64
+		for i := range pairs {
+			p := &pairs[i]
+			if x, y := p.column-corner.column, p.row-corner.row; min(x, y) >= 0 && max(x, y) < side {
+				square, both = append(square, *p), both+p.both
+			}
+		}
+		if len(square) < side*side || both < squareDetail*float64(len(square)) {
+			continue
+		}
+		if d := quantile(square, squareShare, 0, func(p *blockPair) float64 { return p.both }); d > squareRefutes {
+			worst = max(worst, d)
+		}
+	}
+	return worst
 }
 
 // quantile returns the distance within which sorted pairs have a share of the whole weight,
@@ -127,7 +160,7 @@ func compareBlock(a, b *plane, h Homography, left, top int) (blockPair, bool) {
 	}
 	variance, inP, inQ := [2]float64{p.covariance(&p), q.covariance(&q)}, p.detail(), q.detail()
 	correlation := p.covariance(&q) / math.Sqrt(variance[0]*variance[1])
-	return blockPair{min(max(1-correlation, 0), 2), min(inP, inQ), max(inP, inQ), [2]float64{p.mean(), q.mean()}, variance}, true
+	return blockPair{left / blockSide, top / blockSide, min(max(1-correlation, 0), 2), min(inP, inQ), max(inP, inQ), [2]float64{p.mean(), q.mean()}, variance}, true
 }
 
 // shadedDifferently counts the flat blocks whose brightness differs, after the change of

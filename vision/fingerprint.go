@@ -86,7 +86,8 @@ const CopyDistance = 0.05
 // A Likeness says how one image lies on another, and how much they differ there.
 type Likeness struct {
 	// Distance is 1 minus the correlation of the aligned pictures, in the median block of
-	// those that have detail. It runs from 0 to 2, and is 2 if they cannot be aligned.
+	// those that have detail, or in a large square where they differ throughout. It runs
+	// from 0 to 2, and is 2 if they cannot be aligned.
 	Distance float64
 	Map      Homography // from the pixels of the first image to those of the second
 	Mirrored bool       // whether the map mirrors
@@ -94,7 +95,7 @@ type Likeness struct {
 
 // Compare aligns two images by their keypoints, and then compares the pictures where they
 // overlap, which must be a third of one of them. So a caption does not hide a copy, and
-// a caption or a logo that two photographs share does not make one.
+// a caption, logo or frame that two photographs share does not make one.
 func (f *Fingerprint) Compare(ctx context.Context, other *Fingerprint) (Likeness, error) {
 	if other == nil {
 		return Likeness{}, named(fmt.Errorf("%w: the fingerprint is nil", marginal.ErrValue))
@@ -150,7 +151,8 @@ func withPerspective(ctx context.Context, m Matcher, from, to Features, matches 
 
 // Overlay compares two images laid edge to edge, with no keypoints. It returns 1 minus their
 // correlation in the median block of those where both have detail, or false if too few do.
-// So it checks a match of global descriptors, which a shared frame can dominate.
+// So it checks a match of global descriptors, which a shared frame can dominate. As in
+// [Likeness], a large square where they differ throughout overrules the median.
 func (f *Fingerprint) Overlay(other *Fingerprint) (distance float64, ok bool) {
 	if other == nil || len(f.thumbnail.pix) == 0 || len(other.thumbnail.pix) == 0 {
 		return 2, false
@@ -158,7 +160,7 @@ func (f *Fingerprint) Overlay(other *Fingerprint) (distance float64, ok bool) {
 	from, to := f.features.Size, other.features.Size
 	stretch := Homography{float64(to.X) / float64(from.X), 0, 0, 0, float64(to.Y) / float64(from.Y), 0, 0, 0, 1}
 	pairs := compareBlocks(&f.thumbnail, &other.thumbnail, f.betweenThumbnails(other, stretch))
-	return medianDistance(pairs), pairs != nil
+	return max(medianDistance(pairs), squareDistance(pairs)), pairs != nil
 }
 
 // betweenThumbnails turns a map between the pixels of two images into one between their thumbnails.

@@ -90,6 +90,18 @@ func TestASharedLogoNeitherMakesNorHidesACopy(t *testing.T) {
 	require.Equal(t, vision.Likeness{Distance: 2}, likeness(t, original, fingerprinted(t, image.NewGray(image.Rect(0, 0, 1, 1)))))
 }
 
+func TestADetailedSurroundMakesNoCopy(t *testing.T) {
+	framed := func(seed uint64) *vision.Fingerprint {
+		img := spotted(9, sameView, 160, 120)
+		draw.Draw(img, image.Rect(35, 25, 125, 95), spotted(seed, sameView, 160, 120), image.Pt(35, 25), draw.Src)
+		return fingerprinted(t, img)
+	}
+	a, b := framed(1), framed(2)
+	require.Greater(t, likeness(t, a, b).Distance, 4*vision.CopyDistance)
+	overlay, _ := a.Overlay(b)
+	require.Greater(t, overlay, 4*vision.CopyDistance)
+}
+
 func TestAStoredFingerprintLasts(t *testing.T) {
 	golden, err := os.ReadFile("testdata/keypoints.fingerprint")
 	require.NoError(t, err)

@@ -22,6 +22,9 @@ import (
 
 	"github.com/disintegration/imaging"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/basicfont"
+	"golang.org/x/image/math/fixed"
 
 	"github.com/marginal/marginal/vision"
 )
@@ -130,6 +133,22 @@ func TestASharedFrameMakesNoCopy(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, alike, 2)
 	require.Equal(t, []int64{1}, found(t, newHandler(images), "", asPNG(t, mounted(1))))
+}
+
+func TestPagesOfOtherTextAreNoCopies(t *testing.T) {
+	page := func(seed uint64) image.Image {
+		random, img := rand.New(rand.NewPCG(seed, 2)), imaging.New(500, 640, color.White)
+		pen := font.Drawer{Dst: img, Src: image.Black, Face: basicfont.Face7x13}
+		for y := 60; y < 590; y += 14 {
+			for pen.Dot = fixed.P(50, y); pen.Dot.X < fixed.I(450); {
+				pen.DrawBytes([]byte{"etaoinshrdlu  "[random.IntN(14)]})
+			}
+		}
+		return img
+	}
+	images := opened(t, filepath.Join(t.TempDir(), "index"))
+	require.NoError(t, images.putAll(t.Context(), vision.InMemory(page(0), page(1))))
+	require.Equal(t, []int64{1}, found(t, newHandler(images), "", asPNG(t, imaging.Resize(page(1), 300, 0, imaging.Lanczos))))
 }
 
 func TestMistakesAreExplainedAndChangeNothing(t *testing.T) {

@@ -22,7 +22,11 @@ const (
 	keyRecall   = 0.5 // is enough: a copy has many keys, and near ones are the easiest to find
 
 	turnedRadius = 0.01 // for a layout another way up, which has seven more chances to match
-	unlike       = 0.5  // the overlay beyond which pictures refute their layouts; unrelated ones are near 1
+
+	// The overlay beyond which pictures refute their layouts. Unrelated photographs are near 1, but pages
+	// of text share their lines, and are near 0.4. A copy of a picture rich in keypoints is much nearer.
+	unlike, unlikeIfRich = 0.5, 0.15
+	richKeys             = 30
 )
 
 var settings = collection.Settings{
@@ -106,7 +110,7 @@ func (l library) search(ctx context.Context, d description, k int, radius float6
 }
 
 // judge returns the distance to a stored image, given that between the layouts. Those are
-// alike for any two photographs in the same bright frame, so the pictures can refute them.
+// alike for any two photographs in the same bright frame, or pages of text, so the pictures can refute them.
 func judge(ctx context.Context, f *vision.Fingerprint, payload []byte, byLayout float64) (float64, error) {
 	if len(payload) == 0 { // it came from a file of layouts
 		return byLayout, nil
@@ -116,7 +120,11 @@ func judge(ctx context.Context, f *vision.Fingerprint, payload []byte, byLayout 
 		return 0, err
 	}
 	if !math.IsInf(byLayout, 1) {
-		if overlay, ok := f.Overlay(&stored); ok && overlay > unlike {
+		limit := unlike
+		if max(f.Keys(richKeys).Len(), stored.Keys(richKeys).Len()) == richKeys {
+			limit = unlikeIfRich
+		}
+		if overlay, ok := f.Overlay(&stored); ok && overlay > limit {
 			byLayout = max(byLayout, overlay)
 		}
 	}
