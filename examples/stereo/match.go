@@ -33,7 +33,8 @@ func match(ctx context.Context, leftImage, rightImage image.Image, disparities i
 	if rows < 1 {
 		return nil, fmt.Errorf("rows of %d pixels are too long for %d disparities; scale the pair down", size.X, disparities)
 	}
-	left, right := newView(leftImage), newView(rightImage)
+	white := whiteOf(leftImage, rightImage)
+	left, right := newView(leftImage, white), newView(rightImage, white)
 	m := matcher{disparities: disparities, solver: infer.Solver{Gap: 0.05}}
 	var all []int32
 	for first := 0; first < size.Y; first += rows {

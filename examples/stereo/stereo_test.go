@@ -1,11 +1,13 @@
 package main
 
 import (
+	"encoding/binary"
 	"image"
 	"image/png"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,6 +68,22 @@ func TestAPairOfFiles(t *testing.T) {
 	} {
 		require.ErrorContains(t, run(t.Context(), io.Discard, bad), want)
 	}
+}
+
+func TestTenBitsInSixteen(t *testing.T) {
+	tenBits := func(img image.Image) image.Image {
+		deep := image.NewGray16(img.Bounds())
+		draw.Draw(deep, deep.Rect, img, image.Point{}, draw.Src)
+		for sample := range slices.Chunk(deep.Pix, 2) {
+			binary.BigEndian.PutUint16(sample, binary.BigEndian.Uint16(sample)>>6)
+		}
+		return deep
+	}
+	left, truth := photograph(0)
+	right, _ := photograph(1)
+	found, err := match(t.Context(), tenBits(left), tenBits(right), sceneDepth)
+	require.NoError(t, err)
+	require.Less(t, shareOff(found, truth), 0.01)
 }
 
 // At a quarter of its size, OpenCV 5.0's SGBM with its holes filled misses about 11% of the pixels of Middlebury's Aloe.
