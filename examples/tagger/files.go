@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
+	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/crf"
 	"github.com/marginal/marginal/cv"
 	"github.com/marginal/marginal/examples/internal/source"
@@ -39,8 +43,7 @@ func (f *files) addFlags(flags *flag.FlagSet) {
 
 // load returns the sentences to train on and to test on.
 func (f files) load(ctx context.Context) (train, test crf.Corpus, err error) {
-	// Spelling is all that there is to go on for a word that training never saw.
-	format := crf.CoNLL{Templates: append(crf.Window(f.word, f.tags...), crf.Spelling(f.word)...), Label: f.label, Comments: f.comments, Skip: f.skip}
+	format := crf.CoNLL{Templates: templates(f.word, f.tags...), Label: f.label, Comments: f.comments, Skip: f.skip}
 	switch {
 	case f.train != "":
 		train, err = source.ReadFile(f.train, format.Read)
@@ -55,7 +58,7 @@ func (f files) load(ctx context.Context) (train, test crf.Corpus, err error) {
 		return train, test, err
 	}
 	if f.test != "" {
-		test, err = source.ReadFile(f.test, format.Like(train).Read)
+		test, err = source.ReadFile(f.test, func(r io.Reader) (crf.Corpus, error) { return f.readTest(r, format.Like(train)) })
 		return train, test, err
 	}
 	folds, err := cv.HoldOut{}.Split(ctx, train.Dataset, nil)
@@ -63,6 +66,32 @@ func (f files) load(ctx context.Context) (train, test crf.Corpus, err error) {
 		return train, test, err
 	}
 	return subset(train, folds[0].Train), subset(train, folds[0].HeldOut), nil
+}
+
+// readTest reads a file with the columns of the one to train on, or a file of words alone.
+func (f files) readTest(r io.Reader, format crf.CoNLL) (crf.Corpus, error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return crf.Corpus{}, err
+	}
+	test, err := format.Read(bytes.NewReader(text))
+	if !errors.Is(err, marginal.ErrShape) {
+		return test, err
+	}
+	format.Templates, format.Label, format.Columns = templates(1), 0, 2
+	words, other := format.Read(bytes.NewReader(text))
+	switch {
+	case other != nil || words.Y != nil:
+		return test, err
+	case f.word != 1 || len(f.tags) > 0:
+		return test, fmt.Errorf("%w: it has words alone, and -word or -tag names another column; give it the columns of -train", marginal.ErrShape)
+	}
+	return words, nil
+}
+
+// templates adds spelling, which is all that there is to go on for a word that training never saw.
+func templates(word int, tags ...int) []crf.Template {
+	return append(crf.Window(word, tags...), crf.Spelling(word)...)
 }
 
 func subset(all crf.Corpus, rows []int) crf.Corpus {

@@ -10,8 +10,8 @@
 //	go run ./examples/tagger -save .                           # for examples/serve
 //
 // Labels such as B-TOWN and I-TOWN are judged by chunk F1, and others by accuracy. A file
-// given to -test without its column of labels is printed with one. The report goes to
-// standard error then, so that the output is a CoNLL file.
+// given to -test without its column of labels, or with words alone, is printed with labels. The report
+// goes to standard error then, so that the output is a CoNLL file.
 package main
 
 import (

@@ -56,3 +56,12 @@ func TestOwnFiles(t *testing.T) {
 	f.tags = []int{3}
 	require.ErrorContains(t, run(t.Context(), io.Discard, io.Discard, f, ""), "holds the labels")
 }
+
+func TestAFileOfWordsAlone(t *testing.T) {
+	f := files{train: written(t, strings.Repeat("they PRP B-NP\nfish VBP B-VP\n\n", 10)), test: written(t, "they\nfish\n"), word: 1}
+	var text strings.Builder
+	require.NoError(t, run(t.Context(), &text, io.Discard, f, ""))
+	require.Equal(t, "they\tB-NP\nfish\tB-VP\n\n", text.String())
+	f.tags = []int{2}
+	require.ErrorContains(t, run(t.Context(), io.Discard, io.Discard, f, ""), "words alone")
+}
