@@ -2,6 +2,7 @@ package linfit
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -131,6 +132,17 @@ func (s *byFeature) project(v []float64) {
 	}
 }
 
+// dampedPenalty returns P with a proximal term for each dependent feature. The loss has no curvature where
+// those cancel, and P may have next to none. The term lets the rounding errors of Xᵀ·(a + q) move scores by a Unit at most.
+func (s *byFeature) dampedPenalty(q []float64) []float64 {
+	penalty := slices.Clone(s.penalty)
+	noise := roundoff * math.Sqrt(float64(s.x.n)) * (floats.Norm(s.a, 2) + floats.Norm(q, 2))
+	for _, c := range s.x.corrections {
+		floats.AddConst(noise*s.x.meanSquare(c.feature)/s.Unit, penalty[c.feature*s.K:][:s.K])
+	}
+	return penalty
+}
+
 func (s *byFeature) solve(ctx context.Context, dv, dz, q, f []float64, tolerance float64) error {
 	vector := func() []float64 { return make([]float64, len(dv)) }
 	r, y, p, hp, xp, dxp := vector(), vector(), vector(), vector(), make([]float64, len(dz)), make([]float64, len(dz))
@@ -140,7 +152,7 @@ func (s *byFeature) solve(ctx context.Context, dv, dz, q, f []float64, tolerance
 	floats.Add(r, f)
 	clear(dv)
 	clear(dz)
-	previous := 1.0
+	previous, penalty := 1.0, s.dampedPenalty(q)
 	for step := range s.steps {
 		s.project(r)
 		s.precondition(y, r)
@@ -157,7 +169,7 @@ func (s *byFeature) solve(ctx context.Context, dv, dz, q, f []float64, tolerance
 		if err := s.x.correlate(ctx, hp, dxp); err != nil {
 			return err
 		}
-		floats.Add(hp, floats.MulTo(y, p, s.penalty))
+		floats.Add(hp, floats.MulTo(y, p, penalty))
 		length := size / (floats.Dot(xp, dxp) + floats.Dot(p, y))
 		if !(length > 0 && length < 1e100) {
 			break

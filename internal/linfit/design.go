@@ -25,6 +25,8 @@ type Design struct {
 	totalVariance   float64 // the sum of the variances
 	maxColumnSquare float64 // the greatest squared length of a column
 
+	corrections []correction // which only the products in float64 apply
+
 	mu      sync.Mutex // guards what only some solvers need, and is made when first asked for
 	columns matrix
 	lengths *rowLengths

@@ -16,6 +16,8 @@
 //
 // So a fault in a solver can cost time or end in an error, but cannot pass a wrong model. The one allowance
 // beyond the tolerance is for rounding a regression that fits its rows exactly (rounding.go).
+// Before stage 3, a feature that is a combination of others but for its rounding to float32 is replaced by
+// that combination (dependent.go). The objective and its bound are then both those of the corrected rows.
 //
 // A point is a model in float64: the weights, and then the intercepts. The multipliers are the dual
 // variables, one for each score of each row.

@@ -26,7 +26,7 @@ type interior struct {
 	m               int // pieces in a row
 	firstWeightPair int // the pairs (λ, s) of the weights come after those of the pieces
 
-	v, z, a  []float64 // the point, its scores, and their multipliers
+	v, z     []float64 // the point and its scores
 	residual []float64 // Xᵀa less the penalty's derivative
 	// Each of these has a value for each pair.
 	lambda, slack   []float64

@@ -17,6 +17,7 @@ type newton struct {
 	*Problem
 	x       *Design
 	rows    []int32   // those that have a cost
+	a       []float64 // the multipliers
 	penalty []float64 // P, which is 0 for the intercepts
 	// For one score, curvature is D. For several it holds e, and a block is diag(e) − e·eᵀ/Σe.
 	curvature []float64

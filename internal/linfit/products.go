@@ -16,6 +16,16 @@ import (
 // multiply sets z to the scores of all rows at the point v.
 func (x *Design) multiply(ctx context.Context, z, v []float64) error {
 	k := len(v) / (x.dim + 1)
+	err := x.multiplyStored(ctx, z, v, k)
+	for _, c := range x.corrections {
+		for i, e := range c.errors {
+			addScaled(z[i*k:][:k], -e, v[c.feature*k:])
+		}
+	}
+	return err
+}
+
+func (x *Design) multiplyStored(ctx context.Context, z, v []float64, k int) error {
 	if rows, ok := x.matrix.(*denseMatrix); ok {
 		return rows.multiply(ctx, z, v, k)
 	}
@@ -103,6 +113,11 @@ func (x *Design) correlate(ctx context.Context, u, a []float64) error {
 	}
 	for _, sum := range sums[1:] {
 		floats.Add(u, sum)
+	}
+	for _, c := range x.corrections {
+		for i, e := range c.errors {
+			addScaled(u[c.feature*k:][:k], -e, a[i*k:])
+		}
 	}
 	return nil
 }

@@ -57,6 +57,9 @@ func (c *certificate) solveBySelection(ctx context.Context, v []float64) error {
 			return nil
 		}
 	}
+	if err := c.correct(ctx, nil); err != nil {
+		return err
+	}
 	return c.solve(ctx, v)
 }
 
@@ -87,6 +90,9 @@ func (c *certificate) extend(chosen []int32, limit float64) []int32 {
 // solveOn moves the point v to the solution on some features, whose certificate it returns.
 func (c *certificate) solveOn(ctx context.Context, features []int32, v []float64, tolerance float64) (*certificate, error) {
 	x, p, k := &Design{matrix: c.x.only(features)}, *c.Problem, c.K
+	for _, j := range features {
+		x.shift = append(x.shift, float32(c.x.shiftOf(int(j))))
+	}
 	if err := x.measure(ctx); err != nil {
 		return nil, err
 	}
@@ -106,5 +112,9 @@ func (c *certificate) solveOn(ctx context.Context, features []int32, v []float64
 			v[int(places[at/k])*k+at%k] = value
 		}
 	}
-	return part, nil
+	var corrections []correction // The whole problem must have the rows that the part was proven on.
+	for _, found := range part.x.corrections {
+		corrections = append(corrections, correction{int(features[found.feature]), found.errors})
+	}
+	return part, c.correct(ctx, corrections)
 }

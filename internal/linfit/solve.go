@@ -54,6 +54,13 @@ func (c *certificate) solve(ctx context.Context, v []float64) error {
 	if err != nil || c.solved() || c.exhausted() {
 		return err
 	}
+	corrections, err := c.x.findCorrections(ctx)
+	if err == nil {
+		err = c.correct(ctx, corrections)
+	}
+	if err != nil {
+		return err
+	}
 	return c.finish(ctx, plan)
 }
 

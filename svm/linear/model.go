@@ -57,7 +57,8 @@ func (m *Model) Objective() float64 { return m.objective }
 
 // Gap returns the duality gap, which proves that [Model.Objective] is at most this far above
 // its minimum. It is the whole objective if nothing better is known, as for a perceptron
-// or a model that an earlier version saved.
+// or a model that an earlier version saved. Both may be those of rows in which a feature that is a linear
+// combination of others, but for rounding to float32, is exactly that combination.
 func (m *Model) Gap() float64 { return m.gap }
 
 // Iterations returns the most steps that any tag or set of classes took.
