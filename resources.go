@@ -16,8 +16,10 @@ func WithWorkers(ctx context.Context, n int) context.Context {
 }
 
 // WithMemory returns a context under which the caches of a call, with all that it
-// nests, hold at most so many bytes. The default is 1 GiB. A lower cap costs time,
-// not accuracy. Data, models and results are not caches and do not count.
+// nests, hold at most so many bytes. The default is 1 GiB. A lower cap costs time.
+// In package linear it can also force a weaker method; if that falls short of the tolerance,
+// the fit returns an [ErrNotConverged] that names WithMemory.
+// Data, models and results are not caches and do not count.
 // Package crf counts the scores and messages of inference too, and returns [ErrTooLarge]
 // if they cannot fit.
 func WithMemory(ctx context.Context, bytes int64) context.Context {

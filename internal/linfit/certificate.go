@@ -27,6 +27,7 @@ type certificate struct {
 	baseline float64
 	best     Solution
 	dual     []float64 // the feasible multipliers behind best.Bound
+	capped   bool      // as in a Solution
 
 	scores       []float64 // of the last model offered
 	correlations []float64 // Xᵀa of the last multipliers, before they were scaled

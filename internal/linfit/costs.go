@@ -59,7 +59,8 @@ type systemPlan struct {
 
 // planSystem returns the cheapest plan that fits in memory. Exact factors are worth more
 // than their cost suggests, since conjugate gradients may need far more steps than is typical.
-func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
+// It also reports whether the cap on memory ruled out a better plan.
+func planSystem(ctx context.Context, x *Design, p *Problem) (_ systemPlan, capped bool) {
 	n, d, k := float64(x.n), float64(x.dim+1), float64(p.K)
 	featureGram, rowGram := simd.Product64Cost*n*d*d/2+n*d, simd.Product64Cost*n*n*d/2+n*d
 	if _, sparse := x.matrix.(*sparseMatrix); sparse {
@@ -86,7 +87,9 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 
 	const iterativePenalty = 5
 	best, least := systemPlan{cost: typicalGradients * pass, build: features(0, 10*typicalGradients)}, iterativePenalty*typicalGradients*pass+1e8
+	uncapped := least
 	consider := func(weight float64, plan systemPlan) {
+		uncapped = min(uncapped, weight*plan.cost)
 		if weight*plan.cost < least && affords(ctx, plan.bytes) {
 			best, least = plan, weight*plan.cost
 		}
@@ -99,5 +102,5 @@ func planSystem(ctx context.Context, x *Design, p *Problem) systemPlan {
 		consider(iterativePenalty, systemPlan{k*(featureGram+factor(d)) + typicalGradients/5*(pass+k*d*d), 8 * k * d * d, features(p.K, 2*typicalGradients)})
 	}
 	best.cost = steps * (best.cost + 5*pass + simd.LossPieceCost*n*float64(p.pieces()))
-	return best
+	return best, uncapped < least
 }

@@ -51,6 +51,7 @@ type Solution struct {
 	Bound      float64 // no objective is lower
 	Iterations int
 	Converged  bool
+	Capped     bool // the cap on memory ruled out the best method
 }
 
 // point returns the weights and then the intercepts, which is how the float64 code holds a model.

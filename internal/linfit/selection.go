@@ -107,7 +107,7 @@ func (c *certificate) solveOn(ctx context.Context, features []int32, v []float64
 	if err := part.solve(ctx, start); err != nil {
 		return nil, err
 	}
-	if c.best.Iterations = part.best.Iterations; part.best.Weights != nil {
+	if c.best.Iterations, c.capped = part.best.Iterations, part.capped; part.best.Weights != nil {
 		for at, value := range part.best.point() {
 			v[int(places[at/k])*k+at%k] = value
 		}

@@ -29,14 +29,15 @@ func Solve(ctx context.Context, x *Design, p *Problem, start *Solution) (Solutio
 		c.best.Weights, c.best.Intercepts, c.best.Objective = prior.Weights, p.Prior, c.baseline
 	}
 	c.best.Converged = c.best.Converged || c.solved()
-	c.best.Bound = math.Min(c.best.Bound, c.best.Objective)
+	c.best.Bound, c.best.Capped = math.Min(c.best.Bound, c.best.Objective), c.capped
 	return c.best, nil
 }
 
 // solve runs a fast method from the point v and, if that proves nothing, the interior-point method.
 // The first may spend a share of the second's cost, so little is lost if it fails.
 func (c *certificate) solve(ctx context.Context, v []float64) error {
-	plan := planSystem(ctx, c.x, c.Problem)
+	plan, capped := planSystem(ctx, c.x, c.Problem)
+	c.capped = capped
 	b := budget{certificate: c, passes: max(plan.cost/2/c.x.passCost(c.K), 10), last: c.MaxIterations}
 	if c.MaxIterations-c.best.Iterations > 2*maxInteriorSteps {
 		b.last -= maxInteriorSteps

@@ -204,12 +204,12 @@ func (p *problem) startFrom(x *linfit.Design, m *Model) *linfit.Solution {
 
 // summarise notes how the solvers fared, and refuses numbers that overflowed.
 func (m *Model) summarise(solutions []linfit.Solution, s settings) (*Model, error) {
-	short := 0
+	short, capped := 0, false
 	for _, found := range solutions {
 		m.objective, m.gap = m.objective+found.Objective, m.gap+(found.Objective-found.Bound)
 		m.iterations = max(m.iterations, found.Iterations)
 		if !found.Converged {
-			short++
+			short, capped = short+1, capped || found.Capped
 		}
 	}
 	if m.check() != nil {
@@ -219,6 +219,9 @@ func (m *Model) summarise(solutions []linfit.Solution, s settings) (*Model, erro
 		remedy := "raise it, lower C, or scale the features"
 		if m.iterations >= s.MaxIterations {
 			remedy = "raise it or MaxIterations, or lower C"
+		}
+		if capped {
+			remedy += "; or raise marginal.WithMemory, whose cap ruled out a better method"
 		}
 		return m, fmt.Errorf("linear: %w: after %d iterations the objective %.4g may be %.2g above its minimum, "+
 			"and %d of %d problems are short of the Tolerance %g; %s",

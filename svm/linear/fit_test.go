@@ -155,6 +155,17 @@ func TestAShortfallComesWithTheModel(t *testing.T) {
 	}
 }
 
+func TestAShortfallNamesTheCapThatChoseTheMethod(t *testing.T) {
+	x, _, y := synthetic(400, 400, 1, 0.05)
+	r, data := Regressor{Loss: Absolute, Penalty: L1, MaxIterations: 2}, marginal.Dataset{X: x, Y: y}
+	_, err := r.Fit(marginal.WithMemory(t.Context(), 1<<18), data)
+	require.ErrorIs(t, err, marginal.ErrNotConverged)
+	assert.ErrorContains(t, err, "WithMemory")
+	_, err = r.Fit(t.Context(), data)
+	require.ErrorIs(t, err, marginal.ErrNotConverged)
+	assert.NotContains(t, err.Error(), "WithMemory")
+}
+
 func TestAWarmStartSavesSteps(t *testing.T) {
 	x, y, _ := synthetic(500, 100, 4, 0.1)
 	data, c := marginal.Dataset{X: x, Y: y}, Classifier{Loss: Log, C: 10}
