@@ -63,6 +63,9 @@ func setFromBytes(values []float32, rounded []uint8, steps float64) {
 	simd.ScaleBy(values, values, 1/steps)
 }
 
+// Size returns that of the image, in pixels.
+func (f *Fingerprint) Size() image.Point { return f.features.Size }
+
 // Keys returns up to n rows of length [KeyDim], for an index under the cosine or Euclidean
 // distance. Each stands for a keypoint, the most robust first, and is near a key of a copy
 // that shows that point. A key is the sum of a descriptor and its mirror image, at length 1,

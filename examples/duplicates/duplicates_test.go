@@ -121,6 +121,12 @@ func TestAnImageWithoutKeypointsIsFoundByItsLayout(t *testing.T) {
 	require.Equal(t, []int64{-1}, found(t, handler, "", tiny))
 }
 
+func TestAStretchedCopyIsFoundByItsLayout(t *testing.T) {
+	images := opened(t, filepath.Join(t.TempDir(), "index"))
+	require.NoError(t, images.putAll(t.Context(), vision.InMemory(leaves(1))))
+	require.Equal(t, []int64{0}, found(t, newHandler(images), "", asPNG(t, imaging.Resize(leaves(1), 160, 480, imaging.Linear))))
+}
+
 func TestASharedFrameMakesNoCopy(t *testing.T) {
 	mounted := func(seed uint64) image.Image {
 		return imaging.PasteCenter(imaging.New(240, 200, color.White), imaging.AdjustBrightness(imaging.AdjustContrast(leaves(seed), -60), -30))

@@ -23,10 +23,11 @@ const (
 
 	turnedRadius = 0.01 // for a layout another way up, which has seven more chances to match
 
-	// The overlay beyond which pictures refute their layouts. Unrelated photographs are near 1, but pages
+	// The distance beyond which pictures refute their layouts. Unrelated photographs are near 1, but pages
 	// of text share their lines, and are near 0.4. A copy of a picture rich in keypoints is much nearer.
 	unlike, unlikeIfRich = 0.5, 0.15
 	richKeys             = 30
+	mostStretch          = 1.5 // of one side against the other, that keypoints survive
 )
 
 var settings = collection.Settings{
@@ -119,18 +120,24 @@ func judge(ctx context.Context, f *vision.Fingerprint, payload []byte, byLayout 
 	if err := stored.UnmarshalBinary(payload); err != nil {
 		return 0, err
 	}
+	likeness, err := f.Compare(ctx, &stored)
 	if !math.IsInf(byLayout, 1) {
-		limit := unlike
-		if max(f.Keys(richKeys).Len(), stored.Keys(richKeys).Len()) == richKeys {
+		limit, rich, storedRich := unlike, isRich(f), isRich(&stored)
+		if rich || storedRich {
 			limit = unlikeIfRich
+		}
+		stretch := float64(f.Size().X) * float64(stored.Size().Y) / float64(f.Size().Y) / float64(stored.Size().X)
+		if rich && storedRich && max(stretch, 1/stretch) < mostStretch && likeness.Distance > limit { // a copy would have been aligned
+			return likeness.Distance, err
 		}
 		if overlay, ok := f.Overlay(&stored); ok && overlay > limit {
 			byLayout = max(byLayout, overlay)
 		}
 	}
-	likeness, err := f.Compare(ctx, &stored)
 	return min(byLayout, likeness.Distance), err
 }
+
+func isRich(f *vision.Fingerprint) bool { return f.Keys(richKeys).Len() == richKeys }
 
 // byLayout returns, by their items' keys, the distances of images whose layouts are near. If none is a copy
 // it tries every other way up, since a file of layouts can hold those of images whose Exif orientation was missed.
