@@ -113,7 +113,7 @@ func (c *Collection) newRequest(ctx context.Context, batch Batch) (*request, err
 
 // checkItem adds a valid item's attributes and size to those of r.
 func (c *Collection) checkItem(item *Item, r *request) error {
-	if err := cmp.Or(checkName("the key", item.Key), c.checkVector("the vector", item.Vector)); err != nil {
+	if err := cmp.Or(checkName("the key", item.Key), c.checkVector(item.Vector)); err != nil {
 		return err
 	}
 	size := 0
@@ -133,13 +133,14 @@ func (c *Collection) checkItem(item *Item, r *request) error {
 	return nil
 }
 
-func (c *Collection) checkVector(what string, vector []float32) error {
+func (c *Collection) checkVector(vector []float32) error {
 	if len(vector) != c.settings.Dim {
-		return fmt.Errorf("%w: %s has %d features, want %d", marginal.ErrShape, what, len(vector), c.settings.Dim)
+		return fmt.Errorf("%w: the vector has %d features, want %d", marginal.ErrShape, len(vector), c.settings.Dim)
 	}
 	v := search.Vectors{Dense: marginal.Dense{Data: vector, Dim: len(vector)}}
-	if err := cmp.Or(v.Dense.Validate(), c.settings.space().CheckRows(&v)); err != nil {
-		return fmt.Errorf("%s: %w", what, err)
+	space := c.settings.space()
+	if err := cmp.Or(v.Dense.Validate(), space.CheckRows(&v), space.CheckRounded(vector)); err != nil {
+		return fmt.Errorf("the vector: %w", err)
 	}
 	return nil
 }

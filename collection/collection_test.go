@@ -4,6 +4,7 @@ package collection
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -328,6 +329,45 @@ func TestSpaceIsReusedAndCompactLeavesNoTrace(t *testing.T) {
 		assert.Less(t, len(data), 200_000, name)
 	}
 	requireHistory(t, c, 3, 3)
+}
+
+func TestCompactErasesVectorsWhileOthersWrite(t *testing.T) {
+	t.Parallel()
+	ctx, dir := t.Context(), t.TempDir()
+	c, err := Open(ctx, dir, Settings{Dim: 2})
+	require.NoError(t, err)
+	defer c.Close()
+	writing, stop := context.WithCancel(ctx)
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	defer stop()
+	for _, key := range []string{"a", "b"} {
+		writers.Go(func() {
+			for i := 0; c.Put(writing, Item{Key: fmt.Sprint(key, i%50), Vector: []float32{1, 2}}) == nil; i++ {
+			}
+		})
+	}
+	secret := []float32{1234.5678, 8765.4321}
+	stored, err := binary.Append(nil, binary.LittleEndian, secret)
+	require.NoError(t, err)
+	for range 30 {
+		require.NoError(t, c.Put(ctx, Item{Key: "secret", Vector: secret}))
+		_, err := c.Delete(ctx, "secret")
+		require.NoError(t, cmp.Or(err, c.Compact(ctx)))
+		data, err := os.ReadFile(filepath.Join(dir, "items.db"))
+		require.NoError(t, err)
+		require.False(t, bytes.Contains(data, stored))
+	}
+}
+
+func TestAVectorThatFloat16CannotHoldIsNamedByItsKey(t *testing.T) {
+	c, err := Open(t.Context(), t.TempDir(), Settings{Dim: 1, Rows: knn.Float16})
+	require.NoError(t, err)
+	defer c.Close()
+	err = c.Put(t.Context(), Item{Key: "small", Vector: []float32{1}}, Item{Key: "huge", Vector: []float32{1e9}})
+	require.ErrorIs(t, err, marginal.ErrValue)
+	require.ErrorContains(t, err, `"huge"`)
+	require.Zero(t, c.Len())
 }
 
 func TestShortLivedProcessesDoNotGrowTheLog(t *testing.T) {

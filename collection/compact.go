@@ -71,6 +71,10 @@ func (c *Collection) compact(ctx context.Context) error {
 		return err
 	}
 	defer c.writing.release()
+	// The engine's first flush passed over the rows that writes were merging, so the log may still have their deleted neighbours.
+	if err := c.engine.Flush(ctx); err != nil {
+		return err
+	}
 	return c.store.Shrink(ctx)
 }
 

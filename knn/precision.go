@@ -1,6 +1,10 @@
 package knn
 
-import "github.com/marginal/marginal/internal/search"
+import (
+	"fmt"
+
+	"github.com/marginal/marginal/internal/search"
+)
 
 // A Precision is the form in which an index keeps dense rows. Each row is rounded once, as it
 // is added. Distances are exact for the rows as they are stored, and queries are not rounded.
@@ -16,3 +20,11 @@ const (
 	// embeddings, and not features of unlike scales.
 	Int8 = Precision(search.Int8)
 )
+
+// String returns the name of the constant.
+func (p Precision) String() string {
+	if names := [...]string{Float32: "Float32", Float16: "Float16", Int8: "Int8"}; p >= 0 && int(p) < len(names) {
+		return names[p]
+	}
+	return fmt.Sprintf("Precision(%d)", int(p))
+}

@@ -110,6 +110,18 @@ func (s Space) rounded(ctx context.Context, x marginal.Dense, id func(row int) i
 	return m, err
 }
 
+// CheckRounded reports a valid row that would have no distance once it is stored.
+func (s Space) CheckRounded(row []float32) error {
+	if s.Precision != Float16 { // the step of Int8 follows the row
+		return nil
+	}
+	var buffer []float32
+	m := newMatrix(nil, s.Dim, s.Precision)
+	m.Words = make([]uint32, m.Width)
+	m.round(0, row)
+	return m.checkRow(0, s.Metric, &buffer)
+}
+
 // checkRow reports a row that has no distance as it is stored.
 func (m *Matrix) checkRow(row int, metric Metric, buffer *[]float32) error {
 	values := m.Row(row, buffer)

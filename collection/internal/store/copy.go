@@ -127,7 +127,9 @@ func (s *Store) Backup(ctx context.Context, dir string) (err error) {
 	if err := s.disk.makeDirectory(parent); err != nil {
 		return err
 	}
-	if err := os.Mkdir(partial, directoryMode); err != nil {
+	if err := os.Mkdir(partial, directoryMode); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%w; if it is an unfinished backup that a crash left, remove it", err)
+	} else if err != nil {
 		return err
 	}
 	if err = s.copyInto(ctx, partial); err == nil {
