@@ -142,13 +142,17 @@ func (s *session) findAll(ctx context.Context, m *method, segments []search.Segm
 
 func (s *session) add(f *finder, segment *search.Segment) {
 	if s.hashed = append(s.hashed, segment); f.cells != nil {
-		s.cells.Add(f.cells, segment)
+		s.cells.Add(f.cells, segment, &f.rule)
 	}
 }
 
 // find searches the segments that were added, and reports false if it has given up.
 func (s *session) find(ctx context.Context, q *search.Query, e effort) (done bool, err error) {
 	q.Cost = 0 // a batch makes exact segments cheaper, and must not change the hits
+	if len(s.hashed) > 1 && s.hashed[0].Body.Metric == search.InnerProduct {
+		// Each segment was calibrated alone. Under inner products its cells differ too much for the leads of another to speak for them.
+		e.miss /= 4
+	}
 	for _, segment := range s.hashed {
 		f, _ := segment.Body.Finder.(*finder)
 		e.include(f, q)
@@ -159,6 +163,9 @@ func (s *session) find(ctx context.Context, q *search.Query, e effort) (done boo
 			s.cells.Effort = ivf.Effort{
 				Threshold: e.threshold, ExactCost: e.exactCost, LeastCells: min(e.fixed, math.MaxInt32/len(s.hashed)) * len(s.hashed),
 				Deviations: distuv.UnitNormal.Quantile(1 - min(max(e.miss, 1e-6), 0.05)/4),
+			}
+			if e.fixed == 0 {
+				s.cells.Miss = stoppingShare * e.miss
 			}
 			return s.cells.Search(ctx, q)
 		}

@@ -102,6 +102,34 @@ func TestRecallHoldsForEveryKindOfQuery(t *testing.T) {
 	}
 }
 
+// Few rows share each trait, so they lie in the cells of their clusters, far from each other's.
+func TestRareTraitsAreFound(t *testing.T) {
+	t.Parallel()
+	if testing.Short() {
+		t.Skip("takes a second")
+	}
+	r := rand.New(rand.NewPCG(1, 2))
+	centres, traits := gaussian(r, 100, 64), gaussian(r, 60, 64)
+	draw := func(n, every int, clustered float32) marginal.Dense {
+		x := gaussian(r, n, 64)
+		simd.ScaleBy(x.Data, x.Data, 0.3)
+		for i := range n {
+			if simd.Axpy(clustered, centres.Row(r.IntN(centres.Len())), x.Row(i)); i%every == 0 {
+				simd.Axpy(1.2, traits.Row(r.IntN(traits.Len())), x.Row(i))
+			}
+		}
+		return x
+	}
+	for _, every := range []int{20, 100, 500} {
+		index := build(t, lsh.Cells{Metric: knn.Cosine, Probes: 1}, draw(20_000, every, 1))
+		for name, queries := range map[string]marginal.Dense{"with a trait": draw(300, 1, 1), "a bare trait": draw(300, 1, 0)} {
+			for _, k := range []int{1, 10} {
+				assert.GreaterOrEqual(t, must(index.MeasureRecall(t.Context(), queries, k, knn.Recall(0.95))), 0.94, "%s, 1 in %d, k = %d", name, every, k)
+			}
+		}
+	}
+}
+
 // A fixed effort keeps the hashes where an exact search would be faster, and knn.Recall overrides it.
 func TestHashesKeepThePromiseToo(t *testing.T) {
 	t.Parallel()
@@ -138,7 +166,7 @@ func TestSegmentsOfOtherScalesAreSearchedAsOne(t *testing.T) {
 		require.NoError(t, index.Upsert(t.Context(), x.Slice(41_500, 41_600), ids[41_500:]))
 		tunings := must(index.Tuning())
 		require.Equal(t, []bool{false, false, true}, []bool{tunings[0].Exact, tunings[1].Exact, tunings[2].Exact})
-		requirePromise(t, index, x, unseen, 300, 0.95)
+		requirePromise(t, index, x, unseen, 600, 0.95)
 	}
 }
 

@@ -88,12 +88,14 @@ type tuner struct {
 	usualCost, exactCost float64
 }
 
+func probesOfAKind(b *search.Body) int { return min(b.Len()/64+32, 500) }
+
 func newTuner(ctx context.Context, m *method, b *search.Body, exactly search.Finder) (*tuner, error) {
-	const mostProbes, timed = 500, 48 // of a kind
+	const timed = 48
 	alone := search.Alone(b, exactly)
 	t := &tuner{method: m, body: b, exact: alone.Segments[0], band: recall.NewBand(b)}
 	var err error
-	if t.probes, err = recall.NewProbes(ctx, alone, m.queries, min(b.Len()/64+32, mostProbes), m.seed); err != nil {
+	if t.probes, err = recall.NewProbes(ctx, alone, m.queries, probesOfAKind(b), m.seed); err != nil {
 		return nil, err
 	}
 	usual := recall.Row
@@ -133,7 +135,7 @@ func (t *tuner) try(ctx context.Context, s size) (f *finder, err error) {
 		return nil, err
 	}
 	if f.cells != nil {
-		f.rule, err = recall.Calibrate(ctx, t.probes, t.band, ivf.Ceiling, f.cells.Tracer(&t.exact))
+		f.rule, err = t.calibrateCells(ctx, f.cells)
 	} else {
 		f.rule, err = recall.Calibrate(ctx, t.probes, t.band, f.hashed.ceiling, tracer(f.hashed, &t.exact, t.exactCost))
 	}
@@ -152,6 +154,14 @@ func (t *tuner) try(ctx context.Context, s size) (f *finder, err error) {
 	})
 	f.exactCost = t.exactCost
 	return f, err
+}
+
+func (t *tuner) calibrateCells(ctx context.Context, cells *ivf.File) (recall.Rule, error) {
+	strays, err := cells.Strays(&t.body.Matrix, probesOfAKind(t.body)).Probes(ctx, search.Alone(t.body, t.exact.Body.Finder))
+	if err != nil {
+		return recall.Rule{}, err
+	}
+	return recall.Calibrate(ctx, slices.Concat(t.probes, strays), t.band, ivf.Ceiling, cells.Tracer(&t.exact))
 }
 
 // measure searches for each probe with find, which returns the number of candidates.

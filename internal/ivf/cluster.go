@@ -135,7 +135,7 @@ func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x *search.Matr
 	if err != nil {
 		return err
 	}
-	count, farthest := f.centres.Len(), overflowLimit(squares)
+	count, farthest := f.centres.Len(), f.findStrays(rows, nearest, squares)
 	f.cells = make([]cell, count+1)
 	sums := make([][2]float64, count+1)
 	for i := range nearest {
@@ -159,15 +159,4 @@ func (f *File) assign(ctx context.Context, book *kmeans.Codebook, x *search.Matr
 		filled[at]++
 	}
 	return nil
-}
-
-// overflowLimit returns the squared residual above which a row goes to the overflow cell:
-// that of four times the 90th percentile of their lengths.
-func overflowLimit(squares []float64) float64 {
-	var some []float64
-	for i := 0; i < len(squares); i += len(squares)/1024 + 1 {
-		some = append(some, squares[i])
-	}
-	slices.Sort(some)
-	return min(16*some[len(some)*9/10], search.Longest)
 }

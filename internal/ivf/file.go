@@ -26,12 +26,14 @@ type File struct {
 	quantiser
 
 	// After the cells of the centres comes the overflow cell, which every search scans.
-	// It has the rows that lie far from all centres, and would distort a forecast.
+	// It has the rows that lie farthest from all centres, and would distort a forecast.
 	cells []cell
 	rows  []int32 // in each slot of the codes, or −1
 	// Of equal rows only the first has a slot. nextCopy leads from each to the next, or
 	// to −1. It is nil if all rows differ.
 	nextCopy []int32
+
+	strays []member // until they are asked for
 
 	// The mean and the variance of the squared residuals around each centre.
 	meanSquares, variances []float32

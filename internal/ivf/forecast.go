@@ -45,7 +45,7 @@ func Ceiling(miss float64) float64 { return 12 * miss * miss }
 // the cells of short rows are narrow, yet hold some of the rows that are most like a query.
 func (f *File) widthPower() float64 {
 	if f.byProducts() {
-		return 0.42
+		return 0.6
 	}
 	return 1
 }

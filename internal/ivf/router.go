@@ -128,6 +128,7 @@ type route struct {
 	outside float32   // the squared length of the query's part outside the axes
 	rough   []float32 // plus offset, the rough value of each centre; +Inf once its cell is taken
 	offset  float32
+	best    int // the centre with the least rough value
 
 	rounded []float32
 	code    []int8
@@ -145,7 +146,7 @@ func (f *File) compare(t *route, point []float32, norm float64) {
 	t.probe.Set(0, t.code, 2*step)
 	t.rough = array.Resize(t.rough, search.CeilDiv(f.centres.Len(), simd.CodeTile)*simd.CodeTile)
 	f.rough.Values(t.rough, &t.probe)
-	t.headErr, t.outside, t.offset = loss, 0, 0
+	t.headErr, t.outside, t.offset, t.best = loss, 0, 0, simd.ArgMin(t.rough)
 	if f.byProducts() {
 		return
 	}
@@ -172,12 +173,11 @@ func (f *File) value(t *route, cell int) float32 {
 // They are always scanned. pointErr is how far the copy's point may be from the query's.
 func (f *File) homes(t *route, norm, pointErr float64) []int32 {
 	const assignment = 1.003 // how much farther than the nearest centre k-means may choose one
-	best := simd.ArgMin(t.rough)
 	if f.byProducts() {
-		return append(t.near[:0], int32(best))
+		return append(t.near[:0], int32(t.best))
 	}
 	toCentre := func(cell int) float64 { return math.Sqrt(float64(simd.SquaredDistance(t.head, f.centres.Row(cell)))) }
-	within := assignment*toCentre(best) + 2*pointErr + floatRounding*norm
+	within := assignment*toCentre(t.best) + 2*pointErr + floatRounding*norm
 	roughly := within + t.headErr + (f.roughErr+math.Sqrt(floatRounding))*(norm+within)
 	t.near = simd.AppendAtMost(t.near[:0], t.rough, float32(roughly*roughly)-(t.offset-t.outside), 0)
 	homes := t.near[:0]

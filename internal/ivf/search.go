@@ -15,6 +15,7 @@ import (
 // Effort says how far a search goes.
 type Effort struct {
 	Threshold  float64 // the risk at which it stops
+	Miss       float64 // if not 0, the share of lost hits for which a stray query gets a lower Threshold
 	LeastCells int     // that it scans
 	Deviations float64 // by which a row's estimate may exceed the worst hit's value, and the row still be measured
 	// ExactCost is that of an exact search. A query gives up rather than cost much more.
@@ -59,6 +60,7 @@ type Searcher struct {
 type part struct {
 	*File
 	segment *search.Segment
+	rule    *recall.Rule
 	route
 	codedQuery
 	search.Point
@@ -92,16 +94,16 @@ type visit struct {
 }
 
 // Add makes a file one of those to search.
-func (s *Searcher) Add(f *File, segment *search.Segment) {
+func (s *Searcher) Add(f *File, segment *search.Segment, rule *recall.Rule) {
 	s.parts = array.Resize(s.parts, len(s.parts)+1)
 	p := &s.parts[len(s.parts)-1]
-	p.File, p.segment = f, segment
+	p.File, p.segment, p.rule = f, segment, rule
 }
 
 // Clear lets go of the files and the query.
 func (s *Searcher) Clear() {
 	for i := range s.parts {
-		s.parts[i].File, s.parts[i].segment = nil, nil
+		s.parts[i].File, s.parts[i].segment, s.parts[i].rule = nil, nil, nil
 	}
 	s.parts, s.query, s.trace = s.parts[:0], nil, nil
 }
@@ -134,6 +136,9 @@ func (s *Searcher) start(q *search.Query) bool {
 		p := &s.parts[i]
 		if !s.place(p) {
 			return false
+		}
+		if s.Miss > 0 {
+			s.Threshold = min(s.Threshold, p.rule.StrayThreshold(p.remoteness(&p.route), s.Miss))
 		}
 		s.fullCost += simd.CellCost*float64(len(p.cells)) + simd.CodeByteCost*float64(len(p.coarse.Bytes))
 		for _, cell := range p.homes(&p.route, p.Norm, p.Err) {

@@ -42,9 +42,10 @@ func (f *File) Tracer(segment *search.Segment) recall.Tracer {
 			}
 		}
 		t.noteTaken(f.overflow(), math.Inf(1))
-		s.Add(f, segment)
+		s.Add(f, segment, nil)
 		s.trace, s.Effort = t, Effort{Threshold: recall.LeastRisk, ExactCost: math.Inf(1)}
 		if s.start(q) {
+			p.Remoteness = f.remoteness(&s.parts[0].route)
 			_, err = s.scanCells(ctx)
 		} else { // it would be searched exactly
 			for _, cell := range t.cells {

@@ -28,6 +28,8 @@ const (
 	Opposite             // a row, reflected in that mean, or negated under inner products
 	Noise                // Gaussian, about the mean
 	Given                // one of the caller's queries
+	Stray                // one of the [Strays], with itself and its copies hidden
+	Trait                // the direction in which one strays, with that row hidden
 	kinds
 )
 
@@ -35,11 +37,12 @@ const mostHidden = 256
 
 // A Probe is a query whose true hits are known.
 type Probe struct {
-	Kind     Kind
-	Vector   []float32
-	Hits     []int32 // the nearest rows that are not hidden
-	Farthest float64 // the distance of the last
-	Hidden   []int32 // nearer rows, which a search treats as never indexed, or as refused if the kind is Filtered
+	Kind       Kind
+	Vector     []float32
+	Hits       []int32 // the nearest rows that are not hidden
+	Farthest   float64 // the distance of the last
+	Hidden     []int32 // nearer rows, which a search treats as never indexed, or as refused if the kind is Filtered
+	Remoteness float64 // how badly the index fits the query, if its [Tracer] tells
 }
 
 // Start begins a search for the probe's hits.
@@ -51,7 +54,7 @@ func (p *Probe) Start(q *search.Query) {
 // of one exact segment whose IDs are its row numbers.
 func NewProbes(ctx context.Context, exact search.Snapshot, given marginal.Dense, count int, seed uint64) (probes []Probe, err error) {
 	g := newGenerator(exact.Segments[0].Body, seed)
-	for kind := range kinds {
+	for kind := range Stray {
 		vectors := given
 		if kind != Given {
 			vectors = g.vectors(kind, count)
@@ -73,7 +76,9 @@ func NewProbes(ctx context.Context, exact search.Snapshot, given marginal.Dense,
 				rows[at] = int32(hit.ID)
 			}
 			if hidden+Depth <= len(rows) {
-				probes = append(probes, Probe{kind, vectors.Row(i), rows[hidden:][:Depth], hits[hidden+Depth-1].Distance, rows[:hidden]})
+				probes = append(probes, Probe{
+					Kind: kind, Vector: vectors.Row(i), Hits: rows[hidden:][:Depth], Farthest: hits[hidden+Depth-1].Distance, Hidden: rows[:hidden],
+				})
 			}
 		}
 	}
@@ -134,11 +139,16 @@ func (g *generator) vectors(kind Kind, count int) marginal.Dense {
 		default:
 			copy(v.Data, g.anyRow())
 		}
-		if v.Validate() == nil && space.CheckQueries(&search.Vectors{Dense: v}) == nil {
+		if canSearch(space, v.Data) {
 			x.Data = append(x.Data, v.Data...)
 		}
 	}
 	return x
+}
+
+func canSearch(space search.Space, query []float32) bool {
+	v := marginal.Dense{Data: query, Dim: len(query)}
+	return v.Validate() == nil && space.CheckQueries(&search.Vectors{Dense: v}) == nil
 }
 
 // hidden returns how many of a probe's nearest rows to hide. It never parts equals.

@@ -8,7 +8,8 @@
 // The threshold for a recall is calibrated on probes, whose true hits are known. They are
 // of several kinds, from rows of the index to pure noise, and the threshold is the highest
 // at which every kind reaches the recall. Kinds other than plain rows and the caller's own
-// queries may fall short of it by [extraMiss].
+// queries may fall short of it by [extraMiss]. Queries like the rows that an index fits worst
+// get a stricter threshold (strays.go).
 package recall
 
 import (
@@ -36,10 +37,11 @@ const LeastRisk = 1e-20
 // gets that one instead.
 const GiveUp = 0.4
 
-// A Rule holds the thresholds for queries within the band of the rows, and for the others.
+// A Rule holds the thresholds for queries within the band of the rows, for the others, and for [Strays].
 type Rule struct {
 	band            Band
 	inside, outside thresholds
+	strays          [kinds - Stray]tier
 }
 
 // Threshold returns the risk at which a query should stop, so as to lose that share of its hits.
@@ -126,8 +128,9 @@ func Calibrate(ctx context.Context, probes []Probe, band Band, ceiling func(miss
 	for i, miss := range misses {
 		r.inside[i], r.outside[i] = ceiling(miss), ceiling(miss)
 	}
+	r.strays = newTiers(probes, risks, r.outside)
 	// A kind that is mostly outside the band is left to the thresholds there, which suit every kind as a whole.
-	for kind := range kinds {
+	for kind := range Stray {
 		all := slices.Concat(inside[kind], outside[kind])
 		if r.outside.lower(kind, all); 4*len(inside[kind]) >= len(all) {
 			r.inside.lower(kind, inside[kind])
@@ -141,6 +144,11 @@ func (r *Rule) Encode(record *container.Record) {
 	r.band.encode(record)
 	container.Put(record, "inside", r.inside[:]...)
 	container.Put(record, "outside", r.outside[:]...)
+	var strays []float64
+	for _, t := range r.strays {
+		strays = append(append(strays, t.from), t.thresholds[:]...)
+	}
+	container.Put(record, "strays", strays...)
 }
 
 // DecodeRule reads what [Rule.Encode] wrote for the rows of b.
@@ -148,5 +156,9 @@ func DecodeRule(record *container.Reader, b *search.Body) (r Rule) {
 	r.band = decodeBand(record, b)
 	copy(r.inside[:], container.Sized[float64](record, "inside", len(misses)))
 	copy(r.outside[:], container.Sized[float64](record, "outside", len(misses)))
+	strays := container.Sized[float64](record, "strays", len(r.strays)*(1+len(misses)))
+	for i := 0; len(strays) > 0; i, strays = i+1, strays[1+len(misses):] {
+		r.strays[i] = tier{strays[0], thresholds(strays[1:])}
+	}
 	return r
 }
