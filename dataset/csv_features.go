@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/parse"
@@ -140,9 +142,22 @@ func (c *csvCollector) checkText() error {
 	return nil
 }
 
+// scaleStep matches a small whole number, or a word that cannot stand for a lost one as -, #DIV/0! and \N do.
+var scaleStep = regexp.MustCompile(`^(\d\d?|[<>≤≥]=? ?\d+|\d+ ?\+|\d*\pL[\pL\d ]+)$`)
+
+// isScale reports whether the column has up to ten values, each a step of a scale, and no word that comes only once.
+func (t *textColumn) isScale() bool {
+	return len(t.order) <= 10 && !slices.ContainsFunc(t.order, func(c *category) bool {
+		rest := t.rows[slices.Index(t.rows, c.text)+1:]
+		return !parse.IsMissing([]byte(c.cell)) &&
+			(!scaleStep.MatchString(c.cell) || strings.EqualFold(c.cell, "None") || isWord(c.cell) && !slices.Contains(rest, c.text))
+	})
+}
+
 // doubtful returns the first cell that is not a number, unless the column is plainly one of categories:
 // it has more different words than numbers. Cells such as 5 kg and 7 kg are one word, their unit,
 // and otherwise numbers, unless the column just repeats a few of them, such as Type 1 and Type 2.
+// A short scale such as 2, 4 and "more" is one of categories too.
 func (t *textColumn) doubtful() *category {
 	const fewCategories = 20
 	repeatsFew := len(t.order) <= min(fewCategories, len(t.rows)/2)
@@ -167,7 +182,7 @@ func (t *textColumn) doubtful() *category {
 			words[word] = true
 		}
 	}
-	if len(words) > numbers {
+	if len(words) > numbers || repeatsFew && t.isScale() {
 		return nil
 	}
 	return first

@@ -344,7 +344,7 @@ func TestCSVNumbersNeverTurnIntoText(t *testing.T) {
 			files = append(files, column(c[0], func(i int) string { return fmt.Sprintf(form, 1.37*float64(i%c[1])) }))
 		}
 	}
-	for _, word := range []string{"#DIV/0!", "-", ".", "None", `\N`, "more"} {
+	for _, word := range []string{"#DIV/0!", "-", ".", "None", `\N`} {
 		for _, rows := range []int{5, 100} {
 			files = append(files, column(rows, func(i int) string { return []string{"1", "2", word, "3", word}[i%5] }))
 		}
@@ -369,6 +369,9 @@ func TestCSVCodesAreCategories(t *testing.T) {
 	}
 	for _, cells := range [][]string{{"A1", "B2", "A2"}, {"1st", "2nd", "3rd"}, {"<0", "0<=X<200", ">=200"}} {
 		files = append(files, column(3, func(i int) string { return cells[i] }))
+	}
+	for _, scale := range [][]string{{"2", "4", "more"}, {"2", "3", "4", "5more"}, {"0", "1", "2", "3+", ""}} {
+		files = append(files, column(40, func(i int) string { return scale[i%len(scale)] }))
 	}
 	for _, form := range []string{"Type %d", "%d months"} {
 		files = append(files, column(40, func(i int) string { return fmt.Sprintf(form, i%12) }))
