@@ -7,8 +7,8 @@
 //
 // The threshold for a recall is calibrated on probes, whose true hits are known. They are
 // of several kinds, from rows of the index to pure noise, and the threshold is the highest
-// at which every kind reaches the recall. Kinds other than plain rows and the caller's own
-// queries may fall short of it by [extraMiss]. Queries like the rows that an index fits worst
+// at which every kind reaches the recall. The made-up kinds, unlike plain rows and the caller's own
+// queries, may fall short of it by [extraMiss]. Queries like the rows that an index fits worst
 // get a stricter threshold (strays.go).
 package recall
 
@@ -89,7 +89,7 @@ func (t *thresholds) lower(kind Kind, probes [][]float64) {
 	}
 	slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(a.risk, b.risk) })
 	allowance := extraMiss
-	if kind == Row || kind == Given {
+	if kind == Row || kind >= Given {
 		allowance = 0
 	}
 	lost, all, squares, next := make([]float64, len(probes)), float64(len(hits)), 0.0, 0

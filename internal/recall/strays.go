@@ -72,8 +72,8 @@ func newTiers(probes []Probe, risks [][]float64, ceiling thresholds) (tiers [kin
 	for kind := Stray; kind < kinds; kind++ {
 		t, sorted := tier{math.MaxFloat64, ceiling}, remoteness[kind]
 		if slices.Sort(sorted); len(sorted) > 0 {
-			// A query that is no more remote than most stray rows is one like them, and not a bare trait.
-			t.from, least = max(least, sorted[len(sorted)/100]), max(least, sorted[len(sorted)/2])
+			// A query within the range of the stray rows is one like them, and not a bare trait.
+			t.from, least = max(least, sorted[len(sorted)/100]), max(least, sorted[len(sorted)*9/10])
 		}
 		t.lower(kind, all[kind])
 		t.lower(kind, first[kind]) // the few rows that share a trait come first, and are all that a search for one hit returns
