@@ -116,6 +116,9 @@ func Calibrate(ctx context.Context, probes []Probe, band Band, ceiling func(miss
 		risks[i] = make([]float64, len(probes[i].Hits))
 		return trace(ctx, &probes[i], risks[i])
 	})
+	if err != nil {
+		return r, err
+	}
 	var inside, outside [kinds][][]float64
 	for i, p := range probes {
 		if band.holds(p.Vector) {
@@ -136,7 +139,7 @@ func Calibrate(ctx context.Context, probes []Probe, band Band, ceiling func(miss
 			r.inside.lower(kind, inside[kind])
 		}
 	}
-	return r, err
+	return r, nil
 }
 
 // Encode adds the rule to a record.

@@ -40,3 +40,11 @@ func TestTheHardestKindSetsTheThreshold(t *testing.T) {
 	require.Less(t, rule.Threshold(usual, 0.001), 0.1*0.001, "beyond what the probes can tell")
 	require.Zero(t, rule.Threshold(usual, 0))
 }
+
+func TestACancelledCalibrationSaysSo(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	probes := []recall.Probe{{Kind: recall.Stray, Hits: []int32{1}}}
+	_, err := recall.Calibrate(ctx, probes, recall.Band{}, math.Sqrt, func(context.Context, *recall.Probe, []float64) error { return nil })
+	require.ErrorIs(t, err, context.Canceled)
+}
