@@ -39,7 +39,7 @@ func Build(ctx context.Context, b *search.Body, s Settings) (f *File, err error)
 		return nil, err
 	}
 	n := len(distinct)
-	count := max(min(cmp.Or(s.Cells, int(cellsPerRoot*math.Sqrt(float64(n)))), n/simd.LookupTile), 1)
+	count := max(min(cmp.Or(s.Cells, n/cellSize(n)), n/simd.LookupTile), 1)
 	book, err := f.cluster(ctx, &b.Matrix, array.Sample(random, distinct, samplePerCell*count), count, s.Seed)
 	if err != nil {
 		return nil, err
@@ -56,11 +56,14 @@ func Build(ctx context.Context, b *search.Body, s Settings) (f *File, err error)
 
 // RowBytes returns about what a file with the usual sizes takes for each of so many int8 rows.
 func RowBytes(rows, dim int) float64 {
-	perCell := math.Sqrt(float64(rows)) / cellsPerRoot
+	perCell := float64(cellSize(rows))
 	return float64(dim*chooseBits(0, dim)/8+8)*(1+simd.LookupTile/2/perCell) + 5*float64(dim)/perCell
 }
 
-const cellsPerRoot, samplePerCell = 2.5, 64
+const samplePerCell = 64
+
+// cellSize is the usual number of rows in a cell. Below the least, visiting a cell costs more than scanning it.
+func cellSize(rows int) int { return max(int(0.4*math.Sqrt(float64(rows))), 140) }
 
 // chooseBits gives short rows more bits, as the error of a code falls with their total.
 func chooseBits(given, dim int) (bits int) {

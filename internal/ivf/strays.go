@@ -38,7 +38,7 @@ func (f *File) findStrays(rows, nearest []int32, squares []float64) (farthest fl
 		}
 	}
 	slices.SortFunc(f.strays, func(a, b member) int { return cmp.Or(cmp.Compare(b.square, a.square), cmp.Compare(a.row, b.row)) })
-	if worth := int(math.Sqrt(float64(len(rows))) / cellsPerRoot); worth < len(f.strays) {
+	if worth := cellSize(len(rows)); worth < len(f.strays) {
 		return min(farthest, f.strays[worth].square)
 	}
 	return farthest
