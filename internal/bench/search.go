@@ -16,12 +16,20 @@ func init() {
 		return searchVectors(ctx, j, seconds, knn.Exact{}, j.Threads)
 	}
 	tasks["lsh"] = func(ctx context.Context, j job, seconds phases) error {
-		metric, ok := map[string]knn.Metric{"l2": knn.Euclidean, "ip": knn.InnerProduct}[cmp.Or(j.Metric, "l2")]
-		if !ok {
-			return fmt.Errorf("there is no metric %q", j.Metric)
+		builder, err := approximateBuilder(j)
+		if err != nil {
+			return err
 		}
-		return searchVectors(ctx, j, seconds, lsh.Cells{Metric: metric, Recall: j.Recall}, 2) // the peers build on two threads too
+		return searchVectors(ctx, j, seconds, builder, 2) // the peers build on two threads too
 	}
+}
+
+func approximateBuilder(j job) (knn.Builder, error) {
+	metric, ok := map[string]knn.Metric{"l2": knn.Euclidean, "ip": knn.InnerProduct}[cmp.Or(j.Metric, "l2")]
+	if !ok {
+		return nil, fmt.Errorf("there is no metric %q", j.Metric)
+	}
+	return lsh.Cells{Metric: metric, Recall: j.Recall}, nil
 }
 
 func searchVectors(ctx context.Context, j job, seconds phases, builder knn.Builder, buildThreads int) error {
