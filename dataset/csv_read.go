@@ -267,7 +267,7 @@ func (c *csvCollector) checkHeader() error {
 		return v != 0 && v != 1
 	})
 	for j, cell := range c.heading.cells {
-		if cell != "" && !isWord(cell) && !(tagsNamed && slices.Contains(c.plan[tagRole], j)) {
+		if cell != "" && !isWord(cell) && (!tagsNamed || !slices.Contains(c.plan[tagRole], j)) {
 			return errHeaderOrData(cell)
 		}
 	}

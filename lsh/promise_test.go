@@ -15,6 +15,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/internal/simd"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/knn"
 	"github.com/marginal/marginal/lsh"
 )
@@ -133,9 +134,7 @@ func TestRareTraitsAreFound(t *testing.T) {
 // A fixed effort keeps the hashes where an exact search would be faster, and knn.Recall overrides it.
 func TestHashesKeepThePromiseToo(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.Long(t)
 	all := shots(2, 24_000, 256)
 	x, unseen := all.Slice(0, 20_000), all.Slice(20_000, 24_000)
 	for _, b := range []knn.Builder{lsh.Hamming{Candidates: 1}, lsh.Tables{Probes: 1}} {
@@ -147,9 +146,7 @@ func TestHashesKeepThePromiseToo(t *testing.T) {
 
 func TestSegmentsOfOtherScalesAreSearchedAsOne(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.Long(t)
 	all := shots(3, 60_000, 128)
 	x, unseen := all.Slice(0, 41_600), all.Slice(41_600, 60_000)
 	// The second segment is wider and off centre, and the third is too small for cells.

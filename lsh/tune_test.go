@@ -113,9 +113,7 @@ func TestTunedIndexReachesItsRecall(t *testing.T) {
 
 func TestRecallHoldsWhereRowsAreRepeated(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.Long(t)
 	ctx, distinct := t.Context(), clustered(6, 16_000, 64)
 	for _, copies := range []int{4, 40} {
 		x, queries := marginal.Dense{Dim: 64}, distinct.Slice(8000, 16_000)
@@ -132,9 +130,7 @@ func TestRecallHoldsWhereRowsAreRepeated(t *testing.T) {
 
 func TestRecallHoldsWhenASearchMustLeaveItsCluster(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("takes a second")
-	}
+	testkit.Long(t)
 	const clusters = 800
 	r := rand.New(rand.NewPCG(7, 7))
 	centres, all := gaussian(r, clusters, 64), gaussian(r, 33_000, 64)
@@ -181,9 +177,7 @@ func TestSmallOrStructurelessDataIsSearchedExactly(t *testing.T) {
 
 func TestRecallHoldsAfterTheDataHasChanged(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.Long(t)
 	ctx, index := t.Context(), build(t, lsh.Cells{}, shots(4, 30_000, 128))
 	other, ids := shots(5, 12_000, 128), make([]int64, 12_000)
 	for i := range ids {
