@@ -152,6 +152,8 @@ func (s *session) find(ctx context.Context, q *search.Query, e effort) (done boo
 	if len(s.hashed) > 1 && s.hashed[0].Body.Metric == search.InnerProduct {
 		// Each segment was calibrated alone. Under inner products its cells differ too much for the leads of another to speak for them.
 		e.miss /= 4
+	} else if q.Group != nil { // its hits lie deeper and farther apart than those of any probe
+		e.miss /= 2
 	}
 	for _, segment := range s.hashed {
 		f, _ := segment.Body.Finder.(*finder)
