@@ -60,7 +60,8 @@ const (
 //
 // A feature is a column of numbers (true and false are 1 and 0) or of text. An empty
 // cell is missing, and among numbers so are NA, NaN, NULL and ?. A word among numbers
-// is an error unless Text lists the column, and so is a column of numbers with a unit.
+// is an error, unless Text lists the column or it is a short scale such as 2, 4, more.
+// A column of numbers with a unit is an error too, unless Text lists it.
 type CSV struct {
 	// Classes is one column of labels. A cell that is an integer gives an int, and
 	// any other a string, as does one with a leading zero such as 007.

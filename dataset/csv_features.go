@@ -112,6 +112,7 @@ type textColumn struct {
 type category struct {
 	sighting // the first
 	text     string
+	rows     int
 }
 
 func (t *textColumn) add(cell []byte, line int) error {
@@ -124,6 +125,7 @@ func (t *textColumn) add(cell []byte, line int) error {
 		c = &category{sighting: sighting{line, written}, text: unescape(written)}
 		t.distinct[written], t.order = c, append(t.order, c)
 	}
+	c.rows++
 	t.rows = append(t.rows, c.text)
 	return nil
 }
@@ -148,9 +150,8 @@ var scaleStep = regexp.MustCompile(`^(\d\d?|[<>≤≥]=? ?\d+|\d+ ?\+|\d*\pL[\pL
 // isScale reports whether the column has up to ten values, each a step of a scale, and no word that comes only once.
 func (t *textColumn) isScale() bool {
 	return len(t.order) <= 10 && !slices.ContainsFunc(t.order, func(c *category) bool {
-		rest := t.rows[slices.Index(t.rows, c.text)+1:]
 		return !parse.IsMissing([]byte(c.cell)) &&
-			(!scaleStep.MatchString(c.cell) || strings.EqualFold(c.cell, "None") || isWord(c.cell) && !slices.Contains(rest, c.text))
+			(!scaleStep.MatchString(c.cell) || strings.EqualFold(c.cell, "None") || isWord(c.cell) && c.rows == 1)
 	})
 }
 
