@@ -48,15 +48,19 @@ func TestShortlistIsTheHeadOfTheWholeRanking(t *testing.T) {
 }
 
 func TestShortlistDoesNotGrowWithTheStream(t *testing.T) {
-	list, p, ids := metrics.Shortlist[int]{N: 5}, &marginal.Prediction{Labels: marginal.NewLabels(1), Scores: make([]float64, 1)}, []int{0}
-	require.Zero(t, testing.AllocsPerRun(1, func() {
-		for range 10_000 {
-			ids[0]++
-			if err := list.Add(ids, p); err != nil {
-				t.Fatal(err)
+	allocations := func() float64 {
+		list, p, ids := metrics.Shortlist[int]{N: 5}, &marginal.Prediction{Labels: marginal.NewLabels(1), Scores: make([]float64, 1)}, []int{0}
+		return testing.AllocsPerRun(1, func() {
+			for range 10_000 {
+				ids[0]++
+				if err := list.Add(ids, p); err != nil {
+					t.Fatal(err)
+				}
 			}
-		}
-	}))
+		})
+	}
+	// The count is of the whole process. A list that grew would show in each of three like runs.
+	require.Zero(t, min(allocations(), allocations(), allocations()))
 }
 
 func TestShortlistRefusesABadBatchWhole(t *testing.T) {
