@@ -185,9 +185,6 @@ func TestDamageGivesEveryWriteOrAnErrorThatNamesTheFile(t *testing.T) {
 		return refused
 	}
 	flipped := func(data []byte, at int) []byte {
-		if at%4096 == 14 || at%4096 == 15 { // a huge length of a page can exhaust memory, as docs/collection.md says
-			at -= 2
-		}
 		data = slices.Clone(data)
 		data[at] ^= 1 << r.IntN(8)
 		return data

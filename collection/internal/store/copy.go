@@ -107,8 +107,7 @@ func (s *Store) replaceDatabase() error {
 	if err == nil {
 		err = s.disk.rename(s.path)
 	}
-	var reopening error
-	s.db, reopening = openDatabase(s.path, false)
+	reopening := s.openDatabase(false)
 	if _, left := os.Stat(s.path + temporary); reopening != nil || err != nil && left != nil {
 		return s.refuse(cmp.Or(err, reopening))
 	}

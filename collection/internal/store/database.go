@@ -17,8 +17,6 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-const pageSize = 4096
-
 // guard turns a panic or a memory fault of f into an error. bbolt trusts the pages that it maps.
 func guard(path string, f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -30,16 +28,21 @@ func guard(path string, f func() error) (err error) {
 	return f()
 }
 
-// openDatabase opens a file, or creates one that is then filled without syncs.
-func openDatabase(path string, fresh bool) (db *bbolt.DB, err error) {
+// openDatabase opens the store's file, or creates one that is then filled without syncs.
+func (s *Store) openDatabase(fresh bool) (err error) {
+	s.db = nil
 	options := bbolt.Options{Timeout: time.Nanosecond, PageSize: pageSize, NoStatistics: true, NoSync: fresh}
+	options.OpenFile = func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+		s.file, err = os.OpenFile(name, flag, mode)
+		return s.file, err
+	}
 	if !fresh {
-		info, err := os.Stat(path)
+		info, err := os.Stat(s.path)
 		if err == nil {
-			err = checkPages(path, info.Size())
+			err = checkLinks(s.path, info.Size())
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		// To map more of the file, bbolt stops until all readers have ended, a backup among
 		// them. So the mapping starts with room to grow. On Windows that would enlarge the file.
@@ -47,10 +50,10 @@ func openDatabase(path string, fresh bool) (db *bbolt.DB, err error) {
 			options.InitialMmapSize = int(min(2*info.Size()+4<<30, math.MaxInt))
 		}
 	}
-	if db, err = bbolt.Open(path, fileMode, &options); errors.Is(err, bolterrors.ErrTimeout) {
+	if s.db, err = bbolt.Open(s.path, fileMode, &options); errors.Is(err, bolterrors.ErrTimeout) {
 		err = ErrLocked
 	}
-	return db, naming("open", path, err)
+	return naming("open", s.path, err)
 }
 
 // newDatabase writes and syncs a database, in place of any file at path. After a failure it leaves none.
@@ -58,10 +61,7 @@ func (d Disk) newDatabase(path string, fill func(*Store) error) error {
 	fresh := &Store{path: path, disk: d}
 	err := d.remove(path)
 	if err == nil {
-		err = d.run(OpCreate, path, func() (err error) {
-			fresh.db, err = openDatabase(path, true)
-			return err
-		})
+		err = d.run(OpCreate, path, func() error { return fresh.openDatabase(true) })
 	}
 	if err == nil {
 		err = fill(fresh)
@@ -109,6 +109,9 @@ func (s *Store) Update(f func(*Tx) error) error {
 			return err
 		}
 		if err := tx.writeHead(); err != nil {
+			return err
+		}
+		if err := tx.checkRewrites(s.file); err != nil {
 			return err
 		}
 		id = tx.bolt.ID()

@@ -50,6 +50,7 @@ type Store struct {
 
 	replacing sync.RWMutex // is held for reading by every transaction
 	db        *bbolt.DB    // nil once closed
+	file      *os.File     // that db has open
 
 	committing sync.Mutex // guards the two fields below, and keeps their files in place
 	segments   []Segment
@@ -99,7 +100,7 @@ func (s *Store) open(initialise func(*Tx) error) error {
 	if err != nil {
 		return err
 	}
-	if s.db, err = openDatabase(s.path, false); err != nil {
+	if err = s.openDatabase(false); err != nil {
 		return err
 	}
 	err = s.View(func(tx *Tx) (err error) {

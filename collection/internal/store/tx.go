@@ -69,6 +69,7 @@ type Tx struct {
 	path    string
 	head    *head // nil unless it writes
 	cursors [bucketCount]*bbolt.Cursor
+	changed [bucketCount][]uint64 // the keys that were added or deleted
 	key     [8]byte
 	room    []byte // for pieces, which must stay unchanged until the commit
 }
@@ -125,6 +126,9 @@ func (tx *Tx) seek(b Bucket, key int64) (k, piece []byte) {
 	return tx.cursor(b).Seek(tx.key[:])
 }
 
+// maxKeySize is the length of the key of a piece after the first.
+const maxKeySize = 12
+
 // pieceKey appends the key of piece i of a value.
 func pieceKey(dst []byte, key int64, i int) []byte {
 	if dst = binary.BigEndian.AppendUint64(dst, uint64(key)); i > 0 {
@@ -140,9 +144,10 @@ func checksum(b Bucket, key, data []byte) uint32 {
 // Add stores a copy of value under a key that has none.
 func (tx *Tx) Add(b Bucket, key int64, value []byte) error {
 	bucket := tx.cursor(b).Bucket()
+	tx.changed[b] = append(tx.changed[b], uint64(key))
 	for i, more := 0, true; more; i++ {
 		n := min(len(value), pieceSize)
-		if need := 12 + n + trailerSize; cap(tx.room) < need {
+		if need := maxKeySize + n + trailerSize; cap(tx.room) < need {
 			tx.room = make([]byte, 0, max(need, pageSize))
 		}
 		k := pieceKey(tx.room, key, i)
@@ -173,6 +178,7 @@ func (tx *Tx) Delete(b Bucket, lo, hi int64) error {
 	var keys [][]byte // a cursor does not survive a deletion
 	for k, _ := tx.seek(b, lo); k != nil && binary.BigEndian.Uint64(k) <= uint64(hi); k, _ = tx.cursor(b).Next() {
 		keys = append(keys, k)
+		tx.changed[b] = append(tx.changed[b], binary.BigEndian.Uint64(k))
 	}
 	for _, k := range keys {
 		if err := tx.cursor(b).Bucket().Delete(k); err != nil {
@@ -193,7 +199,7 @@ func (tx *Tx) Get(b Bucket, key int64) ([]byte, error) {
 func (tx *Tx) join(b Bucket, key int64, k, piece []byte) ([]byte, error) {
 	var pieces [][]byte
 	for i := 0; ; i++ {
-		var want [12]byte
+		var want [maxKeySize]byte
 		if !bytes.Equal(k, pieceKey(want[:0], key, i)) {
 			return nil, tx.Damaged(b, key, "is missing")
 		}
