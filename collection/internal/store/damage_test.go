@@ -112,7 +112,7 @@ func TestEveryPageThatACommitFreesWasChecked(t *testing.T) {
 			if kind == "leaf" {
 				err = s.Update(update)
 			} else {
-				err = checkLinks(s.path, int64(len(data)))
+				_, err = checkLinks(s.path, int64(len(data)))
 			}
 			require.ErrorContains(t, err, "is damaged, or a link to it", "%s %d after %v", kind, number, spans)
 			_, err = s.file.WriteAt(data[at:at+1], at)
@@ -220,4 +220,110 @@ func TestFreelistMayNotNameAPageInUse(t *testing.T) {
 		require.ErrorIs(t, err, marginal.ErrFormat, "page %d", number)
 	}
 	require.Greater(t, continuations, 4)
+}
+
+// A lost write, or a copy made while the file was written, leaves a page as an earlier commit had it.
+func TestStalePageIsRefused(t *testing.T) {
+	r, dir, refused := rand.New(rand.NewPCG(3, 4)), t.TempDir(), 0
+	data, _ := fileAfter(t, nil, adding(slices.Repeat([]int{1200}, 30)))
+	earlier := map[int][]page{} // the branches and freelists that each page has been
+	for range 150 {
+		lo := r.Int64N(30)
+		var kinds map[int]string
+		data, kinds = fileAfter(t, data, func(tx *Tx) error { return tx.Put(Items, lo, valueOf(lo, 1200)) })
+		for number, kind := range kinds {
+			if kind == "branch" || kind == "freelist" {
+				earlier[number] = append(earlier[number], data[number*pageSize:][:pageSize])
+			}
+			if kind != "leaf" || len(earlier[number]) == 0 {
+				continue
+			}
+			damaged := slices.Clone(data)
+			copy(damaged[number*pageSize:], earlier[number][len(earlier[number])-1])
+			for _, use := range []func(*Tx) error{
+				func(tx *Tx) error { return tx.Delete(Items, 0, 30) },
+				func(tx *Tx) (err error) {
+					for key := range int64(30) {
+						_, failure := tx.Get(Items, 29-key)
+						err = cmp.Or(err, failure)
+					}
+					return err
+				},
+			} {
+				s, err := openFile(t, dir, damaged)
+				if err == nil {
+					err = s.Update(use)
+				}
+				require.ErrorIs(t, err, marginal.ErrFormat)
+				require.NoError(t, s.Close())
+				refused++
+			}
+		}
+	}
+	require.Greater(t, refused, 100)
+}
+
+func TestCommitChecksTheFreelist(t *testing.T) {
+	data, _ := fileAfter(t, nil, adding([]int{10}))
+	s, err := openFile(t, t.TempDir(), data)
+	require.NoError(t, err)
+	defer s.Close()
+	_, err = s.file.WriteAt([]byte{1}, int64(pageReader{s.file}.meta().freelist*pageSize+13))
+	require.NoError(t, err)
+	require.ErrorContains(t, s.Update(adding([]int{10})), "is damaged, or a link to it")
+}
+
+// Buckets grow out of their inline form and shrink back, and their own tree gets a branch.
+func TestSoundDatabaseIsNeverRefused(t *testing.T) {
+	seeds, branched := 6, false
+	if testkit.Sweeps() {
+		seeds = 120
+	}
+	for seed := range seeds {
+		r, dir := rand.New(rand.NewPCG(uint64(seed), 5)), t.TempDir()
+		keys, size := []int64{4, 40, 1500}[seed%3], []int{300, 3000, 30, 70_000}[seed%4]
+		keys = min(keys, int64(2_000_000/size))
+		var want [bucketCount]map[int64]int
+		for b := range want {
+			want[b] = map[int64]int{}
+		}
+		s, err := openFile(t, dir, nil)
+		require.NoError(t, err)
+		for range 60 {
+			require.NoError(t, s.Update(func(tx *Tx) (err error) {
+				for range 1 + r.IntN(4) {
+					b, lo, deletes := Items+Bucket(r.IntN(int(bucketCount-Items))), r.Int64N(keys), r.IntN(3) == 0
+					for key := range r.Int64N(keys/2) + 1 {
+						if key += lo; deletes {
+							delete(want[b], key)
+							err = cmp.Or(err, tx.Delete(b, key, key))
+						} else {
+							want[b][key] = r.IntN(size)
+							err = cmp.Or(err, tx.Put(b, key, valueOf(key, want[b][key])))
+						}
+					}
+				}
+				return err
+			}), "seed %d", seed)
+			pages := pageReader{s.file}
+			branched = branched || pages.header(pages.meta().root).kind() == branchPage
+			if r.IntN(8) == 0 {
+				require.NoError(t, s.Close())
+				require.NoError(t, s.openDatabase(false), "seed %d", seed)
+				s.db.NoSync, s.db.NoGrowSync = true, true
+			}
+		}
+		for b := Items; b < bucketCount; b++ {
+			got := map[int64]int{}
+			require.NoError(t, s.View(func(tx *Tx) error {
+				return tx.Scan(b, 0, func(key int64, value []byte) error {
+					got[key] = len(value)
+					return nil
+				})
+			}))
+			require.Equal(t, want[b], got)
+		}
+		require.NoError(t, s.Close())
+	}
+	require.True(t, branched)
 }

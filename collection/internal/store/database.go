@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"math/bits"
 	"os"
@@ -17,11 +18,15 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// guard turns a panic or a memory fault of f into an error. bbolt trusts the pages that it maps.
+// guard turns a panic or a memory fault of f into an error: damage, unless the file could not be read.
 func guard(path string, f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case *fs.PathError:
+			err = cause
+		default:
 			err = damaged(path, fmt.Errorf("%v", cause))
 		}
 	}()
@@ -39,7 +44,7 @@ func (s *Store) openDatabase(fresh bool) (err error) {
 	if !fresh {
 		info, err := os.Stat(s.path)
 		if err == nil {
-			err = checkLinks(s.path, info.Size())
+			s.leaves, err = checkLinks(s.path, info.Size())
 		}
 		if err != nil {
 			return err
@@ -84,13 +89,13 @@ func (s *Store) transact(writable bool, f func(*Tx) error) error {
 	if s.db == nil {
 		return ErrClosed
 	}
-	return guard(s.path, func() error {
-		tx, err := s.db.Begin(writable)
-		if err != nil {
+	tx := &Tx{path: s.path, pages: pageReader{s.file}, leaves: &s.leaves}
+	return guard(s.path, func() (err error) {
+		if tx.bolt, err = s.db.Begin(writable); err != nil {
 			return naming("read", s.path, err)
 		}
-		defer tx.Rollback() //nolint:errcheck // it fails only after a commit
-		return f(&Tx{bolt: tx, path: s.path})
+		defer tx.bolt.Rollback() //nolint:errcheck // it fails only after a commit
+		return f(tx)
 	})
 }
 
@@ -111,9 +116,7 @@ func (s *Store) Update(f func(*Tx) error) error {
 		if err := tx.writeHead(); err != nil {
 			return err
 		}
-		if err := tx.checkRewrites(s.file); err != nil {
-			return err
-		}
+		tx.checkRewrites()
 		id = tx.bolt.ID()
 		s.db.AllocSize = int(min(tx.bolt.Size()/8, 16<<20)) &^ (pageSize - 1) // by which the file grows
 		return s.disk.run(OpCommit, s.path, tx.bolt.Commit)

@@ -3,21 +3,25 @@
 package store
 
 import (
-	"hash/fnv"
 	"os"
+	"slices"
 )
 
 // checkLinks makes sure that the pages of a file form trees, since a loop would keep bbolt reading for ever,
-// and that no free page is in use. All leaves of a tree are equally deep, so it reads only the last under
-// each branch, about a page in a hundred, and those before free pages.
-func checkLinks(path string, size int64) error {
+// and that no free page is in use. All leaves of a tree are equally deep, so it reads only the first under
+// each branch, about a page in a hundred, and those before free pages. It returns the leaves, to be checked when used.
+func checkLinks(path string, size int64) (leaves [bucketCount]leafList, err error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return err
+		return leaves, err
 	}
 	defer f.Close()
 	w := linkWalk{pageReader: pageReader{file: f}}
-	return w.run(func() { w.check(size) })
+	err = guard(path, func() error {
+		leaves = w.check(size)
+		return nil
+	})
+	return leaves, err
 }
 
 type linkWalk struct {
@@ -33,31 +37,30 @@ const (
 	used
 )
 
-func (w *linkWalk) check(size int64) {
-	var root, freelist, pages, commit uint64
-	for number := range uint64(2) { // as bbolt does, take the later of the valid meta pages
-		meta, sum := w.read(number, headerSize+64)[headerSize:], fnv.New64a()
-		sum.Write(meta[:56])
-		if id := native.Uint64(meta[48:]); sum.Sum64() == native.Uint64(meta[56:]) && id >= commit {
-			root, freelist, pages, commit = native.Uint64(meta[16:]), native.Uint64(meta[32:]), native.Uint64(meta[40:]), id
-		}
-	}
-	if pages == 0 {
-		panic("it is not a database")
-	}
-	if pages > uint64(size)/pageSize {
+func (w *linkWalk) check(size int64) (leaves [bucketCount]leafList) {
+	m := w.meta()
+	if m.pages > uint64(size)/pageSize {
 		panic("it is cut short")
 	}
-	w.states = make([]pageState, pages)
+	w.states = make([]pageState, m.pages)
 	w.use(0, 2)
 
-	w.visit(root)
-	for _, number := range w.buckets(root) {
-		w.tree(link{number: number})
+	tree, roots := w.buckets(m)
+	for _, number := range tree {
+		w.visit(number)
+	}
+	for name, number := range roots {
+		var list leafList
+		if w.tree(link{number: number}, &list) {
+			w.node(link{number: number})
+		}
+		if b := slices.Index(bucketNames[:], name); b >= 0 { // a later version may have more
+			leaves[b] = list
+		}
 	}
 
-	list := w.read(freelist, (1+w.visit(freelist).further())*pageSize)
-	requirePage(list.kind() == freelistPage, freelist)
+	w.visit(m.freelist)
+	list := w.read(m.freelist, w.freelistSize(m))
 	numbers, count := list[headerSize:], uint64(list.count())
 	if count == 0xffff {
 		numbers, count = numbers[8:], native.Uint64(numbers)
@@ -65,6 +68,7 @@ func (w *linkWalk) check(size int64) {
 	for i := range count {
 		w.free(native.Uint64(numbers[8*i:]))
 	}
+	return leaves
 }
 
 // free marks a page of the freelist, which must not be part of the leaf before it.
@@ -80,18 +84,25 @@ func (w *linkWalk) free(number uint64) {
 	}
 }
 
-// tree reports whether the page at its root is a leaf.
-func (w *linkWalk) tree(to link) (leaf bool) {
+// tree adds the leaves below a page to a list, and reports whether the page itself is a leaf.
+func (w *linkWalk) tree(to link, list *leafList) (isLeaf bool) {
 	if w.visit(to.number).kind() == leafPage {
 		return true
 	}
 	p := w.node(to)
-	for i, leaves := p.count()-1, false; i >= 0; i-- {
-		if child := to.child(p, i); leaves {
+	leaves := w.tree(to.child(p, 0), list)
+	for i := range p.count() {
+		child := to.child(p, i)
+		if leaves {
+			*list = append(*list, leaf{first: p.id(i), number: child.number})
+		}
+		switch {
+		case i == 0:
+		case leaves:
 			w.use(child.number, 1)
 			w.states[child.number] = unreadLeaf
-		} else {
-			leaves = w.tree(child)
+		default:
+			requirePage(!w.tree(child, list), child.number)
 		}
 	}
 	return false

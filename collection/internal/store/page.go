@@ -5,11 +5,7 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 )
 
 // bbolt trusts its pages, and a damaged link or length can make it take all the memory there is.
@@ -53,6 +49,9 @@ func (p page) key(i int) []byte {
 	return p[start:end:end]
 }
 
+// id returns the number that the key of element i starts with, in a bucket's tree.
+func (p page) id(i int) uint64 { return binary.BigEndian.Uint64(p.key(i)) }
+
 func (p page) value(i int) []byte {
 	_, start, end := p.bounds(i)
 	return p[start:end:end]
@@ -91,74 +90,6 @@ func (l link) child(p page, i int) link {
 		child.limit = p.key(i + 1)
 	}
 	return child
-}
-
-// A pageReader panics with what is wrong, or by an index out of range.
-type pageReader struct {
-	file *os.File
-	err  error // of the file
-}
-
-// run returns the panic of a check as damage, unless the file could not be read.
-func (r *pageReader) run(check func()) error {
-	err := guard(r.file.Name(), func() error {
-		check()
-		return nil
-	})
-	if _, failed := errors.AsType[*fs.PathError](r.err); failed {
-		return r.err
-	}
-	return err
-}
-
-// read returns size bytes from the start of a page.
-func (r *pageReader) read(number, size uint64) page {
-	p := make(page, size)
-	if _, r.err = r.file.ReadAt(p, int64(number)*pageSize); errors.Is(r.err, io.EOF) {
-		panic("it is cut short")
-	} else if r.err != nil {
-		panic(r.err)
-	}
-	return p
-}
-
-// header returns the first 4,096 bytes of a page.
-func (r *pageReader) header(number uint64) page {
-	p := r.read(number, pageSize)
-	requirePage(p.number() == number, number)
-	return p
-}
-
-// node returns a whole branch or leaf whose lengths agree with each other, and whose keys agree with the link.
-// bbolt splits a long page of over four elements, so its header has them all.
-func (r *pageReader) node(to link) page {
-	p := r.header(to.number)
-	requirePage(p.kind() == leafPage || p.kind() == branchPage && p.count() > 0, to.number)
-	size := p.packedSize(to.number)
-	requirePage(p.further() == (size-1)/pageSize, to.number)
-	if size > pageSize {
-		p = r.read(to.number, size)
-	}
-	requirePage(p.ascends(), to.number)
-	requirePage(to.first == nil || p.count() > 0 && bytes.Equal(p.key(0), to.first), to.number)
-	requirePage(to.limit == nil || bytes.Compare(p.key(p.count()-1), to.limit) < 0, to.number)
-	return p
-}
-
-// buckets checks the root's tree, which is one leaf since there are few buckets, and the leaves inside it.
-// It returns the root of each bucket that has pages of its own.
-func (r *pageReader) buckets(root uint64) map[string]uint64 {
-	p, roots := r.node(link{number: root}), map[string]uint64{}
-	requirePage(p.kind() == leafPage, root)
-	for i := range p.count() {
-		if number := native.Uint64(p.value(i)); number != 0 {
-			roots[string(p.key(i))] = number
-		} else {
-			leaf := page(p.value(i)[bucketSize:])
-			requirePage(leaf.kind() == leafPage && leaf.packedSize(root) == uint64(len(leaf)) && leaf.ascends(), root)
-		}
-	}
-	return roots
 }
 
 func requirePage(ok bool, number uint64) {

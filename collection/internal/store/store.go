@@ -51,6 +51,7 @@ type Store struct {
 	replacing sync.RWMutex // is held for reading by every transaction
 	db        *bbolt.DB    // nil once closed
 	file      *os.File     // that db has open
+	leaves    [bucketCount]leafList
 
 	committing sync.Mutex // guards the two fields below, and keeps their files in place
 	segments   []Segment

@@ -67,6 +67,8 @@ type head struct {
 type Tx struct {
 	bolt    *bbolt.Tx
 	path    string
+	pages   pageReader
+	leaves  *[bucketCount]leafList
 	head    *head // nil unless it writes
 	cursors [bucketCount]*bbolt.Cursor
 	changed [bucketCount][]uint64 // the keys that were added or deleted
@@ -123,7 +125,14 @@ func (tx *Tx) cursor(b Bucket) *bbolt.Cursor {
 
 func (tx *Tx) seek(b Bucket, key int64) (k, piece []byte) {
 	binary.BigEndian.PutUint64(tx.key[:], uint64(key))
+	tx.leaves[b].check(tx.pages, uint64(key))
 	return tx.cursor(b).Seek(tx.key[:])
+}
+
+// next steps from the key k to the one after it.
+func (tx *Tx) next(b Bucket, k []byte) (_, piece []byte) {
+	tx.leaves[b].check(tx.pages, binary.BigEndian.Uint64(k))
+	return tx.cursor(b).Next()
 }
 
 // maxKeySize is the length of the key of a piece after the first.
@@ -144,6 +153,7 @@ func checksum(b Bucket, key, data []byte) uint32 {
 // Add stores a copy of value under a key that has none.
 func (tx *Tx) Add(b Bucket, key int64, value []byte) error {
 	bucket := tx.cursor(b).Bucket()
+	tx.leaves[b].check(tx.pages, uint64(key))
 	tx.changed[b] = append(tx.changed[b], uint64(key))
 	for i, more := 0, true; more; i++ {
 		n := min(len(value), pieceSize)
@@ -176,7 +186,7 @@ func (tx *Tx) Put(b Bucket, key int64, value []byte) error {
 // Delete removes the values with keys from lo to hi, both included.
 func (tx *Tx) Delete(b Bucket, lo, hi int64) error {
 	var keys [][]byte // a cursor does not survive a deletion
-	for k, _ := tx.seek(b, lo); k != nil && binary.BigEndian.Uint64(k) <= uint64(hi); k, _ = tx.cursor(b).Next() {
+	for k, _ := tx.seek(b, lo); k != nil && binary.BigEndian.Uint64(k) <= uint64(hi); k, _ = tx.next(b, k) {
 		keys = append(keys, k)
 		tx.changed[b] = append(tx.changed[b], binary.BigEndian.Uint64(k))
 	}
@@ -213,7 +223,7 @@ func (tx *Tx) join(b Bucket, key int64, k, piece []byte) ([]byte, error) {
 		if pieces = append(pieces, piece[:n]); piece[n] == 0 {
 			return bytes.Join(pieces, nil), nil
 		}
-		k, piece = tx.cursor(b).Next()
+		k, piece = tx.next(b, k)
 	}
 }
 
@@ -238,7 +248,7 @@ func (tx *Tx) Decode(b Bucket, key int64, decode func(value []byte) error) error
 // Scan calls f with each value from a key on, which must not use the same bucket.
 // It takes [wire.ErrMalformed] for damage.
 func (tx *Tx) Scan(b Bucket, from int64, f func(key int64, value []byte) error) error {
-	for k, piece := tx.seek(b, from); k != nil; k, piece = tx.cursor(b).Next() {
+	for k, piece := tx.seek(b, from); k != nil; k, piece = tx.next(b, k) {
 		key := int64(binary.BigEndian.Uint64(k) & math.MaxInt64)
 		if key < from {
 			return tx.Damaged(b, key, "is out of order")
