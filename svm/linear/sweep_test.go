@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/marginal/marginal"
+	"github.com/marginal/marginal/internal/testkit"
 )
 
 // A family is a kind of ordinary but awkward rows.
@@ -146,11 +147,11 @@ func judge(t *testing.T, trials []trial) {
 	t.Logf("%d problems, %d errors; the worst excess is %.2f of the tolerance", len(trials), failures, worst)
 }
 
-// TestSweep runs every eleventh trial, or all if MARGINAL_SWEEP is set.
+// TestSweep runs every eleventh trial, or all in the sweeps.
 func TestSweep(t *testing.T) {
 	var trials []trial
 	for i, c := range sweepTrials() {
-		if i%11 == 0 || os.Getenv("MARGINAL_SWEEP") != "" {
+		if i%11 == 0 || testkit.Sweeps() {
 			trials = append(trials, c)
 		}
 	}
