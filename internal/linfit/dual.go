@@ -2,6 +2,7 @@ package linfit
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 )
 
@@ -69,12 +70,19 @@ func ascendDual(ctx context.Context, b *budget, start []float64) error {
 		}
 	}
 	v, a := make([]float64, len(start)), make([]float64, len(d.a))
+	var fourthGap float64
 	for sweeps, deadline, unshrunk := 1, 32, false; ; sweeps++ {
 		shuffle(d.active, d.random)
 		b.passes, b.best.Iterations = b.passes-2*float64(len(d.active)+16)/float64(x.n), b.best.Iterations+1
 		gap, value := rows.sweep(ctx)
 		for c, sum := range d.sum {
 			d.b[c] += d.rho * sum
+		}
+		// Ridge shrinks no row, so its gap falls at a steady rate. If that cannot close it within the budget, no more is spent.
+		if sweeps == 4 {
+			fourthGap = gap
+		} else if b.ridge() && sweeps >= 8 && gap*math.Pow(gap/fourthGap, b.passes/2/float64(sweeps-4)) > b.allowance(value) {
+			b.passes = 0
 		}
 		// Unshrinking first comes early, to find the rows that were dropped too soon. Under a large
 		// cost the estimates are mostly rounding, so checks also come at growing intervals.
