@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/marginal/marginal/internal/simd"
 	"github.com/marginal/marginal/internal/work"
 )
 
@@ -27,11 +28,12 @@ func (s *Symmetric) FactoriseSaddle(ctx context.Context, positive int) error {
 	for j := range s.n {
 		minus[j], sizes[j] = math.Copysign(1, float64(j-positive)), math.Abs(s.Row(j)[j])
 	}
+	var packed packedStrip
 	for lo := 0; lo < s.n; lo += strip {
 		err := work.Ranges(ctx, s.n-lo, columns, func(from, to int) error {
 			var packed packedStrip
 			for t := 0; t < lo; t += depth {
-				s.addOuter(lo, lo+from, lo+to, s.a[t*s.stride:], minus[t:min(t+depth, lo)], &packed)
+				s.addOuter(lo, lo+strip, lo+from, lo+to, s.a[t*s.stride:], minus[t:min(t+depth, lo)], &packed)
 			}
 			return nil
 		})
@@ -39,8 +41,12 @@ func (s *Symmetric) FactoriseSaddle(ctx context.Context, positive int) error {
 			return err
 		}
 		for j := lo; j < min(lo+strip, s.n); j++ {
-			row := s.Row(j)[j:]
-			for t := lo; t < j; t++ {
+			// The strip's own rows are taken off a tile at a time, and those of the tile one by one.
+			row, tile := s.Row(j)[j:], j-j%simd.TileRows
+			if j == tile && j > lo {
+				s.addOuter(j, j+simd.TileRows, j-j%simd.PanelWidth, s.n, s.a[lo*s.stride:], minus[lo:j], &packed)
+			}
+			for t := tile; t < j; t++ {
 				floats.AddScaled(row, minus[t]*s.Row(t)[j], s.Row(t)[j:])
 			}
 			pivot := -minus[j]*row[0] + roundoff*sizes[j]

@@ -57,7 +57,7 @@ func (s *Symmetric) AddGram(ctx context.Context, weights []float64, fill func(x 
 				}
 			}
 			for lo := worker * strip; lo < s.n; lo += workers * strip {
-				s.addOuter(lo, lo, s.n, block, scales, &packed)
+				s.addOuter(lo, lo+strip, lo, s.n, block, scales, &packed)
 			}
 		}
 		return ctx.Err()
@@ -66,11 +66,11 @@ func (s *Symmetric) AddGram(ctx context.Context, weights []float64, fill func(x 
 
 type packedStrip [strip * depth]float64
 
-// addOuter adds Σ scales[t]·b[t]·b[t]ᵀ to some columns of the strip that starts at row lo.
+// addOuter adds Σ scales[t]·b[t]·b[t]ᵀ to some columns of rows lo to hi, a strip at most.
 // The vectors b[t] lie as the rows of s do.
-func (s *Symmetric) addOuter(lo, from, to int, b, scales []float64, packed *packedStrip) {
+func (s *Symmetric) addOuter(lo, hi, from, to int, b, scales []float64, packed *packedStrip) {
 	const height, width = simd.TileRows, simd.PanelWidth
-	hi, size := min(lo+strip, s.n), len(scales)*height
+	hi, size := min(hi, s.n), len(scales)*height
 	for t, scale := range scales {
 		for i := lo; i < hi; i += height {
 			p, v := packed[(i-lo)*depth+t*height:][:height], b[t*s.stride+i:][:height]
