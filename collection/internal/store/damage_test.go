@@ -306,7 +306,7 @@ func TestSoundDatabaseIsNeverRefused(t *testing.T) {
 				return err
 			}), "seed %d", seed)
 			pages := pageReader{s.file}
-			branched = branched || pages.header(pages.meta().root).kind() == branchPage
+			branched = branched || pages.start(pages.meta().root).kind() == branchPage
 			if r.IntN(8) == 0 {
 				require.NoError(t, s.Close())
 				require.NoError(t, s.openDatabase(false), "seed %d", seed)

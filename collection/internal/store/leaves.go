@@ -7,8 +7,9 @@ import (
 	"sync/atomic"
 )
 
-// A leafList has the leaves that a bucket had when the file was opened, in the order of their keys.
-// Each is checked before bbolt first reaches it. In a torn copy it can be an old branch, whose links form a loop.
+// A leafList has the leaves that were below a bucket's branches when the file was opened, in the order of their keys.
+// Each is checked before bbolt first reaches it. In a torn copy of the file, a leaf's page can hold an
+// old branch, whose links form a loop.
 //
 // A commit checks each leaf that it frees, so one that is unchecked is part of every transaction's tree.
 type leafList []leaf

@@ -108,10 +108,10 @@ func (w *linkWalk) tree(to link, list *leafList) (isLeaf bool) {
 	return false
 }
 
-// visit marks a page and those that it spans as used, and returns its header.
+// visit marks a page and those that it spans as used, and returns its start.
 func (w *linkWalk) visit(number uint64) page {
 	w.use(number, 1)
-	p := w.header(number)
+	p := w.start(number)
 	w.use(number+1, p.further())
 	return p
 }

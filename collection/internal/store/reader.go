@@ -24,17 +24,17 @@ func (r pageReader) read(number, size uint64) page {
 	return p
 }
 
-// header returns the first 4,096 bytes of a page.
-func (r pageReader) header(number uint64) page {
+// start returns the first 4,096 bytes of a page.
+func (r pageReader) start(number uint64) page {
 	p := r.read(number, pageSize)
 	requirePage(p.number() == number, number)
 	return p
 }
 
 // node returns a whole branch or leaf whose lengths agree with each other, and whose keys agree with the link.
-// bbolt splits a long page of over four elements, so its header has them all.
+// bbolt splits a long page of over four elements, so they are all in the first 4,096 bytes.
 func (r pageReader) node(to link) page {
-	p := r.header(to.number)
+	p := r.start(to.number)
 	requirePage(p.kind() == leafPage || p.kind() == branchPage && p.count() > 0, to.number)
 	size := p.packedSize(to.number)
 	requirePage(p.further() == (size-1)/pageSize, to.number)
@@ -47,7 +47,7 @@ func (r pageReader) node(to link) page {
 	return p
 }
 
-// A meta is what a commit's first page says: where the buckets and the freelist start, and how many pages there are.
+// A meta is what a commit's meta page says: where the buckets and the freelist start, and how many pages there are.
 type meta struct{ root, freelist, pages uint64 }
 
 // meta returns the later of the two that are valid, as bbolt does.
@@ -68,7 +68,7 @@ func (r pageReader) meta() (m meta) {
 
 // freelistSize returns the bytes of the freelist's pages.
 func (r pageReader) freelistSize(m meta) uint64 {
-	p := r.header(m.freelist)
+	p := r.start(m.freelist)
 	requirePage(p.kind() == freelistPage && m.freelist+p.further() < m.pages, m.freelist)
 	return (1 + p.further()) * pageSize
 }

@@ -25,10 +25,11 @@ func (tx *Tx) checkRewrites() {
 func (tx *Tx) checkNear(b Bucket, to link, keys []uint64) {
 	p := tx.pages.node(to)
 	if p.kind() == leafPage {
-		tx.leaves[b].check(tx.pages, p.id(0))
+		tx.leaves[b].check(tx.pages, p.id(0)) // now, since after the commit its page may hold anything
 		return
 	}
-	// The first child takes all lower keys and the last all higher, which finds the neighbours under other parents.
+	// Child i is near the keys of children i−1 to i+1. Keys beyond the page count as those of its
+	// first or last child, which finds the neighbours that have another parent.
 	for i := range p.count() {
 		near := keys
 		if i > 1 {

@@ -101,6 +101,7 @@ func (tx *Tx) readHead() (h head, err error) {
 	return h, err
 }
 
+// writeHead can overwrite with Add, since the head is one piece and is not counted.
 func (tx *Tx) writeHead() error {
 	tx.head.commits++
 	defer func(pieces int64) { tx.head.pieces = pieces }(tx.head.pieces)
