@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+
+	"github.com/marginal/marginal/internal/simd"
 )
 
 // suitsDual reports whether to ascend the dual. On few features that pays for a non-smooth loss
@@ -145,5 +147,16 @@ func shuffle(rows []int32, random *rand.PCG) {
 	for i := len(rows) - 1; i > 0; i-- {
 		j := (random.Uint64() >> 32) * uint64(i+1) >> 32
 		rows[i], rows[j] = rows[j], rows[i]
+	}
+}
+
+// prefetch starts to load one of the next rows of a shuffled order, which the CPU cannot foresee.
+// It can follow a long row by itself.
+func (x *Design) prefetch(next []int32) {
+	const ahead, longest = 4, 128
+	if len(next) > ahead {
+		features, values := x.row(int(next[ahead]))
+		simd.Prefetch(features[:min(len(features), longest)])
+		simd.Prefetch(values[:min(len(values), longest)])
 	}
 }

@@ -38,6 +38,7 @@ func (s *maxMarginRows) sweep(ctx context.Context) (gap, value float64) {
 		if visit%256 == 0 && ctx.Err() != nil {
 			break
 		}
+		s.x.prefetch(rows[visit:])
 		i := int(row)
 		s.x.dots(s.z, i, s.w)
 		for c := range s.z {

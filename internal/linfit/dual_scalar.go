@@ -65,6 +65,7 @@ func (s *scalarRows) sweep(ctx context.Context) (gap, value float64) {
 		if visit%1024 == 0 && ctx.Err() != nil {
 			break
 		}
+		s.x.prefetch(rows[visit:])
 		i := int(row)
 		z := float64(s.x.dot(i, s.w)) + s.intercept(i, 0)
 		if s.idle(i, z) {

@@ -30,6 +30,7 @@ func averagePerceptron(ctx context.Context, x *Design, p *Problem) (Solution, er
 			if visit%256 == 0 && ctx.Err() != nil {
 				return found, ctx.Err()
 			}
+			x.prefetch(order[visit:])
 			i, c := int(row), float32(p.Cost[row])
 			t.score(z, i)
 			if p.K == 1 && float32(p.Target[i])*z[0] <= 0 {

@@ -3,11 +3,13 @@ package linear
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/marginal/marginal"
@@ -103,4 +105,38 @@ func TestRidgeOnRawPowers(t *testing.T) {
 	errors.SubVec(&errors, targets)
 	data := marginal.Dataset{X: x, Y: y}
 	assert.InEpsilon(t, mat.Dot(&errors, &errors), objectiveOf(t, Regressor{}, data, mustFit(t, Regressor{}, data)), 1e-5)
+}
+
+// Rows that are nearly of low rank take dual ascent hundreds of passes. The answer is from the normal equations.
+func TestWideRidgeTurnsToItsFactorisationEarly(t *testing.T) {
+	const n, dim, rank = 300, 1000, 8
+	r := rand.New(rand.NewPCG(1, 2))
+	normal := func(rows, columns int, scale float64) *mat.Dense {
+		m := mat.NewDense(rows, columns, nil)
+		m.Apply(func(int, int, float64) float64 { return scale * r.NormFloat64() }, m)
+		return m
+	}
+	var rows mat.Dense
+	rows.Mul(normal(n, rank, 1), normal(rank, dim, 1))
+	rows.Add(&rows, normal(n, dim, 0.05))
+	x, y := marginal.Dense{Dim: dim}, marginal.Values(normal(n, 1, 1).RawMatrix().Data)
+	for _, v := range rows.RawMatrix().Data {
+		x.Data = append(x.Data, float32(v))
+	}
+	m := mustFit(t, Regressor{}, marginal.Dataset{X: x, Y: y})
+	require.Less(t, m.Iterations(), 16)
+
+	// With centred rows and targets, the minimum is ½·yᵀ(X·Xᵀ + I/2)⁻¹·y.
+	for j := range dim {
+		column := mat.Col(nil, j, &rows)
+		floats.AddConst(-floats.Sum(column)/n, column)
+		rows.SetCol(j, column)
+	}
+	floats.AddConst(-floats.Sum(y)/n, y)
+	var gram mat.Dense
+	gram.Mul(&rows, rows.T())
+	gram.Add(&gram, mat.NewDiagDense(n, slices.Repeat([]float64{0.5}, n)))
+	var a mat.VecDense
+	require.NoError(t, a.SolveVec(&gram, mat.NewVecDense(n, y)))
+	require.InEpsilon(t, floats.Dot(y, a.RawVector().Data)/2, m.Objective(), 2e-5)
 }
