@@ -84,9 +84,7 @@ func newRecallCheck(ctx context.Context, metric knn.Metric, x, queries marginal.
 
 func TestTunedIndexReachesItsRecall(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.Long(t)
 	all := must(dataset.ReadNPY(testkit.Data(t, "word2vec/vectors.npy")))
 	all = all.Subset(rand.New(rand.NewPCG(1, 1)).Perm(all.Len())).(marginal.Dense)
 	x, queries := all.Slice(3000, all.Len()), all.Slice(0, 3000)

@@ -101,14 +101,22 @@ func TestDurableIndexMatchesAMapThroughMergesFailuresAndReopening(t *testing.T) 
 			return absent
 		})
 	}
+	idsOf := func(x *search.Index) []int64 {
+		s, release, err := x.Hold()
+		require.NoError(t, err)
+		defer release()
+		ids, err := s.IDs()
+		require.NoError(t, err)
+		return ids
+	}
 	for round := range 3 {
 		unsavedFrom := disk.unsavedFrom // a merge may commit before the log is replayed
 		x, err := open()
 		require.NoError(t, err)
 		var logged []int64
+		saved := idsOf(x)
 		for _, id := range slices.Sorted(maps.Keys(want)) {
-			if saved, err := x.Snapshot().Contains(id); !saved {
-				require.NoError(t, err)
+			if _, found := slices.BinarySearch(saved, id); !found {
 				require.GreaterOrEqual(t, id, unsavedFrom)
 				logged = append(logged, id)
 			}
@@ -148,9 +156,7 @@ func TestDurableIndexMatchesAMapThroughMergesFailuresAndReopening(t *testing.T) 
 			require.NoError(t, x.Compact(ctx))
 			require.Len(t, x.Snapshot().Segments[0].IDs, len(want))
 		}
-		ids, err := x.Snapshot().IDs()
-		require.NoError(t, err)
-		require.Equal(t, slices.Sorted(maps.Keys(want)), ids)
+		require.Equal(t, slices.Sorted(maps.Keys(want)), idsOf(x))
 		require.NoError(t, x.Close())
 		require.ErrorIs(t, x.Apply(ctx, rowsOf(next), []int64{next}, nil, nil), fs.ErrClosed)
 		files, err := os.ReadDir(disk.path)

@@ -104,7 +104,10 @@ func (x *Index) Delete(ctx context.Context, ids []int64) (int, error) {
 
 // Compact merges the rows into as few segments as can be, and drops the deleted ones.
 func (x *Index) Compact(ctx context.Context) error {
-	if err := x.Snapshot().Use(func() error { return nil }); err != nil {
+	if err := x.Snapshot().CheckBuilt(); err != nil {
+		return err
+	}
+	if err := x.core.guard(func() error { return nil }); err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(x)

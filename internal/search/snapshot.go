@@ -20,7 +20,8 @@ type Snapshot struct {
 	held []*container.Mapping // its files, if someone keeps them mapped
 }
 
-// Snapshot returns the rows as the last finished write left them.
+// Snapshot returns the rows as the last finished write left them. To read those of a
+// durable index use [Index.Hold], since a merge may close their files.
 func (x *Index) Snapshot() Snapshot {
 	if x == nil || x.core == nil {
 		return Snapshot{}
