@@ -1,20 +1,28 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 	"sync"
 	"time"
 )
 
-// liveHeap returns the bytes that are still reachable.
+// liveHeap returns the bytes that are still reachable when the merges have ended.
 func liveHeap() int64 {
+	awaitMerges()
 	runtime.GC()
-	runtime.GC() // which empties the pools
+	// An index that was dropped stays reachable until its cleanup has run.
+	cleanups := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
+	for metrics.Read(cleanups); cleanups[1].Value.Uint64() < cleanups[0].Value.Uint64(); metrics.Read(cleanups) {
+		time.Sleep(time.Millisecond)
+	}
+	runtime.GC() // which also empties the pools
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
@@ -31,7 +39,6 @@ func resident() int64 {
 // churn has two writers make so many writes of n rows each, with a search after each.
 func churn(writers [2]writer, writes, n int) {
 	var group sync.WaitGroup
-	idle := runtime.NumGoroutine()
 	for _, w := range writers {
 		group.Go(func() {
 			for i := range writes / 2 {
@@ -41,7 +48,13 @@ func churn(writers [2]writer, writes, n int) {
 		})
 	}
 	group.Wait()
-	for runtime.NumGoroutine() > idle { // until the merges end
+	awaitMerges()
+}
+
+// awaitMerges returns once no index of the process is merging.
+func awaitMerges() {
+	stacks := make([]byte, 1<<20)
+	for bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("marginal/internal/live.")) {
 		time.Sleep(time.Millisecond)
 	}
 }
