@@ -28,6 +28,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/collection/internal/store"
+	"github.com/marginal/marginal/internal/testkit"
 	"github.com/marginal/marginal/knn"
 )
 
@@ -488,7 +489,7 @@ func TestReadsAndBackupsSeeWholeWrites(t *testing.T) {
 		repeat(func() error { return write(w) })
 	}
 	repeat(func() error { return c.Compact(ctx) })
-	for round := range sweeps(5, 100) {
+	for round := range testkit.Pick(5, 100) {
 		for i := range 100 {
 			check(c, i%writers, returned[i%writers].Load())
 		}

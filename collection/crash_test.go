@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/marginal/marginal/collection/internal/store"
+	"github.com/marginal/marginal/internal/testkit"
 )
 
 // children are the programs that tests run in other processes.
@@ -82,7 +83,7 @@ func writeForever(dir string) error {
 func TestKillAtRandomPoints(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 5))
 	dir, steps := "", 0
-	for round := range sweeps(8, 400) {
+	for round := range testkit.Pick(8, 400) {
 		if round%10 == 0 { // so that some kills come while the directory is created
 			dir, steps = filepath.Join(t.TempDir(), "new", "items"), 0
 		}
@@ -267,7 +268,7 @@ func TestPowerCutAtEachFileOperation(t *testing.T) {
 
 	require.Greater(t, len(disk.cuts), 100)
 	dir := filepath.Join(t.TempDir(), "cut")
-	for i := 0; i < len(disk.cuts); i += sweeps(13, 1) {
+	for i := 0; i < len(disk.cuts); i += testkit.Pick(13, 1) {
 		cut := disk.cuts[i]
 		t.Run(cut.after, func(t *testing.T) {
 			cut.write(t, dir)

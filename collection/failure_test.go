@@ -21,6 +21,7 @@ import (
 
 	"github.com/marginal/marginal"
 	"github.com/marginal/marginal/collection/internal/store"
+	"github.com/marginal/marginal/internal/testkit"
 )
 
 // A fault is a way in which a disk fails at operation number at, given the number n of this one.
@@ -50,8 +51,8 @@ var faults = map[string]fault{
 func TestFailureAtEachFileOperation(t *testing.T) {
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
-			at := int64(len(name) % sweeps(7, 1))
-			for ; runWithFault(t, fault, at); at += int64(sweeps(37, 1)) {
+			at := int64(len(name) % testkit.Pick(7, 1))
+			for ; runWithFault(t, fault, at); at += int64(testkit.Pick(37, 1)) {
 			}
 			require.Greater(t, at, int64(100))
 		})
@@ -195,7 +196,7 @@ func TestDamageGivesEveryWriteOrAnErrorThatNamesTheFile(t *testing.T) {
 		require.Equal(t, needed, try(name, "empty", []byte{}))
 		require.Equal(t, needed, try(name, "zeroed", make([]byte, len(data))))
 		require.Equal(t, needed, try(name, "halved", data[:len(data)/2]))
-		for range sweeps(4, min(len(data), 100)) {
+		for range testkit.Pick(4, min(len(data), 100)) {
 			at := r.IntN(len(data))
 			try(name, fmt.Sprint("flipped at ", at), flipped(data, at))
 		}
@@ -205,12 +206,12 @@ func TestDamageGivesEveryWriteOrAnErrorThatNamesTheFile(t *testing.T) {
 	data := whole[name]
 	// bbolt falls back to the commit before if the newer of its first two pages is damaged.
 	require.NotEqual(t, try(name, "first page", flipped(data, 64)), try(name, "second page", flipped(data, page+64)))
-	for start := 0; start < len(data); start += page * sweeps(5, 1) {
+	for start := 0; start < len(data); start += page * testkit.Pick(5, 1) {
 		if len(bytes.Trim(data[start:start+page], "\x00")) == 0 {
 			continue
 		}
 		try(name, fmt.Sprint("page zeroed at ", start), slices.Concat(data[:start], make([]byte, page), data[start+page:]))
-		for range sweeps(1, 12) { // in the page's header and its table of keys
+		for range testkit.Pick(1, 12) { // in the page's header and its table of keys
 			at := start + r.IntN(16<<r.IntN(4))
 			try(name, fmt.Sprint("flipped at ", at), flipped(data, at))
 		}

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/marginal/marginal/internal/testkit"
 )
 
 func init() { children["fill"] = fillDisk }
@@ -51,7 +53,7 @@ func fillDisk(dir string) error {
 }
 
 func TestWritesGoOnOnceTheSystemGivesSpaceAgain(t *testing.T) {
-	for size := 2048; size < 100<<10; size += sweeps(40<<10, 2048) {
+	for size := 2048; size < 100<<10; size += testkit.Pick(40<<10, 2048) {
 		dir := t.TempDir()
 		cmd, lines := startChild(t, "fill", dir, strconv.Itoa(size))
 		require.True(t, lines.Scan(), "no call failed at %d bytes", size)

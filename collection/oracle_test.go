@@ -26,14 +26,6 @@ var (
 	smallTuning = tuning{blockRows: 32, checkpoint: 3000, rest: 2 * time.Millisecond}
 )
 
-// sweeps returns many if the long sweeps are asked for, and otherwise few.
-func sweeps(few, many int) int {
-	if testkit.Sweeps() {
-		return many
-	}
-	return few
-}
-
 func openSmall(t testing.TB, dir string) *Collection {
 	t.Helper()
 	c, err := open(context.Background(), dir, testSettings, smallTuning)
@@ -302,7 +294,7 @@ func requireHistory(t testing.TB, c *Collection, least, most int) int {
 func TestSeededRunAgainstMap(t *testing.T) {
 	ctx, dir, o, r := t.Context(), t.TempDir(), oracle{}, rand.New(rand.NewPCG(2, 3))
 	c := openSmall(t, dir)
-	for step := range sweeps(150, 3000) {
+	for step := range testkit.Pick(150, 3000) {
 		batch := batchAt(step)
 		if r.IntN(60) == 0 {
 			batch = Batch{Delete: slices.Collect(maps.Keys(o))}

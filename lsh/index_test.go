@@ -182,10 +182,7 @@ func TestSearchPitfalls(t *testing.T) {
 
 func TestFilterFindsThreeRowsOfAMillion(t *testing.T) {
 	t.Parallel()
-	n := 3000
-	if testkit.Sweeps() {
-		n = 1_000_000
-	}
+	n := testkit.Pick(3000, 1_000_000)
 	x := gaussian(rand.New(rand.NewPCG(3, 3)), n, 4)
 	allowed := []int64{3, int64(n / 2), int64(n - 1)}
 	for _, b := range []knn.Builder{lsh.Cells{Count: 100, Probes: 1}, lsh.Hamming{Bits: 16, Candidates: 10}, lsh.Tables{Count: 1, Bits: 8, Probes: 1}} {

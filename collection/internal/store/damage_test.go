@@ -73,10 +73,7 @@ func adding(sizes []int) func(*Tx) error {
 // The tree has three levels, and the deletions make bbolt merge leaves and branches.
 func TestEveryPageThatACommitFreesWasChecked(t *testing.T) {
 	const n = 1200
-	r, rounds := rand.New(rand.NewPCG(1, 2)), 10
-	if testkit.Sweeps() {
-		rounds = 150
-	}
+	r, rounds := rand.New(rand.NewPCG(1, 2)), testkit.Pick(10, 150)
 	whole, _ := fileAfter(t, nil, adding(slices.Repeat([]int{1200}, n)))
 	data, kinds := fileAfter(t, whole)
 	for round := range rounds {
@@ -156,10 +153,7 @@ func TestDamagedPageIsRefusedOrHarmsOneValue(t *testing.T) {
 	}
 	slices.Sort(places)
 
-	step, dir, refused := 23, t.TempDir(), 0
-	if testkit.Sweeps() {
-		step = 1
-	}
+	step, dir, refused := testkit.Pick(23, 1), t.TempDir(), 0
 	for bit := 0; bit < 8*len(places); bit += step {
 		damaged := slices.Clone(data)
 		damaged[places[bit/8]] ^= 1 << (bit % 8)
@@ -275,11 +269,8 @@ func TestCommitChecksTheFreelist(t *testing.T) {
 
 // Buckets grow out of their inline form and shrink back, and their own tree gets a branch.
 func TestSoundDatabaseIsNeverRefused(t *testing.T) {
-	seeds, branched := 6, false
-	if testkit.Sweeps() {
-		seeds = 120
-	}
-	for seed := range seeds {
+	branched := false
+	for seed := range testkit.Pick(6, 120) {
 		r, dir := rand.New(rand.NewPCG(uint64(seed), 5)), t.TempDir()
 		keys, size := []int64{4, 40, 1500}[seed%3], []int{300, 3000, 30, 70_000}[seed%4]
 		keys = min(keys, int64(2_000_000/size))
